@@ -1,0 +1,27 @@
+# Gives a target of this project its language level and warnings.
+function(firth_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF
+                        COMPILE_WARNING_AS_ERROR ${FIRTH_WARNINGS_AS_ERRORS})
+  if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+    # Options are structs whose unnamed members keep their defaults, hence the last flag.
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                           -Wno-sign-conversion -Wno-missing-field-initializers)
+  endif()
+endfunction()
+
+# firth_add_layer(<name> [USES <layer>...] SOURCES <file>...)
+#
+# Defines firth::<name>. A layer sees include/ and, as "<layer>/<file>.hpp", the private headers.
+function(firth_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;SOURCES")
+  add_library(firth_${name} STATIC ${arg_SOURCES})
+  add_library(firth::${name} ALIAS firth_${name})
+  firth_configure_target(firth_${name})
+  set_target_properties(firth_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(firth_${name}
+                             PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  list(TRANSFORM arg_USES PREPEND firth::)
+  target_link_libraries(firth_${name} PUBLIC ${arg_USES} PRIVATE fmt::fmt)
+endfunction()

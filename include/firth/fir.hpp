@@ -1,0 +1,134 @@
+// Streaming multi-channel FIR filtering. docs/filtering.md has the whole contract.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "firth/placement.hpp"
+#include "firth/taps.hpp"
+#include "firth/view.hpp"
+
+namespace firth {
+
+enum class Phase : std::uint8_t {
+  causal,  ///< y[n] = Σ h[k]·x[n−k] from zero state, as MATLAB's filter(h, 1, x).
+  zero,    ///< The same, less floor((N−1)/2) frames of delay, with both ends padded.
+};
+
+/// What a zero-phase filter sees beyond each end of the signal.
+enum class Pad : std::uint8_t {
+  reflect,  ///< One odd reflection, then zeros: MNE's "reflect_limited".
+  edge,     ///< The end sample, repeated: EEGLAB.
+  zero,
+};
+
+enum class Precision : std::uint8_t {
+  /// float64 if either side is float64 or int32, or if float32 could be a count out on integer
+  /// samples (a baseline beyond ±65,536, or taps whose magnitudes sum to over 16); else float32.
+  automatic,
+  float32,
+  float64,
+};
+
+struct FirOptions {
+  std::size_t channels = 1;
+  Phase phase = Phase::causal;
+  Pad pad = Pad::reflect;
+
+  /// Keeps outputs 0, M, 2M, … The taps must already prevent aliasing.
+  std::size_t decimate = 1;
+
+  Precision precision = Precision::automatic;
+
+  /// For each channel, the stored value that stands for zero. It is taken off the input, and put
+  /// back on integer output only. Empty means 32768 from uint16 to uint16, and otherwise 0.
+  std::vector<double> baseline;
+
+  /// What integer output holds where the result is not finite; without it, 0. If it is the lowest
+  /// or highest value of the output type, saturation stops one count short of it.
+  std::optional<std::int32_t> missing_value;
+
+  Placement placement;
+
+  /// About how many frames will come, if known. It only helps to choose a device.
+  std::uint64_t expected_frames = 0;
+};
+
+/// What happened to one channel's results on their way into an integer type.
+struct ChannelCounts {
+  std::uint64_t clipped = 0;     ///< Saturated at a limit of the type.
+  std::uint64_t not_finite = 0;  ///< Replaced by the missing value.
+
+  friend bool operator==(const ChannelCounts&, const ChannelCounts&) = default;
+};
+
+namespace detail {
+class FirStream;
+}
+
+/// An FIR filter over a stream of frames, which arrive in blocks of any size.
+///
+/// The first block fixes the input and output sample types until reset(); layouts may change at any
+/// time. A Fir is for one thread at a time. A call that throws InvalidArgument has changed nothing.
+class Fir {
+ public:
+  /// Throws InvalidArgument for bad options, DeviceError for a device that is named but unusable,
+  /// and OutOfMemory if the stream's state would not fit.
+  explicit Fir(const Taps& taps, const FirOptions& options = {});
+
+  Fir(Fir&& other) noexcept;
+  Fir& operator=(Fir&& other) noexcept;
+  ~Fir();
+
+  /// Filters one block into the first frames of `out`, and returns how many it wrote.
+  /// `out` has room for output_frames(in.frames). It may overlap `in`, at the cost of a copy.
+  std::size_t process(ConstView in, View out);
+
+  /// Ends the signal: writes the tail_frames() that were held back, and returns their number.
+  /// The next block starts a new signal.
+  std::size_t finish(View out);
+
+  /// What process() would return now for a block of `input_frames`.
+  [[nodiscard]] std::size_t output_frames(std::size_t input_frames) const noexcept;
+
+  /// What finish() would return now: 0 for a causal stream, and never more than half the taps,
+  /// rounded up.
+  [[nodiscard]] std::size_t tail_frames() const noexcept;
+
+  /// Forgets the signal, its sample types and the counts.
+  void reset();
+
+  /// The stream's position, recent input and counts, in a versioned form that any device, machine
+  /// and later release can restore.
+  [[nodiscard]] std::vector<std::byte> save_state() const;
+
+  /// Continues where save_state() was called. Throws InvalidArgument if `state` is damaged, or is
+  /// from a stream with other channels, taps, phase, padding, decimation or baselines.
+  void restore_state(std::span<const std::byte> state);
+
+  /// Per channel, since construction or reset(). All zero for floating-point output.
+  [[nodiscard]] std::vector<ChannelCounts> counts() const;
+
+  /// Where the work runs, for people to read, as in "cpu (AVX2, 8 threads)". An automatic choice is
+  /// made at the first block; until then this is empty.
+  [[nodiscard]] std::string device() const;
+
+  /// The precision in use. An automatic one is settled at the first block.
+  [[nodiscard]] Precision precision() const noexcept;
+
+  /// What the user should be told, such as that the taps are not linear-phase.
+  [[nodiscard]] std::span<const std::string> warnings() const noexcept;
+
+ private:
+  friend class detail::FirStream;
+  explicit Fir(std::unique_ptr<detail::FirStream> stream) noexcept;
+
+  std::unique_ptr<detail::FirStream> stream_;
+};
+
+}  // namespace firth

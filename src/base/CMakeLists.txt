@@ -1,0 +1,19 @@
+firth_add_layer(base SOURCES
+  aligned_buffer.cpp
+  hash.cpp
+  taps.cpp
+  text.cpp
+  thread_pool.cpp
+  version.cpp
+  view.cpp)
+
+if(WIN32)
+  target_sources(firth_base PRIVATE os/system_windows.cpp)
+else()
+  target_sources(firth_base PRIVATE os/system_posix.cpp)
+endif()
+
+target_include_directories(firth_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(firth_base PUBLIC Threads::Threads)
+set_source_files_properties(version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS FIRTH_VERSION="${PROJECT_VERSION}")

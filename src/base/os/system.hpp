@@ -1,0 +1,23 @@
+// What the operating system says about this process and the machine.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace firth::os {
+
+/// The cores that this process may run on: at least 1.
+[[nodiscard]] std::size_t usable_cores();
+
+/// The bytes that this process can still take without swapping or passing its container's limit.
+[[nodiscard]] std::uint64_t available_memory();
+
+/// Differs between a parent and its forked child.
+[[nodiscard]] std::uint64_t process_id() noexcept;
+
+/// An environment variable, unless it is unset or empty.
+[[nodiscard]] std::optional<std::string> environment(const char* name);
+
+}  // namespace firth::os

@@ -1,0 +1,35 @@
+// Takes choices away from the engine, so that tests and benchmarks reach each of its paths.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "firth/fir.hpp"
+
+namespace firth::dsp {
+
+enum class Algorithm : std::uint8_t {
+  automatic,
+  direct,       ///< Sums of products over all the taps.
+  fft,          ///< Overlap-save over all the taps.
+  partitioned,  ///< Partitions from 8 taps up, on blocks of up to max(taps / 4, 256) frames.
+};
+
+struct Overrides {
+  Algorithm algorithm = Algorithm::automatic;
+
+  /// One of simd_targets(), for the native back end; empty means the best.
+  std::string simd_target;
+
+  /// The samples that an OpenCL device is handed at a time; 0 means the tuned figure.
+  std::size_t piece_samples = 0;
+};
+
+/// The instruction sets that this build has and this CPU runs, best first.
+[[nodiscard]] std::vector<std::string> simd_targets();
+
+[[nodiscard]] Fir make_fir(const Taps& taps, const FirOptions& options, const Overrides& overrides);
+
+}  // namespace firth::dsp

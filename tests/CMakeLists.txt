@@ -1,0 +1,19 @@
+find_package(GTest REQUIRED)
+
+# firth_add_test(<name> USES <target>... SOURCES <file>...)
+#
+# One GoogleTest program, bin/test_<name>, which CTest runs whole. It sees the private headers, and
+# tests/ as "support/<file>.hpp".
+function(firth_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;SOURCES")
+  add_executable(test_${name} ${arg_SOURCES})
+  firth_configure_target(test_${name})
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src
+                             ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(test_${name} PRIVATE ${arg_USES} fmt::fmt GTest::gtest_main)
+  # Tests spend their time in the library; optimising them hard only slows the build.
+  target_compile_options(test_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O1>)
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+add_subdirectory(base)
