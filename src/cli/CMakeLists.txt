@@ -1,0 +1,15 @@
+# The command sees the public headers only.
+add_executable(firth_cli
+  commands.cpp
+  console.cpp
+  main.cpp
+  options.cpp
+  parser.cpp)
+firth_configure_target(firth_cli)
+set_target_properties(firth_cli PROPERTIES OUTPUT_NAME firth)
+target_link_libraries(firth_cli PRIVATE
+  firth::base
+  CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json)
+
+# Nothing here is hot, and CLI11 and the JSON library are slow to optimise.
+target_compile_options(firth_cli PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O1>)
