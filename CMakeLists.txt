@@ -19,6 +19,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src/base)
+add_subdirectory(src/dsp)
 add_subdirectory(src/cli)
 
 if(FIRTH_BUILD_TESTS)

@@ -17,3 +17,4 @@ function(firth_add_test name)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(dsp)

@@ -2,6 +2,7 @@
 add_executable(firth_cli
   commands.cpp
   console.cpp
+  design_options.cpp
   main.cpp
   options.cpp
   parser.cpp)
@@ -9,6 +10,7 @@ firth_configure_target(firth_cli)
 set_target_properties(firth_cli PROPERTIES OUTPUT_NAME firth)
 target_link_libraries(firth_cli PRIVATE
   firth::base
+  firth::dsp
   CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json)
 
 # Nothing here is hot, and CLI11 and the JSON library are slow to optimise.

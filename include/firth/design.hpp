@@ -1,0 +1,106 @@
+// Filter design. Frequencies and rates are in Hz. docs/design.md has the rules of each method.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "firth/error.hpp"
+#include "firth/taps.hpp"
+
+namespace firth {
+
+/// A range of frequencies.
+struct Band {
+  double low = 0;
+  double high = 0;
+
+  friend bool operator==(const Band&, const Band&) = default;
+};
+
+enum class DesignMethod : std::uint8_t {
+  mne,     ///< The taps of MNE-Python's create_filter. Cut-offs are the edges of the pass band.
+  eeglab,  ///< The rules of EEGLAB's pop_eegfiltnew. Cut-offs are the edges of the pass band.
+  butter,  ///< A Butterworth filter run forward and backward. Cut-offs are the −6 dB points.
+};
+
+enum class Window : std::uint8_t { hamming, hann, blackman };
+
+/// What a filter should pass and stop, at whatever rate.
+///
+/// It has up to three parts, which are convolved into one filter: a pass band (`band`, or
+/// `highpass` and `lowpass`), a stop band, and notches. `transition` and `length` apply to the
+/// first of those that is present.
+struct DesignOptions {
+  std::optional<Band> band;  ///< From 0 Hz, it is a low-pass.
+  std::optional<double> highpass;
+  std::optional<double> lowpass;
+  std::optional<Band> bandstop;  ///< Its transitions lie inside it.
+  std::vector<double> notch;
+
+  DesignMethod method = DesignMethod::mne;
+
+  /// One width for every transition or, for mne, a lower and an upper one. Not for butter.
+  std::vector<double> transition;
+
+  /// The number of taps; an even one is raised by 1. Not for butter.
+  std::optional<std::size_t> length;
+
+  std::optional<Window> window;      ///< Hamming unless set. Not for butter.
+  std::optional<std::size_t> order;  ///< 5 unless set, and at most 32. Only for butter.
+
+  /// The same magnitude with the least delay, to be run with Phase::causal. Not for butter.
+  bool minimum_phase = false;
+
+  [[nodiscard]] bool has_cutoffs() const noexcept {
+    return band || highpass || lowpass || bandstop || !notch.empty();
+  }
+};
+
+/// A cut-off or its transition lies past the Nyquist frequency; a higher rate would do.
+class RateTooLow : public InvalidArgument {
+ public:
+  using InvalidArgument::InvalidArgument;
+};
+
+/// Throws InvalidArgument if `options` contradict each other, or would be wrong at every rate.
+/// Having no cut-offs is allowed here, if there is also no setting that would need them.
+void validate(const DesignOptions& options);
+
+/// An odd number of taps, symmetric unless they are minimum-phase.
+/// Throws RateTooLow, or InvalidArgument for anything else that cannot be designed.
+[[nodiscard]] Taps design(double rate, const DesignOptions& options);
+
+/// One line of ASCII, as in "band-pass 1-40 Hz, notch 50 Hz (mne)".
+[[nodiscard]] std::string describe(const DesignOptions& options);
+
+/// The low-pass to run before decimating by `factor` (2 or more): it passes 80% of the new Nyquist
+/// frequency, and stops everything above that frequency.
+[[nodiscard]] DesignOptions anti_alias(double rate, std::size_t factor);
+
+/// The window method, as SciPy's firwin and MATLAB's fir1: the gain is exactly 1 in the first band.
+///
+/// `pass` rises, and its edges are −6 dB points. A band may start at 0, and may end at rate / 2 if
+/// `length` is odd.
+[[nodiscard]] Taps windowed_sinc(double rate, const std::vector<Band>& pass, std::size_t length,
+                                 Window window = Window::hamming);
+
+/// The same with a Kaiser window, whose shape and odd length follow from Kaiser's estimates for
+/// transitions `transition` wide and stop bands `attenuation_db` down.
+[[nodiscard]] Taps kaiser(double rate, const std::vector<Band>& pass, double transition,
+                          double attenuation_db);
+
+/// Each filter of `taps` with the same length and magnitude response, and the least delay.
+[[nodiscard]] Taps minimum_phase(const Taps& taps);
+
+/// Per-channel taps that filter as `taps` do and delay channel c by `delays[c]`, which is between
+/// −1 and 1 samples. `taps` are shared or per channel; pass {1.0} to do nothing but delay.
+///
+/// They are 32 taps longer at each end, which Phase::zero takes out again. The delay is accurate to
+/// 2e-5 of the signal up to 90% of the Nyquist frequency.
+[[nodiscard]] Taps fractional_delay(const Taps& taps, std::span<const double> delays);
+
+}  // namespace firth

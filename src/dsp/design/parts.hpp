@@ -1,0 +1,64 @@
+// DesignOptions, checked and taken apart into the filters that are designed one by one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "firth/design.hpp"
+
+namespace firth::dsp {
+
+enum class Shape : std::uint8_t { lowpass, highpass, bandpass, bandstop, notch };
+
+/// One of the filters whose convolution is the design.
+struct Part {
+  Shape shape = Shape::lowpass;
+
+  /// Where pass bands end or begin, in rising order: one, two, or two for each notch.
+  std::vector<double> cutoffs;
+
+  std::vector<double> transition;  ///< The user's widths: none, one, or a lower and an upper one.
+  std::optional<std::size_t> length;  ///< The user's, made odd.
+
+  [[nodiscard]] bool passes_dc() const noexcept {
+    return shape != Shape::highpass && shape != Shape::bandpass;
+  }
+
+  /// Whether the pass band lies above cut-off `index`, and the stop band below.
+  [[nodiscard]] bool rises_at(std::size_t index) const noexcept {
+    return (index % 2 == 1) == passes_dc();
+  }
+};
+
+/// A transition, from the frequency that is still passed to the one that is already stopped.
+struct Edge {
+  double pass = 0;
+  double stop = 0;
+};
+
+/// The parts of `options`, the pass band first. Throws as validate() does.
+[[nodiscard]] std::vector<Part> parts_of(const DesignOptions& options);
+
+/// The same, having checked that there are some, and that they lie below half of `rate`.
+[[nodiscard]] std::vector<Part> parts_of(const DesignOptions& options, double rate);
+
+/// As in "band-pass 1-40 Hz" or "notch 50, 100 Hz".
+[[nodiscard]] std::string describe(const Part& part);
+
+/// Throws InvalidArgument unless `rate` is positive and finite.
+void check_rate(double rate);
+
+/// Throws the InvalidArgument that says that a filter of about this many taps is too long.
+[[noreturn]] void refuse_length(double taps);
+
+/// `taps`, a whole number, as a size. Throws InvalidArgument past `max_taps`.
+[[nodiscard]] std::size_t checked_length(double taps);
+
+/// Shifts all taps by the same amount, which is the least change that gives them this gain at 0 Hz.
+void set_dc_gain(std::span<double> taps, double gain);
+
+}  // namespace firth::dsp
