@@ -1,0 +1,85 @@
+// Common referencing: taking the median or mean of all channels off each of them.
+// docs/referencing.md has the whole contract.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "firth/fir.hpp"
+#include "firth/placement.hpp"
+#include "firth/view.hpp"
+
+namespace firth {
+
+enum class Statistic : std::uint8_t {
+  median,  ///< Of an even number of values, the mean of the middle two.
+  mean,
+};
+
+struct ReferenceOptions {
+  std::size_t channels = 1;
+  Statistic statistic = Statistic::median;
+
+  /// Automatic is float64 if either side is float64 or int32, or if a baseline lies beyond ±65,536.
+  Precision precision = Precision::automatic;
+
+  /// For each channel, what a stored step is worth in a unit that all channels share: finite and
+  /// not 0. The reference r is taken over gain·x, and the result is x − r/gain. Empty means all 1.
+  std::vector<double> gain;
+
+  /// For each channel, the integer that stands for zero: it is taken off integer input and put on
+  /// integer output. Floating-point samples have none, so a Fir's can be referenced as they are.
+  /// Empty means 32768 from uint16 to uint16, and otherwise 0.
+  std::vector<double> baseline;
+
+  /// As in FirOptions.
+  std::optional<std::int32_t> missing_value;
+
+  Placement placement;
+};
+
+namespace detail {
+class ReferenceStage;
+}
+
+/// Subtracts from every sample the median or mean of its frame.
+///
+/// A NaN or infinity is left out of the reference and stays in its own channel. Frames do not
+/// depend on each other, so blocks may have any size and order. The first block fixes the input and
+/// output sample types until reset(); layouts may change at any time. A Reference is for one thread
+/// at a time. A call that throws InvalidArgument has changed nothing.
+class Reference {
+ public:
+  /// Throws InvalidArgument for bad options, and DeviceError for a device that is named but
+  /// unusable.
+  explicit Reference(const ReferenceOptions& options);
+
+  Reference(Reference&& other) noexcept;
+  Reference& operator=(Reference&& other) noexcept;
+  ~Reference();
+
+  /// References one block into the first `in.frames` frames of `out`. `out` may be `in` itself; any
+  /// other overlap costs a copy.
+  void process(ConstView in, View out);
+
+  /// Forgets the sample types and the counts.
+  void reset();
+
+  /// Per channel, since construction or reset(). All zero for floating-point output.
+  [[nodiscard]] std::vector<ChannelCounts> counts() const;
+
+  /// Where the work runs, for people to read, as in "cpu (AVX2, 8 threads)".
+  [[nodiscard]] std::string device() const;
+
+ private:
+  friend class detail::ReferenceStage;
+  explicit Reference(std::unique_ptr<detail::ReferenceStage> stage) noexcept;
+
+  std::unique_ptr<detail::ReferenceStage> stage_;
+};
+
+}  // namespace firth
