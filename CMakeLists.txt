@@ -16,9 +16,11 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/embed_kernels.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(src/base)
+add_subdirectory(src/opencl)
 add_subdirectory(src/dsp)
 add_subdirectory(src/cli)
 

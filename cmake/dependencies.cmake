@@ -7,3 +7,6 @@ find_package(nlohmann_json REQUIRED)
 
 # xxHash is used as a header (XXH_INLINE_ALL), in base/hash.cpp alone.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# Only the Khronos headers: drivers are loaded at run time.
+find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)

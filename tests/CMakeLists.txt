@@ -17,4 +17,5 @@ function(firth_add_test name)
 endfunction()
 
 add_subdirectory(base)
+add_subdirectory(opencl)
 add_subdirectory(dsp)

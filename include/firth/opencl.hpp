@@ -14,6 +14,7 @@
 #include "firth/opencl/buffer.hpp"   // IWYU pragma: export
 #include "firth/opencl/context.hpp"  // IWYU pragma: export
 #include "firth/opencl/device.hpp"   // IWYU pragma: export
+#include "firth/opencl/doctor.hpp"   // IWYU pragma: export
 #include "firth/opencl/error.hpp"    // IWYU pragma: export
 #include "firth/opencl/event.hpp"    // IWYU pragma: export
 #include "firth/opencl/kernel.hpp"   // IWYU pragma: export

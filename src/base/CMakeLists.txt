@@ -13,6 +13,13 @@ else()
   target_sources(firth_base PRIVATE os/system_posix.cpp)
 endif()
 
+if(WIN32)
+  target_sources(firth_base PRIVATE os/library_windows.cpp os/process_windows.cpp)
+else()
+  target_sources(firth_base PRIVATE os/library_posix.cpp os/process_posix.cpp)
+  target_link_libraries(firth_base PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
 target_include_directories(firth_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(firth_base PUBLIC Threads::Threads)
 set_source_files_properties(version.cpp PROPERTIES

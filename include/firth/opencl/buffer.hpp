@@ -58,7 +58,9 @@ class Buffer {
   [[nodiscard]] _cl_mem* native() const noexcept { return memory_.handle.get(); }
   [[nodiscard]] const detail::Memory& memory() const noexcept { return memory_; }
 
-  [[nodiscard]] std::size_t size() const noexcept { return empty() ? 0 : memory_.bytes / sizeof(T); }
+  [[nodiscard]] std::size_t size() const noexcept {
+    return empty() ? 0 : memory_.bytes / sizeof(T);
+  }
   [[nodiscard]] bool empty() const noexcept { return native() == nullptr; }
 
   void upload(std::span<const T> values, std::size_t first = 0) const {

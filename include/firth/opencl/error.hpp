@@ -10,7 +10,8 @@ namespace firth {
 
 /// An OpenCL call failed. The message names the call, the code and the device.
 ///
-/// The codes that mean a lack of memory are thrown as OutOfMemory instead, whichever call gave them.
+/// The codes that mean a lack of memory are thrown as OutOfMemory instead, whichever call gave
+/// them.
 class OpenClError : public DeviceError {
  public:
   OpenClError(const std::string& message, int code) : DeviceError(message), code_(code) {}

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): Khronos chose the names.
+// NOLINTBEGIN(readability-identifier-naming): Khronos chose the names.
 struct _cl_command_queue;
 struct _cl_context;
 struct _cl_device_id;
@@ -13,7 +13,7 @@ struct _cl_event;
 struct _cl_kernel;
 struct _cl_mem;
 struct _cl_program;
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 
 namespace firth::detail {
 

@@ -38,7 +38,8 @@ class Queue {
   template <class T>
   void write(const Buffer<T>& to, std::size_t first, Span<const T> from,
              const WaitList& after = {}) const {
-    write_bytes(to.memory(), {first, from.size(), sizeof(T)}, from.data(), after, Return::when_done);
+    write_bytes(to.memory(), {first, from.size(), sizeof(T)}, from.data(), after,
+                Return::when_done);
   }
 
   template <class T>

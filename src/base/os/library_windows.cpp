@@ -1,0 +1,30 @@
+#include "base/os/library.hpp"
+
+#include <windows.h>
+
+#include <system_error>
+
+namespace firth::os {
+
+Library Library::load(const std::string& name) {
+  Library library;
+  // The program's folder and System32, but never the working directory.
+  library.handle_ = LoadLibraryExA(name.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  if (!library) {
+    const auto code = static_cast<int>(GetLastError());
+    library.error_ = name + ": " + std::system_category().message(code);
+  }
+  return library;
+}
+
+Library Library::already_loaded() {
+  Library library;
+  library.handle_ = GetModuleHandleW(nullptr);
+  return library;
+}
+
+Library::AnyFunction Library::find_function(const char* name) const noexcept {
+  return reinterpret_cast<AnyFunction>(GetProcAddress(static_cast<HMODULE>(handle_), name));
+}
+
+}  // namespace firth::os

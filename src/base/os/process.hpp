@@ -1,0 +1,49 @@
+// This process: where it lives, what it may touch, and its children.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace firth::os {
+
+#ifdef _WIN32
+inline constexpr bool is_windows = true;
+#else
+inline constexpr bool is_windows = false;
+#endif
+
+/// The folder of the running executable, if the system tells.
+[[nodiscard]] std::optional<std::filesystem::path> executable_folder();
+
+/// An environment variable that holds a path, in whatever script, unless it is unset or empty.
+[[nodiscard]] std::optional<std::filesystem::path> environment_path(const char* name);
+
+/// Where this user's programs keep their caches. It may not exist.
+[[nodiscard]] std::optional<std::filesystem::path> user_cache_folder();
+
+/// Whether this process may open `path` for reading and writing. Nothing is opened.
+[[nodiscard]] bool may_read_and_write(const std::filesystem::path& path);
+
+/// From now on, was_forked() is true in every process that is forked from this one.
+void watch_for_fork();
+
+/// Costs no system call.
+[[nodiscard]] bool was_forked() noexcept;
+
+struct ChildResult {
+  enum class End : std::uint8_t { returned, crashed, hung };
+
+  End end = End::returned;
+  std::string text;  ///< What the work returned; or, if it crashed, how.
+};
+
+/// Runs `work` in a forked child, which is killed after `patience`. The caller has no other thread.
+/// Windows cannot fork, and runs it in this process. Throws Error if no child can be started.
+[[nodiscard]] ChildResult run_in_child(const std::function<std::string()>& work,
+                                       std::chrono::milliseconds patience);
+
+}  // namespace firth::os

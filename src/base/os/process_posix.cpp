@@ -1,0 +1,142 @@
+#include "base/os/process.hpp"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <string_view>
+#include <system_error>
+#include <thread>
+
+#include "base/os/system.hpp"
+#include "firth/error.hpp"
+
+namespace firth::os {
+namespace {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+std::atomic<bool> forked_while_watched{false};
+
+// Follows a child's answer, so that a library that calls exit(0) does not pass for success.
+constexpr char end_of_answer = '\x04';
+
+[[noreturn]] void fail_to_start_child(int error) {
+  throw Error("cannot start a child process: " + std::generic_category().message(error));
+}
+
+[[noreturn]] void answer_and_exit(const std::function<std::string()>& work, int pipe) noexcept {
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  dup2(STDERR_FILENO, STDOUT_FILENO);  // Standard output belongs to the parent.
+  const std::string answer = work() + end_of_answer;
+  for (std::string_view rest = answer; !rest.empty();) {
+    const ssize_t written = write(pipe, rest.data(), rest.size());
+    if (written < 0 && errno != EINTR) break;
+    if (written > 0) rest.remove_prefix(written);
+  }
+  _exit(0);
+}
+
+// Reads until the answer is whole, the pipe is closed or the time is up.
+std::string read_answer(int pipe, Deadline deadline) {
+  std::string text;
+  while (!text.ends_with(end_of_answer) && std::chrono::steady_clock::now() < deadline) {
+    pollfd wanted{.fd = pipe, .events = POLLIN};
+    if (poll(&wanted, 1, 20) <= 0) continue;
+    std::array<char, 4096> chunk{};
+    const ssize_t count = read(pipe, chunk.data(), chunk.size());
+    if (count == 0) break;
+    if (count > 0) text.append(chunk.data(), count);
+  }
+  return text;
+}
+
+// Never blocks for good: a process that is stuck inside a GPU's kernel module outlives SIGKILL.
+std::optional<int> reap(pid_t child, Deadline deadline) {
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) == 0) {
+    if (std::chrono::steady_clock::now() >= deadline) return std::nullopt;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return status;
+}
+
+std::string describe_exit(int status) {
+  if (WIFSIGNALED(status)) return strsignal(WTERMSIG(status));
+  return "exit status " + std::to_string(WEXITSTATUS(status));
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> executable_folder() {
+  std::error_code error;
+  const std::filesystem::path executable = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) return std::nullopt;
+  return executable.parent_path();
+}
+
+std::optional<std::filesystem::path> environment_path(const char* name) {
+  return environment(name);
+}
+
+std::optional<std::filesystem::path> user_cache_folder() {
+  if (auto folder = environment_path("XDG_CACHE_HOME"); folder && folder->is_absolute()) {
+    return folder;
+  }
+  if (const auto home = environment_path("HOME")) return *home / ".cache";
+  return std::nullopt;
+}
+
+bool may_read_and_write(const std::filesystem::path& path) {
+  return access(path.c_str(), R_OK | W_OK) == 0;
+}
+
+void watch_for_fork() {
+  [[maybe_unused]] static const int once =
+      pthread_atfork(nullptr, nullptr, [] { forked_while_watched = true; });
+}
+
+bool was_forked() noexcept {
+  return forked_while_watched.load(std::memory_order_relaxed);
+}
+
+ChildResult run_in_child(const std::function<std::string()>& work,
+                         std::chrono::milliseconds patience) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) fail_to_start_child(errno);
+  const auto [from_child, to_parent] = ends;
+  const pid_t child = fork();
+  const int fork_error = errno;
+  if (child == 0) answer_and_exit(work, to_parent);
+  close(to_parent);
+  if (child < 0) {
+    close(from_child);
+    fail_to_start_child(fork_error);
+  }
+
+  const Deadline deadline = std::chrono::steady_clock::now() + patience;
+  std::string text = read_answer(from_child, deadline);
+  close(from_child);
+  const std::optional<int> status = reap(child, deadline);
+  if (!status) {
+    kill(child, SIGKILL);
+    reap(child, deadline + std::chrono::seconds(1));
+  }
+
+  if (text.ends_with(end_of_answer)) {
+    text.pop_back();
+    return {ChildResult::End::returned, text};
+  }
+  if (!status) return {ChildResult::End::hung, {}};
+  return {ChildResult::End::crashed, describe_exit(*status)};
+}
+
+}  // namespace firth::os

@@ -1,0 +1,67 @@
+#include "firth/opencl/buffer.hpp"
+
+#include <fmt/core.h>
+
+#include "firth/error.hpp"
+#include "opencl/state.hpp"
+
+namespace firth {
+
+void opencl::require_within(const detail::Memory& memory, detail::Extent extent,
+                            const char* action) {
+  const std::size_t size = memory.handle.get() == nullptr ? 0 : memory.bytes / extent.element_size;
+  if (extent.first <= size && extent.count <= size - extent.first) return;
+  throw InvalidArgument(fmt::format("cannot {} {} elements from position {} of a buffer of {}",
+                                    action, with_commas(extent.count), with_commas(extent.first),
+                                    with_commas(size)));
+}
+
+namespace detail {
+
+Memory Memory::slice(Extent extent) const {
+  opencl::require_within(*this, extent, "slice");
+  if (extent.count == 0) return {.context = context};
+
+  cl_buffer_region region{extent.first * extent.element_size, extent.count * extent.element_size};
+  for (const Device& device : context->devices) {
+    if (region.origin % device.info().slice_alignment == 0) continue;
+    throw InvalidArgument(
+        fmt::format("a slice on {} must start at a multiple of {} bytes, not at byte {}",
+                    device.name(), device.info().slice_alignment, with_commas(region.origin)));
+  }
+
+  // OpenCL has no slices of slices, so go back to the whole buffer.
+  cl_mem whole = handle.get();
+  const opencl::Api& cl = opencl::api(whole);
+  region.origin +=
+      opencl::query<std::size_t>(cl.clGetMemObjectInfo, whole, CL_MEM_OFFSET).value_or(0);
+  if (cl_mem parent =
+          opencl::query<cl_mem>(cl.clGetMemObjectInfo, whole, CL_MEM_ASSOCIATED_MEMOBJECT)
+              .value_or(nullptr)) {
+    whole = parent;
+  }
+  cl_int code = CL_SUCCESS;
+  Handle part(cl.clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &code));
+  opencl::check(code, "clCreateSubBuffer", context->first_device());
+  return {context, std::move(part), region.size};
+}
+
+// A default Buffer has no context, and so no queue; only the empty range lies within it.
+
+void Memory::write(Extent extent, const void* from) const {
+  opencl::require_within(*this, extent, "write");
+  if (context)
+    context->queues.front().write_bytes(*this, extent, from, {}, Queue::Return::when_done);
+}
+
+void Memory::read(Extent extent, void* to) const {
+  opencl::require_within(*this, extent, "read");
+  if (context) context->queues.front().read_bytes(*this, extent, to, {}, Queue::Return::when_done);
+}
+
+void Memory::fill(Extent extent, const void* value) const {
+  if (context) context->queues.front().fill_bytes(*this, extent, value, {}).wait();
+}
+
+}  // namespace detail
+}  // namespace firth

@@ -1,0 +1,92 @@
+#include "opencl/discovery.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <tuple>
+#include <utility>
+
+#include "opencl/properties.hpp"
+#include "opencl/state.hpp"
+
+namespace firth {
+namespace opencl {
+namespace {
+
+struct FoundPlatform {
+  cl_platform_id id;
+  Platform platform;
+};
+
+// A second copy of a GPU driver would list its devices twice, and may clash with the first.
+bool is_served(const DriverSource& source, const std::vector<FoundPlatform>& found) {
+  return std::any_of(found.begin(), found.end(), [&](const FoundPlatform& other) {
+    // Intel has platforms for its CPUs and FPGAs too.
+    const bool for_gpus =
+        source.vendor != "intel" || other.platform.name.find("Graphics") != std::string::npos;
+    return vendor_key(other.platform) == source.vendor && for_gpus;
+  });
+}
+
+void add_platforms(const DriverAttempt& attempt, std::vector<FoundPlatform>& found) {
+  for (cl_platform_id id : attempt.driver.platforms) {
+    const auto is_same = [&](const FoundPlatform& other) { return other.id == id; };
+    if (std::any_of(found.begin(), found.end(), is_same)) continue;
+    Platform platform = describe_platform(id);
+    platform.registered = attempt.source.kind != DriverSource::Kind::unregistered;
+    found.push_back({id, std::move(platform)});
+  }
+}
+
+void add_devices(const FoundPlatform& found, std::vector<Device>& all) {
+  std::size_t index = 0;
+  for (cl_device_id id : list_devices(found.id)) {
+    DeviceInfo info = describe_device(id);
+    info.platform = found.platform;
+    info.index = index++;
+    info.id = make_device_id(info, all);
+    all.emplace_back(std::make_shared<detail::DeviceState>(detail::DeviceState{info, id}));
+  }
+}
+
+}  // namespace
+
+Discovery discover(const DriverSearch& search) {
+  Discovery result{.search = search};
+  if (os::was_forked()) return result;
+  mark_started();  // Before the lock, which a child forked from now on must never wait for.
+
+  // Some drivers start up unsafely when two threads list them at once.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+
+  std::vector<FoundPlatform> found;
+  for (const DriverSource& source : search.sources) {
+    if (is_served(source, found)) continue;
+    result.attempts.push_back({source, load_driver(source)});
+    add_platforms(result.attempts.back(), found);
+  }
+
+  std::stable_sort(found.begin(), found.end(), [](const FoundPlatform& a, const FoundPlatform& b) {
+    return std::tie(a.platform.name, a.platform.version) <
+           std::tie(b.platform.name, b.platform.version);
+  });
+  for (FoundPlatform& each : found) {
+    each.platform.index = result.platforms.size();
+    result.platforms.push_back(each.platform);
+    add_devices(each, result.devices);
+  }
+  return result;
+}
+
+}  // namespace opencl
+
+std::vector<Platform> platforms() {
+  return opencl::discover().platforms;
+}
+
+std::vector<Device> devices() {
+  return opencl::discover().devices;
+}
+
+}  // namespace firth

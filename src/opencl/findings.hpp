@@ -1,0 +1,20 @@
+// From what was seen of the drivers and the hardware to causes and remedies.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "firth/opencl/doctor.hpp"
+#include "opencl/discovery.hpp"
+
+namespace firth::opencl {
+
+/// Everything that a discovery and the system tree under `root` (its sys/ and dev/) give away.
+[[nodiscard]] std::vector<Finding> explain(const Discovery& discovery,
+                                           const std::filesystem::path& root = "/");
+
+/// A driver as messages name it: "libpocl.so.2 (from /etc/OpenCL/vendors/pocl.icd)".
+[[nodiscard]] std::string describe_source(const DriverSource& source);
+
+}  // namespace firth::opencl

@@ -1,0 +1,34 @@
+#include "opencl/folder.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+namespace firth::opencl {
+
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    paths.push_back(entry->path());
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+std::optional<std::string> read_whole(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::uintmax_t size = file_size(path, error);
+  if (error) return std::nullopt;
+  std::string bytes(size, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.read(bytes.data(), std::ssize(bytes))) return std::nullopt;
+  return bytes;
+}
+
+std::string shown(const std::filesystem::path& path) {
+  const std::u8string text = path.generic_u8string();
+  return {text.begin(), text.end()};
+}
+
+}  // namespace firth::opencl

@@ -1,0 +1,161 @@
+#include "opencl/signature.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+namespace firth::opencl {
+namespace {
+
+using detail::Argument;
+using detail::Number;
+
+struct NumberType {
+  std::string_view name;
+  std::size_t size;
+};
+
+// In the order of Number.
+constexpr std::array<NumberType, 10> number_types{{{"char", 1},
+                                                   {"short", 2},
+                                                   {"int", 4},
+                                                   {"long", 8},
+                                                   {"uchar", 1},
+                                                   {"ushort", 2},
+                                                   {"uint", 4},
+                                                   {"ulong", 8},
+                                                   {"float", 4},
+                                                   {"double", 8}}};
+
+// A vector of three takes the room of four.
+constexpr std::array<std::pair<std::string_view, std::size_t>, 6> vector_widths{
+    {{"", 1}, {"2", 2}, {"3", 4}, {"4", 4}, {"8", 8}, {"16", 16}}};
+
+// More typedefs of typedefs than anyone writes; it ends a circle of them.
+constexpr int deepest_typedef = 8;
+
+AddressSpace space_from(std::optional<cl_kernel_arg_address_qualifier> qualifier) {
+  if (qualifier == CL_KERNEL_ARG_ADDRESS_PRIVATE) return AddressSpace::value;
+  if (qualifier == CL_KERNEL_ARG_ADDRESS_GLOBAL) return AddressSpace::global;
+  if (qualifier == CL_KERNEL_ARG_ADDRESS_CONSTANT) return AddressSpace::constant;
+  return qualifier == CL_KERNEL_ARG_ADDRESS_LOCAL ? AddressSpace::local : AddressSpace::unknown;
+}
+
+bool resolve_built_in(Parameter& parameter, std::string type) {
+  if (type.starts_with("unsigned ")) type.replace(0, std::string_view("unsigned ").size(), "u");
+  for (std::size_t number = 0; number < number_types.size(); ++number) {
+    for (const auto& [suffix, width] : vector_widths) {
+      if (type != std::string(number_types[number].name).append(suffix)) continue;
+      parameter.number = static_cast<Number>(number);
+      parameter.size = number_types[number].size * width;
+      return true;
+    }
+  }
+  return false;
+}
+
+// What `typedef … name;` says, if every such line in the source agrees.
+std::optional<std::string> find_typedef(std::string_view source, std::string_view name) {
+  constexpr std::string_view keyword = "typedef";
+  std::optional<std::string> meaning;
+  for (std::size_t at = 0; (at = source.find(keyword, at)) != std::string_view::npos;) {
+    at += keyword.size();
+    const std::string_view declaration = trim(source.substr(at, source.find(';', at) - at));
+    const std::size_t gap = declaration.find_last_of(" \t\n}");
+    if (gap == std::string_view::npos || declaration.substr(gap + 1) != name) continue;
+    const std::string_view type = trim(declaration.substr(0, gap + 1));
+    if (meaning && *meaning != type) return std::nullopt;
+    meaning = type;
+  }
+  // The other branch of an #if may make it a struct, whose own semicolons hide its name above.
+  if (source.find(fmt::format("}} {};", name)) != std::string_view::npos) return std::nullopt;
+  return meaning;
+}
+
+std::string spell_declaration(const Parameter& parameter) {
+  constexpr std::array prefixes = {"", "", "global ", "constant ", "local "};
+  if (parameter.space == AddressSpace::unknown) return "?";
+  return fmt::format("{}{} {}", prefixes[static_cast<std::size_t>(parameter.space)], parameter.type,
+                     parameter.name);
+}
+
+bool accepts_value(const Parameter& parameter, const Argument& argument) noexcept {
+  if (parameter.number == Number::other) return true;  // The driver checks the size.
+  return argument.size == parameter.size &&
+         (argument.number == parameter.number || argument.number == Number::other);
+}
+
+// An array of float also serves as one of float4.
+bool accepts_elements(const Parameter& parameter, const Argument& argument) noexcept {
+  return argument.number == parameter.number || argument.number == Number::other ||
+         parameter.number == Number::other;
+}
+
+}  // namespace
+
+Signature read_signature(cl_kernel kernel) {
+  const Api& cl = api(kernel);
+  Signature signature{.name = query_text(cl.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME)};
+  const cl_uint count = query<cl_uint>(cl.clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS).value_or(0);
+  for (cl_uint i = 0; i < count; ++i) {
+    signature.parameters.push_back(
+        {.name = query_text(cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_NAME),
+         .type = query_text(cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_TYPE_NAME),
+         .space = space_from(query<cl_kernel_arg_address_qualifier>(
+             cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER))});
+  }
+  resolve_types(signature, {});
+  return signature;
+}
+
+void resolve_types(Signature& signature, std::string_view source) {
+  for (Parameter& parameter : signature.parameters) {
+    const std::string_view spelled = parameter.type;
+    std::optional<std::string> type(trim(spelled.substr(0, spelled.find('*'))));
+    for (int depth = 0; type && depth < deepest_typedef; ++depth) {
+      if (resolve_built_in(parameter, *type)) break;
+      type = find_typedef(source, *type);
+    }
+  }
+}
+
+bool accepts(const Parameter& parameter, const Argument& argument) noexcept {
+  switch (parameter.space) {
+    case AddressSpace::value:
+      return argument.kind == Argument::Kind::value && accepts_value(parameter, argument);
+    case AddressSpace::global:
+    case AddressSpace::constant:
+      return argument.kind == Argument::Kind::buffer && accepts_elements(parameter, argument);
+    case AddressSpace::local:
+      return argument.kind == Argument::Kind::local && accepts_elements(parameter, argument);
+    case AddressSpace::unknown:
+      break;
+  }
+  return true;
+}
+
+std::string spell(const Signature& signature) {
+  std::string list;
+  for (const Parameter& parameter : signature.parameters) {
+    list += (list.empty() ? "" : ", ") + spell_declaration(parameter);
+  }
+  return fmt::format("{}({})", signature.name, list);
+}
+
+std::string spell_parameter(const Signature& signature, std::size_t index) {
+  return fmt::format("argument {} of {}, `{}`,", index + 1, signature.name,
+                     spell_declaration(signature.parameters[index]));
+}
+
+std::string spell(const Argument& argument) {
+  const std::string type = argument.number == Number::other
+                               ? fmt::format("a {}-byte type", argument.size)
+                               : std::string(number_types[static_cast<int>(argument.number)].name);
+  constexpr std::array kinds = {"a value of ", "a buffer of ", "local memory of "};
+  return kinds[static_cast<std::size_t>(argument.kind)] + type;
+}
+
+}  // namespace firth::opencl

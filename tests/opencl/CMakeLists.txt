@@ -1,0 +1,2 @@
+firth_add_test(opencl USES firth::opencl SOURCES
+  running_test.cpp)
