@@ -18,6 +18,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/embed_kernels.cmake)
 include(cmake/targets.cmake)
+include(cmake/unity.cmake)
 
 add_subdirectory(src/base)
 add_subdirectory(src/opencl)

@@ -1,0 +1,27 @@
+# With CMAKE_UNITY_BUILD, a target's files are compiled in batches, so that headers are parsed once
+# a batch. A file that Highway includes again for each instruction set must stand alone.
+function(firth_keep_simd_out_of_batches directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_property(sources TARGET ${target} PROPERTY SOURCES)
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+      if(EXISTS ${source})
+        file(STRINGS ${source} dispatched REGEX "hwy/foreach_target\\.h")
+        if(dispatched)
+          set_source_files_properties(${source} TARGET_DIRECTORY ${target}
+                                      PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+        endif()
+      endif()
+    endforeach()
+  endforeach()
+
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    firth_keep_simd_out_of_batches(${child})
+  endforeach()
+endfunction()
+
+if(CMAKE_UNITY_BUILD)
+  cmake_language(DEFER CALL firth_keep_simd_out_of_batches ${PROJECT_SOURCE_DIR})
+endif()

@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# Gets a machine ready: sourced by the scripts beside it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+say() { printf '%s\n' "$*" >&2; }
+
+uses_apt() {
+  command -v apt-get >/dev/null && command -v dpkg-query >/dev/null
+}
+
+# is_installed PACKAGE EVIDENCE, the columns of packages.txt.
+is_installed() {
+  if uses_apt; then
+    [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$1" 2>/dev/null) =~ (^| )installed ]]
+  elif [[ $2 == '<'* ]]; then
+    printf '#if !__has_include(%s)\n#error\n#endif\n' "$2" | "${CXX:-c++}" -E -x c++ - &>/dev/null
+  else
+    [[ $2 == - ]] || command -v "$2" >/dev/null
+  fi
+}
+
+# missing_packages GROUP...: one name a line.
+missing_packages() {
+  local group package evidence
+  while read -r group package evidence; do
+    if [[ -n $group && " $* " == *" $group "* ]] && ! is_installed "$package" "$evidence"; then
+      echo "$package"
+    fi
+  done <"$root/scripts/packages.txt" | sort -u
+}
+
+# install_packages GROUP...: installs what is missing of these groups of packages.txt. Where it
+# cannot, it lists them and fails.
+install_packages() {
+  local missing as_root=()
+  missing=$(missing_packages "$@" | xargs)
+  [[ -n $missing ]] || return 0
+
+  if ! uses_apt; then
+    say "Install these with your package manager (the names are Debian's), then run this again:"
+    say "  $missing"
+    return 1
+  fi
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      say "Packages are missing, and there is no sudo. Run this as root, then try again:"
+      say "  apt-get update && apt-get install --no-install-recommends $missing"
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  say "Installing with ${as_root[*]:+sudo }apt-get: $missing"
+  # One unreachable third-party repository fails the update, but need not fail the installation.
+  "${as_root[@]}" apt-get -qq update >&2 || true
+  # shellcheck disable=SC2086 # One word for each package.
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install --no-install-recommends $missing </dev/null >&2
+}
+
+# use_python REQUIREMENTS: installs that file's packages into build/venv, unless it has not changed
+# since the last time, and puts the environment first on PATH.
+use_python() {
+  local venv=$root/build/venv
+  local installed=$venv/installed-${1//\//-}
+  if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
+    python3 -m venv --clear "$venv"
+  fi
+  if ! cmp -s "$root/$1" "$installed"; then
+    say "Installing the Python packages of $1 into build/venv"
+    "$venv/bin/python" -m pip install --quiet --no-compile --requirement "$root/$1" >&2
+    cp "$root/$1" "$installed"
+  fi
+  PATH=$venv/bin:$PATH
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || {
+    say "$output"
+    return 1
+  }
+}
+
+# build_release TARGET...: builds into build/release, with nothing on standard output.
+build_release() (
+  cd "$root" || return
+  # A first build leaves the tests out, so that it needs none of their packages.
+  local options=()
+  [[ -f build/release/CMakeCache.txt ]] || options=(-DFIRTH_BUILD_TESTS=OFF)
+  quietly cmake --preset release "${options[@]}"
+  cmake --build --preset release --target "$@" >&2
+)

@@ -1,0 +1,94 @@
+"""Runs clang-tidy over all the C++, and remembers which translation units passed.
+
+The arguments are build folders, whose compile commands are used. A later folder adds only the
+units with a file that no earlier one has: the Windows build, for its own files.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+FOLDERS = ("include", "src", "tests", "bench", "examples")
+PASSES = ROOT / "build" / "tidy-passes"
+CLANG_TIDY = (
+    "clang-tidy-19",
+    "--quiet",
+    f"--config-file={ROOT / '.clang-tidy'}",
+    # A unity build includes its .cpp files, so they count as headers.
+    f"--header-filter=^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/",
+    # Highway would have every kernel parsed once for each instruction set.
+    "--extra-arg=-DHWY_COMPILE_ONLY_STATIC",
+    # Warnings are the compiler's business.
+    "--extra-arg=-Wno-everything",
+)
+
+
+@dataclass(frozen=True)
+class Unit:
+    build: Path
+    file: Path
+    command: str
+
+    def sources(self) -> set[Path]:
+        """The .cpp files that this unit stands for."""
+        if self.file.parent.name != "Unity":
+            return {self.file}
+        return {Path(name) for name in re.findall(r'#include "(.+)"', self.file.read_text())}
+
+    def fingerprint(self) -> str:
+        """Changes with the command and with any file that the unit reads."""
+        words = shlex.split(self.command)
+        del words[words.index("-o") : words.index("-o") + 2]
+        rule = subprocess.run([*words, "-M"], cwd=self.build, capture_output=True, text=True).stdout
+        digest = hashlib.sha256(repr((CLANG_TIDY, self.command)).encode())
+        for name in [str(ROOT / ".clang-tidy"), *shlex.split(rule.replace("\\\n", " "))[1:]]:
+            digest.update((self.build / name).read_bytes())
+        return digest.hexdigest()
+
+
+def read_units(build: Path) -> list[Unit]:
+    entries = json.loads((build / "compile_commands.json").read_text())
+    return [Unit(build, Path(entry["file"]).resolve(), entry["command"]) for entry in entries]
+
+
+def check(unit: Unit) -> bool:
+    passed = PASSES / unit.fingerprint()
+    if passed.exists():
+        return True
+    command = [*CLANG_TIDY, "-p", str(unit.build), str(unit.file)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, flush=True)
+        return False
+    passed.touch()
+    return True
+
+
+def main(builds: list[Path]) -> int:
+    unchecked = {path for folder in FOLDERS for path in (ROOT / folder).rglob("*.cpp")}
+    units = []
+    for unit in (unit for build in builds for unit in read_units(build)):
+        if sources := {source.resolve() for source in unit.sources()} & unchecked:
+            units.append(unit)
+            unchecked -= sources
+    for path in sorted(unchecked):
+        print(f"{path.relative_to(ROOT)}: no target compiles this file")
+
+    PASSES.mkdir(parents=True, exist_ok=True)
+    units.sort(key=lambda unit: len(unit.sources()), reverse=True)  # The long ones start first.
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        failures = list(pool.map(check, units)).count(False)
+    print(f"clang-tidy: {len(units)} translation units, {failures} with findings")
+    return 1 if failures or unchecked else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main([Path(argument).resolve() for argument in sys.argv[1:]]))
