@@ -25,6 +25,10 @@ add_subdirectory(src/opencl)
 add_subdirectory(src/dsp)
 add_subdirectory(src/cli)
 
+if(FIRTH_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+
 if(FIRTH_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,12 @@
+add_custom_target(benchmarks)
+
+# firth_add_benchmark(<name> USES <target>... SOURCES <file>...)
+#
+# One program, bin/bench_<name>, which the `benchmarks` target builds.
+function(firth_add_benchmark name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;SOURCES")
+  add_executable(bench_${name} ${arg_SOURCES})
+  firth_configure_target(bench_${name})
+  target_link_libraries(bench_${name} PRIVATE ${arg_USES} fmt::fmt)
+  add_dependencies(benchmarks bench_${name})
+endfunction()
