@@ -22,6 +22,7 @@ include(cmake/unity.cmake)
 
 add_subdirectory(src/base)
 add_subdirectory(src/opencl)
+add_subdirectory(src/schedule)
 add_subdirectory(src/dsp)
 add_subdirectory(src/cli)
 

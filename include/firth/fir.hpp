@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "firth/device_view.hpp"
+#include "firth/opencl/queue.hpp"
 #include "firth/placement.hpp"
 #include "firth/taps.hpp"
 #include "firth/view.hpp"
@@ -40,7 +42,7 @@ struct FirOptions {
   Phase phase = Phase::causal;
   Pad pad = Pad::reflect;
 
-  /// Keeps outputs 0, M, 2M, … The taps must already prevent aliasing.
+  /// Keeps outputs 0, M, 2M, …, for M up to `max_taps`. The taps must already prevent aliasing.
   std::size_t decimate = 1;
 
   Precision precision = Precision::automatic;
@@ -67,7 +69,7 @@ struct ChannelCounts {
   friend bool operator==(const ChannelCounts&, const ChannelCounts&) = default;
 };
 
-namespace detail {
+namespace dsp {
 class FirStream;
 }
 
@@ -81,6 +83,9 @@ class Fir {
   /// and OutOfMemory if the stream's state would not fit.
   explicit Fir(const Taps& taps, const FirOptions& options = {});
 
+  /// A filter that runs on `queue`, whatever the placement says, and so can also take DeviceViews.
+  Fir(const Queue& queue, const Taps& taps, const FirOptions& options = {});
+
   Fir(Fir&& other) noexcept;
   Fir& operator=(Fir&& other) noexcept;
   ~Fir();
@@ -92,6 +97,11 @@ class Fir {
   /// Ends the signal: writes the tail_frames() that were held back, and returns their number.
   /// The next block starts a new signal.
   std::size_t finish(View out);
+
+  /// The same for samples in the memory of the queue's context, which never leave the device. The
+  /// work is enqueued, in order with the queue's other commands, and may not be done on return.
+  std::size_t process(const DeviceView& in, const DeviceView& out);
+  std::size_t finish(const DeviceView& out);
 
   /// What process() would return now for a block of `input_frames`.
   [[nodiscard]] std::size_t output_frames(std::size_t input_frames) const noexcept;
@@ -125,10 +135,10 @@ class Fir {
   [[nodiscard]] std::span<const std::string> warnings() const noexcept;
 
  private:
-  friend class detail::FirStream;
-  explicit Fir(std::unique_ptr<detail::FirStream> stream) noexcept;
+  friend class dsp::FirStream;
+  explicit Fir(std::unique_ptr<dsp::FirStream> stream) noexcept;
 
-  std::unique_ptr<detail::FirStream> stream_;
+  std::unique_ptr<dsp::FirStream> stream_;
 };
 
 }  // namespace firth

@@ -1,5 +1,6 @@
 firth_add_layer(base SOURCES
   aligned_buffer.cpp
+  copy_samples.cpp
   hash.cpp
   taps.cpp
   text.cpp

@@ -16,4 +16,11 @@ decltype(auto) with_sample_type(SampleType type, Function&& function) {
   return function(double{});
 }
 
+/// The same for a `type` that is float32 or float64.
+template <class Function>
+decltype(auto) with_real_type(SampleType type, Function&& function) {
+  if (type == SampleType::float32) return function(float{});
+  return function(double{});
+}
+
 }  // namespace firth

@@ -1,4 +1,10 @@
 # Each folder adds its own sources.
-firth_add_layer(dsp USES base)
+firth_add_layer(dsp USES base opencl schedule SOURCES blocks.cpp coding.cpp)
 
 add_subdirectory(design)
+add_subdirectory(fir)
+add_subdirectory(native)
+add_subdirectory(opencl)
+
+firth_embed_kernels(firth_dsp NAMESPACE firth::dsp::kernels
+                    FILES opencl/convert.cl opencl/direct.cl opencl/overlap_save.cl)

@@ -86,6 +86,10 @@ const detail::QueueState& Queue::state() const {
   return *state_;
 }
 
+_cl_context* Queue::native_context() const {
+  return state().context.get();
+}
+
 const Device& Queue::device() const {
   return state().device;
 }

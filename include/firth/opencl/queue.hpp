@@ -32,6 +32,7 @@ class Queue {
   explicit Queue(std::shared_ptr<const detail::QueueState> state) noexcept;
   [[nodiscard]] static Queue from_native(_cl_command_queue* queue);
   [[nodiscard]] _cl_command_queue* native() const noexcept;
+  [[nodiscard]] _cl_context* native_context() const;
 
   [[nodiscard]] const Device& device() const;
 

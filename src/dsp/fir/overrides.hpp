@@ -3,9 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
 
+#include "dsp/native/simd.hpp"
 #include "firth/fir.hpp"
 
 namespace firth::dsp {
@@ -27,9 +28,9 @@ struct Overrides {
   std::size_t piece_samples = 0;
 };
 
-/// The instruction sets that this build has and this CPU runs, best first.
-[[nodiscard]] std::vector<std::string> simd_targets();
+using native::simd_targets;
 
-[[nodiscard]] Fir make_fir(const Taps& taps, const FirOptions& options, const Overrides& overrides);
+[[nodiscard]] Fir make_fir(const Taps& taps, const FirOptions& options, const Overrides& overrides,
+                           const std::optional<Queue>& queue = {});
 
 }  // namespace firth::dsp

@@ -1,0 +1,72 @@
+#include "dsp/blocks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/text.hpp"
+#include "firth/error.hpp"
+
+namespace firth::dsp {
+namespace {
+
+// Host addresses, or positions in a buffer.
+struct ByteSpan {
+  std::intptr_t begin;
+  std::intptr_t end;
+};
+
+ByteSpan byte_span(const Samples& samples) {
+  const auto across = static_cast<std::ptrdiff_t>(samples.channels - 1) * samples.channel_stride;
+  const auto along = static_cast<std::ptrdiff_t>(samples.frames - 1) * samples.frame_stride;
+  const auto size = static_cast<std::ptrdiff_t>(size_of(samples.type));
+  const auto first = reinterpret_cast<std::intptr_t>(samples.host) + (samples.offset * size);
+  constexpr std::ptrdiff_t none = 0;
+  return {first + ((std::min(across, none) + std::min(along, none)) * size),
+          first + ((std::max(across, none) + std::max(along, none) + 1) * size)};
+}
+
+void check_memory(const Samples& block, std::string_view role) {
+  if (block.buffer != nullptr) {
+    const auto [begin, end] = byte_span(block);
+    if (begin >= 0 && static_cast<std::size_t>(end) <= block.buffer->size()) return;
+    throw InvalidArgument(fmt::format("the {} spans bytes {} to {} of a buffer that has {}", role,
+                                      begin, end, block.buffer->size()));
+  }
+  if (block.host == nullptr) throw InvalidArgument(fmt::format("the {} has no data", role));
+  if (reinterpret_cast<std::uintptr_t>(block.host) % size_of(block.type) != 0) {
+    throw InvalidArgument(
+        fmt::format("the {} is not aligned for {} samples", role, name_of(block.type)));
+  }
+}
+
+}  // namespace
+
+Samples samples_of(const DeviceView& view) noexcept {
+  return {nullptr,       &view.buffer, view.offset,         view.type,
+          view.channels, view.frames,  view.channel_stride, view.frame_stride};
+}
+
+void check_block(const Samples& block, std::string_view role, std::size_t channels,
+                 std::size_t frames) {
+  if (block.channels != channels) {
+    throw InvalidArgument(fmt::format("the {} has {} channels, but the stream has {}", role,
+                                      with_commas(block.channels), with_commas(channels)));
+  }
+  if (block.frames < frames) {
+    throw InvalidArgument(fmt::format("the {} has room for {} frames, but {} are due", role,
+                                      with_commas(block.frames), with_commas(frames)));
+  }
+  if (frames > 0) check_memory(block.slice_frames(0, frames), role);
+}
+
+bool may_overlap(const Samples& a, const Samples& b) noexcept {
+  if (a.frames == 0 || b.frames == 0) return false;
+  if (a.buffer != nullptr && a.buffer->native() != b.buffer->native()) return false;
+  const ByteSpan first = byte_span(a);
+  const ByteSpan second = byte_span(b);
+  return first.begin < second.end && second.begin < first.end;
+}
+
+}  // namespace firth::dsp

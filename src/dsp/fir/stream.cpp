@@ -1,0 +1,193 @@
+#include "dsp/fir/stream.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "dsp/blocks.hpp"
+#include "dsp/native/native_backend.hpp"
+#include "dsp/opencl/opencl_backend.hpp"
+#include "dsp/opencl/workplace.hpp"
+#include "firth/error.hpp"
+
+namespace firth::dsp {
+namespace {
+
+FirOptions checked(FirOptions options) {
+  check(CodingOptions{.channels = options.channels, .baseline = options.baseline});
+  if (options.decimate == 0 || options.decimate > max_taps) {
+    throw InvalidArgument(fmt::format("the decimation factor is {}; it must be from 1 to {}",
+                                      with_commas(options.decimate), with_commas(max_taps)));
+  }
+  return options;
+}
+
+// About what one core takes for a whole stream, which grows with the logarithm of the taps.
+double core_seconds(const FirOptions& options, std::size_t taps, SampleType real) {
+  constexpr double seconds_per_byte_and_doubling = 0.04e-9;
+  return static_cast<double>(options.expected_frames) *
+         static_cast<double>(options.channels * size_of(real)) *
+         std::log2(static_cast<double>(taps + 1)) * seconds_per_byte_and_doubling;
+}
+
+}  // namespace
+
+FirStream::FirStream(const Taps& taps, FirOptions options, Overrides overrides,
+                     std::optional<Queue> queue)
+    : options_(checked(std::move(options))),
+      overrides_(std::move(overrides)),
+      queue_(std::move(queue)),
+      bank_(taps, options_.channels, options_.decimate),
+      timeline_(bank_.length(), options_),
+      chooser_(queue_ ? schedule::Chooser(queue_->device(), options_.placement.threads)
+                      : schedule::Chooser(options_.placement)),
+      counts_(options_.channels) {
+  const bool float64 = options_.precision == Precision::float64;
+  require_history(float64 ? SampleType::float64 : SampleType::float32);
+  if (chooser_.is_settled()) device_ = describe(chooser_.choose({.float64 = float64}));
+  if (options_.phase == Phase::zero && !bank_.linear_phase()) {
+    warnings_.emplace_back(
+        "the taps are not linear-phase, so removing their delay does not give zero phase");
+  }
+}
+
+Fir FirStream::wrap(std::unique_ptr<FirStream> stream) noexcept {
+  return Fir(std::move(stream));
+}
+
+std::size_t FirStream::process(const Samples& in, const Samples& out) {
+  const std::size_t frames = output_frames(in.frames);
+  check_side(in, "input", in.frames);
+  check_side(out, "output", frames);
+  if (!types_) start({in.type, out.type});
+  require_types({in.type, out.type});
+
+  const Samples written = out.slice_frames(0, frames);
+  engine_->process(may_overlap(in, written) ? engine_->hold(in) : in, written);
+  return frames;
+}
+
+std::size_t FirStream::finish(const Samples& out) {
+  const std::size_t frames = tail_frames();
+  if (frames > 0) {
+    check_side(out, "output", frames);
+    require_types({types_->in, out.type});
+  }
+  if (engine_) engine_->finish(out.slice_frames(0, frames));
+  return frames;
+}
+
+std::size_t FirStream::output_frames(std::size_t input_frames) const noexcept {
+  return timeline_.outputs_after(position() + input_frames) - timeline_.outputs_after(position());
+}
+
+std::size_t FirStream::tail_frames() const noexcept {
+  return divide_up(position(), options_.decimate) - timeline_.outputs_after(position());
+}
+
+void FirStream::reset() {
+  if (engine_) {
+    engine_->restart();
+    engine_->backend().collect_counts(counts_);
+  }
+  std::ranges::fill(counts_, ChannelCounts{});
+  types_.reset();
+}
+
+std::vector<std::byte> FirStream::save_state() {
+  SavedState state{.types = types_, .position = position(), .counts = counts()};
+  if (types_) state.history = engine_->read_history();
+  return encode(identity(), state);
+}
+
+void FirStream::restore_state(std::span<const std::byte> bytes) {
+  SavedState state = decode(identity(), bytes);
+  if (state.types) start(*state.types);
+  reset();
+  types_ = state.types;
+  counts_ = std::move(state.counts);
+  if (types_) engine_->resume(state.position, state.history);
+}
+
+const std::vector<ChannelCounts>& FirStream::counts() {
+  if (engine_) engine_->backend().collect_counts(counts_);
+  return counts_;
+}
+
+Precision FirStream::precision() const noexcept {
+  if (!types_) return options_.precision;
+  return coding_.real == SampleType::float64 ? Precision::float64 : Precision::float32;
+}
+
+CodingOptions FirStream::coding_options() const noexcept {
+  return {options_.channels, options_.precision, options_.baseline, options_.missing_value,
+          bank_.gain()};
+}
+
+StreamIdentity FirStream::identity() const {
+  return {.channels = options_.channels,
+          .taps = bank_.length(),
+          .decimate = options_.decimate,
+          .taps_fingerprint = bank_.fingerprint(),
+          .baseline_fingerprint = hash_bytes(std::as_bytes(std::span(options_.baseline))),
+          .phase = options_.phase,
+          .pad = options_.pad};
+}
+
+std::uint64_t FirStream::position() const noexcept {
+  return engine_ ? engine_->position() : 0;
+}
+
+std::string FirStream::describe(const schedule::Target& target) const {
+  if (target) return fmt::format("{} ({})", target->name(), target->id());
+  return native::describe(overrides_.simd_target, chooser_.threads());
+}
+
+void FirStream::require_history(SampleType real) const {
+  require_memory(options_.channels * History::capacity(timeline_.keep()) * size_of(real),
+                 fmt::format("filtering {} channels with {} taps", with_commas(options_.channels),
+                             with_commas(bank_.length())));
+}
+
+void FirStream::check_side(const Samples& block, std::string_view role, std::size_t frames) const {
+  check_block(block, role, options_.channels, frames);
+  if (block.buffer == nullptr || frames == 0) return;
+  if (!queue_) {
+    throw InvalidArgument("a DeviceView needs a Fir that was made with a Queue of its context");
+  }
+  if (!opencl::can_reach(*queue_, *block.buffer)) {
+    throw InvalidArgument(fmt::format("the {} is in another context than the Fir's queue", role));
+  }
+}
+
+void FirStream::require_types(SampleTypes types) const {
+  if (types == *types_) return;
+  throw InvalidArgument(fmt::format(
+      "this stream began as {} to {}, and cannot go on as {} to {}; reset() it first",
+      name_of(types_->in), name_of(types_->out), name_of(types.in), name_of(types.out)));
+}
+
+void FirStream::start(SampleTypes types) {
+  if (!engine_ || types != SampleTypes{coding_.in, coding_.out}) {
+    Coding coding = make_coding(coding_options(), types.in, types.out);
+    const schedule::Target target =
+        chooser_.choose({.float64 = coding.has_float64(),
+                         .core_seconds = core_seconds(options_, bank_.length(), coding.real)});
+    types_.reset();
+    engine_.reset();
+    coding_ = std::move(coding);
+    require_history(coding_.real);
+    const BackendSetup setup{&coding_, &bank_, chooser_.threads(), &overrides_};
+    engine_.emplace(
+        target ? opencl::make_backend(setup, *target, queue_) : native::make_backend(setup), bank_,
+        timeline_, options_.pad, overrides_.algorithm);
+    device_ = describe(target);
+  }
+  types_ = types;
+}
+
+}  // namespace firth::dsp

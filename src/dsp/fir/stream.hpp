@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dsp/coding.hpp"
+#include "dsp/fir/engine.hpp"
+#include "dsp/fir/saved_state.hpp"
+#include "firth/fir.hpp"
+#include "schedule/chooser.hpp"
+
+namespace firth::dsp {
+
+/// What stands behind a Fir, whose header has the contracts. It checks what callers hand over, and
+/// starts an Engine on a device once the first block has shown the sample types.
+class FirStream {
+ public:
+  FirStream(const Taps& taps, FirOptions options, Overrides overrides, std::optional<Queue> queue);
+  FirStream(const FirStream&) = delete;
+  FirStream& operator=(const FirStream&) = delete;
+  ~FirStream() = default;
+
+  [[nodiscard]] static Fir wrap(std::unique_ptr<FirStream> stream) noexcept;
+
+  std::size_t process(const Samples& in, const Samples& out);
+  std::size_t finish(const Samples& out);
+  [[nodiscard]] std::size_t output_frames(std::size_t input_frames) const noexcept;
+  [[nodiscard]] std::size_t tail_frames() const noexcept;
+  void reset();
+
+  [[nodiscard]] std::vector<std::byte> save_state();
+  void restore_state(std::span<const std::byte> bytes);
+
+  [[nodiscard]] const std::vector<ChannelCounts>& counts();
+  [[nodiscard]] const std::string& device() const noexcept { return device_; }
+  [[nodiscard]] Precision precision() const noexcept;
+  [[nodiscard]] std::span<const std::string> warnings() const noexcept { return warnings_; }
+
+ private:
+  [[nodiscard]] CodingOptions coding_options() const noexcept;
+  [[nodiscard]] StreamIdentity identity() const;
+  [[nodiscard]] std::uint64_t position() const noexcept;
+  [[nodiscard]] std::string describe(const schedule::Target& target) const;
+  void require_history(SampleType real) const;
+  void check_side(const Samples& block, std::string_view role, std::size_t frames) const;
+  void require_types(SampleTypes types) const;
+  void start(SampleTypes types);
+
+  FirOptions options_;
+  Overrides overrides_;
+  std::optional<Queue> queue_;
+  FilterBank bank_;
+  Timeline timeline_;
+  schedule::Chooser chooser_;
+  std::vector<std::string> warnings_;
+  std::string device_;
+
+  std::optional<SampleTypes> types_;
+  std::vector<ChannelCounts> counts_;
+
+  // These outlive a reset, in case the next signal has the same types.
+  Coding coding_;
+  std::optional<Engine> engine_;
+};
+
+}  // namespace firth::dsp

@@ -1,0 +1,231 @@
+// A tile is cut into tasks, each a span of outputs in a strip of channels. A task gathers its input
+// into rows, filters each row in place, and scatters them, all while they are in the cache. Samples
+// that are rows already are read and written where they lie.
+#include "dsp/native/native_backend.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "base/sample_dispatch.hpp"
+#include "base/thread_pool.hpp"
+#include "dsp/native/converter.hpp"
+#include "dsp/native/row_filter.hpp"
+#include "dsp/native/simd.hpp"
+#include "dsp/native/tuning.hpp"
+
+namespace firth::dsp::native {
+namespace {
+
+// Frames first, first + step, …: up to `count` of them, and fewer if `samples` end.
+Samples every_nth(const Samples& samples, std::size_t first, std::size_t step, std::size_t count) {
+  const std::size_t left = samples.frames - std::min(first, samples.frames);
+  Samples picked = samples.slice_frames(first, std::min(count, divide_up(left, step)));
+  picked.frame_stride *= static_cast<std::ptrdiff_t>(step);
+  return picked;
+}
+
+// Outputs [output, output + outputs) of channels [channel, channel + channels), as a tile.
+Tile part_of(const Tile& tile, std::size_t channel, std::size_t channels, std::size_t output,
+             std::size_t outputs, std::size_t decimate) {
+  return {tile.past.slice_channels(channel, channels), tile.block.slice_channels(channel, channels),
+          tile.start + (output * decimate), tile.taps,
+          tile.out.slice_channels(channel, channels).slice_frames(output, outputs)};
+}
+
+template <class Real>
+class NativeBackend final : public Backend {
+ public:
+  explicit NativeBackend(const BackendSetup& setup)
+      : coding_(setup.coding),
+        bank_(setup.bank),
+        channels_(setup.coding->channels()),
+        algorithm_(setup.overrides->algorithm),
+        kernels_(select_kernels<Real>(setup.overrides->simd_target)),
+        pool_(setup.threads),
+        converter_(*setup.coding, kernels_, pool_.threads()),
+        scratch_(pool_.threads()) {}
+
+  OwnedRows allocate(std::size_t frames) override {
+    const std::size_t stride = row_stride<Real>(frames);
+    auto memory = std::make_shared<AlignedBuffer>(channels_ * stride * sizeof(Real));
+    return {Samples::rows(memory->data(), sample_type_of<Real>, channels_, frames, stride), memory};
+  }
+
+  void copy(const Samples& from, const Samples& to) override {
+    if (from.frames == 0) return;
+    const std::size_t strip = round_up(
+        divide_up(static_cast<std::size_t>(least_task_cycles), from.frames), copy_strip_multiple);
+    pool_.run(divide_up(channels_, strip), [&](std::size_t task, std::size_t worker) {
+      const std::size_t channel = task * strip;
+      const std::size_t count = std::min(strip, channels_ - channel);
+      if (coding_->can_hold_rows(to) && to.centred) {
+        converter_.gather(from.slice_channels(channel, count), channel, row(to, channel),
+                          to.channel_stride);
+      } else {
+        converter_.scatter(row(from, channel), from.channel_stride,
+                           to.slice_channels(channel, count), channel, worker);
+      }
+    });
+  }
+
+  void clear(const Samples& rows) override {
+    for (std::size_t channel = 0; channel < channels_; ++channel) {
+      std::fill_n(row(rows, channel), rows.frames, Real{0});
+    }
+  }
+
+  void add(const Samples& from, const Samples& to) override {
+    for (std::size_t channel = 0; channel < channels_; ++channel) {
+      const Real* const addends = row(from, channel);
+      Real* const sums = row(to, channel);
+      for (std::size_t frame = 0; frame < to.frames; ++frame) sums[frame] += addends[frame];
+    }
+  }
+
+  void convolve(const Tile& tile) override {
+    const Phases phases{tile.taps.count, bank_->decimate()};
+    const bool interleaved = tile.block.is_interleaved() || tile.out.is_interleaved();
+    const Cuts cuts =
+        choose_cuts({phases, channels_, tile.out.frames, kernels_.lanes, sizeof(Real), interleaved},
+                    algorithm_, pool_.threads());
+    const RowFilter<Real>& filter = row_filter(tile.taps, cuts.fft_size);
+    const std::size_t stride = row_stride<Real>(cuts.span + phases.length() + row_slack);
+    const Job job{&filter, phases, stride, interleaved ? cuts.strip : 1};
+
+    const std::size_t strips = divide_up(channels_, cuts.strip);
+    const std::size_t spans = divide_up(tile.out.frames, cuts.span);
+    reserve_scratch(strips * spans, filter.work_size() + (job.batch * phases.count() * stride));
+    pool_.run(strips * spans, [&](std::size_t task, std::size_t worker) {
+      // Tasks follow each other as their samples do in memory.
+      const std::size_t first = (interleaved ? task % strips : task / spans) * cuts.strip;
+      const std::size_t output = (interleaved ? task / strips : task % spans) * cuts.span;
+      const std::size_t end = std::min(first + cuts.strip, channels_);
+      const std::size_t outputs = std::min(cuts.span, tile.out.frames - output);
+      for (std::size_t channel = first; channel < end; channel += job.batch) {
+        const std::size_t count = std::min(job.batch, end - channel);
+        filter_batch(job, part_of(tile, channel, count, output, outputs, phases.decimate), channel,
+                     worker);
+      }
+    });
+  }
+
+  void collect_counts(std::span<ChannelCounts> counts) override {
+    converter_.collect_counts(counts);
+  }
+
+  [[nodiscard]] std::size_t shortest_partition() const noexcept override {
+    return native::shortest_partition;
+  }
+
+ private:
+  // Channels that fill a cache line of the narrowest samples.
+  static constexpr std::size_t copy_strip_multiple = 32;
+
+  // What the tasks of one tile share.
+  struct Job {
+    const RowFilter<Real>* filter;
+    Phases phases;
+    std::size_t stride;  // Between gathered rows.
+    std::size_t batch;   // Channels gathered at a time.
+  };
+
+  static Real* row(const Samples& rows, std::size_t channel) {
+    return static_cast<Real*>(rows.view().at(channel, 0));
+  }
+
+  const RowFilter<Real>& row_filter(TapRange taps, std::size_t fft_size) {
+    const FftPlan<Real>* plan = nullptr;
+    if (fft_size != 0) plan = &plans_.try_emplace(fft_size, fft_size, kernels_.lanes).first->second;
+    return filters_.try_emplace({taps, fft_size}, *bank_, taps, plan, kernels_, pool_)
+        .first->second;
+  }
+
+  // Any worker may get any task, so all are made ready before the first has one.
+  void reserve_scratch(std::size_t tasks, std::size_t reals) {
+    for (std::size_t worker = 0; worker < std::min(tasks, scratch_.size()); ++worker) {
+      scratch_[worker].reserve(reals * sizeof(Real));
+    }
+  }
+
+  // The input of `part` from its first frame on, if the kernels can read it where it lies.
+  [[nodiscard]] Samples rows_in_place(const Tile& part) const {
+    const bool in_past = part.start < part.past.frames;
+    const Samples& source = in_past ? part.past : part.block;
+    const std::size_t first = in_past ? part.start : part.start - part.past.frames;
+    const std::size_t frames = part.out.frames + part.taps.count - 1 + row_slack;
+    const bool usable =
+        bank_->decimate() == 1 && coding_->are_rows(source) && first + frames <= source.frames;
+    return usable ? source.slice_frames(first, frames) : Samples{};
+  }
+
+  // Each channel gets a row for each phase, followed by zeros.
+  void gather_phases(const Job& job, const Tile& part, std::size_t channel, Real* rows) const {
+    const std::size_t step = job.phases.decimate;
+    const std::size_t channel_stride = job.phases.count() * job.stride;
+    for (std::size_t phase = 0; phase < job.phases.count(); ++phase, rows += job.stride) {
+      const std::size_t count = part.out.frames + job.phases.length(phase) - 1;
+      const std::size_t first = part.start + phase;
+      const Samples old = every_nth(part.past, first, step, count);
+      converter_.gather(old, channel, rows, channel_stride);
+      if (old.frames < count) {
+        const std::size_t next = first + (old.frames * step) - part.past.frames;
+        converter_.gather(every_nth(part.block, next, step, count - old.frames), channel,
+                          rows + old.frames, channel_stride);
+      }
+      for (std::size_t i = 0; i < part.out.channels; ++i) {
+        std::fill_n(rows + (i * channel_stride) + count, row_slack + 1, Real{0});
+      }
+    }
+  }
+
+  void filter_batch(const Job& job, const Tile& part, std::size_t channel, std::size_t worker) {
+    Real* const work = scratch_[worker].template as<Real>();
+    Real* const rows = work + job.filter->work_size();
+    const std::size_t channel_stride = job.phases.count() * job.stride;
+
+    const Samples in_place = rows_in_place(part);
+    if (in_place.frames == 0) gather_phases(job, part, channel, rows);
+    const bool out_in_place = coding_->can_hold_rows(part.out);
+    for (std::size_t i = 0; i < part.out.channels; ++i) {
+      Real* const own = rows + (i * channel_stride);
+      job.filter->apply(channel + i,
+                        {.in = in_place.frames == 0 ? own : row(in_place, i),
+                         .phase_stride = job.stride,
+                         .out = out_in_place ? row(part.out, i) : own,
+                         .outputs = part.out.frames,
+                         .phases = job.phases},
+                        work);
+    }
+    if (!out_in_place) converter_.scatter(rows, channel_stride, part.out, channel, worker);
+  }
+
+  const Coding* coding_;
+  const FilterBank* bank_;
+  std::size_t channels_;
+  Algorithm algorithm_;
+  Kernels<Real> kernels_;
+  ThreadPool pool_;
+  Converter<Real> converter_;
+  std::vector<AlignedBuffer> scratch_;  // For each worker.
+  std::map<std::size_t, FftPlan<Real>> plans_;
+  std::map<std::pair<TapRange, std::size_t>, RowFilter<Real>> filters_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const BackendSetup& setup) {
+  return with_real_type(setup.coding->real, [&]<class Real>(Real) -> std::unique_ptr<Backend> {
+    return std::make_unique<NativeBackend<Real>>(setup);
+  });
+}
+
+std::string describe(std::string_view simd_target, std::size_t threads) {
+  return fmt::format("cpu ({}, {} thread{})",
+                     simd_target.empty() ? simd_targets().front() : std::string(simd_target),
+                     threads, threads == 1 ? "" : "s");
+}
+
+}  // namespace firth::dsp::native

@@ -1,0 +1,36 @@
+// How the native back end cuts up a tile. None of this changes a result beyond rounding, and only
+// the strips, which change nothing at all, depend on the number of threads.
+#pragma once
+
+#include <cstddef>
+
+#include "dsp/fir/filter_bank.hpp"
+#include "dsp/fir/overrides.hpp"
+
+namespace firth::dsp::native {
+
+/// Below this, a part's transform costs as much as the direct sums that it would save.
+inline constexpr std::size_t shortest_partition = 128;
+
+/// Waking another thread takes some microseconds, which a task of this many cycles repays.
+inline constexpr double least_task_cycles = 200'000;
+
+struct TileShape {
+  Phases phases;
+  std::size_t channels;
+  std::size_t outputs;
+  std::size_t lanes;
+  std::size_t real_size;
+  bool interleaved;  ///< On either side.
+};
+
+/// A task is `span` outputs of a `strip` of channels.
+struct Cuts {
+  std::size_t fft_size;  ///< 0 for direct sums.
+  std::size_t span;
+  std::size_t strip;
+};
+
+[[nodiscard]] Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads);
+
+}  // namespace firth::dsp::native

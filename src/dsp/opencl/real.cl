@@ -1,0 +1,18 @@
+// The working precision, which the host sets with -D FLOAT64=0 or 1.
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#if FLOAT64
+typedef double real;
+typedef double2 real2;
+#define REAL(literal) literal
+#else
+typedef float real;
+typedef float2 real2;
+#define REAL(literal) literal##f
+#endif
+
+// Arrays stay in registers only if the functions that take them are inlined.
+#define INLINE static inline __attribute__((always_inline))

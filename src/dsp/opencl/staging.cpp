@@ -1,0 +1,104 @@
+#include "dsp/opencl/staging.hpp"
+
+#include <bit>
+#include <span>
+#include <utility>
+
+#include "base/copy_samples.hpp"
+#include "firth/error.hpp"
+
+namespace firth::dsp::opencl {
+namespace {
+
+std::size_t packed_bytes(const Samples& samples) {
+  return samples.channels * samples.frames * size_of(samples.type);
+}
+
+// Packing closes the gaps but keeps the order, which the device changes far more quickly.
+View packed_view(const Samples& samples, void* data) {
+  return dense_view(data, samples.type, samples.channels, samples.frames,
+                    samples.is_interleaved() ? Layout::interleaved : Layout::planar);
+}
+
+}  // namespace
+
+Staging::Staging(const Workplace& workplace, std::size_t threads)
+    : workplace_(&workplace), pool_(threads) {
+  uploads_.queue = workplace.make_queue();
+  downloads_.queue = workplace.make_queue();
+}
+
+Staging::~Staging() {
+  abandon();
+}
+
+Samples Staging::packed(const Samples& samples, const Slot& slot) noexcept {
+  Samples there = Samples::of(packed_view(samples, nullptr));
+  there.buffer = &slot.buffer;
+  there.centred = samples.centred;
+  return there;
+}
+
+const Queue& Staging::queue_for(const Ring& ring, Traffic traffic) const noexcept {
+  return traffic == Traffic::overlapped ? ring.queue : workplace_->queue();
+}
+
+Staging::Slot& Staging::next_slot(Ring& ring, const Samples& samples) {
+  // All slots grow together, so that a stream is warm after its first block.
+  if (const std::size_t bytes = packed_bytes(samples); bytes > ring.slots.back().buffer.size()) {
+    for (Slot& slot : ring.slots) {
+      settle(slot);
+      slot.pinned = workplace_->context().allocate_pinned<std::byte>(std::bit_ceil(bytes));
+      workplace_->reserve(slot.buffer, slot.pinned.size());
+    }
+  }
+  Slot& slot = ring.slots[ring.next];
+  ring.next = (ring.next + 1) % ring.slots.size();
+  settle(slot);
+  return slot;
+}
+
+// Frees a slot's pinned memory for another piece.
+void Staging::settle(Slot& slot) {
+  std::exchange(slot.transfer, {}).wait();
+  const Samples to = std::exchange(slot.destination, {});
+  if (to.frames > 0) copy_samples(packed_view(to, slot.pinned.data()), to.view(), pool_);
+}
+
+Staging::Slot& Staging::begin_upload(const Samples& from, Traffic traffic) {
+  Slot& slot = next_slot(uploads_, from);
+  copy_samples(from.view(), packed_view(from, slot.pinned.data()), pool_);
+  const Queue& queue = queue_for(uploads_, traffic);
+  slot.transfer =
+      queue.write_async(slot.buffer, 0, {slot.pinned.data(), packed_bytes(from)}, slot.used);
+  return slot;
+}
+
+void Staging::begin_download(Slot& slot, const Samples& to, Traffic traffic) {
+  const Queue& queue = queue_for(downloads_, traffic);
+  slot.transfer =
+      queue.read_async(slot.buffer, 0, {slot.pinned.data(), packed_bytes(to)}, slot.used);
+  slot.destination = to;
+  queue.flush();
+}
+
+void Staging::finish() {
+  for (std::size_t i = 0; i < downloads_.slots.size(); ++i) {
+    settle(downloads_.slots[(downloads_.next + i) % downloads_.slots.size()]);
+  }
+}
+
+void Staging::abandon() noexcept {
+  for (Ring* ring : {&uploads_, &downloads_}) {
+    for (Slot& slot : ring->slots) {
+      slot.destination = {};
+      try {
+        settle(slot);
+      } catch (const Error&) {
+        // A transfer that failed has stopped using its memory too.
+      }
+    }
+  }
+}
+
+}  // namespace firth::dsp::opencl

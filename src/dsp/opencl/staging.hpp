@@ -1,0 +1,86 @@
+// The way over the bus. Samples cross it as they are stored, through rings of pinned buffers:
+//
+//     host threads   pack 3        unpack 0
+//     upload queue   piece 2 →
+//     main queue            kernels on piece 1
+//     download queue                  → piece 0
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/thread_pool.hpp"
+#include "dsp/opencl/pieces.hpp"
+#include "dsp/opencl/workplace.hpp"
+#include "dsp/samples.hpp"
+
+namespace firth::dsp::opencl {
+
+/// Transfers on queues of their own run beside the kernels, but a lone piece is quicker in line.
+enum class Traffic : std::uint8_t { in_line, overlapped };
+
+[[nodiscard]] inline Traffic traffic_of(const Pieces& pieces) noexcept {
+  return pieces.several() ? Traffic::overlapped : Traffic::in_line;
+}
+
+class Staging {
+ public:
+  Staging(const Workplace& workplace, std::size_t threads);
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
+
+  /// Sends host samples to the device, and calls `use(samples there, their arrival)`. That returns
+  /// the event of the last command to read them.
+  template <class Use>
+  void upload(const Samples& from, Traffic traffic, const Use& use) {
+    Slot& slot = begin_upload(from, traffic);
+    slot.used = use(packed(from, slot), slot.transfer);
+  }
+
+  /// Calls `fill(samples on the device)`, which returns the event of the command that writes them,
+  /// and starts fetching them. They are in `to` once finish() has returned.
+  template <class Fill>
+  void download(const Samples& to, Traffic traffic, const Fill& fill) {
+    Slot& slot = next_slot(downloads_, to);
+    slot.used = fill(packed(to, slot));
+    begin_download(slot, to, traffic);
+  }
+
+  void finish();
+
+  /// After a failure: drops the downloads under way, whose destinations may be gone by the next
+  /// call.
+  void abandon() noexcept;
+
+ private:
+  struct Slot {
+    Mapping<std::byte> pinned;
+    RawBuffer buffer;
+    Event transfer;
+    Event used;
+    Samples destination;  // Of a download that is not yet unpacked.
+  };
+
+  // One slot being packed, one on the bus, and one in the hands of a kernel.
+  struct Ring {
+    std::array<Slot, 3> slots;
+    std::size_t next = 0;
+    Queue queue;
+  };
+
+  [[nodiscard]] static Samples packed(const Samples& samples, const Slot& slot) noexcept;
+  [[nodiscard]] const Queue& queue_for(const Ring& ring, Traffic traffic) const noexcept;
+  Slot& next_slot(Ring& ring, const Samples& samples);
+  void settle(Slot& slot);
+  Slot& begin_upload(const Samples& from, Traffic traffic);
+  void begin_download(Slot& slot, const Samples& to, Traffic traffic);
+
+  const Workplace* workplace_;
+  ThreadPool pool_;
+  Ring uploads_;
+  Ring downloads_;
+};
+
+}  // namespace firth::dsp::opencl

@@ -1,0 +1,65 @@
+#include "dsp/opencl/tuning.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace firth::dsp::opencl {
+namespace {
+
+// Up to this many products for each sample, direct sums keep up with memory.
+constexpr std::size_t most_direct_taps = 32;
+
+// Blocks that start on a whole memory transaction are worth a little more overlap.
+constexpr std::size_t step_alignment = 32;
+
+// Kernels count the points of a transform in 32 bits. This leaves a choice for the most taps.
+constexpr std::size_t largest_fft = std::size_t{1} << 25;
+
+// Room for what a compiler may add to a kernel's local memory.
+constexpr std::size_t local_reserve = 256;
+
+}  // namespace
+
+std::size_t largest_group_points(const DeviceInfo& device, SampleType real) noexcept {
+  const auto fits = [&](std::size_t points) {
+    const std::size_t exchange_bytes = (points + (points / 16)) * 2 * size_of(real);
+    return points / 16 <= std::min(device.max_group_size, device.max_group_shape[0]) &&
+           exchange_bytes + local_reserve <= device.local_memory;
+  };
+  std::size_t points = most_group_points;
+  while (points > fewest_group_points && !fits(points)) points /= 2;
+  return points;
+}
+
+std::size_t scratch_bytes(const DeviceInfo& device) noexcept {
+  return std::min<std::size_t>(32 << 20, device.max_allocation);
+}
+
+std::size_t fft_step(std::size_t size, std::size_t taps) noexcept {
+  const std::size_t valid = size - taps + 1;
+  return valid < step_alignment ? valid : round_down(valid, step_alignment);
+}
+
+Method choose_method(Phases phases, std::size_t outputs, std::size_t group_points,
+                     Algorithm algorithm) noexcept {
+  if (algorithm == Algorithm::direct) return {};
+  if (algorithm != Algorithm::fft && phases.length() <= most_direct_taps) return {};
+
+  // Time goes with the points that each kernel of a transform moves. Every size of work-group is a
+  // program to build, so there are only two.
+  const std::size_t sums = ((outputs - 1) * phases.decimate) + 1;
+  Method best;
+  std::size_t least = std::numeric_limits<std::size_t>::max();
+  for (const std::size_t points : {group_points, std::max(group_points / 4, fewest_group_points)}) {
+    for (std::size_t size = points, passes = 1; size <= largest_fft; size *= 16, passes += 2) {
+      if (size < phases.taps) continue;
+      const std::size_t moved = divide_up(sums, 2 * fft_step(size, phases.taps)) * size * passes;
+      if (moved >= least) continue;
+      least = moved;
+      best = {size, points};
+    }
+  }
+  return best;
+}
+
+}  // namespace firth::dsp::opencl

@@ -1,0 +1,61 @@
+#include "dsp/opencl/workplace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "opencl/state.hpp"
+
+namespace firth::dsp::opencl {
+
+Workplace::Workplace(const Device& device, const std::optional<Queue>& queue, SampleType real)
+    : context_(queue ? Context::from_native(queue->native_context()) : Context(device)),
+      queue_(queue.value_or(context_.queue())),
+      real_(real) {}
+
+Queue Workplace::make_queue() const {
+  const std::span<const Device> devices = context_.devices();
+  const auto index = std::ranges::find(devices, queue_.device()) - devices.begin();
+  return context_.make_queue({.device = static_cast<std::size_t>(index)});
+}
+
+std::size_t Workplace::group_size(std::size_t wanted) const {
+  return std::bit_floor(std::min({wanted, info().max_group_size, info().max_group_shape[0]}));
+}
+
+Program Workplace::build(const EmbeddedSource& source, std::string_view macro,
+                         std::size_t value) const {
+  const int float64 = real_ == SampleType::float64 ? 1 : 0;
+  return context_.build(source,
+                        {.flags = fmt::format("-D FLOAT64={} -D {}={}", float64, macro, value)});
+}
+
+RawBuffer Workplace::upload(std::span<const double> values) const {
+  RawBuffer buffer;
+  reserve(buffer, values.size() * size_of(real_));
+  write(buffer, 0, values);
+  return buffer;
+}
+
+void Workplace::write(const RawBuffer& buffer, std::size_t first,
+                      std::span<const double> values) const {
+  if (real_ == SampleType::float64) {
+    queue_.write(buffer.as<double>(), first, values);
+  } else {
+    queue_.write(buffer.as<float>(), first, std::vector<float>(values.begin(), values.end()));
+  }
+}
+
+void Workplace::reserve(RawBuffer& buffer, std::size_t bytes) const {
+  if (buffer.size() >= bytes) return;
+  buffer = {};
+  buffer = context_.allocate<std::byte>(bytes);
+}
+
+bool can_reach(const Queue& queue, const RawBuffer& buffer) {
+  return buffer.memory().context->handle.get() == queue.native_context();
+}
+
+}  // namespace firth::dsp::opencl

@@ -1,0 +1,1 @@
+firth_add_layer(schedule USES base opencl SOURCES chooser.cpp)
