@@ -1,1 +1,3 @@
+add_subdirectory(support)
 add_subdirectory(design)
+add_subdirectory(fir)

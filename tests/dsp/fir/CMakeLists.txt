@@ -1,0 +1,12 @@
+find_package(rapidcheck REQUIRED)
+
+firth_add_test(fir USES firth_test_support rapidcheck SOURCES
+  direct_sum.cpp
+  filtering_test.cpp
+  harness.cpp
+  interface_test.cpp
+  property_test.cpp
+  samples_test.cpp
+  sizes_test.cpp
+  stream_test.cpp)
+set_tests_properties(fir PROPERTIES LABELS threads)

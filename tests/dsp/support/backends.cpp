@@ -1,0 +1,46 @@
+#include "dsp/support/backends.hpp"
+
+#include "base/os/system.hpp"
+#include "firth/opencl.hpp"
+
+namespace firth::test {
+namespace {
+
+constexpr const char* device_variable = "FIRTH_TEST_DEVICE";
+
+// Small enough to cut most tests' blocks several times, and a multiple of nothing.
+constexpr std::size_t small_piece_samples = 3001;
+
+}  // namespace
+
+Backend native_backend() {
+  return {.name = "native", .device = "cpu"};
+}
+
+Backend opencl_backend() {
+  return {.name = "opencl", .device = os::environment(device_variable).value_or("opencl")};
+}
+
+std::vector<Backend> backends() {
+  std::vector<Backend> all;
+  for (const std::string& target : dsp::simd_targets()) {
+    all.push_back(native_backend());
+    all.back().name += "_" + target;
+    all.back().overrides.simd_target = target;
+  }
+  all.push_back(opencl_backend());
+  all.push_back(opencl_backend());
+  all.back().name += "_pieces";
+  all.back().overrides.piece_samples = small_piece_samples;
+  return all;
+}
+
+bool opencl_is_absent() {
+  return !os::environment(device_variable) && !find_device("opencl");
+}
+
+void BackendTest::SetUp() {
+  if (!GetParam().is_native() && opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
+}
+
+}  // namespace firth::test
