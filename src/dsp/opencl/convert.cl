@@ -41,12 +41,14 @@ INLINE Place place_at(Move move, uint channel, uint frame) {
   return place;
 }
 
-// Sample `index` of this group's patch, counting through each frame, or through each channel.
-INLINE Place frame_by_frame(Move move, uint index) {
+// This item's sample on one turn, when the group goes through its patch in one order or the other.
+INLINE Place frame_by_frame(Move move, int turn) {
+  const uint index = turn * GROUP + get_local_id(0);
   return place_at(move, index & (move.width - 1), index >> (31 - clz(move.width)));
 }
 
-INLINE Place channel_by_channel(Move move, uint index) {
+INLINE Place channel_by_channel(Move move, int turn) {
+  const uint index = turn * GROUP + get_local_id(0);
   const uint length = PATCH / move.width;
   return place_at(move, index >> (31 - clz(length)), index & (length - 1));
 }
@@ -101,22 +103,20 @@ INLINE void store_sample(Move move, global uchar* stored, Place place, real valu
 }
 
 #define ONE_GROUP __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-#define EACH_INDEX \
-  _Pragma("unroll 4") for (uint index = get_local_id(0); index < PATCH; index += GROUP)
 
 kernel ONE_GROUP void gather(Move move, global const uchar* stored, global const real* baseline,
                              global real* rows) {
   local real patch[PATCH + WIDEST_PATCH];
-  EACH_INDEX {
-    const Place place = frame_by_frame(move, index);
+  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+    const Place place = frame_by_frame(move, turn);
     if (place.exists) {
       patch[place.cell] = load_centred(move.type, stored, stored_index(move, place),
                                        baseline[move.first_channel + place.channel]);
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  EACH_INDEX {
-    const Place place = channel_by_channel(move, index);
+  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+    const Place place = channel_by_channel(move, turn);
     if (place.exists) rows[rows_index(move, place)] = patch[place.cell];
   }
 }
@@ -124,28 +124,28 @@ kernel ONE_GROUP void gather(Move move, global const uchar* stored, global const
 kernel ONE_GROUP void scatter(Move move, global const real* rows, global const real* baseline,
                               global uchar* stored, global uint* counts) {
   local real patch[PATCH + WIDEST_PATCH];
-  EACH_INDEX {
-    const Place place = channel_by_channel(move, index);
+  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+    const Place place = channel_by_channel(move, turn);
     if (place.exists) patch[place.cell] = rows[rows_index(move, place)];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  EACH_INDEX {
-    const Place place = frame_by_frame(move, index);
+  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+    const Place place = frame_by_frame(move, turn);
     if (place.exists) store_sample(move, stored, place, patch[place.cell], baseline, counts);
   }
 }
 
 // Here the "stored" samples are rows too.
 kernel ONE_GROUP void add_rows(Move move, global const real* stored, global real* rows) {
-  EACH_INDEX {
-    const Place place = channel_by_channel(move, index);
+  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+    const Place place = channel_by_channel(move, turn);
     if (place.exists) rows[rows_index(move, place)] += stored[stored_index(move, place)];
   }
 }
 
 kernel ONE_GROUP void clear_rows(Move move, global real* rows) {
-  EACH_INDEX {
-    const Place place = channel_by_channel(move, index);
+  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+    const Place place = channel_by_channel(move, turn);
     if (place.exists) rows[rows_index(move, place)] = 0;
   }
 }

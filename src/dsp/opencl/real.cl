@@ -1,5 +1,8 @@
 // The working precision, which the host sets with -D FLOAT64=0 or 1.
 
+#ifndef REAL_CL
+#define REAL_CL
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -16,3 +19,5 @@ typedef float2 real2;
 
 // Arrays stay in registers only if the functions that take them are inlined.
 #define INLINE static inline __attribute__((always_inline))
+
+#endif
