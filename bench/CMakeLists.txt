@@ -10,3 +10,5 @@ function(firth_add_benchmark name)
   target_link_libraries(bench_${name} PRIVATE ${arg_USES} fmt::fmt)
   add_dependencies(benchmarks bench_${name})
 endfunction()
+
+add_subdirectory(fir)

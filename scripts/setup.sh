@@ -58,18 +58,14 @@ install_packages() {
     apt-get -qq install --no-install-recommends $missing </dev/null >&2
 }
 
-# use_python REQUIREMENTS: installs that file's packages into build/venv, unless it has not changed
-# since the last time, and puts the environment first on PATH.
+# Brings build/venv up to date with requirements.txt, and puts it first on PATH.
 use_python() {
-  local venv=$root/build/venv
-  local installed=$venv/installed-${1//\//-}
-  if ! "$venv/bin/python" -c 'import pip' 2>/dev/null; then
-    python3 -m venv --clear "$venv"
-  fi
-  if ! cmp -s "$root/$1" "$installed"; then
-    say "Installing the Python packages of $1 into build/venv"
-    "$venv/bin/python" -m pip install --quiet --no-compile --requirement "$root/$1" >&2
-    cp "$root/$1" "$installed"
+  local venv=$root/build/venv requirements=$root/scripts/requirements.txt
+  if ! cmp -s "$requirements" "$venv/requirements.txt"; then
+    say "Installing the Python packages of scripts/requirements.txt into build/venv"
+    python3 -m venv "$venv"
+    "$venv/bin/python" -m pip install --quiet --no-compile --requirement "$requirements" >&2
+    cp "$requirements" "$venv/requirements.txt"
   fi
   PATH=$venv/bin:$PATH
 }

@@ -19,3 +19,7 @@ endfunction()
 add_subdirectory(base)
 add_subdirectory(opencl)
 add_subdirectory(dsp)
+
+if(FIRTH_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,1 @@
+"""The parts of bench/run.py, and the peers that are written in Python."""

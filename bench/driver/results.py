@@ -1,0 +1,52 @@
+"""What the benchmark measures, and the ratios between the measurements."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+# A ceiling only moves the data: no filter can be faster.
+Role = Literal["firth", "peer", "ceiling"]
+
+
+@dataclass
+class Result:
+    """One contender on one case. Times are in seconds."""
+
+    name: str
+    role: Role
+    seconds: float | None = None
+    error: float | None = None  # None where it is not finite.
+    tolerance: float = 0.0
+    call_median: float | None = None
+    call_p99: float | None = None
+    peak_bytes: int | None = None
+    detail: str = ""
+    failure: str | None = None  # Why there is no time.
+
+    @property
+    def correct(self) -> bool:
+        return self.error is not None and self.error <= self.tolerance
+
+    @property
+    def valid_seconds(self) -> float | None:
+        """The time, if it was spent on the right answer."""
+        return self.seconds if self.correct else None
+
+
+@dataclass
+class Case:
+    """One workload at one size: the results in it did the same work."""
+
+    workload: str
+    channels: int
+    frames: int
+    taps: int | None
+    results: list[Result] = field(default_factory=list)
+
+    def gigasamples_per_second(self, result: Result) -> float | None:
+        seconds = result.valid_seconds
+        return self.channels * self.frames / seconds / 1e9 if seconds else None
+
+    def versus_best(self, result: Result, role: Role) -> float | None:
+        """How many times as fast `result` is as the fastest correct result in that role."""
+        rivals = [r.valid_seconds for r in self.results if r.role == role and r.valid_seconds]
+        return min(rivals) / result.valid_seconds if rivals and result.valid_seconds else None

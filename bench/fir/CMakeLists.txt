@@ -1,0 +1,16 @@
+add_library(bench_jobs STATIC job.cpp samples.cpp)
+firth_configure_target(bench_jobs)
+target_include_directories(bench_jobs PUBLIC ${PROJECT_SOURCE_DIR}/bench ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(bench_jobs PUBLIC firth::base fmt::fmt
+                      PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+# Nothing in this file is timed, and CLI11 and the JSON library are slow to optimise.
+set_source_files_properties(job.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
+
+firth_add_benchmark(fir USES bench_jobs firth::dsp SOURCES firth_main.cpp)
+
+find_path(FFTW_INCLUDE_DIR fftw3.h)
+find_library(FFTW_FLOAT_LIBRARY fftw3f)
+if(FFTW_INCLUDE_DIR AND FFTW_FLOAT_LIBRARY)
+  firth_add_benchmark(fftw USES bench_jobs ${FFTW_FLOAT_LIBRARY} SOURCES fftw_main.cpp)
+  target_include_directories(bench_fftw SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
+endif()

@@ -1,0 +1,204 @@
+#include "fir/job.hpp"
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cstdio>
+#include <optional>
+
+#include "fir/timing.hpp"
+
+namespace firth::bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Names = std::vector<std::string>;
+
+// In the order of their enumerators.
+const Names layout_names{"interleaved", "planar"};
+const Names type_names{"int16", "uint16", "int32", "float32", "float64"};
+const Names memory_names{"host", "pinned", "device"};
+const Names precision_names{"automatic", "float32", "float64"};
+const Names algorithm_names{"automatic", "direct", "fft", "partitioned"};
+
+struct Arguments {
+  Job common;
+  std::vector<std::size_t> channels{common.channels};
+  std::vector<std::size_t> taps{common.taps};
+  std::vector<std::size_t> blocks{common.block};
+  std::vector<std::size_t> threads{common.placement.threads};
+  std::vector<std::size_t> pieces{common.overrides.piece_samples};
+  std::vector<Layout> layouts{common.layout};
+  std::vector<dsp::Algorithm> algorithms{common.overrides.algorithm};
+  std::optional<SampleType> output_type;
+  std::size_t samples = 0;
+  bool brief = false;
+};
+
+// Turns a name into the number of its enumerator.
+CLI::Validator one_of(const Names& names) {
+  const std::string choices = CLI::detail::join(names, "|");
+  return {[names, choices](std::string& text) -> std::string {
+            const auto found = std::find(names.begin(), names.end(), text);
+            if (found == names.end()) return fmt::format("'{}' is not one of {}", text, choices);
+            text = std::to_string(found - names.begin());
+            return {};
+          },
+          choices};
+}
+
+void declare_options(CLI::App& app, Arguments& arguments) {
+  const auto list = [&](const char* name, auto& values, const char* help) {
+    return app.add_option(name, values, help)->delimiter(',')->type_name("LIST");
+  };
+  const auto choice = [&](const char* name, auto& value, const Names& names, const char* help) {
+    app.add_option(name, value, help)->transform(one_of(names))->type_name("NAME");
+  };
+  const CLI::Validator positive = CLI::Range(1.0, 1e15).description("");
+  Job& job = arguments.common;
+
+  list("--channels", arguments.channels, "Default 384")->check(positive);
+  list("--taps", arguments.taps, "Tap counts; default 511")->check(positive);
+  list("--block", arguments.blocks, "Frames in each call; default 0, all of them");
+  list("--threads", arguments.threads, "Default 1; 0 means every core");
+  list("--piece", arguments.pieces, "Samples handed to an OpenCL device at a time");
+  list("--layout", arguments.layouts, "Default planar")->transform(one_of(layout_names));
+  list("--algorithm", arguments.algorithms, "")->transform(one_of(algorithm_names));
+  choice("--type", job.input_type, type_names, "Of the input; default float32");
+  choice("--out-type", arguments.output_type, type_names, "Default: that of the input");
+  choice("--precision", job.precision, precision_names, "");
+  choice("--memory", job.memory, memory_names, "Where the samples are; default host");
+  app.add_option("--frames", job.frames, "Default 65536")->check(positive);
+  app.add_option("--samples", arguments.samples, "Channels x frames, in place of --frames");
+  app.add_option("--decimate", job.decimate)->check(positive);
+  app.add_option("--device", job.placement.device, "Default cpu");
+  app.add_option("--simd", job.overrides.simd_target, "An instruction set, such as AVX2");
+  app.add_option("--seconds", job.seconds, "How long to repeat each job; default 0.3");
+  app.add_flag("--per-channel", job.per_channel, "Give each channel taps of its own");
+  app.add_flag("--brief", arguments.brief, "Print lines for people, not JSON");
+  app.footer("A LIST has commas between its values, and every combination is run.");
+}
+
+// Replaces each job with one for each of `values`.
+template <class Value, class Field>
+void vary(std::vector<Job>& jobs, const std::vector<Value>& values, Field field) {
+  std::vector<Job> varied;
+  for (const Job& job : jobs) {
+    for (const Value& value : values) std::invoke(field, varied.emplace_back(job)) = value;
+  }
+  jobs = std::move(varied);
+}
+
+std::vector<Job> combinations(const Arguments& arguments) {
+  std::vector<Job> jobs{arguments.common};
+  vary(jobs, arguments.channels, &Job::channels);
+  vary(jobs, arguments.layouts, &Job::layout);
+  vary(jobs, arguments.blocks, &Job::block);
+  vary(jobs, arguments.taps, &Job::taps);
+  vary(jobs, arguments.algorithms, [](Job& job) -> auto& { return job.overrides.algorithm; });
+  vary(jobs, arguments.threads, [](Job& job) -> auto& { return job.placement.threads; });
+  vary(jobs, arguments.pieces, [](Job& job) -> auto& { return job.overrides.piece_samples; });
+  for (Job& job : jobs) {
+    job.output_type = arguments.output_type.value_or(job.input_type);
+    if (arguments.samples != 0)
+      job.frames = std::max<std::size_t>(arguments.samples / job.channels, 1);
+  }
+  return jobs;
+}
+
+template <class Enum>
+const std::string& name_in(const Names& names, Enum value) {
+  return names.at(static_cast<std::size_t>(value));
+}
+
+Json describe(const Job& job) {
+  return {{"channels", job.channels},
+          {"frames", job.frames},
+          {"taps", job.taps},
+          {"block", job.block},
+          {"decimate", job.decimate},
+          {"per_channel", job.per_channel},
+          {"layout", name_in(layout_names, job.layout)},
+          {"type", name_of(job.input_type)},
+          {"out_type", name_of(job.output_type)},
+          {"memory", name_in(memory_names, job.memory)},
+          {"algorithm", name_in(algorithm_names, job.overrides.algorithm)},
+          {"threads", job.placement.threads},
+          {"piece", job.overrides.piece_samples}};
+}
+
+double gigasamples_per_second(const Job& job, const Outcome& outcome) {
+  return static_cast<double>(job.channels * job.frames) / outcome.seconds / 1e9;
+}
+
+std::string json_line(const Job& job, const Outcome& outcome) {
+  Json line = describe(job);
+  line["seconds"] = outcome.seconds;
+  line["gigasamples_per_second"] = gigasamples_per_second(job, outcome);
+  if (!outcome.call_seconds.empty()) {
+    line["call_median"] = quantile(outcome.call_seconds, 0.5);
+    line["call_p99"] = quantile(outcome.call_seconds, 0.99);
+  }
+  line["error"] = outcome.accuracy.error;  // null where it is not finite.
+  line["tolerance"] = outcome.accuracy.tolerance;
+  line["detail"] = outcome.detail;
+  return line.dump();
+}
+
+std::string brief_label(const Job& job) {
+  std::string label = fmt::format("{:>4} ch {:>7} taps {:<11} {:<11}", job.channels, job.taps,
+                                  name_in(layout_names, job.layout),
+                                  name_in(algorithm_names, job.overrides.algorithm));
+  if (job.block != 0) label += fmt::format(" block {:<6}", job.block);
+  if (job.overrides.piece_samples != 0) {
+    label += fmt::format(" piece {:<9}", job.overrides.piece_samples);
+  }
+  return label;
+}
+
+std::string brief_line(const Job& job, const Outcome& outcome) {
+  std::string line =
+      fmt::format("{} {:8.3f} Gs/s", brief_label(job), gigasamples_per_second(job, outcome));
+  if (!outcome.call_seconds.empty()) {
+    line +=
+        fmt::format("  call {:.1f} us, p99 {:.1f} us", quantile(outcome.call_seconds, 0.5) * 1e6,
+                    quantile(outcome.call_seconds, 0.99) * 1e6);
+  }
+  return fmt::format("{}  error {:.1e}{}  {}", line, outcome.accuracy.error,
+                     outcome.accuracy.correct() ? "" : " WRONG", outcome.detail);
+}
+
+int run_and_print(const Arguments& arguments, const std::function<Outcome(const Job&)>& run) {
+  int status = 0;
+  for (const Job& job : combinations(arguments)) {
+    try {
+      const Outcome outcome = run(job);
+      fmt::print("{}\n", arguments.brief ? brief_line(job, outcome) : json_line(job, outcome));
+      if (!outcome.accuracy.correct()) status = 1;
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "{} {}\n", brief_label(job), error.what());
+      status = 1;
+    }
+    std::fflush(stdout);
+  }
+  return status;
+}
+
+}  // namespace
+
+int run_jobs(int argc, char** argv, const std::string& description,
+             const std::function<Outcome(const Job&)>& run) {
+  CLI::App app(description);
+  Arguments arguments;
+  declare_options(app, arguments);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return run_and_print(arguments, run);
+}
+
+}  // namespace firth::bench

@@ -1,0 +1,56 @@
+// What the benchmark programs are asked to do, and what they answer.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "dsp/fir/overrides.hpp"
+#include "firth/fir.hpp"
+
+namespace firth::bench {
+
+/// Where the input and the output are kept.
+enum class Memory : std::uint8_t { host, pinned, device };
+
+/// One causal filtering job on random samples.
+struct Job {
+  std::size_t channels = 384;
+  std::size_t frames = 65'536;
+  std::size_t taps = 511;
+  std::size_t block = 0;  ///< The frames of one call; 0 means all of them.
+  std::size_t decimate = 1;
+  bool per_channel = false;
+  Layout layout = Layout::planar;
+  SampleType input_type = SampleType::float32;
+  SampleType output_type = SampleType::float32;
+  Memory memory = Memory::host;
+  Precision precision = Precision::automatic;
+  Placement placement{.device = "cpu", .threads = 1};
+  dsp::Overrides overrides;
+  double seconds = 0.3;  ///< How long to go on repeating it.
+};
+
+/// How far an output is from the reference, and how far it may be.
+struct Accuracy {
+  double error = 0;
+  double tolerance = 0;
+
+  [[nodiscard]] bool correct() const noexcept { return error <= tolerance; }
+};
+
+struct Outcome {
+  double seconds = 0;  ///< The median of the passes over all frames.
+  Accuracy accuracy;
+  std::string detail;                ///< Where or how it ran.
+  std::vector<double> call_seconds;  ///< Each timed call, for a job cut into blocks.
+};
+
+/// The whole of main(): runs each job that the arguments describe and prints a line for it.
+/// Returns 1 if any job threw or had a wrong output.
+int run_jobs(int argc, char** argv, const std::string& description,
+             const std::function<Outcome(const Job&)>& run);
+
+}  // namespace firth::bench

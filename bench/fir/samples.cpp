@@ -1,0 +1,170 @@
+#include "fir/samples.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "base/arithmetic.hpp"
+#include "base/sample_dispatch.hpp"
+
+namespace firth::bench {
+namespace {
+
+// Outputs stay within amplitude × gain, which fits int16.
+constexpr double amplitude = 8000;
+constexpr double gain = 2;
+
+constexpr double offset_binary_zero = 32'768;
+
+// SplitMix64: quick enough for a billion samples.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : state_(seed) {}
+
+  std::uint64_t next() noexcept {
+    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+    return z ^ (z >> 31);
+  }
+
+  /// Uniform in [−1, 1].
+  double uniform() noexcept {
+    return static_cast<double>(static_cast<std::int64_t>(next())) * 0x1p-63;
+  }
+
+ private:
+  std::uint64_t state_;
+};
+
+template <class T>
+constexpr T poison_value = std::is_floating_point_v<T> ? std::numeric_limits<T>::quiet_NaN()
+                                                       : std::numeric_limits<T>::max();
+
+template <class T>
+bool has_poison(ConstView view) {
+  // Along the shorter stride, whichever that is.
+  if (view.channel_stride < view.frame_stride) {
+    std::swap(view.channels, view.frames);
+    std::swap(view.channel_stride, view.frame_stride);
+  }
+  for (std::size_t row = 0; row < view.channels; ++row) {
+    const T* first = static_cast<const T*>(view.at(row, 0));
+    const auto poisoned = [](T x) { return x == poison_value<T> || !std::isfinite(x); };
+    if (std::any_of(first, first + view.frames, poisoned)) return true;
+  }
+  return false;
+}
+
+double sample_at(ConstView view, std::size_t channel, std::size_t frame) {
+  return with_sample_type(view.type, [&]<class T>(T) {
+    return static_cast<double>(*static_cast<const T*>(view.at(channel, frame)));
+  });
+}
+
+// Σ h[k]·x[position − k], where x repeats `input` from position 0 on.
+double direct_sum(std::span<const double> taps, ConstView input, std::size_t channel,
+                  std::size_t position, double baseline) {
+  double sum = 0;
+  std::size_t frame = position % input.frames;
+  for (const double tap : taps.first(std::min(taps.size(), position + 1))) {
+    sum += tap * (sample_at(input, channel, frame) - baseline);
+    frame = (frame == 0 ? input.frames : frame) - 1;
+  }
+  return sum + baseline;
+}
+
+struct Place {
+  std::size_t channel;
+  std::size_t frame;
+};
+
+std::vector<Place> places_to_check(ConstView output, std::size_t taps) {
+  constexpr std::size_t affordable_products = 20'000'000;
+  const std::size_t count = std::clamp<std::size_t>(affordable_products / taps, 200, 20'000);
+  const Place last{output.channels - 1, output.frames - 1};
+  std::vector<Place> places{{0, 0}, {0, last.frame}, {last.channel, 0}, last};
+  for (Random random(3); places.size() < count;) {
+    places.push_back({random.next() % output.channels, random.next() % output.frames});
+  }
+  return places;
+}
+
+// The bounds of the FIR contract.
+double tolerance_of(const Job& job) {
+  if (is_integer(job.output_type)) return 1;
+  const bool exact = job.output_type == SampleType::float64 && job.precision != Precision::float32;
+  return exact ? 1e-13 : 2e-6;
+}
+
+}  // namespace
+
+std::size_t input_bytes(const Job& job) {
+  return job.channels * job.frames * size_of(job.input_type);
+}
+
+std::size_t output_bytes(const Job& job) {
+  return job.channels * divide_up(job.frames, job.decimate) * size_of(job.output_type);
+}
+
+View input_view(const Job& job, void* data) {
+  return dense_view(data, job.input_type, job.channels, job.frames, job.layout);
+}
+
+View output_view(const Job& job, void* data) {
+  const std::size_t frames = divide_up(job.frames, job.decimate);
+  return dense_view(data, job.output_type, job.channels, frames, job.layout);
+}
+
+Taps random_taps(const Job& job) {
+  const std::size_t filters = job.per_channel ? job.channels : 1;
+  Random random(1);
+  std::vector<double> taps(filters * job.taps);
+  for (double& tap : taps) tap = random.uniform() * gain / static_cast<double>(job.taps);
+  return Taps::per_channel(std::move(taps), filters);
+}
+
+void fill_with_noise(View input) {
+  const double zero = input.type == SampleType::uint16 ? offset_binary_zero : 0;
+  with_sample_type(input.type, [&]<class T>(T) {
+    Random random(2);
+    std::generate_n(static_cast<T*>(input.data), input.channels * input.frames,
+                    [&] { return static_cast<T>(zero + (amplitude * random.uniform())); });
+  });
+}
+
+void poison(View output) {
+  with_sample_type(output.type, [&]<class T>(T) {
+    std::fill_n(static_cast<T*>(output.data), output.channels * output.frames, poison_value<T>);
+  });
+}
+
+Accuracy check_output(const Job& job, const Taps& taps, ConstView input, ConstView output,
+                      std::size_t earlier_passes) {
+  const std::size_t first = divide_up(earlier_passes * input.frames, job.decimate);
+  const std::size_t end = divide_up((earlier_passes + 1) * input.frames, job.decimate);
+  if (output.frames != end - first || output.frames == 0 ||
+      with_sample_type(output.type, [&]<class T>(T) { return has_poison<T>(output); })) {
+    return {std::numeric_limits<double>::infinity(), tolerance_of(job)};
+  }
+
+  const bool offset_binary = input.type == SampleType::uint16 && output.type == input.type;
+  double largest = 0;
+  double error_power = 0;
+  double signal_power = 0;
+  for (const auto [channel, frame] : places_to_check(output, taps.length())) {
+    const double expected =
+        direct_sum(taps.filter(channel % taps.filters()), input, channel,
+                   (first + frame) * job.decimate, offset_binary ? offset_binary_zero : 0);
+    const double error = std::abs(sample_at(output, channel, frame) - expected);
+    largest = std::max(largest, error);
+    error_power += error * error;
+    signal_power += expected * expected;
+  }
+  return {is_integer(output.type) ? largest : std::sqrt(error_power / signal_power),
+          tolerance_of(job)};
+}
+
+}  // namespace firth::bench

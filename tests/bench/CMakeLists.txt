@@ -1,0 +1,1 @@
+firth_add_test(bench USES bench_jobs SOURCES check_test.cpp)

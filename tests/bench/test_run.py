@@ -1,0 +1,73 @@
+"""The benchmark on tiny sizes: it runs, and a wrong output earns no ratio."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = Path(os.environ.get("FIRTH_BIN", ROOT / "build/release/bin/firth")).parent
+
+
+def benchmark(folder, *arguments, programs=PROGRAMS):
+    """The finished process, and its results by workload and name."""
+    report = folder / "bench.json"
+    options = ["--bin", programs, "--scratch", folder, "--json", report, "--seconds", "0"]
+    command = [sys.executable, ROOT / "bench/run.py", *options, *arguments]
+    process = subprocess.run(command, capture_output=True, text=True)
+    assert report.exists(), process.stderr
+    cases = json.loads(report.read_text())["cases"]
+    return process, {(c["workload"], r["name"]): r for c in cases for r in c["results"]}
+
+
+def stand_in(folder, name, script):
+    path = folder / name
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
+def test_arrays_are_compared_with_the_best_peer(tmp_path):
+    sizes = ["--channels", "3", "--taps", "7", "--length", "0.01"]
+    process, results = benchmark(tmp_path, "array", "live", *sizes)
+
+    assert process.returncode == 0, process.stdout
+    assert all(result["correct"] for result in results.values())
+    firth = results["array", "firth planar"]
+    best = min(results["array", peer]["seconds"] for peer in ("fftw", "scipy"))
+    assert firth["versus_best_peer"] == pytest.approx(best / firth["seconds"])
+    assert results["live", "firth"]["call_p99"] >= results["live", "firth"]["call_median"] > 0
+
+
+@pytest.mark.parametrize("workload", ["eeg", "ap", "lfp"])
+def test_file_jobs_agree_with_their_references(tmp_path, workload):
+    process, results = benchmark(tmp_path, workload, "--length", "0.002", "--device", "cpu")
+
+    assert process.returncode == 0, process.stdout
+    assert [r["role"] for r in results.values() if r["correct"]] == ["firth", "peer", "ceiling"]
+    assert results[workload, "firth"]["peak_bytes"] > 1e6
+
+
+def test_a_filter_that_only_copies_fails_the_run(tmp_path):
+    stand_in(tmp_path, "firth", 'cp "$2" "$3"')
+    options = ["--length", "0.002", "--peers", "cp"]
+    process, results = benchmark(tmp_path, "eeg", "ap", "lfp", *options, programs=tmp_path)
+
+    assert process.returncode == 1
+    assert process.stdout.count("WRONG OUTPUT") == 3
+    for workload in ("eeg", "ap", "lfp"):
+        assert not results[workload, "firth"]["correct"]
+        assert results[workload, "firth"]["of_ceiling"] is None
+
+
+def test_a_peer_that_crashes_loses_only_its_own_row(tmp_path):
+    (tmp_path / "bench_fir").symlink_to(PROGRAMS / "bench_fir")
+    stand_in(tmp_path, "bench_fftw", "echo out of order >&2; exit 3")
+    options = ["--channels", "2", "--taps", "7", "--length", "0.01", "--peers", "fftw"]
+    process, results = benchmark(tmp_path, "array", *options, programs=tmp_path)
+
+    assert process.returncode == 0
+    assert results["array", "fftw"]["failure"] == "out of order"
+    assert results["array", "firth planar"]["correct"]
