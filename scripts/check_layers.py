@@ -22,8 +22,8 @@ FRONT_ENDS = {"cli", "python", "examples"}
 # The layer of each file or folder in include/firth/.
 PUBLIC_HEADERS: dict[str, set[str]] = {
     "base": {"error.hpp", "placement.hpp", "taps.hpp", "version.hpp", "view.hpp"},
-    "opencl": {"opencl", "opencl.hpp"},
-    "dsp": {"design.hpp", "fir.hpp", "reference.hpp"},
+    "opencl": {"device_view.hpp", "opencl", "opencl.hpp"},
+    "dsp": {"design.hpp", "fir.hpp", "reference.hpp", "response.hpp"},
 }
 
 OS_FOLDER = "src/base/os/"

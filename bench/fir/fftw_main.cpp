@@ -203,8 +203,8 @@ Outcome run_fftw(const Job& job, Convolvers& convolvers) {
 }  // namespace firth::bench
 
 int main(int argc, char** argv) {
-  using firth::bench::Job;
-  firth::bench::Convolvers convolvers;
-  return firth::bench::run_jobs(argc, argv, "Times overlap-save on FFTW and checks its output.",
-                                [&](const Job& job) { return run_fftw(job, convolvers); });
+  namespace bench = firth::bench;
+  bench::Convolvers convolvers;
+  return bench::run_jobs(argc, argv, "Times overlap-save on FFTW and checks its output.",
+                         [&](const bench::Job& job) { return bench::run_fftw(job, convolvers); });
 }

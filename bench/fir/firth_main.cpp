@@ -1,13 +1,15 @@
 // Times firth::Fir on a warm stream: the same input is fed to one filter again and again.
 #include <algorithm>
 #include <cstddef>
+#include <optional>
+#include <vector>
 
 #include "base/aligned_buffer.hpp"
 #include "dsp/fir/overrides.hpp"
 #include "fir/job.hpp"
 #include "fir/samples.hpp"
 #include "fir/timing.hpp"
-#include "firth/error.hpp"
+#include "firth/opencl.hpp"
 
 namespace firth::bench {
 namespace {
@@ -19,20 +21,32 @@ FirOptions options_of(const Job& job) {
           .placement = job.placement};
 }
 
+// One call's share of a pass.
+struct Block {
+  std::size_t first;
+  std::size_t frames;
+  std::size_t first_output;
+};
+
+template <class AnyView>
+std::size_t process(Fir& fir, const AnyView& input, const AnyView& output, Block block) {
+  return fir.process(input.slice_frames(block.first, block.frames),
+                     output.slice_frames(block.first_output, output.frames - block.first_output));
+}
+
 // Times the passes of a job, block by block.
 class Stream {
  public:
   explicit Stream(const Job& job) : job_(job) {}
 
-  /// `process(first, count, written)` filters input frames [first, first + count) into the output
-  /// from frame `written` on, waits for that, and returns how many frames it wrote.
-  template <class Process, class Poison>
-  Outcome measure(const Process& process, const Poison& poison_output) {
+  /// `filter(block)` returns, once the work is done, how many frames it wrote.
+  template <class Filter, class Poison>
+  Outcome measure(const Filter& filter, const Poison& poison_output) {
     Outcome outcome;
-    pass(process, outcome);  // Builds the kernels and maps the pages.
+    pass(filter, outcome);  // Builds the kernels and maps the pages.
     poison_output();
     outcome.call_seconds.clear();
-    outcome.seconds = median_seconds(job_.seconds, [&] { pass(process, outcome); });
+    outcome.seconds = median_seconds(job_.seconds, [&] { pass(filter, outcome); });
     return outcome;
   }
 
@@ -42,13 +56,13 @@ class Stream {
   }
 
  private:
-  template <class Process>
-  void pass(const Process& process, Outcome& outcome) {
+  template <class Filter>
+  void pass(const Filter& filter, Outcome& outcome) {
     const std::size_t block = job_.block == 0 ? job_.frames : job_.block;
     written_ = 0;
     for (std::size_t first = 0; first < job_.frames; first += block) {
       const std::size_t count = std::min(block, job_.frames - first);
-      const double seconds = seconds_of([&] { written_ += process(first, count, written_); });
+      const double seconds = seconds_of([&] { written_ += filter({first, count, written_}); });
       if (job_.block != 0) outcome.call_seconds.push_back(seconds);
     }
     ++passes_;
@@ -59,34 +73,72 @@ class Stream {
   std::size_t written_ = 0;
 };
 
-Outcome run_from_host(const Job& job, View input, View output) {
+Outcome run_from_host(const Job& job, void* input_memory, void* output_memory,
+                      const std::optional<Queue>& queue) {
+  const View input = input_view(job, input_memory);
+  const View output = output_view(job, output_memory);
   const Taps taps = random_taps(job);
-  Fir fir = dsp::make_fir(taps, options_of(job), job.overrides);
+  Fir fir = dsp::make_fir(taps, options_of(job), job.overrides, queue);
   fill_with_noise(input);
 
   Stream stream(job);
-  Outcome outcome = stream.measure(
-      [&](std::size_t first, std::size_t count, std::size_t written) {
-        return fir.process(input.slice_frames(first, count),
-                           output.slice_frames(written, output.frames - written));
-      },
-      [&] { poison(output); });
+  Outcome outcome = stream.measure([&](Block block) { return process(fir, input, output, block); },
+                                   [&] { poison(output); });
   outcome.accuracy = stream.check(taps, input, output);
   outcome.detail = fir.device();
   return outcome;
 }
 
-Outcome run_firth(const Job& job) {
-  if (job.memory != Memory::host) throw InvalidArgument("only host memory is supported");
-  const AlignedBuffer input(input_bytes(job));
-  const AlignedBuffer output(output_bytes(job));
-  return run_from_host(job, input_view(job, input.data()), output_view(job, output.data()));
+DeviceView shaped_like(ConstView view, const RawBuffer& buffer) {
+  return {buffer, 0, view.type, view.channels, view.frames, view.channel_stride, view.frame_stride};
+}
+
+Outcome run_on_device(const Job& job, const Context& context) {
+  std::vector<std::byte> input_memory(input_bytes(job));
+  std::vector<std::byte> output_memory(output_bytes(job));
+  const View input = input_view(job, input_memory.data());
+  const View output = output_view(job, output_memory.data());
+  const Taps taps = random_taps(job);
+  Fir fir = dsp::make_fir(taps, options_of(job), job.overrides, context.queue());
+  fill_with_noise(input);
+  poison(output);
+  const DeviceView device_input = shaped_like(input, context.upload(input_memory));
+  const DeviceView device_output = shaped_like(output, context.upload(output_memory));
+
+  Stream stream(job);
+  Outcome outcome = stream.measure(
+      [&](Block block) {
+        const std::size_t frames = process(fir, device_input, device_output, block);
+        context.queue().finish();
+        return frames;
+      },
+      [&] { device_output.buffer.upload(output_memory); });
+  device_output.buffer.download(output_memory);
+  outcome.accuracy = stream.check(taps, input, output);
+  outcome.detail = fir.device();
+  return outcome;
+}
+
+// Opening a device takes a while, so `context` is kept from job to job.
+Outcome run_firth(const Job& job, std::optional<Context>& context) {
+  if (job.memory == Memory::host) {
+    const AlignedBuffer input(input_bytes(job));
+    const AlignedBuffer output(output_bytes(job));
+    return run_from_host(job, input.data(), output.data(), std::nullopt);
+  }
+  if (!context) context.emplace(select_device(job.placement.device));
+  if (job.memory == Memory::device) return run_on_device(job, *context);
+  const auto input = context->allocate_pinned<std::byte>(input_bytes(job));
+  const auto output = context->allocate_pinned<std::byte>(output_bytes(job));
+  return run_from_host(job, input.data(), output.data(), context->queue());
 }
 
 }  // namespace
 }  // namespace firth::bench
 
 int main(int argc, char** argv) {
-  return firth::bench::run_jobs(argc, argv, "Times firth's FIR engine and checks its output.",
-                                firth::bench::run_firth);
+  namespace bench = firth::bench;
+  std::optional<firth::Context> context;
+  return bench::run_jobs(argc, argv, "Times firth's FIR engine and checks its output.",
+                         [&](const bench::Job& job) { return bench::run_firth(job, context); });
 }
