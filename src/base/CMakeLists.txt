@@ -9,9 +9,9 @@ firth_add_layer(base SOURCES
   view.cpp)
 
 if(WIN32)
-  target_sources(firth_base PRIVATE os/system_windows.cpp)
+  target_sources(firth_base PRIVATE os/file_windows.cpp os/system_windows.cpp)
 else()
-  target_sources(firth_base PRIVATE os/system_posix.cpp)
+  target_sources(firth_base PRIVATE os/file_posix.cpp os/system_posix.cpp)
 endif()
 
 if(WIN32)

@@ -1,0 +1,111 @@
+// Files, pipes and their names. Every failure is a FileError that names the file and the cause.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace firth::os {
+
+using Path = std::filesystem::path;
+
+/// The same for every name and link of one file.
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t number = 0;
+
+  friend bool operator==(const FileId&, const FileId&) = default;
+};
+
+enum class FileKind : std::uint8_t {
+  missing,
+  regular,
+  folder,
+  stream,  ///< A pipe, terminal or device: it has no size and no positions.
+};
+
+struct FileStatus {
+  FileKind kind = FileKind::missing;
+  FileId id;
+  std::uint64_t size = 0;
+};
+
+/// What `path` leads to, through any links. What cannot be reached is missing.
+[[nodiscard]] FileStatus status_of(const Path& path);
+
+/// `path` from the root, with the links in its folder's name resolved.
+[[nodiscard]] Path full_path(const Path& path);
+
+enum class IfExists : std::uint8_t { fail, replace };
+
+/// Gives a file another name in the same folder, in one step.
+void rename_file(const Path& from, const Path& to, IfExists if_exists);
+
+/// Removes a file if it can.
+void remove_file(const Path& path) noexcept;
+
+/// An open file. The calls that take an offset may be made from several threads at once.
+class File {
+ public:
+  [[nodiscard]] static File open_to_read(const Path& path);
+
+  /// Opens a pipe or device that exists.
+  [[nodiscard]] static File open_stream_to_write(const Path& path);
+
+  [[nodiscard]] static File standard_input();
+  [[nodiscard]] static File standard_output();
+
+  /// Creates a file to write and read, which messages call `name`. Where the system can, it stays
+  /// nameless until close_draft(), so that not even a kill leaves it behind; elsewhere it is
+  /// `draft` from the start.
+  [[nodiscard]] static File create_draft(const Path& draft, std::string name);
+
+  File(File&& other) noexcept
+      : handle_(std::exchange(other.handle_, closed)),
+        name_(std::move(other.name_)),
+        nameless_(other.nameless_) {}
+  File& operator=(File&&) = delete;
+  ~File();
+
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] FileStatus status() const;
+
+  /// Fills `bytes`; the file ending first is an error.
+  void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
+  void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
+
+  /// Reads what a stream has ready, and returns how much: 0 at its end, and nothing if it has been
+  /// silent for a moment, so that the caller can decide whether to go on waiting.
+  [[nodiscard]] std::optional<std::size_t> read_some(std::span<std::byte> bytes);
+
+  /// Writes after the last write(), which streams need.
+  void write(std::span<const std::byte> bytes);
+
+  /// Sets disk space aside where the system can, which makes writing faster and a full disk fail
+  /// early. The file's size does not change.
+  void reserve(std::uint64_t bytes);
+
+  /// Starts moving what was written to the disk, where the system can, and does not wait.
+  void start_sync() noexcept;
+
+  /// Waits until what was written is on the disk.
+  void sync();
+
+  /// Closes a draft, which from then on has the name `draft` that it was created with.
+  void close_draft(const Path& draft);
+
+ private:
+  static constexpr std::intptr_t closed = -1;
+
+  File(std::intptr_t handle, std::string name) : handle_(handle), name_(std::move(name)) {}
+
+  std::intptr_t handle_;
+  std::string name_;
+  bool nameless_ = false;
+};
+
+}  // namespace firth::os

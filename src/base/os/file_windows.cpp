@@ -1,0 +1,181 @@
+#include <fmt/core.h>
+#include <windows.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "base/os/file.hpp"
+#include "firth/error.hpp"
+
+namespace firth::os {
+namespace {
+
+[[noreturn]] void fail_to(std::string_view action, std::string_view name) {
+  const std::string cause = std::system_category().message(static_cast<int>(GetLastError()));
+  throw FileError(fmt::format("{}: cannot {}: {}", name, action, cause));
+}
+
+HANDLE native(std::intptr_t handle) {
+  return reinterpret_cast<HANDLE>(handle);
+}
+
+// INVALID_HANDLE_VALUE comes back as -1.
+std::intptr_t open_handle(const Path& path, DWORD access, DWORD disposition,
+                          DWORD flags = FILE_ATTRIBUTE_NORMAL) {
+  constexpr DWORD sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+  return reinterpret_cast<std::intptr_t>(
+      CreateFileW(path.c_str(), access, sharing, nullptr, disposition, flags, nullptr));
+}
+
+std::intptr_t duplicate(DWORD standard, std::string_view name) {
+  HANDLE copy = nullptr;
+  if (DuplicateHandle(GetCurrentProcess(), GetStdHandle(standard), GetCurrentProcess(), &copy, 0,
+                      FALSE, DUPLICATE_SAME_ACCESS) == 0) {
+    fail_to("open", name);
+  }
+  return reinterpret_cast<std::intptr_t>(copy);
+}
+
+std::uint64_t join_halves(DWORD high, DWORD low) {
+  return (std::uint64_t{high} << 32U) | low;
+}
+
+FileStatus to_status(HANDLE handle) {
+  BY_HANDLE_FILE_INFORMATION facts{};
+  if (GetFileType(handle) != FILE_TYPE_DISK || GetFileInformationByHandle(handle, &facts) == 0) {
+    return {.kind = FileKind::stream};
+  }
+  const bool folder = (facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
+  return {folder ? FileKind::folder : FileKind::regular,
+          {facts.dwVolumeSerialNumber, join_halves(facts.nFileIndexHigh, facts.nFileIndexLow)},
+          join_halves(facts.nFileSizeHigh, facts.nFileSizeLow)};
+}
+
+OVERLAPPED position(std::uint64_t offset) {
+  OVERLAPPED result{};
+  result.Offset = static_cast<DWORD>(offset);
+  result.OffsetHigh = static_cast<DWORD>(offset >> 32U);
+  return result;
+}
+
+// One call moves less than 4 GiB.
+DWORD portion(std::size_t bytes) {
+  return static_cast<DWORD>(std::min<std::size_t>(bytes, 1U << 30U));
+}
+
+}  // namespace
+
+FileStatus status_of(const Path& path) {
+  HANDLE handle = native(open_handle(path, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS));
+  if (handle == INVALID_HANDLE_VALUE) return {};
+  const FileStatus status = to_status(handle);
+  CloseHandle(handle);
+  return status;
+}
+
+Path full_path(const Path& path) {
+  std::error_code error;
+  const Path absolute = std::filesystem::absolute(path, error);
+  return error ? path : absolute;
+}
+
+void rename_file(const Path& from, const Path& to, IfExists if_exists) {
+  const DWORD flags = if_exists == IfExists::replace ? MOVEFILE_REPLACE_EXISTING : 0;
+  if (MoveFileExW(from.c_str(), to.c_str(), flags) == 0) fail_to("create", to.string());
+}
+
+void remove_file(const Path& path) noexcept {
+  DeleteFileW(path.c_str());
+}
+
+File File::open_to_read(const Path& path) {
+  const std::intptr_t handle = open_handle(path, GENERIC_READ, OPEN_EXISTING);
+  if (handle == closed) fail_to("open", path.string());
+  return {handle, path.string()};
+}
+
+File File::open_stream_to_write(const Path& path) {
+  const std::intptr_t handle = open_handle(path, GENERIC_WRITE, OPEN_EXISTING);
+  if (handle == closed) fail_to("open", path.string());
+  return {handle, path.string()};
+}
+
+File File::standard_input() {
+  return {duplicate(STD_INPUT_HANDLE, "standard input"), "standard input"};
+}
+
+File File::standard_output() {
+  return {duplicate(STD_OUTPUT_HANDLE, "standard output"), "standard output"};
+}
+
+File File::create_draft(const Path& draft, std::string name) {
+  const std::intptr_t handle = open_handle(draft, GENERIC_READ | GENERIC_WRITE, CREATE_NEW);
+  if (handle == closed) fail_to("create", name);
+  return {handle, std::move(name)};
+}
+
+File::~File() {
+  if (handle_ != closed) CloseHandle(native(handle_));
+}
+
+FileStatus File::status() const {
+  return to_status(native(handle_));
+}
+
+void File::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
+  for (DWORD count = 0; !bytes.empty(); offset += count, bytes = bytes.subspan(count)) {
+    OVERLAPPED at = position(offset);
+    if (ReadFile(native(handle_), bytes.data(), portion(bytes.size()), &count, &at) == 0) {
+      fail_to("read", name_);
+    }
+    if (count == 0) throw FileError(name_ + ": the file became shorter while it was being read");
+  }
+}
+
+void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
+  for (DWORD count = 0; !bytes.empty(); offset += count, bytes = bytes.subspan(count)) {
+    OVERLAPPED at = position(offset);
+    if (WriteFile(native(handle_), bytes.data(), portion(bytes.size()), &count, &at) == 0) {
+      fail_to("write", name_);
+    }
+  }
+}
+
+std::optional<std::size_t> File::read_some(std::span<std::byte> bytes) {
+  DWORD count = 0;
+  if (ReadFile(native(handle_), bytes.data(), portion(bytes.size()), &count, nullptr) == 0 &&
+      GetLastError() != ERROR_BROKEN_PIPE) {
+    fail_to("read", name_);
+  }
+  return count;
+}
+
+void File::write(std::span<const std::byte> bytes) {
+  for (DWORD count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
+    if (WriteFile(native(handle_), bytes.data(), portion(bytes.size()), &count, nullptr) == 0) {
+      fail_to("write", name_);
+    }
+  }
+}
+
+void File::reserve(std::uint64_t bytes) {
+  FILE_ALLOCATION_INFO space{};
+  space.AllocationSize.QuadPart = static_cast<LONGLONG>(bytes);
+  if (SetFileInformationByHandle(native(handle_), FileAllocationInfo, &space, sizeof space) == 0 &&
+      GetLastError() == ERROR_DISK_FULL) {
+    fail_to("write", name_);
+  }
+}
+
+// Windows writes behind of its own accord.
+void File::start_sync() noexcept {}
+
+void File::sync() {
+  if (FlushFileBuffers(native(handle_)) == 0) fail_to("write", name_);
+}
+
+void File::close_draft(const Path& /*draft*/) {
+  if (CloseHandle(native(std::exchange(handle_, closed))) == 0) fail_to("write", name_);
+}
+
+}  // namespace firth::os

@@ -1,0 +1,114 @@
+#include "formats/block.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "base/arithmetic.hpp"
+#include "base/sample_dispatch.hpp"
+
+namespace firth::formats {
+namespace {
+
+// An odd number of cache lines, so that rows which are walked side by side fall in different sets.
+std::size_t row_bytes(const Column& column, std::size_t records) {
+  const std::size_t bytes = records * column.frames_per_record * size_of(column.type);
+  return (divide_up(bytes, cache_line) | 1U) * cache_line;
+}
+
+// Rows that are alike become neighbours, whatever lies between them in the file.
+std::vector<std::size_t> row_order(const std::vector<Column>& columns) {
+  std::vector<std::size_t> order(columns.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return std::pair(columns[a].type, columns[a].frames_per_record) <
+           std::pair(columns[b].type, columns[b].frames_per_record);
+  });
+  return order;
+}
+
+template <class Void>
+BasicView<Void> transposed(BasicView<Void> view) {
+  std::swap(view.channels, view.frames);
+  std::swap(view.channel_stride, view.frame_stride);
+  return view;
+}
+
+template <class T>
+void copy_by_channel(ConstView from, View to) {
+  for (std::size_t channel = 0; channel < from.channels; ++channel) {
+    const auto* source = static_cast<const T*>(from.at(channel, 0));
+    auto* target = static_cast<T*>(to.at(channel, 0));
+    if (from.frame_stride == 1 && to.frame_stride == 1) {
+      std::memcpy(target, source, from.frames * sizeof(T));
+      continue;
+    }
+    for (std::ptrdiff_t frame = 0; std::cmp_less(frame, from.frames); ++frame) {
+      std::memcpy(target + (frame * to.frame_stride), source + (frame * from.frame_stride),
+                  sizeof(T));
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t BlockShape::bytes_per_record() const noexcept {
+  std::size_t bytes = 0;
+  for (const Column& column : columns) bytes += column.frames_per_record * size_of(column.type);
+  return bytes;
+}
+
+Block::Block(const BlockShape& shape, std::size_t records) : columns_(shape.columns.size()) {
+  const bool planar = shape.layout == Layout::planar;
+  std::size_t bytes = 0;
+  for (const Column& column : shape.columns) bytes += row_bytes(column, records);
+  memory_.reserve(bytes);
+
+  auto* next = memory_.as<std::byte>();
+  const auto frame_stride = static_cast<std::ptrdiff_t>(planar ? 1 : columns_.size());
+  for (const std::size_t index : row_order(shape.columns)) {
+    const Column& column = shape.columns[index];
+    columns_[index] = {next, column.type, 1, records * column.frames_per_record, 1, frame_stride};
+    next += planar ? row_bytes(column, records) : size_of(column.type);
+  }
+}
+
+View Block::view(const ColumnRun& run) const noexcept {
+  View result = columns_[run.first];
+  result.channels = run.count;
+  result.channel_stride = run.stride;
+  return result;
+}
+
+std::vector<ColumnRun> Block::runs(std::span<const std::size_t> columns) const {
+  std::vector<ColumnRun> result;
+  const std::byte* previous = nullptr;
+  for (const std::size_t index : columns) {
+    const auto* start = static_cast<const std::byte*>(columns_[index].data);
+    const auto size = static_cast<std::ptrdiff_t>(size_of(columns_[index].type));
+    const std::ptrdiff_t stride = result.empty() ? 0 : (start - previous) / size;
+    if (!result.empty() && (result.back().count == 1 || result.back().stride == stride)) {
+      result.back().stride = stride;
+      ++result.back().count;
+    } else {
+      result.push_back({.first = index, .count = 1, .stride = 1});
+    }
+    previous = start;
+  }
+  return result;
+}
+
+void copy_samples(ConstView from, View to) noexcept {
+  if (from.frames == 0) return;
+  // The inner loop follows the samples that lie closest together, if there are enough of them.
+  constexpr std::size_t few_channels = 4;
+  if (from.channels > few_channels && std::abs(to.channel_stride) < std::abs(to.frame_stride)) {
+    from = transposed(from);
+    to = transposed(to);
+  }
+  with_sample_type(from.type, [&]<class T>(T) { copy_by_channel<T>(from, to); });
+}
+
+}  // namespace firth::formats

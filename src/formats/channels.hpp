@@ -1,0 +1,37 @@
+// Rules about channels and lengths that hold for every format.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "formats/format.hpp"
+
+namespace firth::formats {
+
+/// The unit of a channel whose header should give a scale, and does not.
+inline constexpr std::string_view unscaled_unit = "counts";
+
+/// Trigger if a word of the label says so, and else signal. docs/formats.md lists the words.
+[[nodiscard]] ChannelKind kind_from_label(std::string_view label);
+
+/// Refuses a file with no channels or more than max_channels.
+void check_channel_count(std::string_view file, std::int64_t count);
+
+/// Signals named ch0, ch1 and so on, for files that do not name theirs.
+[[nodiscard]] std::vector<Channel> numbered_channels(std::size_t count, std::optional<double> rate);
+
+/// The record after the last one of a segment, if it is known.
+[[nodiscard]] std::optional<std::uint64_t> segment_end(const RecordingInfo& info,
+                                                       std::size_t segment);
+
+/// The frames that each requested channel will have, if known. They must share a rate.
+[[nodiscard]] std::optional<std::uint64_t> output_frames(const RecordingInfo& info,
+                                                         const OutputRequest& request);
+
+/// Refuses a request for another sample type than the only one that a format has.
+void require_own_type(const RecordingInfo& info, const OutputRequest& request);
+
+}  // namespace firth::formats

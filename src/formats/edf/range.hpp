@@ -1,0 +1,57 @@
+// An EDF channel's four range fields, which are its scale, and how to rewrite them for results that
+// lie outside them. Each field has 8 characters, so not every scale can be written.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+
+namespace firth::formats {
+
+/// The lowest and highest of some values. It starts empty.
+struct Extent {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -std::numeric_limits<double>::infinity();
+
+  [[nodiscard]] bool contains(const Extent& other) const noexcept {
+    return lowest <= other.lowest && other.highest <= highest;
+  }
+};
+
+struct EdfRange {
+  double physical_min = 0;
+  double physical_max = 0;
+  double digital_min = 0;
+  double digital_max = 0;
+
+  /// Physical units per count: the step. It is negative if the range is inverted.
+  [[nodiscard]] double gain() const noexcept {
+    return (physical_max - physical_min) / (digital_max - digital_min);
+  }
+
+  /// The stored value that stands for physical zero.
+  [[nodiscard]] double baseline() const noexcept { return digital_min - (physical_min / gain()); }
+
+  [[nodiscard]] Extent digital() const noexcept;
+};
+
+struct EdfRangeText {
+  std::string physical_min;
+  std::string physical_max;
+  std::int32_t digital_min = 0;
+  std::int32_t digital_max = 0;
+};
+
+/// Fields that cover the whole numbers `stored`, and give them the meaning that `old` does; or
+/// nothing if `storage` or 8 characters do not allow it.
+[[nodiscard]] std::optional<EdfRangeText> widened_range(const EdfRange& old, Extent stored,
+                                                        Extent storage);
+
+/// Fields that cover the values which `old` would store as `stored`, for samples that are then
+/// rounded anew. They keep the step if `storage` allows. Nothing if the values are out of all
+/// reach.
+[[nodiscard]] std::optional<EdfRangeText> moved_range(const EdfRange& old, Extent stored,
+                                                      Extent storage);
+
+}  // namespace firth::formats

@@ -1,0 +1,256 @@
+// Writes EDF and BDF. The first pass rounds every channel on its old scale and notes how far it
+// reaches. That nearly always settles the matter, with the old range or a wider one; only a channel
+// that its storage cannot hold gets a new scale, and with it a second pass.
+#include "formats/edf/writer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "firth/error.hpp"
+#include "formats/channels.hpp"
+#include "formats/edf/samples.hpp"
+#include "formats/parsing.hpp"
+
+namespace firth::formats {
+namespace {
+
+void check_edf_name(const EdfSource& source, const os::Path& path) {
+  const std::string own = source.header.is_bdf() ? ".bdf" : ".edf";
+  const std::string wanted = extension_of(path);
+  if (!is_stream(path) && (wanted == own || wanted == extension_of(source.info.files.front()))) {
+    return;
+  }
+  throw InvalidArgument(fmt::format("{}: {} input is written to a {}, .npy or .csv file",
+                                    path.string(), source.info.format, own));
+}
+
+// Records keep their span of time and their annotations, so each must keep whole frames.
+void check_edf_factor(const RecordingInfo& info, std::size_t factor) {
+  std::size_t common = 0;
+  for (const Channel& channel : info.channels) {
+    if (channel.kind != ChannelKind::annotation) {
+      common = std::gcd(common, channel.frames_per_record);
+    }
+  }
+  if (common % factor == 0) return;
+  constexpr std::size_t largest_listed = 1000;
+  std::string factors;
+  for (std::size_t other = 2; other <= std::min(common, largest_listed); ++other) {
+    if (common % other == 0) factors += fmt::format("{}{}", factors.empty() ? "" : ", ", other);
+  }
+  throw InvalidArgument(fmt::format(
+      "{}: cannot be decimated by {} as {}, whose records must keep a whole number of samples; {}, "
+      "and .npy and .csv hold any",
+      info.files.front().string(), factor, info.format,
+      factors.empty() ? "it can hold no factor" : "the factors that it can hold are " + factors));
+}
+
+// In the form that EDF+ prescribes, which readers such as MNE take the pass band from.
+std::string prefilter_note(const FilterNote& note) {
+  std::string text;
+  if (note.highpass) text += fmt::format("HP:{}Hz ", *note.highpass);
+  if (note.lowpass) text += fmt::format("LP:{}Hz ", *note.lowpass);
+  for (const double notch : note.notches) text += fmt::format("N:{}Hz ", notch);
+  return text;
+}
+
+// Adds as much of the note as fits beside what the field says already.
+void add_note(EdfHeader& header, std::size_t channel, const FilterNote& note) {
+  std::string before(header.field(EdfField::prefilter, channel));
+  if (!before.empty()) before += ' ';
+  const std::string cutoffs = before + prefilter_note(note);
+  for (const std::string& text : {cutoffs + note.text, cutoffs + "firth", before + "firth"}) {
+    if (text.size() > EdfHeader::prefilter_width) continue;
+    header.set_field(EdfField::prefilter, channel, text);
+    return;
+  }
+}
+
+EdfHeader output_header(const EdfSource& source, const OutputRequest& request) {
+  check_edf_name(source, request.path);
+  check_edf_factor(source.info, request.decimate);
+  require_own_type(source.info, request);
+
+  EdfHeader header = source.header;
+  header.set_records(*source.info.records);
+  for (const auto& [index, filtered] : request.channels) {
+    const Channel& channel = source.info.channels[index];
+    if (filtered) add_note(header, index, request.note);
+    if (request.decimate > 1 && channel.kind != ChannelKind::annotation) {
+      header.set_field(EdfField::frames, index,
+                       std::to_string(channel.frames_per_record / request.decimate));
+    }
+  }
+  return header;
+}
+
+Extent rounded(Extent extent) {
+  return {std::nearbyint(extent.lowest), std::nearbyint(extent.highest)};
+}
+
+class EdfWriter final : public Writer {
+ public:
+  EdfWriter(const EdfSource& source, const OutputRequest& request, OutputFiles& files)
+      : source_(source),
+        header_(output_header(source, request)),
+        layout_(header_.layout()),
+        file_(files.add(request.path)),
+        shape_{Layout::planar},
+        quantisers_(header_.channels()),
+        piece_(layout_.records_per_piece() * layout_.bytes),
+        row_(layout_.records_per_piece() * size_of(source.info.type) *
+             *std::max_element(layout_.frames.begin(), layout_.frames.end())) {
+    for (const auto& [index, filtered] : request.channels) {
+      shape_.columns.push_back(
+          {filtered ? request.float_type : source.info.type, layout_.frames[index]});
+      if (filtered) {
+        quantisers_[index] = {1, source.info.channels[index].baseline, header_.storage()};
+      }
+    }
+    file_.reserve(offset_of(*source.info.records));
+  }
+
+  [[nodiscard]] const BlockShape& shape() const noexcept override { return shape_; }
+
+  void write(const Block& block, std::size_t records) override {
+    for (std::size_t done = 0; done < records;) {
+      const std::size_t count = std::min(records - done, layout_.records_per_piece());
+      for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
+        const std::size_t frames = layout_.frames[channel];
+        const View row = block.column(channel).slice_frames(done * frames, count * frames);
+        scatter(stored_values(row, channel), channel);
+      }
+      file_.write_at(offset_of(written_), {piece_.as<std::byte>(), count * layout_.bytes});
+      written_ += count;
+      done += count;
+    }
+  }
+
+  Outcome finish(std::vector<std::string>& warnings) override {
+    if (!ranges_settled_ && settle_ranges(warnings) == Outcome::needs_second_pass) {
+      written_ = 0;
+      return Outcome::needs_second_pass;
+    }
+    file_.write_at(0, bytes_of(header_.text()));
+    return Outcome::complete;
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t offset_of(std::uint64_t record) const {
+    return header_.text().size() + (record * layout_.bytes);
+  }
+
+  ConstView stored_values(View row, std::size_t channel) {
+    if (!quantisers_[channel]) return row;
+    const View stored = dense_view(row_.data(), source_.info.type, 1, row.frames, Layout::planar);
+    quantise(row, stored, *quantisers_[channel]);
+    return stored;
+  }
+
+  // Deals a row out to the records of the piece.
+  void scatter(ConstView row, std::size_t channel) {
+    const std::size_t frames = layout_.frames[channel];
+    std::size_t offset = layout_.offsets[channel];
+    for (std::size_t first = 0; first < row.frames; first += frames, offset += layout_.bytes) {
+      std::byte* const to = piece_.as<std::byte>() + offset;
+      if (header_.is_bdf()) {
+        pack_24(static_cast<const std::int32_t*>(row.data) + first, frames, to);
+      } else {
+        std::memcpy(to, static_cast<const std::int16_t*>(row.data) + first, frames * 2);
+      }
+    }
+  }
+
+  // Those of `channels` whose output is not the same as their input. Most differ in the first
+  // piece.
+  std::vector<std::size_t> changed_among(std::vector<std::size_t> channels) {
+    if (layout_.frames != source_.header.layout().frames) return channels;
+    std::vector<std::size_t> changed;
+    for (std::uint64_t first = 0; first < written_ && !channels.empty();) {
+      const std::size_t count =
+          std::min<std::uint64_t>(written_ - first, layout_.records_per_piece());
+      const std::string before = read_text(source_.file, offset_of(first), count * layout_.bytes);
+      const std::string after = read_text(file_, offset_of(first), count * layout_.bytes);
+      std::erase_if(channels, [&](std::size_t channel) {
+        const std::size_t bytes = layout_.frames[channel] * layout_.sample_bytes;
+        for (std::size_t at = layout_.offsets[channel]; at < after.size(); at += layout_.bytes) {
+          if (before.compare(at, bytes, after, at, bytes) == 0) continue;
+          changed.push_back(channel);
+          return true;
+        }
+        return false;
+      });
+      first += count;
+    }
+    return changed;
+  }
+
+  Outcome settle_ranges(std::vector<std::string>& warnings) {
+    ranges_settled_ = true;
+    std::vector<std::size_t> outside;
+    std::vector<std::size_t> to_move;
+    for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
+      if (!quantisers_[channel]) continue;
+      const Extent stored = rounded(quantisers_[channel]->seen);
+      if (!header_.storage().contains(stored)) {
+        to_move.push_back(channel);
+      } else if (!header_.range(channel)->digital().contains(stored)) {
+        outside.push_back(channel);
+      }
+    }
+    for (const std::size_t channel : changed_among(outside)) {
+      const auto wider = widened_range(*header_.range(channel), rounded(quantisers_[channel]->seen),
+                                       header_.storage());
+      wider ? header_.set_range(channel, *wider) : to_move.push_back(channel);
+    }
+    for (const std::size_t channel : to_move) move_range(channel, warnings);
+    return to_move.empty() ? Outcome::complete : Outcome::needs_second_pass;
+  }
+
+  void move_range(std::size_t channel, std::vector<std::string>& warnings) {
+    const Channel& about = source_.info.channels[channel];
+    const auto text = moved_range(*header_.range(channel), rounded(quantisers_[channel]->seen),
+                                  header_.storage());
+    if (!text) {
+      reject(file_.name(), fmt::format("the results of channel '{}' are too large for {} to hold; "
+                                       "check the scale of the taps",
+                                       about.name, source_.info.format));
+    }
+    header_.set_range(channel, *text);
+    const EdfRange range = *header_.range(channel);
+    quantisers_[channel] = {about.gain / range.gain(), range.baseline(), range.digital()};
+
+    constexpr double same_step = 1.001;
+    if (std::abs(range.gain() / about.gain) > same_step) {
+      warnings.push_back(fmt::format(
+          "channel '{}' does not fit {} bits at its step of {:.4g} {}, so it has a coarser one of "
+          "{:.4g}; .npy output keeps every digit",
+          about.name, 8 * layout_.sample_bytes, std::abs(about.gain), about.unit,
+          std::abs(range.gain())));
+    }
+  }
+
+  EdfSource source_;
+  EdfHeader header_;
+  EdfRecordLayout layout_;
+  os::File& file_;
+  BlockShape shape_;
+  std::vector<std::optional<Quantiser>> quantisers_;  // None for a channel that is copied.
+  AlignedBuffer piece_;
+  AlignedBuffer row_;
+  std::uint64_t written_ = 0;
+  bool ranges_settled_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> make_edf_writer(const EdfSource& source, const OutputRequest& request,
+                                        OutputFiles& files) {
+  return std::make_unique<EdfWriter>(source, request, files);
+}
+
+}  // namespace firth::formats

@@ -1,0 +1,105 @@
+// What a recording format provides. A format is its own file or folder, and a line in formats.cpp.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/os/file.hpp"
+#include "firth/recording.hpp"
+#include "formats/block.hpp"
+#include "formats/output_files.hpp"
+
+namespace firth::formats {
+
+/// What was done to the filtered channels, for the output's header.
+struct FilterNote {
+  std::string text;  ///< One line of ASCII.
+  std::optional<double> highpass;
+  std::optional<double> lowpass;
+  std::vector<double> notches;
+  bool adc_aligned = false;
+};
+
+struct OutputChannel {
+  std::size_t source = 0;  ///< Its index in the input.
+  bool filtered = false;
+};
+
+/// What a writer will be given.
+struct OutputRequest {
+  os::Path path;
+  std::vector<OutputChannel> channels;  ///< All of the input's, unless the output is a table.
+  std::size_t decimate = 1;
+  std::optional<SampleType> type;               ///< The type that the user asked to have stored.
+  SampleType float_type = SampleType::float32;  ///< Wide enough for the results.
+  FilterNote note;
+};
+
+enum class Outcome : std::uint8_t { complete, needs_second_pass };
+
+/// Writes blocks in order. An integer column holds values as they are stored; a floating-point one
+/// holds `stored − baseline`, unrounded.
+class Writer {
+ public:
+  Writer() = default;
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  virtual ~Writer() = default;
+
+  /// The blocks that write() takes: a column for each channel of the request.
+  [[nodiscard]] virtual const BlockShape& shape() const noexcept = 0;
+
+  /// Appends the first `records` of `block`, and may spoil them.
+  virtual void write(const Block& block, std::size_t records) = 0;
+
+  /// Completes the files, or asks, at most once, for all the records again.
+  virtual Outcome finish(std::vector<std::string>& warnings) = 0;
+};
+
+class Reader {
+ public:
+  Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  virtual ~Reader() = default;
+
+  [[nodiscard]] virtual const RecordingInfo& info() const noexcept = 0;
+
+  /// The blocks that read() fills: a column of stored values for each channel.
+  [[nodiscard]] virtual const BlockShape& shape() const noexcept = 0;
+
+  /// Fills the start of `block` with `count` records from `first` on, and returns how many there
+  /// were. A file must hold them all. A pipe is read in order, and returns fewer at its end.
+  virtual std::size_t read(std::uint64_t first, std::size_t count, const Block& block) = 0;
+
+  /// A writer of the same format, which keeps all that the request does not change. It must not
+  /// outlive the reader. Throws InvalidArgument if the format cannot hold what is requested.
+  [[nodiscard]] virtual std::unique_ptr<Writer> make_writer(const OutputRequest& request,
+                                                            OutputFiles& files) const = 0;
+};
+
+/// What a reader is opened on.
+struct InputRequest {
+  os::Path path;
+  RawOptions raw;
+
+  /// Called now and then while a pipe is silent. It may throw to stop the wait.
+  std::function<void()> while_waiting;
+};
+
+/// Opens a recording in the format that its name picks.
+[[nodiscard]] std::unique_ptr<Reader> open_reader(const InputRequest& request);
+
+/// Whether `path` names a table (.npy, .csv), which holds signal channels in physical units.
+[[nodiscard]] bool is_table(const os::Path& path);
+
+/// Starts the output in the format that its name picks: a table, or the input's own.
+[[nodiscard]] std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& request,
+                                                  OutputFiles& files);
+
+}  // namespace firth::formats

@@ -1,0 +1,136 @@
+// The table of formats, and how a name picks one.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "firth/error.hpp"
+#include "formats/format.hpp"
+#include "formats/parsing.hpp"
+#include "formats/raw.hpp"
+
+namespace firth::formats {
+
+using OpenReader = std::unique_ptr<Reader>(const InputRequest&);
+using MakeTable = std::unique_ptr<Writer>(const RecordingInfo&, const OutputRequest&, OutputFiles&);
+using Claims = bool(const os::Path&);
+
+// Each is defined in its format's own file.
+OpenReader open_edf, open_npy, open_spikeglx;
+MakeTable make_csv_writer, make_npy_writer;
+Claims has_spikeglx_meta;
+
+namespace {
+
+struct Format {
+  std::string_view name;
+  std::string_view extensions;  // With spaces between.
+  OpenReader* open = nullptr;
+  MakeTable* make_table = nullptr;
+  Claims* claims = nullptr;  // Decides, where raw samples may have the same extension.
+};
+
+// A format that can be neither read nor written is here so that it is never taken for raw samples.
+constexpr auto format_table = std::to_array<Format>({
+    {"EDF or BDF", ".edf .bdf .rec", open_edf},
+    {"SpikeGLX", ".bin .meta", open_spikeglx, nullptr, has_spikeglx_meta},
+    {"NumPy", ".npy", open_npy, make_npy_writer},
+    {"CSV", ".csv", nullptr, make_csv_writer},
+    {"text", ".tsv .txt"},
+    {"BrainVision", ".vhdr .vmrk"},
+    {"Open Ephys", ".oebin"},
+    {"WFDB", ".hea"},
+    {"WAV", ".wav"},
+    {"MATLAB", ".mat .set"},
+    {"HDF5", ".h5 .hdf5 .nwb"},
+    {"FIF", ".fif"},
+    {"compressed", ".gz .npz .zip"},
+});
+
+bool has_extension(const Format& format, const os::Path& path) {
+  const std::vector<std::string_view> extensions = split(format.extensions, ' ');
+  return std::find(extensions.begin(), extensions.end(), extension_of(path)) != extensions.end();
+}
+
+// Null for raw samples.
+const Format* format_of(const os::Path& path) {
+  for (const Format& format : format_table) {
+    if (has_extension(format, path) && (format.claims == nullptr || format.claims(path))) {
+      return &format;
+    }
+  }
+  return nullptr;
+}
+
+void check_raw_options(const RawOptions& raw, const Reader& reader) {
+  const RecordingInfo& info = reader.info();
+  const auto contradiction = [&](std::string_view option, const auto& given, const auto& found) {
+    return InvalidArgument(fmt::format("{}: {} is {}, but the {} header says {}; leave it out",
+                                       info.files.front().string(), option, given, info.format,
+                                       found));
+  };
+  if (raw.channels && *raw.channels != info.channels.size()) {
+    throw contradiction("--channels", *raw.channels, info.channels.size());
+  }
+  if (raw.type && *raw.type != info.type) {
+    throw contradiction("--dtype", name_of(*raw.type), name_of(info.type));
+  }
+  constexpr double calibration = 1e-3;  // A measured rate is this close to its nominal one.
+  for (const Channel& channel : info.channels) {
+    if (raw.rate && channel.rate && std::abs(*raw.rate / *channel.rate - 1) > calibration) {
+      throw contradiction("--rate", *raw.rate, *channel.rate);
+    }
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Reader> open_reader(const InputRequest& request) {
+  if (request.raw.rate && !(*request.raw.rate > 0 && std::isfinite(*request.raw.rate))) {
+    throw InvalidArgument(fmt::format("the rate must be above 0 Hz, not {}", *request.raw.rate));
+  }
+  const Format* format = format_of(request.path);
+  if (format == nullptr) return open_raw(request);
+  if (format->open == nullptr) {
+    reject(request.path.string(),
+           fmt::format("firth does not read {} files as recordings; it reads EDF, BDF, SpikeGLX, "
+                       ".npy and raw samples",
+                       format->name));
+  }
+  std::unique_ptr<Reader> reader = format->open(request);
+  check_raw_options(request.raw, *reader);
+  return reader;
+}
+
+bool is_table(const os::Path& path) {
+  const Format* format = format_of(path);
+  return format != nullptr && format->make_table != nullptr;
+}
+
+std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& request,
+                                    OutputFiles& files) {
+  const os::Path& source = input.info().files.front();
+  const Format* from = format_of(source);
+  const Format* to = format_of(request.path);
+  if (is_stream(request.path) && to == nullptr) return input.make_writer(request, files);
+  if (from != nullptr && has_extension(*from, request.path)) {
+    return input.make_writer(request, files);
+  }
+  if (from == nullptr && to == nullptr) return input.make_writer(request, files);
+  if (is_table(request.path)) return to->make_table(input.info(), request, files);
+
+  if (from == nullptr && to->claims != nullptr) {
+    reject(request.path.string(),
+           fmt::format("the name belongs to a {} recording, whose header would not describe these "
+                       "raw samples; choose another",
+                       to->name));
+  }
+  const std::string own = from == nullptr ? ".bin" : extension_of(source);
+  throw InvalidArgument(
+      fmt::format("{}: {} input is written as {}.npy or .csv; end the name in one of those",
+                  request.path.string(), input.info().format, own == ".npy" ? "" : own + ", "));
+}
+
+}  // namespace firth::formats

@@ -1,0 +1,32 @@
+// The header of a NumPy .npy file, which holds recordings and taps alike.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/frames.hpp"
+
+namespace firth::formats {
+
+struct NpyHeader {
+  std::vector<std::uint64_t> shape;
+  bool fortran_order = false;
+  SampleType type = SampleType::float64;  ///< What the samples are read as.
+  Encoding encoding;                      ///< Its size is always set.
+  std::uint64_t data_offset = 0;
+};
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
+/// What npy_header_text() returns is always this long, so it can be written last.
+inline constexpr std::size_t npy_header_bytes = 128;
+
+/// Refuses all but an array of real numbers with 1 or 2 dimensions that the file holds whole.
+[[nodiscard]] NpyHeader read_npy_header(const os::File& file);
+
+/// The header of a C-order array with 1 or 2 dimensions.
+[[nodiscard]] std::string npy_header_text(SampleType type, std::span<const std::uint64_t> shape);
+
+}  // namespace firth::formats

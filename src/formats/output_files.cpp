@@ -1,0 +1,146 @@
+#include "formats/output_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "firth/error.hpp"
+
+namespace firth::formats {
+namespace {
+
+// Hidden, with no recording's extension, and unlike that of any other job in a shared folder.
+os::Path draft_beside(const os::Path& path) {
+  std::random_device random;
+  return path.parent_path() / fmt::format(".firth-{:08x}{:08x}.part", random(), random());
+}
+
+os::Path aside(os::Path draft) {
+  return draft.replace_extension(".old");
+}
+
+}  // namespace
+
+bool is_stream(const os::Path& path) {
+  return path == "-" || os::status_of(path).kind == os::FileKind::stream;
+}
+
+OutputFiles::~OutputFiles() {
+  for (Entry& entry : entries_) {
+    if (!entry.draft.empty() && !entry.placed) os::remove_file(entry.draft);
+  }
+}
+
+void OutputFiles::protect(const os::Path& input) {
+  const bool standard = input == "-";
+  const os::FileStatus status =
+      standard ? os::File::standard_input().status() : os::status_of(input);
+  if (status.kind != os::FileKind::regular) return;
+  inputs_.push_back({status.id, standard ? "on standard input" : input.string()});
+}
+
+void OutputFiles::refuse_input(const os::FileStatus& status, const std::string& name) const {
+  for (const Input& input : inputs_) {
+    if (status.kind != os::FileKind::regular || status.id != input.id) continue;
+    throw FileError(fmt::format(
+        "{}: is the same file as the input {}, which is never changed; choose another name", name,
+        input.name));
+  }
+}
+
+os::File& OutputFiles::add(const os::Path& path) {
+  const std::string name = path.string();
+  for (const Entry& entry : entries_) {
+    if (os::full_path(entry.path) == os::full_path(path)) {
+      throw FileError(fmt::format("{}: two outputs have this name", name));
+    }
+  }
+  if (is_stream(path)) {
+    os::File file =
+        path == "-" ? os::File::standard_output() : os::File::open_stream_to_write(path);
+    refuse_input(file.status(), file.name());
+    return entries_.emplace_back(Entry{path, {}, std::move(file)}).file;
+  }
+
+  const os::FileStatus status = os::status_of(path);
+  refuse_input(status, name);
+  if (status.kind == os::FileKind::folder) {
+    throw FileError(fmt::format("{}: is a folder; name a file", name));
+  }
+  const bool exists = status.kind != os::FileKind::missing;
+  if (exists && overwrite_ == Overwrite::refuse) {
+    throw FileError(fmt::format("{}: already exists; use --force to replace it", name));
+  }
+  const os::Path draft = draft_beside(path);
+  return entries_.emplace_back(Entry{path, draft, os::File::create_draft(draft, name), exists})
+      .file;
+}
+
+bool OutputFiles::replaces_any() const noexcept {
+  return std::any_of(entries_.begin(), entries_.end(),
+                     [](const Entry& entry) { return entry.replaces; });
+}
+
+void OutputFiles::write_behind() noexcept {
+  if (!replaces_any()) return;
+  for (Entry& entry : entries_) {
+    if (!entry.draft.empty()) entry.file.start_sync();
+  }
+}
+
+// Waiting for the disk can take longer than the whole job, and a new file that a power cut spoils
+// can be made again. A file that is replaced cannot, so only then is the disk waited for.
+void OutputFiles::commit() {
+  const bool durable = replaces_any();
+  for (Entry& entry : entries_) {
+    if (durable && !entry.draft.empty()) entry.file.sync();
+  }
+  for (Entry& entry : entries_) {
+    if (!entry.draft.empty()) entry.file.close_draft(entry.draft);
+  }
+  try {
+    place_all();
+  } catch (...) {
+    put_back();
+    throw;
+  }
+  for (const Entry& entry : entries_) {
+    if (entry.set_aside) os::remove_file(aside(entry.draft));
+  }
+}
+
+// One file is replaced in one step. Several cannot be, so the old ones first make way: new samples
+// never stand beside an old header.
+void OutputFiles::place_all() {
+  for (Entry& entry : entries_) {
+    if (!entry.replaces || entries_.size() == 1) continue;
+    os::rename_file(entry.path, aside(entry.draft), os::IfExists::fail);
+    entry.set_aside = true;
+  }
+  for (Entry& entry : entries_) {
+    if (entry.draft.empty()) continue;
+    os::rename_file(entry.draft, entry.path,
+                    overwrite_ == Overwrite::replace ? os::IfExists::replace : os::IfExists::fail);
+    entry.placed = true;
+  }
+}
+
+void OutputFiles::put_back() noexcept {
+  for (const Entry& entry : entries_) {
+    if (entry.placed) os::remove_file(entry.path);
+    try {
+      if (entry.set_aside) os::rename_file(aside(entry.draft), entry.path, os::IfExists::replace);
+    } catch (const std::exception&) {
+      continue;  // The old file survives under its other name; the first failure is reported.
+    }
+  }
+}
+
+std::vector<os::Path> OutputFiles::paths() const {
+  std::vector<os::Path> result;
+  for (const Entry& entry : entries_) result.push_back(entry.path);
+  return result;
+}
+
+}  // namespace firth::formats

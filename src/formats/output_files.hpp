@@ -1,0 +1,69 @@
+// Output that appears whole or not at all, and never in the place of an input.
+#pragma once
+
+#include <list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/os/file.hpp"
+#include "firth/taps_file.hpp"
+
+namespace firth::formats {
+
+/// Whether `path` is "-", a pipe or a device, which are read or written in order and once.
+[[nodiscard]] bool is_stream(const os::Path& path);
+
+[[nodiscard]] inline std::span<const std::byte> bytes_of(std::string_view text) noexcept {
+  return std::as_bytes(std::span(text));
+}
+
+/// The files of one job. They are drafts until commit(), and vanish if that is never reached.
+class OutputFiles {
+ public:
+  explicit OutputFiles(Overwrite overwrite) : overwrite_(overwrite) {}
+  OutputFiles(const OutputFiles&) = delete;
+  OutputFiles& operator=(const OutputFiles&) = delete;
+  ~OutputFiles();
+
+  /// Makes add() refuse this file under any name. "-" is standard input.
+  void protect(const os::Path& input);
+
+  /// Starts a file that commit() will put at `path`, or opens the stream that is there ("-" is
+  /// standard output). Throws FileError if it is an input, or exists and may not be replaced.
+  os::File& add(const os::Path& path);
+
+  /// Called now and then while writing, so that commit() has less to wait for.
+  void write_behind() noexcept;
+
+  /// Puts every file in its place, in the order added. If that fails, what was there is put back.
+  void commit();
+
+  [[nodiscard]] std::vector<os::Path> paths() const;
+
+ private:
+  struct Input {
+    os::FileId id;
+    std::string name;
+  };
+
+  struct Entry {
+    os::Path path;
+    os::Path draft;  // Empty for a stream.
+    os::File file;
+    bool replaces = false;
+    bool set_aside = false;
+    bool placed = false;
+  };
+
+  void refuse_input(const os::FileStatus& status, const std::string& name) const;
+  [[nodiscard]] bool replaces_any() const noexcept;
+  void place_all();
+  void put_back() noexcept;
+
+  Overwrite overwrite_;
+  std::vector<Input> inputs_;
+  std::list<Entry> entries_;
+};
+
+}  // namespace firth::formats

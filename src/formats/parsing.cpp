@@ -1,0 +1,116 @@
+#include "formats/parsing.hpp"
+
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "firth/error.hpp"
+
+namespace firth::formats {
+namespace {
+
+bool is_utf8(std::string_view text) {
+  int owed = 0;  // Continuation bytes.
+  for (const char letter : text) {
+    const int ones = std::countl_one(static_cast<unsigned char>(letter));
+    if ((ones == 1) != (owed > 0) || ones > 4) return false;
+    owed = ones == 1 ? owed - 1 : std::max(ones - 1, 0);
+  }
+  return owed == 0;
+}
+
+void refuse_folder(const os::Path& path) {
+  if (os::status_of(path).kind == os::FileKind::folder) {
+    reject(path.string(), "is a folder; name a file");
+  }
+}
+
+}  // namespace
+
+void reject(std::string_view file, std::string_view problem) {
+  throw FileError(fmt::format("{}: {}", file, problem));
+}
+
+os::File open_regular(const os::Path& path) {
+  refuse_folder(path);
+  if (os::status_of(path).kind == os::FileKind::stream) {
+    reject(path.string(), "is a pipe or device, and only raw samples can be read from one");
+  }
+  os::File file = os::File::open_to_read(path);
+  if (file.status().size == 0) reject(file.name(), "the file is empty");
+  return file;
+}
+
+std::string read_text(const os::File& file, std::uint64_t offset, std::size_t count) {
+  std::string text(count, '\0');
+  file.read_at(offset, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+std::string read_whole(const os::Path& path, std::size_t limit, std::string_view what) {
+  refuse_folder(path);
+  os::File file = os::File::open_to_read(path);
+  std::string text;
+  std::string piece(65536, '\0');
+  for (const std::uint64_t size = file.status().size; size <= limit && text.size() <= limit;) {
+    const auto count = file.read_some(std::as_writable_bytes(std::span(piece)));
+    if (count == 0 && text.empty()) reject(file.name(), "the file is empty");
+    if (count == 0) return text;
+    text.append(piece, 0, count.value_or(0));
+  }
+  reject(file.name(), fmt::format("over {} is too large for {}", byte_size(limit), what));
+}
+
+std::string extension_of(const os::Path& path) {
+  return lower_case(path.extension().string());
+}
+
+std::optional<double> to_number(std::string_view text) {
+  text = trim(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  if (text.empty()) return std::nullopt;
+  double number = 0;
+  const char* const end = text.data() + text.size();
+  const auto result = fast_float::from_chars(text.data(), end, number);
+  if (result.ec == std::errc::invalid_argument || result.ptr != end) return std::nullopt;
+  return number;
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text) {
+  constexpr double largest_exact = 0x1p53;
+  const std::optional<double> number = to_number(text);
+  if (!number || std::abs(*number) > largest_exact || *number != std::floor(*number)) {
+    return std::nullopt;
+  }
+  return static_cast<std::int64_t>(*number);
+}
+
+std::string printable(std::string_view text) {
+  const bool latin1 = !is_utf8(text);
+  std::string result;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    if (code < ' ' || code == 0x7F || (latin1 && code >= 0x80 && code < 0xA0)) {
+      result += ' ';
+    } else if (latin1 && code >= 0x80) {
+      result += static_cast<char>(0xC0U | (code >> 6U));
+      result += static_cast<char>(0x80U | (code & 0x3FU));
+    } else {
+      result += letter;
+    }
+  }
+  return result;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 40;
+  text = trim(text);
+  return fmt::format("'{}{}'", printable(text.substr(0, longest)),
+                     text.size() > longest ? "..." : "");
+}
+
+}  // namespace firth::formats

@@ -1,0 +1,45 @@
+// What the readers of headers and text files share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/os/file.hpp"
+
+namespace firth::formats {
+
+/// The byte order mark that some editors put before UTF-8 text.
+inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+
+/// Throws a FileError that reads "<file>: <problem>".
+[[noreturn]] void reject(std::string_view file, std::string_view problem);
+
+/// Opens a file that must be an ordinary one with something in it.
+[[nodiscard]] os::File open_regular(const os::Path& path);
+
+/// `count` bytes that the file is known to hold.
+[[nodiscard]] std::string read_text(const os::File& file, std::uint64_t offset, std::size_t count);
+
+/// All of a file or pipe, which is refused as too large to be `what` if it is over `limit` bytes.
+[[nodiscard]] std::string read_whole(const os::Path& path, std::size_t limit,
+                                     std::string_view what);
+
+/// The extension with its dot, in lower case.
+[[nodiscard]] std::string extension_of(const os::Path& path);
+
+/// The number that is the whole of `text`, white space aside. It may be infinite or NaN.
+[[nodiscard]] std::optional<double> to_number(std::string_view text);
+
+/// The same for a whole number.
+[[nodiscard]] std::optional<std::int64_t> to_integer(std::string_view text);
+
+/// Header text as UTF-8 on one line. Text that is not UTF-8 already is taken as Latin-1.
+[[nodiscard]] std::string printable(std::string_view text);
+
+/// The start of `text` in quotes, for a message.
+[[nodiscard]] std::string excerpt(std::string_view text);
+
+}  // namespace firth::formats

@@ -1,0 +1,206 @@
+// SpikeGLX: interleaved int16 in a .bin, described by the .meta beside it.
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "base/arithmetic.hpp"
+#include "base/text.hpp"
+#include "formats/channels.hpp"
+#include "formats/frames.hpp"
+#include "formats/parsing.hpp"
+#include "formats/raw.hpp"
+#include "formats/spikeglx/meta.hpp"
+#include "formats/spikeglx/probe.hpp"
+
+namespace firth::formats {
+namespace {
+
+// One kind of stream: from a probe, an NI card or a OneBox.
+struct StreamKind {
+  std::string_view counts_key;  // How many channels of each group were saved.
+  std::string_view groups;      // The groups' names, with spaces between.
+  std::size_t analog_groups;    // The groups after these hold digital words.
+  std::string_view prefix;      // Of the stream's other keys.
+
+  [[nodiscard]] std::string key(std::string_view rest) const {
+    return fmt::format("{}{}", prefix, rest);
+  }
+};
+
+constexpr auto stream_kinds = std::to_array<StreamKind>({{"snsApLfSy", "AP LF SY", 2, "im"},
+                                                         {"snsMnMaXaDw", "MN MA XA XD", 3, "ni"},
+                                                         {"snsXaDwSy", "XA XD SY", 1, "ob"}});
+
+const StreamKind& stream_kind(const SpikeglxMeta& meta) {
+  for (const StreamKind& kind : stream_kinds) {
+    if (meta.find(kind.counts_key)) return kind;
+  }
+  reject(meta.name(), "is not a SpikeGLX header: it has no snsApLfSy, snsMnMaXaDw or snsXaDwSy");
+}
+
+std::vector<std::int64_t> group_counts(const SpikeglxMeta& meta, const StreamKind& kind) {
+  const std::string_view text = *meta.find(kind.counts_key);
+  std::vector<std::int64_t> counts = integer_list(text, ',');
+  bool valid = counts.size() == split(kind.groups, ' ').size();
+  std::int64_t total = 0;
+  for (std::size_t i = 0; valid && i < counts.size(); ++i) {
+    valid = counts[i] >= 0;
+    total += counts[i];
+  }
+  if (!valid) {
+    reject(meta.name(), fmt::format("{} is {}, and should count the channels of {}",
+                                    kind.counts_key, excerpt(text), kind.groups));
+  }
+  check_channel_count(meta.name(), total);
+  if (const auto saved = meta.find("nSavedChans"); saved && to_integer(*saved) != total) {
+    reject(meta.name(), fmt::format("nSavedChans is {}, but {} counts {} channels", excerpt(*saved),
+                                    kind.counts_key, total));
+  }
+  return counts;
+}
+
+// For an NI card or a OneBox. Only multiplexed groups have an amplifier, as in niMNGain.
+void set_volts(const SpikeglxMeta& meta, const StreamKind& kind, std::string_view group,
+               Channel& channel) {
+  const std::optional<double> volts = meta.positive(kind.key("AiRangeMax"));
+  channel.unit = volts ? "V" : unscaled_unit;
+  if (!volts) return;
+  channel.gain = *volts / meta.positive(kind.key("MaxInt")).value_or(32768) /
+                 meta.positive(kind.key(group) + "Gain").value_or(1);
+}
+
+std::vector<Channel> saved_channels(const SpikeglxMeta& meta, const StreamKind& kind) {
+  const std::optional<double> rate = meta.positive(kind.key("SampRate"));
+  if (!rate) reject(meta.name(), fmt::format("{} is missing or not a rate", kind.key("SampRate")));
+  const std::vector<std::int64_t> counts = group_counts(meta, kind);
+  const std::vector<std::string_view> groups = split(kind.groups, ' ');
+  const bool probe = kind.prefix == "im";
+
+  std::vector<Channel> channels;
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    Channel channel{.rate = rate};
+    if (group >= kind.analog_groups) channel.kind = ChannelKind::trigger;
+    if (group < kind.analog_groups && !probe) set_volts(meta, kind, groups[group], channel);
+    for (std::int64_t i = 0; i < counts[group]; ++i) {
+      channel.name = fmt::format("{}{}", groups[group], i);
+      channels.push_back(channel);
+    }
+  }
+  if (probe) describe_probe(meta, counts.front(), channels);
+
+  // After its head, the map has an entry such as "AP7;7:7" for each saved channel.
+  const std::vector<std::string_view> map = meta.table("~snsChanMap");
+  for (std::size_t i = 0; i < channels.size() && map.size() == channels.size() + 1; ++i) {
+    channels[i].name = printable(split(map[i + 1], ';').front());
+  }
+  return channels;
+}
+
+// The other file of a pair: the one that exists, in either letter case, or else in lower case.
+os::Path partner(os::Path path, std::string_view lower, std::string_view upper) {
+  if (extension_of(path) == lower) return path;
+  const auto exists = [&](std::string_view extension) {
+    return os::status_of(path.replace_extension(extension)).kind != os::FileKind::missing;
+  };
+  return path.replace_extension(!exists(lower) && exists(upper) ? upper : lower);
+}
+
+os::Path bin_of(const os::Path& path) {
+  return partner(path, ".bin", ".BIN");
+}
+
+os::Path meta_of(const os::Path& path) {
+  return partner(path, ".meta", ".META");
+}
+
+// SpikeGLX adds the size to the header when it stops. Without one, a broken last frame is what a
+// crash leaves; with one, it means that the file or the header is wrong.
+std::uint64_t saved_frames(const os::File& file, const SpikeglxMeta& meta, RecordingInfo& info) {
+  std::uint64_t bytes = file.status().size;
+  const std::size_t frame_bytes = info.channels.size() * size_of(SampleType::int16);
+  const std::optional<std::int64_t> claimed = meta.integer("fileSizeBytes");
+  if (!claimed && bytes > frame_bytes && bytes % frame_bytes != 0) {
+    info.warnings.push_back(
+        fmt::format("{}: the recording was not finished; the {} bytes of its "
+                    "last, broken frame are dropped",
+                    file.name(), bytes % frame_bytes));
+    bytes = round_down(bytes, frame_bytes);
+  }
+  if (claimed && std::cmp_not_equal(*claimed, bytes)) {
+    info.warnings.push_back(fmt::format(
+        "{}: has {} bytes where its header says {}; the file's own "
+        "size is used",
+        file.name(), with_commas(bytes), with_commas(std::max<std::int64_t>(*claimed, 0))));
+  }
+  return count_frames(file.name(), bytes, info.channels.size(), SampleType::int16);
+}
+
+SpikeglxMeta output_meta(SpikeglxMeta meta, const RecordingInfo& info,
+                         const OutputRequest& request) {
+  const std::uint64_t frames = *output_frames(info, request);
+  const double rate = *info.channels.front().rate / static_cast<double>(request.decimate);
+  const double seconds = static_cast<double>(frames) / rate;
+
+  meta.set("fileName", os::full_path(bin_of(request.path)).generic_string());
+  meta.set("fileSHA1", "0");
+  meta.set("fileSizeBytes", std::to_string(frames * info.channels.size() * size_of(info.type)));
+  constexpr double same_time = 1e-3;  // Frames.
+  if (std::abs(meta.positive("fileTimeSecs").value_or(0) - seconds) * rate > same_time) {
+    meta.set("fileTimeSecs", fmt::format("{}", seconds));
+  }
+  if (request.decimate > 1) {
+    meta.set(stream_kind(meta).key("SampRate"), fmt::format("{}", rate));
+    if (const auto first = meta.integer("firstSample"); first > 0) {
+      meta.set("firstSample", std::to_string((*first + (request.decimate / 2)) / request.decimate));
+    }
+  }
+
+  constexpr std::string_view note_key = "firthFilter";
+  const std::optional<std::string_view> earlier = meta.find(note_key);
+  meta.set(note_key, (earlier ? std::string(*earlier) + "; " : "") + request.note.text);
+  if (request.note.adc_aligned) meta.set(adc_aligned_key, "true");
+  return meta;
+}
+
+class SpikeglxReader final : public FrameReader {
+ public:
+  SpikeglxReader(os::File file, const FrameArea& area, RecordingInfo info, SpikeglxMeta meta)
+      : FrameReader(std::move(file), area, std::move(info)), meta_(std::move(meta)) {}
+
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
+                                                    OutputFiles& files) const override {
+    if (is_stream(request.path)) {
+      return make_raw_writer(info(), request, Layout::interleaved, files);
+    }
+    require_own_type(info(), request);
+    OutputRequest samples = request;
+    samples.path = bin_of(request.path);
+    std::unique_ptr<Writer> writer = make_raw_writer(info(), samples, Layout::interleaved, files);
+    files.add(meta_of(request.path)).write(bytes_of(output_meta(meta_, info(), request).text()));
+    return writer;
+  }
+
+ private:
+  SpikeglxMeta meta_;
+};
+
+}  // namespace
+
+bool has_spikeglx_meta(const os::Path& path) {
+  return extension_of(path) == ".meta" ||
+         os::status_of(meta_of(path)).kind != os::FileKind::missing;
+}
+
+std::unique_ptr<Reader> open_spikeglx(const InputRequest& request) {
+  SpikeglxMeta meta(meta_of(request.path));
+  RecordingInfo info{.format = "SpikeGLX",
+                     .files = {bin_of(request.path), meta_of(request.path)},
+                     .channels = saved_channels(meta, stream_kind(meta))};
+  os::File file = open_regular(info.files.front());
+  const FrameArea area{.channels = info.channels.size(), .frames = saved_frames(file, meta, info)};
+  return std::make_unique<SpikeglxReader>(std::move(file), area, std::move(info), std::move(meta));
+}
+
+}  // namespace firth::formats

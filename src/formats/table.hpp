@@ -1,0 +1,25 @@
+// What the tables, .npy and .csv, share: channels of one rate in physical units.
+#pragma once
+
+#include <vector>
+
+#include "formats/format.hpp"
+
+namespace firth::formats {
+
+/// The type that a table stores. Throws InvalidArgument for integers where there is a scale.
+[[nodiscard]] SampleType table_type(const RecordingInfo& info, const OutputRequest& request);
+
+/// Turns a table's blocks into physical units.
+class PhysicalScale {
+ public:
+  PhysicalScale(const RecordingInfo& info, const OutputRequest& request);
+
+  /// Multiplies the first frames of each column by its channel's gain.
+  void apply(const Block& block, std::size_t frames) const;
+
+ private:
+  std::vector<double> gains_;  // Empty if all are 1, as they are for every planar table.
+};
+
+}  // namespace firth::formats

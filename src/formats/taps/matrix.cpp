@@ -1,0 +1,211 @@
+#include "formats/taps/matrix.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "formats/parsing.hpp"
+
+namespace firth::formats {
+namespace {
+
+using Rows = std::vector<std::vector<double>>;
+
+bool holds(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// The pieces between any of `separators`, less the empty ones.
+std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> words;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of(separators), text.size());
+    if (!trim(text.substr(0, end)).empty()) words.push_back(trim(text.substr(0, end)));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return words;
+}
+
+// Numbers with commas or white space between.
+std::vector<double> parse_row(std::string_view text, std::string_view file) {
+  std::vector<double> row;
+  for (const std::string_view cell :
+       split(text.substr(0, text.find_last_not_of(", \t\n") + 1), ',')) {
+    if (trim(cell).empty())
+      reject(file, fmt::format("there is an empty cell in {}", excerpt(text)));
+    for (const std::string_view word : words_of(cell, " \t\n")) {
+      const std::optional<double> number = to_number(word);
+      if (word == "...") reject(file, "'...' stands for taps that were not printed; save them all");
+      if (!number) reject(file, fmt::format("{} is not a number", excerpt(word)));
+      row.push_back(*number);
+    }
+  }
+  return row;
+}
+
+// MATLAB's "..." at the end of a line.
+std::string join_continued(std::string_view text) {
+  std::string joined;
+  for (std::string_view line : words_of(text, "\n")) {
+    const bool continued = line.ends_with("...");
+    if (continued) line.remove_suffix(3);
+    joined.append(line).push_back(continued ? ' ' : '\n');
+  }
+  return joined;
+}
+
+Matrix to_matrix(const Rows& rows, std::string_view file) {
+  Matrix matrix{rows.size()};
+  for (const std::vector<double>& row : rows) {
+    if (row.size() != rows.front().size()) {
+      reject(file, fmt::format("one row has {} numbers and another {}; put a filter on one line, "
+                               "in one column or in [ ]",
+                               rows.front().size(), row.size()));
+    }
+    matrix.values.insert(matrix.values.end(), row.begin(), row.end());
+  }
+  if (matrix.values.empty()) reject(file, "there are no taps in it");
+  return matrix;
+}
+
+// Whether the commas of a table are decimal ones, as in "0,25;0,5".
+bool has_decimal_commas(std::string_view text, std::string_view file) {
+  const std::vector<std::string_view> cells = words_of(text, " \t\n;");
+  if (holds(text, ".") || !holds(text, ",") || cells.size() < 2) return false;
+  bool sure = cells.size() > words_of(text, "\n").size();  // Something else separates them.
+  bool all_below_one = true;
+  for (const std::string_view cell : cells) {
+    const std::vector<std::string_view> parts = split(cell, ',');
+    if (parts.size() > 2 || parts.back().empty()) return false;
+    if (parts.size() == 2 && parts.back().front() == '-') return false;
+    const bool padded = parts.back().size() > 1 && parts.back().front() == '0';
+    sure = sure || parts.size() == 1 || padded || holds(cell, "e") || holds(cell, "E");
+    all_below_one = all_below_one && (parts.front() == "0" || parts.front() == "-0");
+  }
+  if (sure || all_below_one) return true;
+  reject(file, fmt::format("{} may be one number with a decimal comma, or two numbers; write "
+                           "decimal points, or a space after each comma",
+                           excerpt(cells.front())));
+}
+
+// A title or the names of columns: words with no number among them.
+bool is_heading(std::string_view line) {
+  const std::vector<std::string_view> cells = words_of(line, ",;\t");
+  return line.starts_with(',') ||
+         std::all_of(cells.begin(), cells.end(), [](std::string_view cell) {
+           return cell.find_first_of("+-.0123456789") != 0 && !to_number(cell);
+         });
+}
+
+// One filter that runs over several lines, each but the last ending in a comma.
+bool is_wrapped_list(const std::vector<std::string_view>& lines) {
+  return lines.size() > 1 && !lines.back().ends_with(',') &&
+         std::all_of(lines.begin(), lines.end() - 1,
+                     [](std::string_view line) { return line.ends_with(','); });
+}
+
+// In a spreadsheet's line, semicolons are between cells; among other separators, between rows.
+void add_table_line(std::string_view line, std::string_view file, Rows& rows) {
+  Rows pieces;
+  for (const std::string_view piece :
+       split(line.substr(0, line.find_last_not_of("; \t") + 1), ';')) {
+    pieces.push_back(parse_row(piece, file));
+  }
+  const Matrix matrix = to_matrix(pieces, file);
+  if (matrix.columns() == 1) pieces = {matrix.values};
+  rows.insert(rows.end(), pieces.begin(), pieces.end());
+}
+
+// What a spreadsheet or data frame puts beside a column: 0, 1, 2, … or 1, 2, 3, …
+bool has_index_column(const Matrix& matrix) {
+  if (matrix.columns() != 2 || matrix.rows < 3) return false;
+  const double first = matrix.at(0, 0);
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
+    if (matrix.at(row, 0) != first + static_cast<double>(row)) return false;
+  }
+  return first == 0 || first == 1;
+}
+
+Matrix parse_table(std::string text, std::string_view file) {
+  replace_all(text, "\",\"", ";");
+  replace_all(text, "\"", "");
+  std::string body;
+  for (const std::string_view line : words_of(text, "\n")) {
+    const bool empty = line.find_first_not_of(",; \t") == std::string_view::npos;
+    if (!empty && !(body.empty() && is_heading(line))) body.append(line).push_back('\n');
+  }
+  if (has_decimal_commas(body, file)) replace_all(body, ",", ".");
+
+  const std::vector<std::string_view> lines = words_of(body, "\n");
+  if (is_wrapped_list(lines)) return to_matrix({parse_row(body, file)}, file);
+  Rows rows;
+  for (const std::string_view line : lines) add_table_line(line, file, rows);
+  Matrix matrix = to_matrix(rows, file);
+  if (!has_index_column(matrix)) return matrix;
+  matrix = matrix.transposed();
+  return {1,
+          {matrix.values.begin() + static_cast<std::ptrdiff_t>(rows.size()), matrix.values.end()}};
+}
+
+// What stands between the outer brackets.
+Matrix parse_literal(std::string_view text, std::string_view file) {
+  Rows rows;
+  if (holds(text, "[")) {
+    for (std::string_view row : words_of(text, "]")) {
+      row.remove_prefix(std::min(row.find_first_not_of(",; \t\n["), row.size()));
+      if (!row.empty()) rows.push_back(parse_row(row, file));
+    }
+    return to_matrix(rows, file);
+  }
+  const std::vector<std::string_view> lines = words_of(text, ";\n");
+  for (const std::string_view line : lines) rows.push_back(parse_row(line, file));
+
+  // Printed arrays wrap wherever the line is full.
+  const bool wrapped = !holds(text, ";") && !rows.empty() &&
+                       (lines.front().ends_with(',') || rows.back().size() < rows.front().size());
+  return to_matrix(wrapped ? Rows{parse_row(text, file)} : rows, file);
+}
+
+}  // namespace
+
+Matrix Matrix::transposed() const {
+  Matrix result{columns()};
+  for (std::size_t column = 0; column < columns(); ++column) {
+    for (std::size_t row = 0; row < rows; ++row) result.values.push_back(at(row, column));
+  }
+  return result;
+}
+
+Matrix parse_matrix(std::string_view text, std::string_view file) {
+  const std::string joined = join_continued(text);
+  const std::string_view whole = trim(joined);
+  const std::size_t open = whole.find('[');
+  const std::string_view before = trim(whole.substr(0, open));
+  if (open == std::string_view::npos || !(before.empty() || before.ends_with("array("))) {
+    return parse_table(joined, file);
+  }
+
+  const std::size_t close = whole.rfind(']');
+  if (close == std::string_view::npos) reject(file, "a '[' is never closed; is the file cut off?");
+  const std::string_view after = whole.substr(close + 1);
+  if (after.find_first_not_of(".');, \t\n") != std::string_view::npos) {
+    reject(file, fmt::format("{} follows the numbers; firth does no arithmetic, but --taps-scale "
+                             "multiplies the taps",
+                             excerpt(after)));
+  }
+  const Matrix matrix = parse_literal(whole.substr(open + 1, close - open - 1), file);
+  return holds(after, "'") ? matrix.transposed() : matrix;
+}
+
+void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = text.find(old, done)) != std::string::npos;) {
+    result.append(text, done, at - done).append(replacement);
+    done = at + old.size();
+  }
+  text = result.append(text, done);
+}
+
+}  // namespace firth::formats

@@ -1,0 +1,29 @@
+// Numbers as a taps file holds them, before it is known what they are.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace firth::formats {
+
+struct Matrix {
+  std::size_t rows = 0;
+  std::vector<double> values;  ///< Row by row.
+
+  [[nodiscard]] std::size_t columns() const noexcept { return values.size() / rows; }
+  [[nodiscard]] double at(std::size_t row, std::size_t column) const noexcept {
+    return values[(row * columns()) + column];
+  }
+  [[nodiscard]] Matrix transposed() const;
+};
+
+/// Reads at least one number from text that has no comments: a table of any usual kind, or a MATLAB
+/// or Python literal. Throws a FileError about `file` for anything else, and rather than guess.
+[[nodiscard]] Matrix parse_matrix(std::string_view text, std::string_view file);
+
+/// Replaces every `old` in `text`.
+void replace_all(std::string& text, std::string_view old, std::string_view replacement);
+
+}  // namespace firth::formats
