@@ -27,6 +27,10 @@ add_subdirectory(src/dsp)
 add_subdirectory(src/formats)
 add_subdirectory(src/cli)
 
+if(FIRTH_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+
 if(FIRTH_BUILD_BENCH)
   add_subdirectory(bench)
 endif()

@@ -12,3 +12,8 @@ function(firth_add_benchmark name)
 endfunction()
 
 add_subdirectory(fir)
+
+# It makes the raw C calls through the runtime's private table of driver functions.
+firth_add_benchmark(launch USES firth::opencl SOURCES launch.cpp)
+target_include_directories(bench_launch PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(bench_launch SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})

@@ -3,6 +3,8 @@ add_executable(firth_cli
   commands.cpp
   console.cpp
   design_options.cpp
+  devices_command.cpp
+  doctor_command.cpp
   main.cpp
   options.cpp
   parser.cpp)

@@ -1,5 +1,5 @@
 // diagnose(): every call into a driver is made in a child process, which answers in JSON.
-#include "opencl/doctor.hpp"
+#include "firth/opencl/doctor.hpp"
 
 #include <fmt/core.h>
 
@@ -109,20 +109,15 @@ class Doctor {
 };
 
 }  // namespace
-
-Diagnosis diagnose(const DriverSearch& search, const DiagnoseOptions& options) {
-  if (options.patience.count() <= 0) throw InvalidArgument("the patience must be above zero");
-  if (has_started() && !os::is_windows) {
-    throw InvalidArgument(
-        "diagnose() must come before any other use of OpenCL in this process; run `firth doctor`");
-  }
-  return Doctor(search, options).run();
-}
-
 }  // namespace opencl
 
 Diagnosis diagnose(const DiagnoseOptions& options) {
-  return opencl::diagnose(opencl::plan_driver_search(), options);
+  if (options.patience.count() <= 0) throw InvalidArgument("the patience must be above zero");
+  if (opencl::has_started() && !os::is_windows) {
+    throw InvalidArgument(
+        "diagnose() must come before any other use of OpenCL in this process; run `firth doctor`");
+  }
+  return opencl::Doctor(opencl::plan_driver_search(), options).run();
 }
 
 }  // namespace firth

@@ -18,10 +18,13 @@ std::vector<std::filesystem::path> list_folder(const std::filesystem::path& fold
 
 std::optional<std::string> read_whole(const std::filesystem::path& path) {
   std::error_code error;
-  const std::uintmax_t size = file_size(path, error);
-  if (error) return std::nullopt;
-  std::string bytes(size, '\0');
-  std::ifstream file(path, std::ios::binary);
+  if (!is_regular_file(path, error)) return std::nullopt;
+  // The size comes from the open file, since another may be renamed into its place at any time.
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  const std::streamoff size = file.tellg();
+  if (size < 0) return std::nullopt;
+  std::string bytes(static_cast<std::size_t>(size), '\0');
+  file.seekg(0);
   if (!file.read(bytes.data(), std::ssize(bytes))) return std::nullopt;
   return bytes;
 }

@@ -1,2 +1,15 @@
+add_library(fake_driver MODULE fake_driver.cpp)
+firth_configure_target(fake_driver)
+target_include_directories(fake_driver SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+target_link_libraries(fake_driver PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(fake_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
 firth_add_test(opencl USES firth::opencl SOURCES
+  building_test.cpp
+  discovery_test.cpp
+  handles_test.cpp
   running_test.cpp)
+firth_embed_kernels(test_opencl FILES kernels/answer.cl)
+target_include_directories(test_opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+add_dependencies(test_opencl fake_driver)
+set_tests_properties(opencl PROPERTIES LABELS threads)

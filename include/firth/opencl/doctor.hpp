@@ -42,7 +42,7 @@ struct DiagnoseOptions {
 };
 
 /// Examines the system, then tries each driver and device in a forked child, so that a crash or a
-/// hang is only a finding. (On Windows they are tried in this process.) It writes nothing.
+/// hang is only a finding. (On Windows they are tried in this process.) It changes no setting.
 ///
 /// Call it before starting threads. Throws InvalidArgument if this process has used OpenCL already.
 [[nodiscard]] Diagnosis diagnose(const DiagnoseOptions& options = {});

@@ -1,0 +1,3 @@
+#include "../units.cl"
+
+#define TENS (20 * units())

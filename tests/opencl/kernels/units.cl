@@ -1,0 +1,5 @@
+#pragma once
+
+int units(void) {
+  return 2;
+}
