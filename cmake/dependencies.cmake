@@ -1,4 +1,11 @@
 find_package(Threads REQUIRED)
+
+set(FIRTH_BORROW_HEADERS_FROM "" CACHE PATH "Use the dependencies in this folder as headers alone")
+if(FIRTH_BORROW_HEADERS_FROM)
+  include(${CMAKE_CURRENT_LIST_DIR}/borrowed_headers.cmake)
+  return()
+endif()
+
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)

@@ -1,8 +1,11 @@
+add_custom_target(examples)
+
 # The examples see firth as its users do. The programs are bin/example_<name>.
 function(firth_add_example name library)
   add_executable(example_${name} ${name}.cpp)
   firth_configure_target(example_${name})
   target_link_libraries(example_${name} PRIVATE ${library})
+  add_dependencies(examples example_${name})
 endfunction()
 
 firth_add_example(list_devices firth::opencl)
