@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "dsp/coding.hpp"
 #include "dsp/fir/filter_bank.hpp"
 #include "dsp/fir/overrides.hpp"
 #include "dsp/samples.hpp"
 #include "firth/fir.hpp"
+#include "schedule/chooser.hpp"
 
 namespace firth::dsp {
 
@@ -72,5 +74,9 @@ class Backend {
   /// The fewest taps that are worth a tile of their own on small blocks.
   [[nodiscard]] virtual std::size_t shortest_partition() const noexcept = 0;
 };
+
+/// Where a stage runs, for people to read.
+[[nodiscard]] std::string describe(const schedule::Target& target, const Overrides& overrides,
+                                   std::size_t threads);
 
 }  // namespace firth::dsp

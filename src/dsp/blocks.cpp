@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/text.hpp"
+#include "dsp/opencl/workplace.hpp"
 #include "firth/error.hpp"
 
 namespace firth::dsp {
@@ -41,6 +42,18 @@ void check_memory(const Samples& block, std::string_view role) {
   }
 }
 
+void check_context(const RawBuffer& buffer, std::string_view role,
+                   const std::optional<Queue>& queue) {
+  if (!queue) {
+    throw InvalidArgument(
+        "a DeviceView needs a Fir or Reference that was made with a Queue of its context");
+  }
+  if (!opencl::can_reach(*queue, buffer)) {
+    throw InvalidArgument(
+        fmt::format("the {} is in another context than the stream's queue", role));
+  }
+}
+
 }  // namespace
 
 Samples samples_of(const DeviceView& view) noexcept {
@@ -49,7 +62,7 @@ Samples samples_of(const DeviceView& view) noexcept {
 }
 
 void check_block(const Samples& block, std::string_view role, std::size_t channels,
-                 std::size_t frames) {
+                 std::size_t frames, const std::optional<Queue>& queue) {
   if (block.channels != channels) {
     throw InvalidArgument(fmt::format("the {} has {} channels, but the stream has {}", role,
                                       with_commas(block.channels), with_commas(channels)));
@@ -58,7 +71,9 @@ void check_block(const Samples& block, std::string_view role, std::size_t channe
     throw InvalidArgument(fmt::format("the {} has room for {} frames, but {} are due", role,
                                       with_commas(block.frames), with_commas(frames)));
   }
-  if (frames > 0) check_memory(block.slice_frames(0, frames), role);
+  if (frames == 0) return;
+  check_memory(block.slice_frames(0, frames), role);
+  if (block.buffer != nullptr) check_context(*block.buffer, role, queue);
 }
 
 bool may_overlap(const Samples& a, const Samples& b) noexcept {

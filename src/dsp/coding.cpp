@@ -93,4 +93,11 @@ Coding make_coding(const CodingOptions& options, SampleType in, SampleType out) 
   return coding;
 }
 
+void require_types(SampleTypes began, SampleTypes types) {
+  if (types == began) return;
+  throw InvalidArgument(
+      fmt::format("this stream began as {} to {}, and cannot go on as {} to {}; reset() it first",
+                  name_of(began.in), name_of(began.out), name_of(types.in), name_of(types.out)));
+}
+
 }  // namespace firth::dsp

@@ -19,6 +19,13 @@ struct IntegerRange {
   std::int32_t missing = 0;
 };
 
+struct SampleTypes {
+  SampleType in;
+  SampleType out;
+
+  friend bool operator==(const SampleTypes&, const SampleTypes&) = default;
+};
+
 /// How one stream's stored samples become rows, and rows become stored samples.
 struct Coding {
   SampleType in = SampleType::float32;
@@ -62,5 +69,8 @@ void check(const CodingOptions& options);
 
 /// Throws InvalidArgument if `out` cannot hold the missing value.
 [[nodiscard]] Coding make_coding(const CodingOptions& options, SampleType in, SampleType out);
+
+/// Throws InvalidArgument unless a block has the `types` that its stream `began` with.
+void require_types(SampleTypes began, SampleTypes types);
 
 }  // namespace firth::dsp

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "dsp/coding.hpp"
 #include "firth/fir.hpp"
 
 namespace firth::dsp {
@@ -20,13 +21,6 @@ struct StreamIdentity {
   std::uint64_t baseline_fingerprint = 0;
   Phase phase = Phase::causal;
   Pad pad = Pad::reflect;
-};
-
-struct SampleTypes {
-  SampleType in;
-  SampleType out;
-
-  friend bool operator==(const SampleTypes&, const SampleTypes&) = default;
 };
 
 struct SavedState {

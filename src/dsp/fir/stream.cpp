@@ -48,7 +48,9 @@ FirStream::FirStream(const Taps& taps, FirOptions options, Overrides overrides,
       counts_(options_.channels) {
   const bool float64 = options_.precision == Precision::float64;
   require_history(float64 ? SampleType::float64 : SampleType::float32);
-  if (chooser_.is_settled()) device_ = describe(chooser_.choose({.float64 = float64}));
+  if (chooser_.is_settled()) {
+    device_ = describe(chooser_.choose({.float64 = float64}), overrides_, chooser_.threads());
+  }
   if (options_.phase == Phase::zero && !bank_.linear_phase()) {
     warnings_.emplace_back(
         "the taps are not linear-phase, so removing their delay does not give zero phase");
@@ -61,10 +63,10 @@ Fir FirStream::wrap(std::unique_ptr<FirStream> stream) noexcept {
 
 std::size_t FirStream::process(const Samples& in, const Samples& out) {
   const std::size_t frames = output_frames(in.frames);
-  check_side(in, "input", in.frames);
-  check_side(out, "output", frames);
+  check_block(in, "input", options_.channels, in.frames, queue_);
+  check_block(out, "output", options_.channels, frames, queue_);
   if (!types_) start({in.type, out.type});
-  require_types({in.type, out.type});
+  require_types(*types_, {in.type, out.type});
 
   const Samples written = out.slice_frames(0, frames);
   engine_->process(may_overlap(in, written) ? engine_->hold(in) : in, written);
@@ -74,8 +76,8 @@ std::size_t FirStream::process(const Samples& in, const Samples& out) {
 std::size_t FirStream::finish(const Samples& out) {
   const std::size_t frames = tail_frames();
   if (frames > 0) {
-    check_side(out, "output", frames);
-    require_types({types_->in, out.type});
+    check_block(out, "output", options_.channels, frames, queue_);
+    require_types(*types_, {types_->in, out.type});
   }
   if (engine_) engine_->finish(out.slice_frames(0, frames));
   return frames;
@@ -142,33 +144,10 @@ std::uint64_t FirStream::position() const noexcept {
   return engine_ ? engine_->position() : 0;
 }
 
-std::string FirStream::describe(const schedule::Target& target) const {
-  if (target) return fmt::format("{} ({})", target->name(), target->id());
-  return native::describe(overrides_.simd_target, chooser_.threads());
-}
-
 void FirStream::require_history(SampleType real) const {
   require_memory(options_.channels * History::capacity(timeline_.keep()) * size_of(real),
                  fmt::format("filtering {} channels with {} taps", with_commas(options_.channels),
                              with_commas(bank_.length())));
-}
-
-void FirStream::check_side(const Samples& block, std::string_view role, std::size_t frames) const {
-  check_block(block, role, options_.channels, frames);
-  if (block.buffer == nullptr || frames == 0) return;
-  if (!queue_) {
-    throw InvalidArgument("a DeviceView needs a Fir that was made with a Queue of its context");
-  }
-  if (!opencl::can_reach(*queue_, *block.buffer)) {
-    throw InvalidArgument(fmt::format("the {} is in another context than the Fir's queue", role));
-  }
-}
-
-void FirStream::require_types(SampleTypes types) const {
-  if (types == *types_) return;
-  throw InvalidArgument(fmt::format(
-      "this stream began as {} to {}, and cannot go on as {} to {}; reset() it first",
-      name_of(types_->in), name_of(types_->out), name_of(types.in), name_of(types.out)));
 }
 
 void FirStream::start(SampleTypes types) {
@@ -185,7 +164,7 @@ void FirStream::start(SampleTypes types) {
     engine_.emplace(
         target ? opencl::make_backend(setup, *target, queue_) : native::make_backend(setup), bank_,
         timeline_, options_.pad, overrides_.algorithm);
-    device_ = describe(target);
+    device_ = describe(target, overrides_, chooser_.threads());
   }
   types_ = types;
 }

@@ -44,10 +44,7 @@ class FirStream {
   [[nodiscard]] CodingOptions coding_options() const noexcept;
   [[nodiscard]] StreamIdentity identity() const;
   [[nodiscard]] std::uint64_t position() const noexcept;
-  [[nodiscard]] std::string describe(const schedule::Target& target) const;
   void require_history(SampleType real) const;
-  void check_side(const Samples& block, std::string_view role, std::size_t frames) const;
-  void require_types(SampleTypes types) const;
   void start(SampleTypes types);
 
   FirOptions options_;
