@@ -1,6 +1,5 @@
 // What is computed: convolution, its accuracy, phase, padding and decimation.
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "dsp/fir/harness.hpp"
@@ -22,23 +21,23 @@ void expect_output(const Backend& backend, const Job& job, const std::vector<dou
 }
 
 TEST_P(Filtering, ConvolvesAndDoesNotCorrelate) {
-  expect_output(GetParam(), {.taps = {1, 10, 100}, .input = {{1, 2, 3, 0}}}, {1, 12, 123, 230});
-  EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(50), .input = noise(2, 700)}));
+  expect_output(backend(), {.taps = {1, 10, 100}, .input = {{1, 2, 3, 0}}}, {1, 12, 123, 230});
+  EXPECT_TRUE(passes(backend(), {.taps = random_taps(50), .input = noise(2, 700)}));
 }
 
 TEST_P(Filtering, PadsEachEnd) {
   Job job{.taps = {1, 10, 100}, .input = {{3, 5, 6}}, .options = {.phase = Phase::zero}};
-  expect_output(GetParam(), job, {135, 356, 567});
+  expect_output(backend(), job, {135, 356, 567});
   job.options.pad = Pad::edge;
-  expect_output(GetParam(), job, {335, 356, 566});
+  expect_output(backend(), job, {335, 356, 566});
   job.options.pad = Pad::zero;
-  expect_output(GetParam(), job, {35, 356, 560});
+  expect_output(backend(), job, {35, 356, 560});
 }
 
 TEST_P(Filtering, ReflectsOnceAndThenPadsWithZeros) {
   // The padded signal is 0 0 1 | 3 5 | 7 0 0.
   expect_output(
-      GetParam(),
+      backend(),
       {.taps = {1, 2, 3, 4, 5, 6, 7}, .input = {{3, 5}}, .options = {.phase = Phase::zero}},
       {46, 62});
 }
@@ -46,24 +45,24 @@ TEST_P(Filtering, ReflectsOnceAndThenPadsWithZeros) {
 TEST_P(Filtering, EvenTapsKeepHalfAFrameOfDelay) {
   // The padded signal is 0 1 | 3 5 6 | 7.
   expect_output(
-      GetParam(),
+      backend(),
       {.taps = {1, 10, 100, 1000}, .input = {{3, 5, 6}}, .options = {.phase = Phase::zero}},
       {135, 1356, 3567});
 }
 
 TEST_P(Filtering, DecimatesAfterRemovingTheDelay) {
   Job job{.taps = {1, 10, 100}, .input = {{1, 2, 3, 4, 5}}, .options = {.decimate = 2}};
-  expect_output(GetParam(), job, {1, 123, 345});
+  expect_output(backend(), job, {1, 123, 345});
   job.options.phase = Phase::zero;
-  expect_output(GetParam(), job, {12, 234, 456});
+  expect_output(backend(), job, {12, 234, 456});
 }
 
 TEST_P(Filtering, BlockCutsLeaveNoMarkAtTheJoins) {
   for (const Phase phase : {Phase::causal, Phase::zero}) {
     Job job{.taps = random_taps(101), .input = noise(3, 3100), .options = {.phase = phase}};
-    const Outcome whole = run(GetParam(), job);
+    const Outcome whole = run(backend(), job);
     job.blocks = {1, 7, 0, 1000};
-    const Outcome cut = run(GetParam(), job);
+    const Outcome cut = run(backend(), job);
     EXPECT_TRUE(is_right(job, whole));
     ASSERT_TRUE(is_right(job, cut));
     for (std::size_t frame = 0; frame < job.frames(); ++frame) {
@@ -74,27 +73,27 @@ TEST_P(Filtering, BlockCutsLeaveNoMarkAtTheJoins) {
 
 TEST_P(Filtering, TakesOneFrameAtATime) {
   for (const std::size_t length : {40, 41}) {
-    EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(length),
-                                    .input = noise(2, 150),
-                                    .options = {.phase = Phase::zero},
-                                    .blocks = {1}}));
+    EXPECT_TRUE(passes(backend(), {.taps = random_taps(length),
+                                   .input = noise(2, 150),
+                                   .options = {.phase = Phase::zero},
+                                   .blocks = {1}}));
   }
 }
 
 TEST_P(Filtering, TakesSignalsShorterThanTheTaps) {
   for (const std::size_t frames : {0, 1, 2, 5, 50, 51, 52, 100}) {
     Job job{.taps = random_taps(101), .input = noise(2, frames)};
-    EXPECT_TRUE(passes(GetParam(), job)) << frames << " frames";
+    EXPECT_TRUE(passes(backend(), job)) << frames << " frames";
     for (const Pad pad : {Pad::reflect, Pad::edge, Pad::zero}) {
       job.options = {.phase = Phase::zero, .pad = pad};
-      EXPECT_TRUE(passes(GetParam(), job)) << frames << " frames, pad " << static_cast<int>(pad);
+      EXPECT_TRUE(passes(backend(), job)) << frames << " frames, pad " << static_cast<int>(pad);
     }
   }
 }
 
 TEST_P(Filtering, TakesEveryShortLength) {
   for (std::size_t length = 1; length <= 34; ++length) {
-    EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(length), .input = noise(1, 290 + length)}))
+    EXPECT_TRUE(passes(backend(), {.taps = random_taps(length), .input = noise(1, 290 + length)}))
         << length << " taps";
   }
 }
@@ -102,10 +101,10 @@ TEST_P(Filtering, TakesEveryShortLength) {
 TEST_P(Filtering, TakesAnyNumberOfChannelsInBothLayouts) {
   for (const std::size_t channels : {1, 7, 8, 9, 385, 1540}) {
     for (const Arrangement layout : {Arrangement::planar, Arrangement::interleaved}) {
-      EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(19),
-                                      .input = noise(channels, channels < 100 ? 900 : 70),
-                                      .in_arrangements = {layout},
-                                      .out_arrangements = {layout}}))
+      EXPECT_TRUE(passes(backend(), {.taps = random_taps(19),
+                                     .input = noise(channels, channels < 100 ? 900 : 70),
+                                     .in_arrangements = {layout},
+                                     .out_arrangements = {layout}}))
           << channels << " channels, " << name_of(layout);
     }
   }
@@ -122,27 +121,27 @@ TEST_P(Filtering, TakesEveryArrangementToEveryOther) {
   job.out_arrangements.push_back(Arrangement::interleaved);
   for (const SampleType type : {SampleType::int16, SampleType::float32, SampleType::float64}) {
     job.in_type = job.out_type = type;
-    EXPECT_TRUE(passes(GetParam(), job)) << name_of(type);
+    EXPECT_TRUE(passes(backend(), job)) << name_of(type);
   }
 }
 
 TEST_P(Filtering, GivesEachChannelItsOwnTaps) {
   for (const std::size_t distinct : {1, 3, 21}) {
-    EXPECT_TRUE(passes(GetParam(), {.taps = random_bank(45, 21, distinct),
-                                    .input = noise(21, 600),
-                                    .in_arrangements = {Arrangement::interleaved}}))
+    EXPECT_TRUE(passes(backend(), {.taps = random_bank(45, 21, distinct),
+                                   .input = noise(21, 600),
+                                   .in_arrangements = {Arrangement::interleaved}}))
         << distinct << " distinct filters";
   }
 }
 
 TEST_P(Filtering, DecimatesByAnyFactor) {
-  for (const std::size_t factor : std::initializer_list<std::size_t>{
-           2, 3, 8, 30, 61, 62, 500, 5000, std::numeric_limits<std::size_t>::max()}) {
+  for (const std::size_t factor :
+       std::initializer_list<std::size_t>{2, 3, 8, 30, 61, 62, 500, 5000, max_taps}) {
     for (const Phase phase : {Phase::causal, Phase::zero}) {
-      EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(61),
-                                      .input = noise(3, 2501),
-                                      .options = {.phase = phase, .decimate = factor},
-                                      .blocks = {211, 1, 0, 29, 1500}}))
+      EXPECT_TRUE(passes(backend(), {.taps = random_taps(61),
+                                     .input = noise(3, 2501),
+                                     .options = {.phase = phase, .decimate = factor},
+                                     .blocks = {211, 1, 0, 29, 1500}}))
           << "by " << factor << ", phase " << static_cast<int>(phase);
     }
   }
@@ -151,11 +150,11 @@ TEST_P(Filtering, DecimatesByAnyFactor) {
 TEST_P(Filtering, MeetsTheAccuracyBounds) {
   for (const SampleType type : {SampleType::float32, SampleType::float64}) {
     for (const std::size_t length : {31, 127, 511, 2047}) {
-      EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(length),
-                                      .input = noise(1, 12'000),
-                                      .in_type = type,
-                                      .out_type = type,
-                                      .judge_every = 7}))
+      EXPECT_TRUE(passes(backend(), {.taps = random_taps(length),
+                                     .input = noise(1, 12'000),
+                                     .in_type = type,
+                                     .out_type = type,
+                                     .judge_every = 7}))
           << length << " taps, " << name_of(type);
     }
   }
@@ -166,14 +165,14 @@ TEST_P(Filtering, KeepsAQuietChannelAccurateBesideALoudOne) {
   for (const std::size_t channel : {0, 3}) {
     for (double& value : job.input[channel]) value *= 1e6;
   }
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
   job.in_arrangements = job.out_arrangements = {Arrangement::interleaved};
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
 }
 
 TEST_P(Filtering, KeepsItsAccuracyInAnyUnit) {
   for (const double amplitude : {1e-15, 1e15}) {
-    EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(70), .input = noise(2, 600, amplitude)}));
+    EXPECT_TRUE(passes(backend(), {.taps = random_taps(70), .input = noise(2, 600, amplitude)}));
   }
 }
 

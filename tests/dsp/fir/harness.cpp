@@ -43,9 +43,6 @@ double baseline_of(const Job& job, std::size_t channel) {
 // Whether the options and sample types allow `precision`.
 bool allows(const Job& job, Precision precision) {
   if (job.options.precision != Precision::automatic) return precision == job.options.precision;
-  const auto is_wide = [](SampleType type) {
-    return type == SampleType::float64 || type == SampleType::int32;
-  };
   if (is_wide(job.in_type) || is_wide(job.out_type)) return precision == Precision::float64;
   return precision != Precision::automatic;
 }
@@ -108,11 +105,11 @@ Fir make_fir(const Backend& backend, const Job& job) {
   FirOptions options = job.options;
   options.channels = job.input.size();
   options.placement.device = backend.device;
-  return dsp::make_fir(job.taps, options, backend.overrides);
+  return dsp::make_fir(job.taps, options, backend.overrides, backend.queue());
 }
 
 Feeder::Feeder(const Backend& backend, const Job& job)
-    : job_(&job), blocks_(job.blocks), output_(job.input.size()) {
+    : backend_(backend), job_(&job), blocks_(job.blocks), output_(job.input.size()) {
   if (!blocks_.empty()) return;
   const bool partitioned = backend.overrides.algorithm == dsp::Algorithm::partitioned;
   blocks_ = {partitioned ? partitioned_block : std::numeric_limits<std::size_t>::max()};
@@ -126,7 +123,9 @@ Outcome Feeder::finish(Fir& fir) {
   feed(fir, job_->frames());
   const std::size_t predicted = fir.tail_frames();
   Block out = output_block(predicted);
-  require_equal(fir.finish(out.view()), predicted, "finish()");
+  hand_over(backend_, out, out, [&](const auto&, const auto& to) {
+    require_equal(fir.finish(to), predicted, "finish()");
+  });
   out.drain_into(output_, predicted);
   require_equal(fir.tail_frames(), 0, "tail_frames() after finish()");
   return {std::move(output_), fir.counts(), fir.precision()};
@@ -138,7 +137,9 @@ void Feeder::feed_block(Fir& fir, std::size_t frames) {
   const std::size_t predicted = fir.output_frames(frames);
   Block out = output_block(predicted);
 
-  require_equal(fir.process(in.view(), out.view()), predicted, "process()");
+  hand_over(backend_, in, out, [&](const auto& from, const auto& to) {
+    require_equal(fir.process(from, to), predicted, "process()");
+  });
   if (in.bytes() != original) throw std::runtime_error("the input was changed");
   out.drain_into(output_, predicted);
   fed_ += frames;

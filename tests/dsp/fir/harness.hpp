@@ -65,6 +65,9 @@ class Feeder {
   /// Feeds the frames before `end` that have not yet been fed.
   void feed(Fir& fir, std::size_t end);
 
+  /// Later blocks are handed over as `backend` takes them.
+  void move_to(const Backend& backend) { backend_ = backend; }
+
   /// Feeds the rest and ends the signal.
   [[nodiscard]] Outcome finish(Fir& fir);
 
@@ -73,6 +76,7 @@ class Feeder {
   void check_position(const Fir& fir) const;
   [[nodiscard]] Block output_block(std::size_t frames) const;
 
+  Backend backend_;
   const Job* job_;
   std::vector<std::size_t> blocks_;
   std::size_t calls_ = 0;

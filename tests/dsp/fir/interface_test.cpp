@@ -1,9 +1,11 @@
 // What does not depend on the back end: refusals, limits, warnings, and the saved state's checks.
 #include <cmath>
+#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/hash.hpp"
 #include "dsp/fir/harness.hpp"
 #include "firth/error.hpp"
 #include "support/errors.hpp"
@@ -25,6 +27,7 @@ TEST(FirOptions, AreChecked) {
   EXPECT_TRUE(refuses({.channels = 0}, {"channel"}));
   EXPECT_TRUE(refuses({.channels = max_channels + 1}, {"65,537", "65,536"}));
   EXPECT_TRUE(refuses({.decimate = 0}, {"decimat"}));
+  EXPECT_TRUE(refuses({.decimate = max_taps + 1}, {"decimat", "4,194,305", "4,194,304"}));
   EXPECT_TRUE(refuses({.channels = 3, .baseline = {1, 2}}, {"baseline", "2", "3"}));
   EXPECT_TRUE(refuses({.baseline = {std::nan("")}}, {"baseline"}));
   EXPECT_TRUE(throws<InvalidArgument>([] { return cpu_fir(random_bank(5, 3, 3), {.channels = 4}); },
@@ -128,6 +131,35 @@ TEST(FirBlocks, MayRepeatOneChannelWithAStrideOfZero) {
   EXPECT_EQ(out, (std::vector<std::int16_t>{1, 3, 6, 1, 1, 2}));
 }
 
+TEST(FirBlocks, OnADeviceMustLieInABufferOfTheFiltersContext) {
+  if (opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
+  const Device device = select_device(opencl_backend().device);
+  const Context context(device);
+  const DeviceView own = planar(context.upload(std::vector<float>{1, 2, 4}), 1);
+  const DeviceView foreign = planar(Context(device).allocate<float>(3), 1);
+  DeviceView too_long = own;
+  too_long.frames = 4;
+  DeviceView before_the_start = own;
+  before_the_start.frame_stride = -1;
+
+  Fir fir(context.queue(), {1, 1});
+  const auto is_refused = [&](const DeviceView& in, const DeviceView& out, std::string_view part) {
+    return throws<InvalidArgument>([&] { return fir.process(in, out); }, {part});
+  };
+  EXPECT_TRUE(is_refused(foreign, own, "context"));
+  EXPECT_TRUE(is_refused(own, foreign, "context"));
+  EXPECT_TRUE(is_refused(too_long, too_long, "buffer"));
+  EXPECT_TRUE(is_refused(own, before_the_start, "buffer"));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { return cpu_fir({1}).process(own, own); }, {"Queue"}));
+
+  // Blocks in either memory continue the same stream.
+  std::vector<float> next = {8};
+  fir.process(own, own);
+  fir.process(planar(next, 1), planar(next, 1));
+  EXPECT_NEAR(own.buffer.as<float>().download()[2], 6, 1e-5);
+  EXPECT_NEAR(next[0], 12, 1e-5);
+}
+
 TEST(FirObject, ChoosesADeviceByItselfAndCanBeMoved) {
   const Job job{.taps = random_taps(21), .input = noise(2, 100)};
   Fir fir(job.taps, {.channels = 2, .placement = {.device = "auto"}});
@@ -188,6 +220,55 @@ TEST_F(FirState, SavedAfterFinishStartsANewSignal) {
   Fir next = make_fir(native_backend(), job);
   next.restore_state(fir.save_state());
   EXPECT_TRUE(is_right(job, Feeder(native_backend(), job).finish(next)));
+}
+
+TEST_F(FirState, GoesOnPastFrame2ToThe32) {
+  // The state's position is moved to 10 frames short of that, and its checksum made anew.
+  constexpr std::size_t position_offset = 56;
+  const std::uint64_t position = (std::uint64_t{1} << 32) - 10;
+  std::memcpy(&state[position_offset], &position, sizeof position);
+  const std::size_t checked_bytes = state.size() - sizeof(std::uint64_t);
+  const std::uint64_t checksum = hash_bytes(std::span(state).first(checked_bytes));
+  std::memcpy(&state[checked_bytes], &checksum, sizeof checksum);
+  fir.restore_state(state);
+  feeder.feed(fir, 30);
+  feeder.feed(fir, 31);
+  EXPECT_TRUE(is_right(job, feeder.finish(fir)));
+}
+
+TEST(FirStateFormat, Version1IsStillRead) {
+  // Saved by release 0.1.0 after the int16 frames {4000, 1}, {3, 2} and {5, 3}. It must never
+  // change.
+  constexpr std::array<std::uint64_t, 21> words = {0x5249464854524946,
+                                                   0x0000000100000001,
+                                                   2,
+                                                   3,
+                                                   1,
+                                                   0xB11D21BAF3D857BF,
+                                                   0xEE310E5BD61DC2CE,
+                                                   3,
+                                                   2,
+                                                   0,
+                                                   0,
+                                                   0,
+                                                   0x40BF3D0000000000,
+                                                   0x40AF400000000000,
+                                                   0x4008000000000000,
+                                                   0x4014000000000000,
+                                                   0xBFF0000000000000,
+                                                   0,
+                                                   0x3FF0000000000000,
+                                                   0x4000000000000000,
+                                                   0x6F461A25A122FBBF};
+  Fir fir = cpu_fir({1, 10, 100}, {.channels = 2, .phase = Phase::zero, .baseline = {0, 1}});
+  fir.restore_state(std::as_bytes(std::span(words)));
+
+  std::vector<std::int16_t> frame = {7, 5};
+  ASSERT_EQ(fir.process(interleaved(frame, 2), interleaved(frame, 2)), 1U);
+  EXPECT_EQ(frame, (std::vector<std::int16_t>{357, 125}));
+  ASSERT_EQ(fir.finish(interleaved(frame, 2)), 1U);
+  EXPECT_EQ(frame, (std::vector<std::int16_t>{579, 247}));
+  EXPECT_EQ(fir.counts(), (std::vector<ChannelCounts>{{.clipped = 2}, {}}));
 }
 
 }  // namespace

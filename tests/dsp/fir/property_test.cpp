@@ -1,10 +1,13 @@
 // Random jobs. Each engine draws its own, from a fixed seed; RC_PARAMS overrides the seed and the
 // number, as in RC_PARAMS="seed=7 max_success=5000".
 #include <rapidcheck.h>
+#include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include <cmath>
 #include <limits>
 #include <sstream>
+#include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/hash.hpp"
@@ -105,15 +108,17 @@ void expect_always(const Backend& backend, void (*property)(const Backend&)) {
     parameters.seed = hash_bytes(std::as_bytes(std::span(backend.name)));
     parameters.maxSuccess = backend.is_native() ? 150 : 50;
   }
+  rc::detail::TestListenerAdapter silent;
   const auto result =
-      rc::detail::checkTestable([&] { property(backend); }, rc::detail::TestMetadata(), parameters);
+      rc::detail::checkTestable([&] { property(backend); }, rc::detail::TestMetadata(), parameters,
+                                silent, std::unordered_map<std::string, rc::detail::Reproduce>());
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
 }
 
 TEST_P(Property, AnyJobEqualsTheDirectSum) {
-  expect_always(GetParam(), [](const Backend& backend) {
+  expect_always(backend(), [](const Backend& backend) {
     const Job job = draw_job();
     Fir fir = make_fir(backend, job);
     Feeder feeder(backend, job);

@@ -43,13 +43,13 @@ TEST_P(Samples, EveryTypeGoesToEveryOther) {
   for (const SampleType in : sample_types) {
     for (const SampleType out : sample_types) {
       EXPECT_TRUE(
-          passes(GetParam(), {.taps = random_taps(17),
-                              .input = noise(17, 150, 9000, in == SampleType::uint16 ? 32'768 : 0),
-                              .in_type = in,
-                              .out_type = out,
-                              .blocks = {75},
-                              .in_arrangements = {Arrangement::planar, Arrangement::interleaved},
-                              .out_arrangements = {Arrangement::interleaved, Arrangement::planar}}))
+          passes(backend(), {.taps = random_taps(17),
+                             .input = noise(17, 150, 9000, in == SampleType::uint16 ? 32'768 : 0),
+                             .in_type = in,
+                             .out_type = out,
+                             .blocks = {75},
+                             .in_arrangements = {Arrangement::planar, Arrangement::interleaved},
+                             .out_arrangements = {Arrangement::interleaved, Arrangement::planar}}))
           << name_of(in) << " to " << name_of(out);
     }
   }
@@ -58,11 +58,11 @@ TEST_P(Samples, EveryTypeGoesToEveryOther) {
 TEST_P(Samples, PrecisionCanBeForcedOnEveryType) {
   for (const SampleType type : sample_types) {
     for (const Precision precision : {Precision::float32, Precision::float64}) {
-      EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(17),
-                                      .input = noise(9, 150, 9000, 20'000),
-                                      .options = {.precision = precision},
-                                      .in_type = type,
-                                      .out_type = type}))
+      EXPECT_TRUE(passes(backend(), {.taps = random_taps(17),
+                                     .input = noise(9, 150, 9000, 20'000),
+                                     .options = {.precision = precision},
+                                     .in_type = type,
+                                     .out_type = type}))
           << name_of(type) << " in precision " << static_cast<int>(precision);
     }
   }
@@ -73,7 +73,7 @@ TEST_P(Samples, RoundsToNearest) {
                 .input = {{12, -12, 1, -1}},
                 .in_type = SampleType::int16,
                 .out_type = SampleType::int16};
-  EXPECT_EQ(run(GetParam(), job).output, job.input);
+  EXPECT_EQ(run(backend(), job).output, job.input);
 }
 
 TEST_P(Samples, AUnitTapReturnsEveryIntegerUnclipped) {
@@ -85,7 +85,7 @@ TEST_P(Samples, AUnitTapReturnsEveryIntegerUnclipped) {
             .out_type = type};
     for (double& value : job.input[0]) value = stored_as(type, value);
     job.input[1] = square_wave(limits_of(type), 500);
-    const Outcome outcome = run(GetParam(), job);
+    const Outcome outcome = run(backend(), job);
     EXPECT_TRUE(outcome.output == job.input) << name_of(type);
     EXPECT_EQ(outcome.counts, std::vector<ChannelCounts>(2)) << name_of(type);
   }
@@ -104,7 +104,7 @@ TEST_P(Samples, OvershootIsSaturatedAndCountedPerChannel) {
               .blocks = {250},
               .out_arrangements = {Arrangement::interleaved, Arrangement::planar}};
       job.input[1] = job.input[10] = square_wave(limits_of(type), 1000);
-      const Outcome outcome = run(GetParam(), job);
+      const Outcome outcome = run(backend(), job);
       EXPECT_TRUE(is_right(job, outcome));
       EXPECT_GT(outcome.counts[1].clipped, 100U);
       EXPECT_EQ(outcome.counts[0].clipped, 0U);
@@ -119,7 +119,7 @@ TEST_P(Samples, ValuesFarBeyondAnyIntegerSaturate) {
                     .input = {std::vector(40, 1e20), std::vector(40, -1e20)},
                     .options = {.precision = precision},
                     .out_type = type};
-      const Outcome outcome = run(GetParam(), job);
+      const Outcome outcome = run(backend(), job);
       const auto [lowest, highest] = limits_of(type);
       EXPECT_EQ(outcome.output, (Signal{std::vector(40, highest), std::vector(40, lowest)}));
       EXPECT_EQ(outcome.counts, std::vector(2, ChannelCounts{.clipped = 40}));
@@ -137,7 +137,7 @@ TEST_P(Samples, SaturationStopsShortOfTheMissingValue) {
                                   .missing_value = static_cast<std::int32_t>(missing)},
                       .in_type = type,
                       .out_type = type};
-        const Outcome outcome = run(GetParam(), job);
+        const Outcome outcome = run(backend(), job);
         EXPECT_TRUE(is_right(job, outcome)) << name_of(type) << ", missing " << missing;
         EXPECT_EQ(std::count(outcome.output[0].begin(), outcome.output[0].end(), missing), 0);
       }
@@ -155,7 +155,7 @@ TEST_P(Samples, Uint16IsOffsetBinary) {
   for (std::size_t i = 0; i < job.frames(); ++i) {
     job.input[0][i] = 32'768 + (100 * std::sin(2 * std::numbers::pi * static_cast<double>(i) / 11));
   }
-  const Outcome outcome = run(GetParam(), job);
+  const Outcome outcome = run(backend(), job);
   ASSERT_TRUE(is_right(job, outcome));
   for (std::size_t i = 0; i < job.frames(); ++i) {
     ASSERT_NEAR(outcome.output[0][i], job.input[0][i], 1) << "frame " << i;
@@ -168,40 +168,40 @@ TEST_P(Samples, ABaselineComesBackOnIntegersOnly) {
           .options = {.baseline = {100, -50}},
           .in_type = SampleType::int16,
           .out_type = SampleType::int16};
-  EXPECT_EQ(run(GetParam(), job).output, (Signal{{120, 80}, {-40, -50}}));
+  EXPECT_EQ(run(backend(), job).output, (Signal{{120, 80}, {-40, -50}}));
   job.out_type = SampleType::float32;
-  const Outcome outcome = run(GetParam(), job);
+  const Outcome outcome = run(backend(), job);
   EXPECT_TRUE(is_right(job, outcome));
   EXPECT_NEAR(outcome.output[0][1], -20, 1e-3);
 }
 
 TEST_P(Samples, PaddingAndTheZeroStateLieAtTheBaseline) {
   for (const Phase phase : {Phase::causal, Phase::zero}) {
-    EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(60),
-                                    .input = noise(3, 20, 500, 10'000),
-                                    .options = {.phase = phase, .baseline = {9999.3, 0, -250.5}},
-                                    .in_type = SampleType::int16,
-                                    .out_type = SampleType::int16}));
+    EXPECT_TRUE(passes(backend(), {.taps = random_taps(60),
+                                   .input = noise(3, 20, 500, 10'000),
+                                   .options = {.phase = phase, .baseline = {9999.3, 0, -250.5}},
+                                   .in_type = SampleType::int16,
+                                   .out_type = SampleType::int16}));
   }
 }
 
 TEST_P(Samples, IntegersStayWithinACountOnALargeOffset) {
-  EXPECT_TRUE(passes(GetParam(), {.taps = mean_remover(),
-                                  .input = noise(2, 800, 300, 700'000),
-                                  .options = {.phase = Phase::zero},
-                                  .in_type = SampleType::int32,
-                                  .out_type = SampleType::int32}));
-  EXPECT_TRUE(passes(GetParam(), {.taps = mean_remover(),
-                                  .input = noise(1, 800, 300),
-                                  .options = {.baseline = {-4e7 - 0.3}},
-                                  .in_type = SampleType::int16,
-                                  .out_type = SampleType::int16}));
+  EXPECT_TRUE(passes(backend(), {.taps = mean_remover(),
+                                 .input = noise(2, 800, 300, 700'000),
+                                 .options = {.phase = Phase::zero},
+                                 .in_type = SampleType::int32,
+                                 .out_type = SampleType::int32}));
+  EXPECT_TRUE(passes(backend(), {.taps = mean_remover(),
+                                 .input = noise(1, 800, 300),
+                                 .options = {.baseline = {-4e7 - 0.3}},
+                                 .in_type = SampleType::int16,
+                                 .out_type = SampleType::int16}));
 }
 
 TEST_P(Samples, ANanSpoilsExactlyTheOutputsThatItReaches) {
   Job job{.taps = random_taps(1001), .input = noise(2, 100'000), .judge_every = 97};
   job.input[1][54'321] = not_a_number;
-  const Outcome outcome = run(GetParam(), job);
+  const Outcome outcome = run(backend(), job);
   ASSERT_TRUE(is_right(job, outcome));
   for (std::size_t frame = 0; frame < job.frames(); ++frame) {
     ASSERT_TRUE(std::isfinite(outcome.output[0][frame])) << "frame " << frame;
@@ -234,11 +234,11 @@ TEST_P(Samples, NansAndInfinitiesFollowPaddingAndDecimation) {
            {.phase = Phase::zero, .pad = Pad::edge, .precision = Precision::float64},
            {.phase = Phase::zero, .pad = Pad::zero, .decimate = 3}}) {
     EXPECT_TRUE(
-        passes(GetParam(), {.taps = random_taps(41),
-                            .input = damaged_signal(),
-                            .options = options,
-                            .blocks = {250, 3, 20},
-                            .in_arrangements = {Arrangement::interleaved, Arrangement::planar}}))
+        passes(backend(), {.taps = random_taps(41),
+                           .input = damaged_signal(),
+                           .options = options,
+                           .blocks = {250, 3, 20},
+                           .in_arrangements = {Arrangement::interleaved, Arrangement::planar}}))
         << "phase " << static_cast<int>(options.phase) << ", pad " << static_cast<int>(options.pad)
         << ", by " << options.decimate;
   }
@@ -247,7 +247,7 @@ TEST_P(Samples, NansAndInfinitiesFollowPaddingAndDecimation) {
 TEST_P(Samples, ANanReachesThroughTapsOfZero) {
   std::vector<double> taps(20);
   taps[9] = 1;
-  EXPECT_TRUE(passes(GetParam(), {.taps = taps, .input = damaged_signal()}));
+  EXPECT_TRUE(passes(backend(), {.taps = taps, .input = damaged_signal()}));
 }
 
 TEST_P(Samples, IntegersHoldTheMissingValueWhereTheResultIsNotFinite) {
@@ -259,7 +259,7 @@ TEST_P(Samples, IntegersHoldTheMissingValueWhereTheResultIsNotFinite) {
                     .out_type = type,
                     .blocks = {250},
                     .out_arrangements = {Arrangement::interleaved, Arrangement::planar}};
-      const Outcome outcome = run(GetParam(), job);
+      const Outcome outcome = run(backend(), job);
       EXPECT_TRUE(is_right(job, outcome)) << name_of(type);
       EXPECT_EQ(outcome.counts[7].not_finite, 41U);
       EXPECT_EQ(outcome.output[7][520], missing.value_or(0));

@@ -26,7 +26,7 @@ TEST_P(LongTaps, Of4097) {
     Job job = long_job(4097, 2, block);
     job.taps = random_bank(4097, 2, 2);
     job.options.phase = Phase::zero;
-    EXPECT_TRUE(passes(GetParam(), job)) << "blocks of " << block;
+    EXPECT_TRUE(passes(backend(), job)) << "blocks of " << block;
   }
 }
 
@@ -34,9 +34,9 @@ TEST_P(LongTaps, Of6401DecimatedBy30) {
   Job job = long_job(6401, 3, 1500);
   job.options = {.phase = Phase::zero, .decimate = 30};
   job.judge_every = 1;
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
   job.blocks = {job.frames()};
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
 }
 
 using VeryLongTaps = BackendTest;
@@ -44,11 +44,11 @@ FIRTH_RUN_ON(VeryLongTaps, engines({Algorithm::fft, Algorithm::partitioned}));
 
 TEST_P(VeryLongTaps, Of33001) {
   for (const SampleType type : {SampleType::float32, SampleType::float64}) {
-    const bool partitioned = GetParam().overrides.algorithm == Algorithm::partitioned;
+    const bool partitioned = backend().overrides.algorithm == Algorithm::partitioned;
     Job job = long_job(33'001, 2, partitioned ? 1000 : 30'000);
     job.in_type = job.out_type = type;
     job.input[1][4321] = std::nan("");
-    EXPECT_TRUE(passes(GetParam(), job)) << name_of(type);
+    EXPECT_TRUE(passes(backend(), job)) << name_of(type);
   }
 }
 
@@ -58,36 +58,36 @@ FIRTH_RUN_ON(HugeJobs, (std::vector{native_backend(), opencl_backend()}));
 
 TEST_P(HugeJobs, LongTapsOnBlocksOfEverySize) {
   Job job = long_job(33'001, 3, 30);
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
   job.blocks = {30, 30, 1, 9000, 200, 200, 200, 0, 4096};
   job.options.phase = Phase::zero;
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
 }
 
 TEST_P(HugeJobs, AMillionTapsOnBigBlocks) {
   Job job = long_job(1'000'000, 1, 700'000);
   job.options.phase = Phase::zero;
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
 }
 
 TEST_P(HugeJobs, AMillionTapsOnSmallBlocks) {
-  EXPECT_TRUE(passes(GetParam(), long_job(1'000'000, 1, 1000)));
+  EXPECT_TRUE(passes(backend(), long_job(1'000'000, 1, 1000)));
 }
 
 TEST_P(HugeJobs, TheMostTaps) {
-  EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(max_taps),
-                                  .input = noise(1, 3000),
-                                  .options = {.phase = Phase::zero, .pad = Pad::edge},
-                                  .judge_every = 301}));
+  EXPECT_TRUE(passes(backend(), {.taps = random_taps(max_taps),
+                                 .input = noise(1, 3000),
+                                 .options = {.phase = Phase::zero, .pad = Pad::edge},
+                                 .judge_every = 301}));
 }
 
 TEST_P(HugeJobs, TheMostChannels) {
-  EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(9),
-                                  .input = noise(max_channels, 20, 20'000),
-                                  .in_type = SampleType::int16,
-                                  .out_type = SampleType::int16,
-                                  .blocks = {13},
-                                  .in_arrangements = {Arrangement::interleaved}}));
+  EXPECT_TRUE(passes(backend(), {.taps = random_taps(9),
+                                 .input = noise(max_channels, 20, 20'000),
+                                 .in_type = SampleType::int16,
+                                 .out_type = SampleType::int16,
+                                 .blocks = {13},
+                                 .in_arrangements = {Arrangement::interleaved}}));
 }
 
 // Small enough for Oclgrind, which interprets every work-item.
@@ -95,32 +95,32 @@ using Tiny = BackendTest;
 FIRTH_RUN_ON(Tiny, engines({Algorithm::direct, Algorithm::fft, Algorithm::partitioned}));
 
 TEST_P(Tiny, InterleavedIntegers) {
-  EXPECT_TRUE(passes(GetParam(), {.taps = random_bank(19, 3, 2),
-                                  .input = noise(3, 130, 32'000),
-                                  .options = {.phase = Phase::zero, .baseline = {1, 2, 3}},
-                                  .in_type = SampleType::int16,
-                                  .out_type = SampleType::int16,
-                                  .blocks = {70},
-                                  .in_arrangements = {Arrangement::interleaved},
-                                  .out_arrangements = {Arrangement::interleaved_with_gaps}}));
+  EXPECT_TRUE(passes(backend(), {.taps = random_bank(19, 3, 2),
+                                 .input = noise(3, 130, 32'000),
+                                 .options = {.phase = Phase::zero, .baseline = {1, 2, 3}},
+                                 .in_type = SampleType::int16,
+                                 .out_type = SampleType::int16,
+                                 .blocks = {70},
+                                 .in_arrangements = {Arrangement::interleaved},
+                                 .out_arrangements = {Arrangement::interleaved_with_gaps}}));
 }
 
 TEST_P(Tiny, NanAndDecimation) {
   Job job{.taps = random_taps(19), .input = noise(2, 130), .options = {.decimate = 3}};
   job.blocks = {70};
   job.input[1][60] = std::nan("");
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
 }
 
 TEST_P(Tiny, NanInFloat64ToIntegers) {
   Job job{.taps = random_taps(19), .input = noise(1, 60, 1000), .in_type = SampleType::float64};
   job.out_type = SampleType::int32;
   job.input[0][20] = std::nan("");
-  EXPECT_TRUE(passes(GetParam(), job));
+  EXPECT_TRUE(passes(backend(), job));
 }
 
 TEST_P(Tiny, SeveralPieces) {
-  EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(9), .input = noise(2, 3100)}));
+  EXPECT_TRUE(passes(backend(), {.taps = random_taps(9), .input = noise(2, 3100)}));
 }
 
 using TinyTransforms = BackendTest;
@@ -130,7 +130,7 @@ TEST_P(TinyTransforms, OfEverySize) {
   for (const std::size_t length : {100, 200, 400, 800, 1600, 4100}) {
     Job job{.taps = random_taps(length), .input = noise(1, length + 100), .judge_every = 5};
     job.input[0][length + 50] = std::nan("");
-    EXPECT_TRUE(passes(GetParam(), job)) << length << " taps";
+    EXPECT_TRUE(passes(backend(), job)) << length << " taps";
   }
 }
 

@@ -29,9 +29,9 @@ TEST_P(Stream, StartsANewSignalAfterFinishAndKeepsCounting) {
   for (const Phase phase : {Phase::causal, Phase::zero}) {
     const Job first = stateful_job(phase, 1);
     const Job second = stateful_job(phase, 2);
-    Fir fir = make_fir(GetParam(), first);
-    const Outcome before = Feeder(GetParam(), first).finish(fir);
-    Outcome after = Feeder(GetParam(), second).finish(fir);
+    Fir fir = make_fir(backend(), first);
+    const Outcome before = Feeder(backend(), first).finish(fir);
+    Outcome after = Feeder(backend(), second).finish(fir);
     for (std::size_t channel = 0; channel < 3; ++channel) {
       after.counts[channel].clipped -= before.counts[channel].clipped;
       after.counts[channel].not_finite -= before.counts[channel].not_finite;
@@ -43,15 +43,15 @@ TEST_P(Stream, StartsANewSignalAfterFinishAndKeepsCounting) {
 TEST_P(Stream, ResetForgetsTheSignalItsTypesAndTheCounts) {
   for (const SampleType type : {SampleType::int16, SampleType::float64}) {
     const Job first = stateful_job(Phase::zero, 1);
-    Fir fir = make_fir(GetParam(), first);
-    Feeder(GetParam(), first).feed(fir, 251);
+    Fir fir = make_fir(backend(), first);
+    Feeder(backend(), first).feed(fir, 251);
     fir.reset();
     EXPECT_EQ(fir.tail_frames(), 0U);
     EXPECT_EQ(fir.counts(), std::vector<ChannelCounts>(3));
 
     Job second = stateful_job(Phase::zero, 2);
     second.out_type = type;
-    EXPECT_TRUE(is_right(second, Feeder(GetParam(), second).finish(fir))) << name_of(type);
+    EXPECT_TRUE(is_right(second, Feeder(backend(), second).finish(fir))) << name_of(type);
   }
 }
 
@@ -63,13 +63,14 @@ testing::AssertionResult survives_handover(const Job& job, std::size_t frame, co
   feeder.feed(first, frame);
   Fir second = make_fir(to, job);
   second.restore_state(first.save_state());
+  feeder.move_to(to);
   return is_right(job, feeder.finish(second)) << " after a handover at frame " << frame;
 }
 
 TEST_P(Stream, ContinuesFromStateSavedAtAnyPoint) {
   for (const Phase phase : {Phase::causal, Phase::zero}) {
     for (const std::size_t frame : {0, 1, 44, 45, 46, 89, 90, 230, 499, 500}) {
-      EXPECT_TRUE(survives_handover(stateful_job(phase), frame, GetParam(), GetParam()));
+      EXPECT_TRUE(survives_handover(stateful_job(phase), frame, backend(), backend()));
     }
   }
 }
@@ -78,22 +79,22 @@ TEST_P(Stream, HandsItsStateToAnotherBackEnd) {
   Job job = stateful_job(Phase::zero);
   for (const SampleType type : {SampleType::float32, SampleType::float64}) {
     job.in_type = type;
-    EXPECT_TRUE(survives_handover(job, 230, GetParam(), native_backend()));
-    EXPECT_TRUE(survives_handover(job, 230, native_backend(), GetParam()));
+    EXPECT_TRUE(survives_handover(job, 230, backend(), native_backend()));
+    EXPECT_TRUE(survives_handover(job, 230, native_backend(), backend()));
   }
 }
 
 TEST_P(Stream, RestoringDiscardsWhatCameSince) {
   const Job job = stateful_job(Phase::zero);
-  Fir fir = make_fir(GetParam(), job);
-  Feeder feeder(GetParam(), job);
+  Fir fir = make_fir(backend(), job);
+  Feeder feeder(backend(), job);
   feeder.feed(fir, 192);
   const std::vector<std::byte> state = fir.save_state();
 
   // Another signal, up to the same position: nothing cached from it may pass for current.
   const Job other = stateful_job(Phase::zero, 2);
   fir.reset();
-  Feeder(GetParam(), other).feed(fir, 192);
+  Feeder(backend(), other).feed(fir, 192);
 
   fir.restore_state(state);
   EXPECT_TRUE(is_right(job, feeder.finish(fir)));
@@ -102,12 +103,12 @@ TEST_P(Stream, RestoringDiscardsWhatCameSince) {
 TEST_P(Stream, SavingChangesNothing) {
   Job job = stateful_job(Phase::zero);
   job.out_type = SampleType::float32;
-  Fir fir = make_fir(GetParam(), job);
-  Feeder feeder(GetParam(), job);
+  Fir fir = make_fir(backend(), job);
+  Feeder feeder(backend(), job);
   feeder.feed(fir, 256);
   const std::vector<std::byte> state = fir.save_state();
   EXPECT_EQ(fir.save_state(), state);
-  EXPECT_TRUE(same_bits(feeder.finish(fir).output, run(GetParam(), job).output));
+  EXPECT_TRUE(same_bits(feeder.finish(fir).output, run(backend(), job).output));
 }
 
 // Filters the job with each block's output laid over its input by `overlay`.
@@ -118,8 +119,10 @@ Outcome run_in_place(const Backend& backend, const Job& job, Arrangement arrange
   Signal output;
   for (std::size_t first = 0; first < job.frames(); first += job.blocks[0]) {
     Block block(job.in_type, arrangement, job.input, first, job.blocks[0]);
-    const View out = overlay(block.view());
-    append(output, out.slice_frames(0, fir.process(block.view(), out)));
+    std::size_t frames = 0;
+    hand_over(backend, block, block,
+              [&](const auto& from, const auto& to) { frames = fir.process(from, overlay(to)); });
+    append(output, overlay(block.view()).slice_frames(0, frames));
   }
   Block tail(job.out_type, arrangement, job.input.size(), fir.tail_frames());
   tail.drain_into(output, fir.finish(tail.view()));
@@ -135,7 +138,8 @@ TEST_P(Stream, WorksInPlace) {
                       .input = noise(3, 2 * block),
                       .options = {.phase = phase},
                       .blocks = {block}};
-        EXPECT_TRUE(is_right(job, run_in_place(GetParam(), job, arrangement, std::identity())))
+        EXPECT_TRUE(is_right(
+            job, run_in_place(backend(), job, arrangement, [](auto view) { return view; })))
             << name_of(arrangement) << " blocks of " << block;
       }
     }
@@ -145,34 +149,39 @@ TEST_P(Stream, WorksInPlace) {
 TEST_P(Stream, WritesAnotherTypeAndLayoutOverItsInput) {
   const Job job{.taps = random_taps(33),
                 .input = noise(5, 4000, 5000),
-                .out_type = SampleType::int16,
+                .out_type = SampleType::int32,
                 .blocks = {2000}};
-  EXPECT_TRUE(is_right(job, run_in_place(GetParam(), job, Arrangement::planar, [](View in) {
-                         return dense_view(in.at(1, 0), SampleType::int16, in.channels, in.frames,
-                                           Layout::interleaved);
-                       })));
+  const auto as_interleaved = [](auto view) {
+    view.channel_stride = 1;
+    view.frame_stride = 5;
+    view.type = SampleType::int32;
+    return view;
+  };
+  EXPECT_TRUE(is_right(job, run_in_place(backend(), job, Arrangement::planar, as_interleaved)));
 }
 
 TEST_P(Stream, GivesTheSameBytesOnAnyNumberOfThreadsAndOnARerun) {
+  // Enough for several tasks, which on OpenCL only copy.
+  const std::size_t samples = backend().is_native() ? 150'000 : 12'000;
   for (const std::size_t channels : {1, 37}) {
     Job job{.taps = random_taps(75),
-            .input = noise(channels, 150'000 / channels),
+            .input = noise(channels, samples / channels),
             .options = {.phase = Phase::zero, .placement = {.threads = 1}},
             .in_arrangements = {Arrangement::interleaved}};
-    const Signal expected = run(GetParam(), job).output;
+    const Signal expected = run(backend(), job).output;
     for (const std::size_t threads : {1, 2, 5}) {
       job.options.placement.threads = threads;
-      EXPECT_TRUE(same_bits(run(GetParam(), job).output, expected))
+      EXPECT_TRUE(same_bits(run(backend(), job).output, expected))
           << channels << " channels, " << threads << " threads";
     }
   }
 }
 
 TEST_P(Stream, CountsRightlyOnManyThreads) {
-  EXPECT_TRUE(passes(GetParam(), {.taps = random_taps(9),
-                                  .input = noise(3, 60'000, 40'000),
-                                  .options = {.placement = {.threads = 4}},
-                                  .out_type = SampleType::int16}));
+  EXPECT_TRUE(passes(backend(), {.taps = random_taps(9),
+                                 .input = noise(3, 60'000, 40'000),
+                                 .options = {.placement = {.threads = 4}},
+                                 .out_type = SampleType::int16}));
 }
 
 TEST_P(Stream, AllocatesNothingOnceWarm) {
@@ -182,18 +191,20 @@ TEST_P(Stream, AllocatesNothingOnceWarm) {
             .input = noise(9, frames, 1000),
             .options = {.phase = Phase::zero, .decimate = frames == 30 ? 1U : 3U}};
     job.input[4][20] = std::nan("");
-    Fir fir = make_fir(GetParam(), job);
+    Fir fir = make_fir(backend(), job);
     Block in(SampleType::float32, Arrangement::interleaved, job.input, 0, frames);
     Block out(SampleType::int16, Arrangement::planar, 9, frames);
-    const auto feed = [&] {
+    const auto feed = [&](const auto& from, const auto& to) {
       for (std::size_t fed = 0; fed < std::max<std::size_t>(1200, 4 * frames); fed += frames) {
-        fir.process(in.view(), out.view());
+        fir.process(from, to);
       }
     };
-    feed();
-    const auto before = allocations();
-    feed();
-    EXPECT_EQ(allocations(), before) << "blocks of " << frames;
+    hand_over(backend(), in, out, [&](const auto& from, const auto& to) {
+      feed(from, to);
+      const auto before = allocations();
+      feed(from, to);
+      EXPECT_EQ(allocations(), before) << "blocks of " << frames;
+    });
   }
 }
 

@@ -32,6 +32,9 @@ std::vector<Backend> backends() {
   all.push_back(opencl_backend());
   all.back().name += "_pieces";
   all.back().overrides.piece_samples = small_piece_samples;
+  all.push_back(opencl_backend());
+  all.back().name += "_resident";
+  all.back().resident = true;
   return all;
 }
 
@@ -40,7 +43,9 @@ bool opencl_is_absent() {
 }
 
 void BackendTest::SetUp() {
-  if (!GetParam().is_native() && opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
+  backend_ = GetParam();
+  if (!backend_.is_native() && opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
+  if (backend_.resident) backend_.context.emplace(select_device(backend_.device));
 }
 
 }  // namespace firth::test

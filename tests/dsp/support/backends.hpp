@@ -3,11 +3,14 @@
 
 #include <gtest/gtest.h>
 
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "dsp/fir/overrides.hpp"
+#include "dsp/support/samples.hpp"
+#include "firth/opencl/context.hpp"
 
 namespace firth::test {
 
@@ -15,6 +18,14 @@ struct Backend {
   std::string name;  ///< Starts with "native" or "opencl", for --gtest_filter.
   std::string device;
   dsp::Overrides overrides;
+  bool resident = false;  ///< Blocks are handed over in the device's memory.
+
+  /// Where resident blocks live. Only a running test has one, since no static object may.
+  std::optional<Context> context;
+
+  [[nodiscard]] std::optional<Queue> queue() const {
+    return context ? std::optional(context->queue()) : std::nullopt;
+  }
 
   [[nodiscard]] bool is_native() const { return device == "cpu"; }
 
@@ -27,7 +38,8 @@ struct Backend {
 /// The OpenCL device that FIRTH_TEST_DEVICE names, or else the best one.
 [[nodiscard]] Backend opencl_backend();
 
-/// Native on every instruction set, OpenCL, and OpenCL with its transfers cut into many pieces.
+/// Native on every instruction set, OpenCL, OpenCL with its work cut into many pieces, and OpenCL
+/// on resident blocks.
 [[nodiscard]] std::vector<Backend> backends();
 
 /// True if there is no OpenCL device and none was asked for. Tests that need one then skip.
@@ -37,7 +49,27 @@ struct Backend {
 class BackendTest : public testing::TestWithParam<Backend> {
  protected:
   void SetUp() override;
+
+  [[nodiscard]] const Backend& backend() const { return backend_; }
+
+ private:
+  Backend backend_;
 };
+
+/// Calls `process(input view, output view)` on the blocks themselves, or for a resident back end on
+/// copies that are then read back. The blocks may be one and the same.
+template <class Process>
+void hand_over(const Backend& backend, Block& in, Block& out, const Process& process) {
+  if (!backend.context) {
+    process(in.view(), out.view());
+    return;
+  }
+  const RawBuffer in_copy = backend.context->upload(in.bytes());
+  const RawBuffer out_copy = &in == &out ? in_copy : backend.context->upload(out.bytes());
+  process(in.view_in(in_copy), out.view_in(out_copy));
+  in_copy.download(in.bytes());
+  out_copy.download(out.bytes());
+}
 
 }  // namespace firth::test
 

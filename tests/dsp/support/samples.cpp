@@ -149,6 +149,16 @@ View Block::view() {
   return view;
 }
 
+DeviceView Block::view_in(const RawBuffer& copy) const {
+  return {copy,
+          static_cast<std::ptrdiff_t>(origin_ / size_of(shape_.type)),
+          shape_.type,
+          shape_.channels,
+          shape_.frames,
+          shape_.channel_stride,
+          shape_.frame_stride};
+}
+
 void Block::drain_into(Signal& signal, std::size_t frames) {
   const View written = view().slice_frames(0, frames);
   append(signal, written);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "firth/device_view.hpp"
 #include "firth/view.hpp"
 
 namespace firth::test {
@@ -28,6 +29,11 @@ struct Limits {
   double highest;
 };
 [[nodiscard]] Limits limits_of(SampleType type);
+
+/// Whether a type holds more digits than float32.
+[[nodiscard]] constexpr bool is_wide(SampleType type) {
+  return type == SampleType::float64 || type == SampleType::int32;
+}
 
 /// The value of `type` that is nearest to `value`.
 [[nodiscard]] double stored_as(SampleType type, double value);
@@ -66,6 +72,9 @@ class Block {
         std::size_t frames);
 
   [[nodiscard]] View view();
+
+  /// The same samples in `copy`, which holds a copy of bytes().
+  [[nodiscard]] DeviceView view_in(const RawBuffer& copy) const;
 
   /// Everything that the block owns, poison included.
   [[nodiscard]] std::vector<std::byte>& bytes() { return bytes_; }
