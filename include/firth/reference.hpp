@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "firth/device_view.hpp"
 #include "firth/fir.hpp"
+#include "firth/opencl/queue.hpp"
 #include "firth/placement.hpp"
 #include "firth/view.hpp"
 
@@ -24,7 +26,8 @@ struct ReferenceOptions {
   std::size_t channels = 1;
   Statistic statistic = Statistic::median;
 
-  /// Automatic is float64 if either side is float64 or int32, or if a baseline lies beyond ±65,536.
+  /// Automatic is float64 if either side is float64 or int32, if a baseline lies beyond ±65,536, or
+  /// from integers to integers whose gains differ more than 16-fold; else float32.
   Precision precision = Precision::automatic;
 
   /// For each channel, what a stored step is worth in a unit that all channels share: finite and
@@ -39,10 +42,11 @@ struct ReferenceOptions {
   /// As in FirOptions.
   std::optional<std::int32_t> missing_value;
 
+  /// An automatic choice is the CPU, which is done before the samples could have reached a GPU.
   Placement placement;
 };
 
-namespace detail {
+namespace dsp {
 class ReferenceStage;
 }
 
@@ -58,6 +62,9 @@ class Reference {
   /// unusable.
   explicit Reference(const ReferenceOptions& options);
 
+  /// A stage that runs on `queue`, whatever the placement says, and so can also take DeviceViews.
+  Reference(const Queue& queue, const ReferenceOptions& options);
+
   Reference(Reference&& other) noexcept;
   Reference& operator=(Reference&& other) noexcept;
   ~Reference();
@@ -65,6 +72,10 @@ class Reference {
   /// References one block into the first `in.frames` frames of `out`. `out` may be `in` itself; any
   /// other overlap costs a copy.
   void process(ConstView in, View out);
+
+  /// The same for samples in the memory of the queue's context, which never leave the device. The
+  /// work is enqueued, in order with the queue's other commands, and may not be done on return.
+  void process(const DeviceView& in, const DeviceView& out);
 
   /// Forgets the sample types and the counts.
   void reset();
@@ -76,10 +87,10 @@ class Reference {
   [[nodiscard]] std::string device() const;
 
  private:
-  friend class detail::ReferenceStage;
-  explicit Reference(std::unique_ptr<detail::ReferenceStage> stage) noexcept;
+  friend class dsp::ReferenceStage;
+  explicit Reference(std::unique_ptr<dsp::ReferenceStage> stage) noexcept;
 
-  std::unique_ptr<detail::ReferenceStage> stage_;
+  std::unique_ptr<dsp::ReferenceStage> stage_;
 };
 
 }  // namespace firth

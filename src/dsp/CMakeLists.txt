@@ -5,6 +5,8 @@ add_subdirectory(design)
 add_subdirectory(fir)
 add_subdirectory(native)
 add_subdirectory(opencl)
+add_subdirectory(reference)
 
 firth_embed_kernels(firth_dsp NAMESPACE firth::dsp::kernels
-                    FILES opencl/convert.cl opencl/direct.cl opencl/overlap_save.cl)
+                    FILES opencl/convert.cl opencl/direct.cl opencl/overlap_save.cl
+                          reference/reference.cl)

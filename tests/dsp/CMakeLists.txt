@@ -1,3 +1,4 @@
 add_subdirectory(support)
 add_subdirectory(design)
 add_subdirectory(fir)
+add_subdirectory(reference)

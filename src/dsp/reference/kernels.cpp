@@ -1,0 +1,153 @@
+// A vector holds consecutive frames of one channel, so each lane finds the reference of its own
+// frame: nothing moves between lanes, and nothing branches on a value.
+#include "dsp/reference/kernels.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "base/arithmetic.hpp"
+#include "dsp/native/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dsp/reference/kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "dsp/reference/sort-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace firth::dsp::native::HWY_NAMESPACE {
+
+template <class Real>
+HWY_INLINE Vector<Real> infinities() {
+  return hn::Set(Tag<Real>(), std::numeric_limits<Real>::infinity());
+}
+
+template <class Real>
+HWY_INLINE hn::Mask<Tag<Real>> are_finite(Vector<Real> values) {
+  return hn::Abs(values) < infinities<Real>();
+}
+
+template <class Real>
+HWY_INLINE Vector<Real> weighted(const ReferenceTile<Real>& tile, std::size_t channel,
+                                 std::size_t frame) {
+  constexpr Tag<Real> d;
+  return hn::Load(d, tile.rows + (channel * tile.stride) + frame) *
+         hn::Set(d, tile.weights[channel]);
+}
+
+// Fills `column`, whose length is even, with the frames' values. What is missing from it becomes +∞
+// and −∞ by turns, which leaves the median in the middle. Returns the lanes that got an odd number
+// of those: their median is the lower of the middle two.
+template <class Real>
+HWY_INLINE hn::Mask<Tag<Real>> fill_column(const ReferenceTile<Real>& tile, std::size_t frame,
+                                           Column<Real> column) {
+  constexpr Tag<Real> d;
+  const Vector<Real> sign = hn::Set(d, Real{-0.0});
+  Vector<Real> filler = infinities<Real>();
+  for (std::size_t channel = 0; channel < tile.channels; ++channel) {
+    const Vector<Real> values = weighted(tile, channel, frame);
+    const auto finite = are_finite<Real>(values);
+    column.set(channel, hn::IfThenElse(finite, values, filler));
+    filler = hn::Xor(filler, hn::IfThenZeroElse(finite, sign));
+  }
+  if (column.count > tile.channels) {
+    column.set(tile.channels, filler);
+    filler = hn::Xor(filler, sign);
+  }
+  return filler < hn::Zero(d);
+}
+
+template <class Real>
+HWY_INLINE Vector<Real> median_of(const ReferenceTile<Real>& tile, std::size_t frame) {
+  constexpr Tag<Real> d;
+  const std::size_t half = divide_up(tile.channels, 2);
+  const Column<Real> column{tile.work, 2 * half};
+  const auto odd = fill_column(tile, frame, column);
+  sort_column(column.part(0, half));
+  sort_column(column.part(half, half));
+
+  // The first step of merging the halves parts the small values from the large, and is all that the
+  // middle two need.
+  Vector<Real> lower = hn::Neg(infinities<Real>());
+  Vector<Real> upper = infinities<Real>();
+  for (std::size_t i = 0; i < half; ++i) {
+    Vector<Real> small = column.get(i);
+    Vector<Real> large = column.get(column.count - 1 - i);
+    order(small, large);
+    lower = hn::Max(lower, small);
+    upper = hn::Min(upper, large);
+  }
+  const Vector<Real> one_half = hn::Set(d, Real{0.5});
+  return hn::IfThenElse(odd, lower, (lower * one_half) + (upper * one_half));
+}
+
+template <class Real>
+HWY_INLINE Vector<Real> mean_of(const ReferenceTile<Real>& tile, std::size_t frame) {
+  // Runs this short lose next to nothing, and Kahan's summation of them no more.
+  constexpr std::size_t run = 16;
+  constexpr Tag<Real> d;
+  Vector<Real> count = hn::Zero(d);
+  Vector<Real> total = hn::Zero(d);
+  Vector<Real> lost = hn::Zero(d);
+  for (std::size_t first = 0; first < tile.channels; first += run) {
+    Vector<Real> sum = hn::Zero(d);
+    for (std::size_t channel = first; channel < std::min(first + run, tile.channels); ++channel) {
+      const Vector<Real> values = weighted(tile, channel, frame);
+      const auto finite = are_finite<Real>(values);
+      sum += hn::IfThenElseZero(finite, values);
+      count += hn::IfThenElseZero(finite, hn::Set(d, Real{1}));
+    }
+    sum += lost;
+    const Vector<Real> before = total;
+    total += sum;
+    lost = sum - (total - before);
+  }
+  return total / count;
+}
+
+template <class Real, Statistic statistic>
+void subtract_reference(const ReferenceTile<Real>& given) {
+  constexpr Tag<Real> d;
+  const ReferenceTile<Real> tile = given;  // Vector stores may alias anything but our own copy.
+  for (std::size_t frame = 0; frame < tile.frames; frame += lanes<Real>) {
+    Vector<Real> reference =
+        statistic == Statistic::median ? median_of(tile, frame) : mean_of(tile, frame);
+    // A frame with no finite value has no reference, and stays as it is.
+    reference = hn::IfThenElseZero(are_finite<Real>(reference), reference);
+    for (std::size_t channel = 0; channel < tile.channels; ++channel) {
+      Real* const samples = tile.rows + (channel * tile.stride) + frame;
+      const Vector<Real> scale = hn::Set(d, tile.inverse_weights[channel]);
+      hn::Store(hn::NegMulAdd(reference, scale, hn::Load(d, samples)), d, samples);
+    }
+  }
+}
+
+std::tuple<ReferenceKernel<float>, ReferenceKernel<double>> reference_kernels(Statistic statistic) {
+  if (statistic == Statistic::mean) {
+    return {subtract_reference<float, Statistic::mean>,
+            subtract_reference<double, Statistic::mean>};
+  }
+  return {subtract_reference<float, Statistic::median>,
+          subtract_reference<double, Statistic::median>};
+}
+
+}  // namespace firth::dsp::native::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace firth::dsp::native {
+
+HWY_EXPORT(reference_kernels);
+
+template <class Real>
+ReferenceKernel<Real> select_reference_kernel(Statistic statistic, std::string_view target) {
+  return std::get<ReferenceKernel<Real>>(
+      HWY_DISPATCH_TABLE(reference_kernels)[dispatch_index(target)](statistic));
+}
+
+template ReferenceKernel<float> select_reference_kernel(Statistic, std::string_view);
+template ReferenceKernel<double> select_reference_kernel(Statistic, std::string_view);
+
+}  // namespace firth::dsp::native
+#endif
