@@ -18,6 +18,7 @@
 
 #include "dsp/native/complex-inl.hpp"
 #include "dsp/native/fft_plan.hpp"
+#include "dsp/native/lookahead.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace firth::dsp::native::HWY_NAMESPACE {
@@ -41,9 +42,7 @@ struct Transform {
   Product product;
   const Real* spectrum;
   Real* sum;
-  // 2·size reals of each are fetched during the leaves, which leave the memory bus idle.
-  const Real* next_in;
-  const Real* next_out;
+  Upcoming* upcoming;
 
   [[nodiscard]] bool inverts() const { return product >= Product::finish; }
 };
@@ -132,12 +131,12 @@ HWY_NOINLINE void leaves_with(const Transform<Real>& given, std::size_t first, s
   constexpr std::size_t n = lanes<Real>;
   const Transform<Real> t = given;
   const Real* const twists = t.plan->twists();
+  // As many lines as a leaf has keep pace with the samples.
+  constexpr std::size_t lines = divide_up(n * element<Real> * sizeof(Real), cache_line);
+  Upcoming upcoming = *t.upcoming;
   for (std::size_t leaf = first; leaf < end; leaf += n * element<Real>) {
-    FIRTH_UNROLL
-    for (std::size_t line = 0; line < n * element<Real> * sizeof(Real); line += cache_line) {
-      prefetch(t.next_in, (leaf * sizeof(Real)) + line);
-      prefetch(t.next_out, (leaf * sizeof(Real)) + line);
-    }
+    upcoming.in.fetch(lines);
+    upcoming.out.fetch(lines);
 
     std::array<Z, n> z;
     FIRTH_UNROLL
@@ -166,6 +165,7 @@ HWY_NOINLINE void leaves_with(const Transform<Real>& given, std::size_t first, s
       }
     }
   }
+  *t.upcoming = upcoming;
 }
 
 template <class Real>

@@ -7,6 +7,7 @@
 #include "dsp/coding.hpp"
 #include "dsp/fir/filter_bank.hpp"
 #include "dsp/native/fft_plan.hpp"
+#include "dsp/native/lookahead.hpp"
 #include "firth/fir.hpp"
 #include "firth/view.hpp"
 
@@ -27,6 +28,7 @@ struct Row {
   Real* out;
   std::size_t outputs;
   Phases phases;
+  Upcoming* upcoming;
 };
 
 template <class Real>

@@ -1,6 +1,6 @@
-// A tile is cut into tasks, each a span of outputs in a strip of channels. A task gathers its input
-// into rows, filters each row in place, and scatters them, all while they are in the cache. Samples
-// that are rows already are read and written where they lie.
+// A tile is cut into batches, each a span of outputs in a strip of channels. A worker gathers a
+// batch's input into rows, filters each row in place, and scatters them, all while they are in the
+// cache. Samples that are rows already are read and written where they lie.
 #include "dsp/native/native_backend.hpp"
 
 #include <fmt/core.h>
@@ -27,13 +27,41 @@ Samples every_nth(const Samples& samples, std::size_t first, std::size_t step, s
   return picked;
 }
 
-// Outputs [output, output + outputs) of channels [channel, channel + channels), as a tile.
-Tile part_of(const Tile& tile, std::size_t channel, std::size_t channels, std::size_t output,
-             std::size_t outputs, std::size_t decimate) {
-  return {tile.past.slice_channels(channel, channels), tile.block.slice_channels(channel, channels),
-          tile.start + (output * decimate), tile.taps,
-          tile.out.slice_channels(channel, channels).slice_frames(output, outputs)};
-}
+// Part of a tile, whose channel 0 is the stream's `channel`.
+struct Batch : Tile {
+  std::size_t channel = 0;
+
+  // The frames that it reads from the block.
+  [[nodiscard]] Samples fresh_input(std::size_t decimate) const {
+    const std::size_t end = start + ((out.frames - 1) * decimate) + taps.count;
+    const std::size_t first = std::max(start, past.frames);
+    return block.slice_frames(first - past.frames, std::max(first, end) - first);
+  }
+};
+
+// The batches of one tile, numbered in the order in which their samples lie in memory.
+struct Batches {
+  const Tile* tile;
+  Phases phases;
+  Cuts cuts;
+  bool interleaved;
+  std::size_t strips = divide_up(tile->out.channels, cuts.strip);
+  std::size_t spans = divide_up(tile->out.frames, cuts.span);
+
+  [[nodiscard]] std::size_t size() const { return strips * spans; }
+
+  Batch operator[](std::size_t index) const {
+    const std::size_t channel = (interleaved ? index % strips : index / spans) * cuts.strip;
+    const std::size_t output = (interleaved ? index / strips : index % spans) * cuts.span;
+    const auto strip = [&](const Samples& samples) {
+      return samples.slice_channels(channel, std::min(cuts.strip, tile->out.channels - channel));
+    };
+    return {{strip(tile->past), strip(tile->block), tile->start + (output * phases.decimate),
+             tile->taps,
+             strip(tile->out).slice_frames(output, std::min(cuts.span, tile->out.frames - output))},
+            channel};
+  }
+};
 
 template <class Real>
 class NativeBackend final : public Backend {
@@ -93,21 +121,21 @@ class NativeBackend final : public Backend {
                     algorithm_, pool_.threads());
     const RowFilter<Real>& filter = row_filter(tile.taps, cuts.fft_size);
     const std::size_t stride = row_stride<Real>(cuts.span + phases.length() + row_slack);
-    const Job job{&filter, phases, stride, interleaved ? cuts.strip : 1};
+    const Job job{&filter, phases, stride};
 
-    const std::size_t strips = divide_up(channels_, cuts.strip);
-    const std::size_t spans = divide_up(tile.out.frames, cuts.span);
-    reserve_scratch(strips * spans, filter.work_size() + (job.batch * phases.count() * stride));
-    pool_.run(strips * spans, [&](std::size_t task, std::size_t worker) {
-      // Tasks follow each other as their samples do in memory.
-      const std::size_t first = (interleaved ? task % strips : task / spans) * cuts.strip;
-      const std::size_t output = (interleaved ? task / strips : task % spans) * cuts.span;
-      const std::size_t end = std::min(first + cuts.strip, channels_);
-      const std::size_t outputs = std::min(cuts.span, tile.out.frames - output);
-      for (std::size_t channel = first; channel < end; channel += job.batch) {
-        const std::size_t count = std::min(job.batch, end - channel);
-        filter_batch(job, part_of(tile, channel, count, output, outputs, phases.decimate), channel,
-                     worker);
+    const Batches batches{&tile, phases, cuts, interleaved};
+    const std::size_t tasks = divide_up(batches.size(), cuts.batches_per_task);
+    reserve_scratch(tasks, filter.work_size() + (cuts.strip * phases.count() * stride));
+    pool_.run(tasks, [&](std::size_t task, std::size_t worker) {
+      const std::size_t first = task * cuts.batches_per_task;
+      const std::size_t end = std::min(first + cuts.batches_per_task, batches.size());
+      for (std::size_t index = first; index < end; ++index) {
+        // Workers go at much the same pace, and so take tasks in turn.
+        const std::size_t next =
+            index + 1 < end ? index + 1 : (task + pool_.threads()) * cuts.batches_per_task;
+        const Batch batch = batches[index];
+        const Batch following = next < batches.size() ? batches[next] : batch;
+        filter_batch(job, batch, upcoming(batch, following), worker);
       }
     });
   }
@@ -129,7 +157,6 @@ class NativeBackend final : public Backend {
     const RowFilter<Real>* filter;
     Phases phases;
     std::size_t stride;  // Between gathered rows.
-    std::size_t batch;   // Channels gathered at a time.
   };
 
   static Real* row(const Samples& rows, std::size_t channel) {
@@ -150,56 +177,63 @@ class NativeBackend final : public Backend {
     }
   }
 
-  // The input of `part` from its first frame on, if the kernels can read it where it lies.
-  [[nodiscard]] Samples rows_in_place(const Tile& part) const {
-    const bool in_past = part.start < part.past.frames;
-    const Samples& source = in_past ? part.past : part.block;
-    const std::size_t first = in_past ? part.start : part.start - part.past.frames;
-    const std::size_t frames = part.out.frames + part.taps.count - 1 + row_slack;
+  // The input of `batch` from its first frame on, if the kernels can read it where it lies.
+  [[nodiscard]] Samples rows_in_place(const Batch& batch) const {
+    const bool in_past = batch.start < batch.past.frames;
+    const Samples& source = in_past ? batch.past : batch.block;
+    const std::size_t first = in_past ? batch.start : batch.start - batch.past.frames;
+    const std::size_t frames = batch.out.frames + batch.taps.count - 1 + row_slack;
     const bool usable =
         bank_->decimate() == 1 && coding_->are_rows(source) && first + frames <= source.frames;
     return usable ? source.slice_frames(first, frames) : Samples{};
   }
 
   // Each channel gets a row for each phase, followed by zeros.
-  void gather_phases(const Job& job, const Tile& part, std::size_t channel, Real* rows) const {
+  void gather_phases(const Job& job, const Batch& batch, Real* rows) const {
     const std::size_t step = job.phases.decimate;
     const std::size_t channel_stride = job.phases.count() * job.stride;
     for (std::size_t phase = 0; phase < job.phases.count(); ++phase, rows += job.stride) {
-      const std::size_t count = part.out.frames + job.phases.length(phase) - 1;
-      const std::size_t first = part.start + phase;
-      const Samples old = every_nth(part.past, first, step, count);
-      converter_.gather(old, channel, rows, channel_stride);
+      const std::size_t count = batch.out.frames + job.phases.length(phase) - 1;
+      const std::size_t first = batch.start + phase;
+      const Samples old = every_nth(batch.past, first, step, count);
+      converter_.gather(old, batch.channel, rows, channel_stride);
       if (old.frames < count) {
-        const std::size_t next = first + (old.frames * step) - part.past.frames;
-        converter_.gather(every_nth(part.block, next, step, count - old.frames), channel,
+        const std::size_t next = first + (old.frames * step) - batch.past.frames;
+        converter_.gather(every_nth(batch.block, next, step, count - old.frames), batch.channel,
                           rows + old.frames, channel_stride);
       }
-      for (std::size_t i = 0; i < part.out.channels; ++i) {
+      for (std::size_t i = 0; i < batch.out.channels; ++i) {
         std::fill_n(rows + (i * channel_stride) + count, row_slack + 1, Real{0});
       }
     }
   }
 
-  void filter_batch(const Job& job, const Tile& part, std::size_t channel, std::size_t worker) {
+  // Output that is written in place is needed at once, and so fetched a batch earlier.
+  [[nodiscard]] Upcoming upcoming(const Batch& batch, const Batch& following) const {
+    return {Lookahead(following.fresh_input(bank_->decimate())),
+            Lookahead(coding_->can_hold_rows(batch.out) ? following.out : batch.out)};
+  }
+
+  void filter_batch(const Job& job, const Batch& batch, Upcoming upcoming, std::size_t worker) {
     Real* const work = scratch_[worker].template as<Real>();
     Real* const rows = work + job.filter->work_size();
     const std::size_t channel_stride = job.phases.count() * job.stride;
 
-    const Samples in_place = rows_in_place(part);
-    if (in_place.frames == 0) gather_phases(job, part, channel, rows);
-    const bool out_in_place = coding_->can_hold_rows(part.out);
-    for (std::size_t i = 0; i < part.out.channels; ++i) {
+    const Samples in_place = rows_in_place(batch);
+    if (in_place.frames == 0) gather_phases(job, batch, rows);
+    const bool out_in_place = coding_->can_hold_rows(batch.out);
+    for (std::size_t i = 0; i < batch.out.channels; ++i) {
       Real* const own = rows + (i * channel_stride);
-      job.filter->apply(channel + i,
+      job.filter->apply(batch.channel + i,
                         {.in = in_place.frames == 0 ? own : row(in_place, i),
                          .phase_stride = job.stride,
-                         .out = out_in_place ? row(part.out, i) : own,
-                         .outputs = part.out.frames,
-                         .phases = job.phases},
+                         .out = out_in_place ? row(batch.out, i) : own,
+                         .outputs = batch.out.frames,
+                         .phases = job.phases,
+                         .upcoming = &upcoming},
                         work);
     }
-    if (!out_in_place) converter_.scatter(rows, channel_stride, part.out, channel, worker);
+    if (!out_in_place) converter_.scatter(rows, channel_stride, batch.out, batch.channel, worker);
   }
 
   const Coding* coding_;

@@ -24,7 +24,8 @@ namespace firth::dsp::native::HWY_NAMESPACE {
 template <class Real>
 void transform(const FftPlan<Real>& plan, Real* spectrum, Real* work) {
   enter(plan, spectrum, spectrum + plan.size(), work);
-  run<Real>({&plan, work, Product::none, nullptr, nullptr, work, work});
+  Upcoming nothing;
+  run<Real>({&plan, work, Product::none, nullptr, nullptr, &nothing});
   std::copy_n(work, 2 * plan.size(), spectrum);
 }
 
@@ -88,8 +89,7 @@ class OverlapSave {
                  .product = product,
                  .spectrum = spectra_ + (phase * 2 * size_),
                  .sum = work_ + (4 * size_),
-                 .next_in = last ? input(0, first + outputs) : input(phase + 1, first),
-                 .next_out = row_.out + first});
+                 .upcoming = row_.upcoming});
     }
   }
 

@@ -40,7 +40,6 @@ using Square = std::array<Vector<Real>, lanes<Real>>;
 
 /// Asks for the cache line `bytes` past `base`, which need not exist.
 HWY_INLINE void prefetch(const void* base, std::ptrdiff_t bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved out of its array.
   hwy::Prefetch(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
 }
 

@@ -15,7 +15,7 @@ constexpr double cycles_per_tap = 0.8;
 constexpr double cycles_per_doubling = 2.25;  // Forward and inverse, for each element.
 constexpr double cycles_per_leaf_element = 22;
 constexpr double cycles_per_transform = 300;
-constexpr double slowdown_past_l1 = 0.03;  // For each doubling of the transform.
+constexpr double slowdown_past_l1 = 0.12;  // For each doubling of the transform.
 constexpr double slowdown_past_l2 = 0.10;
 constexpr double l1_bytes = 32 << 10;
 constexpr double l2_bytes = 512 << 10;
@@ -23,9 +23,11 @@ constexpr double l2_bytes = 512 << 10;
 // The rows of a strip should stay in L2. But a strip narrower than this wastes part of each cache
 // line and page that it touches, which costs more than spilling into L3.
 constexpr std::size_t strip_bytes = 256 << 10;
-constexpr std::size_t narrowest_strip = 32;
+constexpr std::size_t narrowest_strip = 64;
 constexpr std::size_t largest_strip_bytes = 16 << 20;
 
+// Outputs in a batch, at least: enough for its set-up not to count, and for planar samples to
+// stream.
 constexpr std::size_t planar_span = 8192;
 constexpr std::size_t interleaved_span = 768;
 
@@ -74,15 +76,20 @@ Method cheapest_method(const TileShape& shape, Algorithm algorithm) {
   return best;
 }
 
+// How many pieces of work of `cycles` each make a task.
+std::size_t worth_a_thread(double cycles) {
+  return static_cast<std::size_t>(std::ceil(least_task_cycles / cycles));
+}
+
 std::size_t choose_strip(const TileShape& shape, std::size_t span, double span_cycles,
                          std::size_t threads) {
-  const auto worth_a_thread = static_cast<std::size_t>(std::ceil(least_task_cycles / span_cycles));
-  if (!shape.interleaved) return worth_a_thread;
+  if (!shape.interleaved) return 1;
 
   const std::size_t row_bytes =
       shape.phases.count() * (span + shape.phases.length()) * shape.real_size;
   const std::size_t strips_for_threads = divide_up(threads, divide_up(shape.outputs, span));
-  const std::size_t share = std::max(divide_up(shape.channels, strips_for_threads), worth_a_thread);
+  const std::size_t share =
+      std::max(divide_up(shape.channels, strips_for_threads), worth_a_thread(span_cycles));
   const std::size_t fits = std::max(narrowest_strip, strip_bytes / row_bytes);
   const std::size_t strip = std::min({share, fits, largest_strip_bytes / row_bytes});
   if (strip < shape.lanes) return std::max<std::size_t>(strip, 1);
@@ -98,8 +105,9 @@ Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t thread
   const std::size_t wanted = (shape.interleaved ? interleaved_span : planar_span);
   const std::size_t span =
       std::min(shape.outputs, round_up(divide_up(wanted, shape.phases.count()), method.outputs));
-  const std::size_t strip = choose_strip(shape, span, method.cycles_for(span), threads);
-  return {method.fft_size, span, std::min(strip, shape.channels)};
+  const double cycles = method.cycles_for(span);
+  const std::size_t strip = std::min(choose_strip(shape, span, cycles, threads), shape.channels);
+  return {method.fft_size, span, strip, worth_a_thread(cycles * static_cast<double>(strip))};
 }
 
 }  // namespace firth::dsp::native

@@ -1,5 +1,5 @@
 // How the native back end cuts up a tile. None of this changes a result beyond rounding, and only
-// the strips, which change nothing at all, depend on the number of threads.
+// the strips and tasks, which change nothing at all, depend on the number of threads.
 #pragma once
 
 #include <cstddef>
@@ -24,11 +24,13 @@ struct TileShape {
   bool interleaved;  ///< On either side.
 };
 
-/// A task is `span` outputs of a `strip` of channels.
+/// A batch is `span` outputs of a `strip` of channels, and a thread takes `batches_per_task` in a
+/// row.
 struct Cuts {
   std::size_t fft_size;  ///< 0 for direct sums.
   std::size_t span;
   std::size_t strip;
+  std::size_t batches_per_task;
 };
 
 [[nodiscard]] Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads);
