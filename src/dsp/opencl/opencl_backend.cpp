@@ -25,8 +25,7 @@ class OpenclBackend final : public Backend {
       : coding_(setup.coding),
         bank_(setup.bank),
         algorithm_(setup.overrides->algorithm),
-        piece_samples_(setup.overrides->piece_samples == 0 ? default_piece_samples
-                                                           : setup.overrides->piece_samples),
+        forced_piece_samples_(setup.overrides->piece_samples),
         workplace_(device, queue, coding_->real),
         converter_(workplace_, *coding_, setup.threads),
         filter_of_channel_(workplace_.context().upload(bank_->filter_of_channel())),
@@ -36,7 +35,7 @@ class OpenclBackend final : public Backend {
 
   void copy(const Samples& from, const Samples& to) override {
     const bool to_rows = converter_.are_rows(to) && to.centred;
-    const Pieces pieces(to.channels, to.frames, samples_per_piece(!from.host && !to.host));
+    const Pieces pieces(to.channels, to.frames, samples_per_piece(from, to));
     converter_.transfers([&] {
       pieces.each([&](Piece piece) {
         if (to_rows) {
@@ -54,9 +53,8 @@ class OpenclBackend final : public Backend {
 
   void convolve(const Tile& tile) override {
     const std::size_t decimate = bank_->decimate();
-    const bool in_place = (tile.block.frames == 0 || converter_.are_rows(tile.block)) &&
-                          converter_.can_hold_rows(tile.out);
-    const Pieces pieces(tile.out.channels, tile.out.frames, samples_per_piece(in_place) / decimate,
+    const Pieces pieces(tile.out.channels, tile.out.frames,
+                        samples_per_piece(tile.block, tile.out) / decimate,
                         divide_up(reaches_per_piece * tile.taps.count, decimate));
     RowFilter& filter = row_filter(tile.taps, pieces.length());
     converter_.transfers([&] {
@@ -73,8 +71,14 @@ class OpenclBackend final : public Backend {
   }
 
  private:
-  [[nodiscard]] std::size_t samples_per_piece(bool needs_no_buffer) const noexcept {
-    return needs_no_buffer ? largest_piece_samples : piece_samples_;
+  // Pieces are only as small as the bus, or the scratch buffers, need them to be.
+  [[nodiscard]] std::size_t samples_per_piece(const Samples& in, const Samples& out) const {
+    const bool in_place =
+        (in.frames == 0 || converter_.are_rows(in)) && converter_.can_hold_rows(out);
+    if (in_place) return largest_piece_samples;
+    if (forced_piece_samples_ != 0) return forced_piece_samples_;
+    if (in.host != nullptr || out.host != nullptr) return default_piece_samples;
+    return scratch_bytes(workplace_.info()) / size_of(coding_->real) / 2;
   }
 
   RowFilter& row_filter(TapRange taps, std::size_t outputs) {
@@ -140,7 +144,7 @@ class OpenclBackend final : public Backend {
   const Coding* coding_;
   const FilterBank* bank_;
   Algorithm algorithm_;
-  std::size_t piece_samples_;
+  std::size_t forced_piece_samples_;
   Workplace workplace_;
   Converter converter_;
   Buffer<std::uint32_t> filter_of_channel_;

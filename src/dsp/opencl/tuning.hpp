@@ -21,7 +21,7 @@ inline constexpr std::size_t most_group_points = 4096;
 /// The largest transform that the device has the work-items and the local memory for.
 [[nodiscard]] std::size_t largest_group_points(const DeviceInfo& device, SampleType real) noexcept;
 
-/// How much of a long transform's batch is in flight between its passes.
+/// The most that one buffer may take for samples on their way from one kernel to the next.
 [[nodiscard]] std::size_t scratch_bytes(const DeviceInfo& device) noexcept;
 
 /// The sums that each block of overlap-save keeps. `size` is at least `taps`.
