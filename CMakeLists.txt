@@ -25,6 +25,7 @@ add_subdirectory(src/opencl)
 add_subdirectory(src/schedule)
 add_subdirectory(src/dsp)
 add_subdirectory(src/formats)
+add_subdirectory(src/pipeline)
 add_subdirectory(src/cli)
 
 if(FIRTH_BUILD_EXAMPLES)

@@ -24,6 +24,8 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
     "base": {"error.hpp", "placement.hpp", "taps.hpp", "version.hpp", "view.hpp"},
     "opencl": {"device_view.hpp", "opencl", "opencl.hpp"},
     "dsp": {"design.hpp", "fir.hpp", "reference.hpp", "response.hpp"},
+    "formats": {"recording.hpp", "taps_file.hpp"},
+    "pipeline": {"design_files.hpp"},
 }
 
 OS_FOLDER = "src/base/os/"

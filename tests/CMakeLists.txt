@@ -19,6 +19,7 @@ endfunction()
 add_subdirectory(base)
 add_subdirectory(opencl)
 add_subdirectory(dsp)
+add_subdirectory(pipeline/report)
 
 if(FIRTH_BUILD_BENCH)
   add_subdirectory(bench)

@@ -2,6 +2,7 @@
 add_executable(firth_cli
   commands.cpp
   console.cpp
+  design_command.cpp
   design_options.cpp
   devices_command.cpp
   doctor_command.cpp
@@ -13,6 +14,7 @@ set_target_properties(firth_cli PROPERTIES OUTPUT_NAME firth)
 target_link_libraries(firth_cli PRIVATE
   firth::base
   firth::dsp
+  firth::pipeline
   CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json)
 
 # Nothing here is hot, and CLI11 and the JSON library are slow to optimise.

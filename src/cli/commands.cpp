@@ -5,11 +5,13 @@
 namespace firth::cli {
 
 // Each is defined in the command's own file, as in: CommandEntry info_command();
+CommandEntry design_command();
 CommandEntry devices_command();
 CommandEntry doctor_command();
 
 std::span<const CommandEntry> commands() {
   static const std::vector<CommandEntry> table = {
+      design_command(),
       devices_command(),
       doctor_command(),
   };

@@ -110,10 +110,14 @@ double nominal_gain(const dsp::GainCurve& curve) {
   return peak == 0 || std::abs(dsp::decibels(peak)) <= 1 ? 1 : peak;
 }
 
+double largest_tap(std::span<const double> taps) {
+  const auto [lowest, highest] = std::ranges::minmax(taps);
+  return std::max(-lowest, highest);
+}
+
 /// Whether the taps are symmetric or antisymmetric, to the digits that taps files usually keep.
 bool is_mirrored(std::span<const double> taps) {
-  const auto [lowest, highest] = std::ranges::minmax(taps);
-  const double tolerance = 1e-6 * std::max(-lowest, highest);
+  const double tolerance = 1e-6 * largest_tap(taps);
   const auto mirrors = [&](double sign) {
     return std::equal(taps.begin(), taps.end(), taps.rbegin(),
                       [&](double a, double b) { return std::abs(a - (sign * b)) <= tolerance; });
@@ -123,11 +127,13 @@ bool is_mirrored(std::span<const double> taps) {
 
 /// The centre of the taps' energy, which by Parseval's theorem is the weighted mean group delay.
 double energy_centre(std::span<const double> taps) {
+  const double largest = largest_tap(taps);
   double energy = 0;
   double moment = 0;
   for (std::size_t k = 0; k < taps.size(); ++k) {
-    energy += taps[k] * taps[k];
-    moment += static_cast<double>(k) * taps[k] * taps[k];
+    const double share = (taps[k] / largest) * (taps[k] / largest);
+    energy += share;
+    moment += static_cast<double>(k) * share;
   }
   return moment / energy;
 }
@@ -145,7 +151,8 @@ FilterFigures measure(std::span<const double> taps, double rate, const DesignOpt
   const auto level = [gain](double actual) { return actual / gain; };
   const auto deviation = [gain](double actual) { return std::max(actual / gain, gain / actual); };
   if (const auto worst = worst_of(meter, bands.pass, deviation)) {
-    figures.ripple_db = std::abs(dsp::decibels(1 / *worst));
+    constexpr double rounding = 1e-12;
+    figures.ripple_db = *worst < 1 + rounding ? 0 : -dsp::decibels(1 / *worst);
   }
   if (const auto worst = worst_of(meter, bands.stop, level)) {
     figures.attenuation_db = -dsp::decibels(*worst);

@@ -7,10 +7,11 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
-#include <numeric>
 #include <random>
 
+#include "dsp/design/aliasing.hpp"
 #include "dsp/design/fourier.hpp"
+#include "firth/response.hpp"
 #include "support/errors.hpp"
 
 namespace firth {
@@ -113,6 +114,110 @@ TEST(FractionalDelay, DelaysEachChannelAboutTheSameCentre) {
             << channel << " " << cycles;
       }
     }
+  }
+}
+
+TEST(FractionalDelay, LeavesAnUndelayedChannelExact) {
+  std::vector<double> expected(32 + 2 + 32);
+  expected[32] = 0.3;
+  expected[33] = -2;
+  expect_taps(fractional_delay({0.3, -2}, std::vector{0.0, 0.5}).filter(0), expected, 0);
+}
+
+TEST(FractionalDelay, RefusesWhatItCannotDo) {
+  EXPECT_TRUE(throws<InvalidArgument>([] { return fractional_delay({1.0}, std::vector{0.0, 1.5}); },
+                                      {"channel 1", "1.5"}));
+  const Taps two = Taps::per_channel({1, 2}, 2);
+  EXPECT_TRUE(throws<InvalidArgument>([&] { return fractional_delay(two, std::vector{0.0}); },
+                                      {"1 delays", "2 filters"}));
+}
+
+// The expected taps are those of SciPy 1.17's firwin and kaiserord.
+TEST(WindowedSinc, EqualsSciPy) {
+  expect_taps(windowed_sinc(1000, {{100, 250}}, 6).filter(),
+              {-0.040657153261158, -0.020117522558971, 0.540508534421082, 0.540508534421082,
+               -0.020117522558971, -0.040657153261158},
+              1e-14);
+  expect_taps(windowed_sinc(1000, {{200, 500}}, 7, Window::blackman).filter(),
+              {0, -0.012706229875928, -0.199265237524866, 0.626881984702124, -0.199265237524866,
+               -0.012706229875928, 0},
+              1e-14);
+  expect_taps(windowed_sinc(1000, {{0, 100}, {300, 500}}, 7, Window::hann).filter(),
+              {0, 0.111525845436835, -0.157966084627367, 1.092880478381063, -0.157966084627367,
+               0.111525845436835, 0},
+              1e-14);
+  expect_taps(kaiser(1000, {{0, 200}}, 200, 30).filter(),
+              {-0.030834200755147, -0.039470227056444, 0.077514032529233, 0.291077466924977,
+               0.403425856714764, 0.291077466924977, 0.077514032529233, -0.039470227056444,
+               -0.030834200755147},
+              1e-14);
+}
+
+TEST(WindowedSinc, KaiserComesWithinADecibelOfTheAttenuation) {
+  const Taps taps = kaiser(1000, {{0, 100}}, 10, 80);
+  EXPECT_EQ(taps.length(), 503);
+  for (int tenths = 0; tenths <= 5000; ++tenths) {
+    if (tenths > 950 && tenths < 1050) continue;
+    const double gain = std::abs(direct_response(taps.filter(), tenths / 10'000.0));
+    ASSERT_NEAR(gain, tenths <= 950 ? 1 : 0, std::pow(10, -79.0 / 20)) << tenths;
+  }
+}
+
+TEST(WindowedSinc, RefusesWhatItCannotDo) {
+  EXPECT_TRUE(throws<InvalidArgument>([] { return windowed_sinc(100, {{10, 50}}, 8); }, {"odd"}));
+  EXPECT_TRUE(throws<InvalidArgument>([] { return windowed_sinc(100, {}, 9); }, {"pass band"}));
+  EXPECT_TRUE(throws<InvalidArgument>([] { return windowed_sinc(100, {{20, 30}, {5, 10}}, 9); },
+                                      {"out of order"}));
+  EXPECT_TRUE(throws<RateTooLow>([] { return windowed_sinc(100, {{0, 60}}, 9); }, {"60 Hz"}));
+  EXPECT_TRUE(throws<InvalidArgument>([] { return kaiser(100, {{0, 10}}, 0, 60); }, {"width"}));
+  EXPECT_TRUE(throws<InvalidArgument>([] { return kaiser(100, {{0, 10}}, 1e-6, 60); }, {"limit"}));
+}
+
+TEST(MinimumPhase, ReflectsZerosIntoTheUnitCircleInEachFilter) {
+  // 1 − 2z⁻¹ becomes 2 − z⁻¹, a pure delay becomes none, and silence stays.
+  const Taps taps = minimum_phase(Taps::per_channel({1, -2, 0, 0, 0, 3, 0, 0, 0}, 3));
+  expect_taps(taps.filter(0), {2, -1, 0}, 1e-12);
+  expect_taps(taps.filter(1), {3, 0, 0}, 1e-12);
+  expect_taps(taps.filter(2), {0, 0, 0}, 0);
+  expect_taps(minimum_phase({-0.5}).filter(), {0.5}, 1e-15);
+}
+
+TEST(Response, EqualsTheDefinition) {
+  const std::vector<double> taps = random_taps(1000);
+  const FrequencyResponse response = frequency_response(taps, 250);
+  EXPECT_EQ(response.step * static_cast<double>(response.gain.size() - 1), 125);
+  for (std::size_t k = 0; k < response.gain.size(); k += 997) {
+    const double frequency = response.step * static_cast<double>(k);
+    const std::complex<double> expected = direct_response(taps, frequency / 250);
+    EXPECT_LT(std::abs(response.gain[k] - expected), 1e-10);
+    EXPECT_LT(std::abs(response_at(taps, 250, frequency) - expected), 1e-10);
+  }
+  EXPECT_TRUE(throws<InvalidArgument>([] { return measure({}, 250); }, {"at least one tap"}));
+}
+
+TEST(Aliasing, IsTheGainAboveTheNewNyquistFrequency) {
+  // The gain of two equal taps is cos(π·f / rate), which is highest at the edge of what folds.
+  EXPECT_NEAR(dsp::alias_rejection_db({5, 5}, 3), -20 * std::log10(std::cos(pi / 6)), 1e-9);
+  EXPECT_EQ(dsp::alias_rejection_db(Taps::per_channel({1, 1, 1, 0}, 2), 2), 0);
+  EXPECT_FALSE(dsp::aliasing_warning({1.0}, 1));
+
+  const Taps lowpass = design(30'000, {.lowpass = 400});
+  EXPECT_FALSE(dsp::aliasing_warning(lowpass, 30));
+  const std::string warning = dsp::aliasing_warning(lowpass, 40, 30'000).value_or("");
+  EXPECT_NE(warning.find("375 Hz"), std::string::npos) << warning;
+  EXPECT_NE(warning.find("low-pass at 300 Hz"), std::string::npos) << warning;
+}
+
+TEST(Aliasing, TheDefaultFilterPassesFourFifthsAndFoldsNothing) {
+  for (const std::size_t factor : {2, 3, 30, 1000}) {
+    const Taps taps = design(250, anti_alias(250, factor));
+    const double nyquist = 0.5 / static_cast<double>(factor);
+    for (int percent = 0; percent <= 200; ++percent) {
+      if (percent > 80 && percent < 100) continue;
+      const double gain = std::abs(direct_response(taps.filter(), nyquist * percent / 100));
+      ASSERT_NEAR(gain, percent <= 80 ? 1 : 0, 0.005) << factor << " " << percent;
+    }
+    EXPECT_FALSE(dsp::aliasing_warning(taps, factor));
   }
 }
 

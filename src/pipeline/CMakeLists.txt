@@ -1,0 +1,3 @@
+firth_add_layer(pipeline USES base schedule dsp formats)
+
+add_subdirectory(report)

@@ -1,0 +1,9 @@
+target_sources(firth_pipeline PRIVATE
+  chart.cpp
+  design_files.cpp
+  excerpts.cpp
+  markup.cpp
+  methods.cpp
+  report.cpp
+  response_charts.cpp
+  signal_charts.cpp)

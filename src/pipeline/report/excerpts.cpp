@@ -1,0 +1,200 @@
+#include "pipeline/report/excerpts.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <type_traits>
+
+#include "base/arithmetic.hpp"
+#include "base/sample_dispatch.hpp"
+#include "dsp/design/sinc.hpp"
+
+namespace firth::pipeline {
+namespace {
+
+// These bound the cost of a report: about 2¹⁸ frames of 16 channels are transformed on each side.
+constexpr std::size_t detailed_channels = 16;
+constexpr std::size_t frames_to_look_at = std::size_t{1} << 18U;
+constexpr std::size_t fewest_windows = 8;
+
+/// About one frame for each pixel of a plot.
+constexpr std::size_t stretch_frames = 1024;
+
+/// In input frames: long enough to resolve the filter's transitions, and to outlast decimation.
+std::size_t excerpt_window_length(const ExcerptPlan& plan) {
+  const std::size_t wanted = std::max({plan.taps, std::size_t{4096}, 256 * plan.decimate});
+  const std::size_t length = std::min(std::bit_ceil(wanted), std::size_t{1} << 16U);
+  return std::max<std::size_t>(length / plan.decimate, 16) * plan.decimate;
+}
+
+std::size_t excerpt_window_count(std::size_t window_length) {
+  return std::max(frames_to_look_at / window_length, fewest_windows);
+}
+
+template <class T>
+T sample_at(ConstView view, std::size_t channel, std::size_t frame) {
+  return static_cast<const T*>(
+      view.data)[(static_cast<std::ptrdiff_t>(channel) * view.channel_stride) +
+                 (static_cast<std::ptrdiff_t>(frame) * view.frame_stride)];
+}
+
+/// Calls `visit(channel, sample)` for every `frame_step`th frame, in the order of memory.
+template <class T, class Visit>
+void visit_samples(ConstView view, std::size_t frame_step, const Visit& visit) {
+  if (std::abs(view.channel_stride) < std::abs(view.frame_stride)) {
+    for (std::size_t frame = 0; frame < view.frames; frame += frame_step) {
+      for (std::size_t channel = 0; channel < view.channels; ++channel) {
+        visit(channel, sample_at<T>(view, channel, frame));
+      }
+    }
+    return;
+  }
+  for (std::size_t channel = 0; channel < view.channels; ++channel) {
+    for (std::size_t frame = 0; frame < view.frames; frame += frame_step) {
+      visit(channel, sample_at<T>(view, channel, frame));
+    }
+  }
+}
+
+std::vector<double> hann_taper(std::size_t length) {
+  std::vector<double> taper(length);
+  for (std::size_t i = 0; i < length; ++i) {
+    const double position = (static_cast<double>((2 * i) + 1) / static_cast<double>(length)) - 1;
+    taper[i] = dsp::window_at(Window::hann, position);
+  }
+  return taper;
+}
+
+}  // namespace
+
+void Excerpts::Spread::add(double value) noexcept {
+  if (!std::isfinite(value)) return;
+  if (count == 0) origin = value;
+  sum += value - origin;
+  squares += (value - origin) * (value - origin);
+  ++count;
+}
+
+void Excerpts::Spread::pool() noexcept {
+  if (count > 0) pooled_squares += std::max(squares - (sum * sum / count), 0.0);
+  pooled_count += count;
+  sum = squares = count = 0;
+}
+
+Excerpts::Excerpts(const ExcerptPlan& plan, Side side)
+    : plan_(plan),
+      step_(side == Side::output ? plan.decimate : 1),
+      window_length_(excerpt_window_length(plan)),
+      fourier_(std::bit_ceil(window_length_ / step_)),
+      spreads_(plan.channels),
+      not_finite_(plan.channels) {
+  const std::size_t count = std::min(plan.channels, detailed_channels);
+  for (std::size_t i = 0; i < count; ++i) {
+    details_.push_back({.channel = count == 1 ? 0 : i * (plan.channels - 1) / (count - 1),
+                        .power = std::vector<double>((fourier_.size() / 2) + 1)});
+    samples_.emplace_back(window_length_ / step_);
+  }
+}
+
+void Excerpts::add(ConstView block) {
+  frames_ += block.frames;
+  with_sample_type(block.type, [&]<class T>(T /*type*/) {
+    if constexpr (std::is_floating_point_v<T>) {
+      visit_samples<T>(block, 1, [counts = not_finite_.data()](std::size_t channel, T sample) {
+        if (!std::isfinite(sample)) ++counts[channel];
+      });
+    }
+  });
+
+  while (block.frames > 0) {
+    const bool inside = position_ >= window_start_;
+    const std::uint64_t wanted =
+        inside ? (window_length_ / step_) - filled_ : (window_start_ - position_) / step_;
+    const auto count = static_cast<std::size_t>(std::min<std::uint64_t>(wanted, block.frames));
+    if (inside) fill_window(block.slice_frames(0, count));
+    position_ += count * step_;
+    block = block.slice_frames(count, block.frames - count);
+    if (filled_ == window_length_ / step_) close_window();
+  }
+}
+
+void Excerpts::end_segment() {
+  // Decimation starts afresh in each segment. This keeps the two sides' positions equal.
+  position_ += (plan_.decimate - (position_ % plan_.decimate)) % plan_.decimate;
+  if (filled_ > 0) close_window();
+}
+
+double Excerpts::deviation(std::size_t channel) const {
+  return std::sqrt(spreads_[channel].pooled_squares / spreads_[channel].pooled_count);
+}
+
+void Excerpts::fill_window(ConstView frames) {
+  // Many channels get fewer samples each. An odd step does not lock on to a tone at half the rate.
+  const std::size_t frame_step = (plan_.channels / 32) | 1U;
+  const std::size_t skipped = std::min(round_up(filled_, frame_step) - filled_, frames.frames);
+  with_sample_type(frames.type, [&]<class T>(T /*type*/) {
+    visit_samples<T>(frames.slice_frames(skipped, frames.frames - skipped), frame_step,
+                     [&](std::size_t channel, T sample) { spreads_[channel].add(sample); });
+    for (std::size_t i = 0; i < details_.size(); ++i) {
+      for (std::size_t frame = 0; frame < frames.frames; ++frame) {
+        samples_[i][filled_ + frame] = sample_at<T>(frames, details_[i].channel, frame);
+      }
+    }
+  });
+  filled_ += frames.frames;
+}
+
+void Excerpts::close_window() {
+  // What a gap or the end leaves of a window would blur the spectra, unless it is all there is.
+  const std::uint64_t length = position_ - window_start_;
+  if (windows_done_ == 0 || 2 * length >= window_length_) {
+    add_spectra();
+    keep_stretch();
+  }
+  for (Spread& spread : spreads_) spread.pool();
+  frames_in_windows_ += filled_;
+  filled_ = 0;
+  ++windows_done_;
+  plan_next_window();
+}
+
+void Excerpts::add_spectra() {
+  const std::vector<double> taper = hann_taper(filled_);
+  const double energy = std::inner_product(taper.begin(), taper.end(), taper.begin(), 0.0);
+  std::vector<double> tapered(filled_);
+  for (std::size_t i = 0; i < details_.size(); ++i) {
+    const std::span<const double> window = std::span(samples_[i]).first(filled_);
+    const double mean =
+        std::accumulate(window.begin(), window.end(), 0.0) / static_cast<double>(filled_);
+    if (!std::isfinite(mean)) continue;
+    for (std::size_t k = 0; k < filled_; ++k) tapered[k] = (window[k] - mean) * taper[k];
+    const dsp::HalfSpectrum bins = fourier_.forward(tapered);
+    for (std::size_t k = 0; k < bins.size(); ++k) details_[i].power[k] += std::norm(bins[k]);
+    details_[i].weight += energy;
+  }
+}
+
+// Each window replaces the last until the middle of the recording, far from what its ends distort.
+void Excerpts::keep_stretch() {
+  const std::uint64_t latest = plan_.input_frames > 0 ? plan_.input_frames / 2 : 2 * window_length_;
+  if (window_start_ > latest) return;
+  const std::size_t steps = divide_up(filled_ * step_, plan_.decimate);
+  const std::size_t first = (steps - std::min(steps, stretch_frames)) / 2 * plan_.decimate / step_;
+  const std::size_t count = std::min(filled_ - first, stretch_frames * plan_.decimate / step_);
+  for (std::size_t i = 0; i < details_.size(); ++i) {
+    const std::span<const double> stretch = std::span(samples_[i]).subspan(first, count);
+    details_[i].stretch.assign(stretch.begin(), stretch.end());
+  }
+  stretch_start_ = (window_start_ / step_) + first;
+}
+
+// Windows are spread evenly over a known length. Over an unknown one they grow ever rarer.
+void Excerpts::plan_next_window() {
+  const std::uint64_t spacing =
+      std::max(plan_.input_frames, position_) / excerpt_window_count(window_length_);
+  const std::uint64_t next = (window_start_ + spacing) / plan_.decimate * plan_.decimate;
+  window_start_ = std::max(next, position_);
+}
+
+}  // namespace firth::pipeline

@@ -1,0 +1,22 @@
+// Text and numbers for SVG and HTML.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace firth::pipeline {
+
+/// Anyone's `text` as XML or HTML text, fit for an attribute too. Bytes that are not UTF-8 are read
+/// as Latin-1, which is what old headers hold, and control characters become U+FFFD.
+[[nodiscard]] std::string escaped(std::string_view text);
+
+/// `value` to at most `digits` significant digits, keeping all those before the point: "0.0194",
+/// "45", "30,000", "−1.5e-07".
+[[nodiscard]] std::string readable(double value, int digits = 4);
+
+/// "a", "a and b", "a, b and c".
+[[nodiscard]] std::string listed(std::span<const std::string> items);
+[[nodiscard]] std::string listed(std::span<const double> numbers);
+
+}  // namespace firth::pipeline

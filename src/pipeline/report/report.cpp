@@ -1,0 +1,266 @@
+#include "pipeline/report/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "firth/response.hpp"
+#include "firth/version.hpp"
+#include "pipeline/report/markup.hpp"
+#include "pipeline/report/methods.hpp"
+#include "pipeline/report/response_charts.hpp"
+#include "pipeline/report/signal_charts.hpp"
+
+namespace firth::pipeline {
+namespace {
+
+constexpr std::string_view page_style = R"(
+body { max-width: 960px; margin: 2.5rem auto; padding: 0 1.25rem; color: #1f2630; background: #fff;
+       font: 15px/1.5 Helvetica, Arial, sans-serif; overflow-wrap: anywhere; }
+h1 { font-size: 1.6rem; line-height: 1.25; margin: 0; }
+h2 { font-size: 1.15rem; margin: 2.2rem 0 .6rem; padding-bottom: .25rem;
+     border-bottom: 1px solid #dfe3e8; break-after: avoid; }
+p { margin: .4rem 0; }
+svg[role=img] { display: block; width: 100%; height: auto; break-inside: avoid; }
+table { border-collapse: collapse; font-size: 14px; }
+th, td { padding: .15rem 1.5rem .15rem 0; text-align: left; vertical-align: top; }
+th { color: #5b6472; font-weight: normal; white-space: nowrap; }
+summary { cursor: pointer; color: #1665b0; margin: .5rem 0; }
+footer { margin-top: 2.5rem; }
+.note { color: #5b6472; font-size: 14px; }
+.methods { padding: .8rem 1rem; background: #f3f7fb; border-left: 3px solid #1665b0;
+           font: 16px/1.55 Georgia, "Times New Roman", serif; -webkit-user-select: all; user-select: all; }
+.warnings { margin: 1rem 0; padding: .6rem 1rem .6rem 2rem; background: #fdf4ec;
+            border-left: 3px solid #c2570c; }
+.channels { width: 100%; margin: .5rem 0; font-variant-numeric: tabular-nums; }
+.channels tr { border-bottom: 1px solid #edf0f3; }
+.channels tr > * { padding: .15rem .6rem; }
+.channels tr > :nth-child(n+3) { text-align: right; white-space: nowrap; }
+.flagged { color: #a8480a; background: #fdf4ec; font-weight: bold; }
+)";
+
+/// More channels than this get a chart, and their table is folded away.
+constexpr std::size_t most_open_rows = 24;
+
+struct ChannelRow {
+  std::uint64_t clipped;
+  std::uint64_t not_finite_in;
+  std::uint64_t not_finite_out;
+
+  ChannelRow(const ReportGroup& group, std::size_t channel)
+      : clipped(group.channels[channel].counts.clipped),
+        not_finite_in(group.input.not_finite(channel)),
+        // Integer output hides them from the excerpts; floating-point output from the counts.
+        not_finite_out(std::max(group.channels[channel].counts.not_finite,
+                                group.output.not_finite(channel))) {}
+
+  [[nodiscard]] bool flagged() const noexcept {
+    return clipped + not_finite_in + not_finite_out > 0;
+  }
+};
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
+std::string note(std::string_view text) {
+  return fmt::format("<p class=\"note\">{}</p>\n", escaped(text));
+}
+
+std::string channel_table(const ReportGroup& group, const std::vector<std::size_t>& channels) {
+  std::string html =
+      "<table class=\"channels\"><thead><tr><th>Channel</th><th>Unit</th><th>SD before</th>"
+      "<th>SD after</th><th>Clipped</th><th>NaN or ∞ before</th><th>NaN or ∞ "
+      "after</th></tr></thead>\n";
+  for (const std::size_t channel : channels) {
+    html += fmt::format("<tr><td>{}</td><td>{}</td>", escaped(group.channels[channel].name),
+                        escaped(group.channels[channel].unit));
+    for (const Side side : {Side::input, Side::output}) {
+      const double deviation = physical_deviation(group, channel, side);
+      html += fmt::format("<td>{}</td>", std::isnan(deviation) ? "–" : readable(deviation, 3));
+    }
+    const ChannelRow row(group, channel);
+    for (const std::uint64_t count : {row.clipped, row.not_finite_in, row.not_finite_out}) {
+      html +=
+          fmt::format("<td{}>{}</td>", count > 0 ? " class=\"flagged\"" : "", with_commas(count));
+    }
+    html += "</tr>\n";
+  }
+  return html + "</table>\n";
+}
+
+std::string channels_section(const ReportGroup& group) {
+  std::vector<std::size_t> all;
+  std::vector<std::size_t> flagged;
+  for (std::size_t channel = 0; channel < group.channels.size(); ++channel) {
+    all.push_back(channel);
+    if (ChannelRow(group, channel).flagged()) flagged.push_back(channel);
+  }
+  const std::string explanation = note(
+      "The counts cover the whole recording. Standard deviations (SD) are estimated from the same "
+      "excerpts as the spectra, each less its own mean.");
+  if (all.size() <= most_open_rows) return channel_table(group, all) + explanation;
+
+  std::string html = levels_picture(group);
+  if (!flagged.empty()) {
+    html += fmt::format(
+        "<p>{} with clipped or non-finite samples{}:</p>\n", counted(flagged.size(), "channel"),
+        flagged.size() > most_open_rows ? fmt::format(", of which the first {}", most_open_rows)
+                                        : "");
+    flagged.resize(std::min(flagged.size(), most_open_rows));
+    html += channel_table(group, flagged);
+  }
+  return html +
+         fmt::format("<details><summary>All {}</summary>\n{}</details>\n",
+                     counted(all.size(), "channel"), channel_table(group, all)) +
+         explanation;
+}
+
+std::string response_section(const Report& report, const ReportGroup& group,
+                             const FilterFigures& figures) {
+  const Timebase timebase{group.rate};
+  std::string remarks =
+      report.phase == Phase::zero
+          ? fmt::format(
+                "The delay of {} was removed, so the output lines up with the input.",
+                timebase.duration(std::floor(static_cast<double>(group.taps.length() - 1) / 2)))
+          : fmt::format("The output lags the input by {}{}.", timebase.duration(figures.delay),
+                        figures.linear_phase ? "" : " on average");
+  if (group.taps.filters() > 1)
+    remarks += " Each channel has its own filter; this is the first channel’s.";
+  return svg_picture(picture_width, response_charts_height, "The response of the filter",
+                     response_charts(group.taps.filter(), timebase, figures, 0)) +
+         note(remarks);
+}
+
+std::string group_sections(const Report& report, const ReportGroup& group,
+                           const FilterFigures& figures) {
+  const Timebase timebase{group.rate};
+  const std::string which =
+      report.groups.size() > 1 ? fmt::format(" at {} Hz", readable(timebase.rate(), 6)) : "";
+  std::string html;
+  const auto section = [&](std::string_view title, const std::string& content) {
+    html += fmt::format("<h2>{}{}</h2>\n{}", title, which, content);
+  };
+  if (is_filtered(group)) section("Filter", response_section(report, group, figures));
+  if (group.channels.empty()) return html;
+  if (group.input.frames() > 1 && group.output.frames() > 0) {
+    const std::uint64_t seen = group.input.frames_in_windows();
+    const std::string source = seen == group.input.frames()
+                                   ? "the whole recording"
+                                   : timebase.duration(static_cast<double>(seen)) +
+                                         " of excerpts from across the recording";
+    section("Spectra", spectra_picture(group, report.decimate, figures) +
+                           note(fmt::format("Averaged Hann-windowed periodograms of {}.", source)));
+    section("Signal", stretch_picture(group, report.decimate) +
+                          note("Each panel has its own vertical scale."));
+  }
+  section("Channels", channels_section(group));
+  return html;
+}
+
+/// As in "64 channels at 1000 Hz, 3600 s".
+std::string signals_phrase(const ReportGroup& group) {
+  return fmt::format("{}{}, {}", counted(group.channels.size(), "channel"),
+                     group.rate ? fmt::format(" at {} Hz", readable(*group.rate, 6)) : "",
+                     Timebase{group.rate}.duration(static_cast<double>(group.input.frames())));
+}
+
+std::string padding_phrase(Pad pad) {
+  if (pad == Pad::reflect) return "odd reflection";
+  return pad == Pad::edge ? "the end samples" : "zeros";
+}
+
+std::string settings_table(const Report& report) {
+  std::string html = "<table>\n";
+  const auto row = [&html](std::string_view name, std::string_view value) {
+    if (!value.empty())
+      html += fmt::format("<tr><th>{}</th><td>{}</td></tr>\n", escaped(name), escaped(value));
+  };
+  row("Input", report.input);
+  row("Output", report.output);
+  row("Taps from", report.taps_file);
+  for (const ReportGroup& group : report.groups) {
+    row("Signals", signals_phrase(group));
+    if (!is_filtered(group)) continue;
+    const std::string length = counted(group.taps.length(), "tap");
+    row("Filter", group.design.has_cutoffs() ? describe(group.design) + ", " + length : length);
+  }
+  row("Phase",
+      phase_name(report) +
+          (report.phase == Phase::zero ? ", ends padded with " + padding_phrase(report.pad) : ""));
+  row("ADC alignment", report.align_adc ? "yes" : "");
+  row("Decimation", report.decimate > 1 ? fmt::format("by {}", report.decimate) : "");
+  row("Reference", report.reference);
+  row("Copied unfiltered", listed(report.copied_channels));
+  for (const auto& [name, value] : report.facts) row(name, value);
+  return html + "</table>\n";
+}
+
+/// The first thing that a reader wants to know: whether any sample was damaged.
+std::string verdict(const Report& report) {
+  std::uint64_t channels = 0;
+  std::uint64_t clipped = 0;
+  std::uint64_t not_finite = 0;
+  for (const ReportGroup& group : report.groups) {
+    channels += group.channels.size();
+    for (std::size_t channel = 0; channel < group.channels.size(); ++channel) {
+      const ChannelRow row(group, channel);
+      clipped += row.clipped;
+      not_finite += row.not_finite_out;
+    }
+  }
+  const auto tally = [](std::uint64_t count, std::string_view state) {
+    if (count == 0) return fmt::format("no samples {}", state);
+    return fmt::format("<span class=\"flagged\">{} {}</span>", counted(count, "sample"), state);
+  };
+  return fmt::format("<p class=\"note\">From {} · {} processed · {} · {}</p>\n",
+                     escaped(report.input), counted(channels, "channel"), tally(clipped, "clipped"),
+                     tally(not_finite, "NaN or ∞"));
+}
+
+std::string warnings_list(const Report& report) {
+  std::string items;
+  for (const std::string& warning : report.warnings)
+    items += fmt::format("<li>{}</li>\n", escaped(warning));
+  return items.empty() ? "" : fmt::format("<ul class=\"warnings\">\n{}</ul>\n", items);
+}
+
+}  // namespace
+
+std::string report_page(const Report& report) {
+  std::vector<FilterFigures> figures;
+  std::string sections;
+  for (const ReportGroup& group : report.groups) {
+    figures.push_back(figures_to_show(group.taps.filter(), {group.rate}, group.design));
+    sections += group_sections(report, group, figures.back());
+  }
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{output}: filter report</title>
+<style>{style}</style>
+</head>
+<body>
+<h1>Filter report: {output}</h1>
+{verdict}{warnings}<h2>Methods</h2>
+<p class="methods">{methods}</p>
+<h2>Settings</h2>
+{settings}{sections}<footer class="note">Made by firth {version}.</footer>
+</body>
+</html>
+)",
+                     fmt::arg("output", escaped(report.output)), fmt::arg("style", page_style),
+                     fmt::arg("verdict", verdict(report)),
+                     fmt::arg("warnings", warnings_list(report)),
+                     fmt::arg("methods", escaped(methods_text(report, figures))),
+                     fmt::arg("settings", settings_table(report)), fmt::arg("sections", sections),
+                     fmt::arg("version", version()));
+}
+
+}  // namespace firth::pipeline
