@@ -40,10 +40,16 @@ bool is_for_another_machine(const DriverAttempt& attempt) {
   return theirs && ours && *theirs != *ours;
 }
 
+// If the message starts with another name, it is a library that this one needs.
+bool is_absent(const DriverAttempt& attempt) {
+  return attempt.driver.detail.starts_with(attempt.source.library + ": cannot open");
+}
+
 Finding explain_unloadable(const DriverAttempt& attempt) {
   const DriverSource& source = attempt.source;
   const std::string& reason = attempt.driver.detail;
-  const std::string reinstall = fmt::format("Reinstall the driver, or remove {}", source.origin);
+  const std::string reinstall =
+      "Reinstall the driver" + (source.origin.empty() ? "." : ", or remove " + source.origin);
   if (source.library.empty()) {
     return {.code = "bad_vendor_file",
             .message = fmt::format("{} is missing, unreadable or empty", source.origin),
@@ -56,7 +62,7 @@ Finding explain_unloadable(const DriverAttempt& attempt) {
                                   "that in {}",
                                   8 * sizeof(void*), source.origin)};
   }
-  if (reason.starts_with(source.library + ": cannot open")) {
+  if (is_absent(attempt)) {
     return {.code = "missing_library",
             .message =
                 fmt::format("{} names a library that cannot be found: {}", source.origin, reason),
@@ -94,7 +100,8 @@ std::optional<Finding> explain_attempt(const DriverAttempt& attempt, const Disco
   const auto& [source, driver] = attempt;
   if (source.kind == SourceKind::loader) return explain_loader(attempt, !discovery.devices.empty());
   if (driver.status == LoadedDriver::Status::not_loadable) {
-    if (source.kind == SourceKind::unregistered) return std::nullopt;  // It is not installed.
+    const bool installed = !is_absent(attempt) && !is_for_another_machine(attempt);
+    if (source.kind == SourceKind::unregistered && !installed) return std::nullopt;
     return explain_unloadable(attempt);
   }
   if (driver.status == LoadedDriver::Status::not_a_driver) {

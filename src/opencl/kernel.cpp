@@ -79,6 +79,14 @@ void check_arguments(const KernelState& kernel, std::span<const Argument> argume
   }
 }
 
+// A GPU's compiler refuses such a kernel; PoCL compiles it, and aborts when it runs.
+void check_declared_local_memory(const KernelState& kernel, const DeviceInfo& device) {
+  if (device.type == DeviceType::gpu || kernel.declared_local_memory <= device.local_memory) return;
+  throw DeviceError(fmt::format("{} declares {} bytes of local memory, and {} has {}",
+                                kernel.signature.name, with_commas(kernel.declared_local_memory),
+                                device.name, with_commas(device.local_memory)));
+}
+
 void check_ranges(const KernelState& kernel, const Launch& launch) {
   const std::size_t dimensions = launch.global.dimensions();
   const auto suits = [&](const Range& range) {
@@ -200,6 +208,7 @@ void Kernel::enqueue(const Queue& queue, const Launch& launch,
     throw InvalidArgument(fmt::format("cannot run {} on a queue of another context", name()));
   }
   check_arguments(kernel, arguments, target.device);
+  check_declared_local_memory(kernel, target.device.info());
   check_ranges(kernel, launch);
 
   const auto [x, y, z] = launch.global.sizes();

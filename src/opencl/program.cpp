@@ -6,9 +6,11 @@
 #include <optional>
 #include <utility>
 
+#include "base/os/system.hpp"
 #include "firth/opencl/error.hpp"
 #include "opencl/binary_cache.hpp"
 #include "opencl/build.hpp"
+#include "opencl/properties.hpp"
 #include "opencl/state.hpp"
 
 namespace firth {
@@ -148,6 +150,13 @@ std::vector<std::string> read_binaries(const ProgramState& program) {
   return code == CL_SUCCESS ? binaries : std::vector<std::string>();
 }
 
+// Asked for a binary, PoCL compiles every kernel of the program once more, used or not. For several
+// kernels that costs seconds, to save the few hundredths that a hit in its own cache takes.
+bool is_worth_storing(const ProgramState& program) {
+  const bool is_pocl = vendor_key(program.context->devices.front().info().platform) == "pocl";
+  return !is_pocl || program.signatures.size() <= 1 || os::environment("POCL_KERNEL_CACHE") == "0";
+}
+
 ProgramState build_through_cache(const BinaryCache& cache, const ContextPointer& context,
                                  const SourceText& source, const std::string& flags) {
   const std::string key = cache_key(source.text, flags, context->devices);
@@ -158,6 +167,7 @@ ProgramState build_through_cache(const BinaryCache& cache, const ContextPointer&
     cache.evict(key);
   }
   ProgramState program = build_from_source(context, source, flags);
+  if (!is_worth_storing(program)) return program;
   const CompiledProgram compiled{read_binaries(program), program.signatures, program.log};
   if (!compiled.binaries.empty()) cache.store(key, compiled);
   return program;
@@ -173,7 +183,8 @@ Program build_program(const ContextPointer& context, const SourceText& source,
 
   ProgramState program = cache ? build_through_cache(*cache, context, source, flags)
                                : build_from_source(context, source, flags);
-  for (Signature& signature : program.signatures) resolve_types(signature, source.text);
+  const std::string_view known = source.self_contained ? source.text : std::string_view();
+  for (Signature& signature : program.signatures) resolve_types(signature, known, flags);
   return Program(std::make_shared<ProgramState>(std::move(program)));
 }
 

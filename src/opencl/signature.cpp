@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 #include <utility>
 
 namespace firth::opencl {
@@ -12,6 +13,7 @@ namespace {
 
 using detail::Argument;
 using detail::Number;
+using Meanings = std::set<std::string_view>;
 
 struct NumberType {
   std::string_view name;
@@ -57,22 +59,44 @@ bool resolve_built_in(Parameter& parameter, std::string type) {
   return false;
 }
 
-// What `typedef … name;` says, if every such line in the source agrees.
-std::optional<std::string> find_typedef(std::string_view source, std::string_view name) {
+// Adds the text before the name in each `typedef … name;`.
+void add_typedefs(std::string_view source, std::string_view name, Meanings& meanings) {
   constexpr std::string_view keyword = "typedef";
-  std::optional<std::string> meaning;
   for (std::size_t at = 0; (at = source.find(keyword, at)) != std::string_view::npos;) {
     at += keyword.size();
     const std::string_view declaration = trim(source.substr(at, source.find(';', at) - at));
     const std::size_t gap = declaration.find_last_of(" \t\n}");
-    if (gap == std::string_view::npos || declaration.substr(gap + 1) != name) continue;
-    const std::string_view type = trim(declaration.substr(0, gap + 1));
-    if (meaning && *meaning != type) return std::nullopt;
-    meaning = type;
+    if (gap != std::string_view::npos && declaration.substr(gap + 1) == name) {
+      meanings.insert(trim(declaration.substr(0, gap + 1)));
+    }
   }
-  // The other branch of an #if may make it a struct, whose own semicolons hide its name above.
-  if (source.find(fmt::format("}} {};", name)) != std::string_view::npos) return std::nullopt;
-  return meaning;
+  // A struct's own semicolons hide its name from the search above.
+  if (source.find(fmt::format("}} {};", name)) != std::string_view::npos) meanings.insert("struct");
+}
+
+// Adds the text after the name in each `#define name …` or `-D name=…`.
+void add_macros(std::string_view text, std::string_view keyword, const char* ends,
+                std::string_view name, Meanings& meanings) {
+  for (std::size_t at = 0; (at = text.find(keyword, at)) != std::string_view::npos;) {
+    at += keyword.size();
+    const std::string_view rest =
+        text.substr(std::min(text.find_first_not_of(" \t", at), text.size()));
+    if (rest.starts_with(name) && rest.find_first_of(" \t=") == name.size()) {
+      const std::string_view value = rest.substr(name.size() + 1);
+      meanings.insert(trim(value.substr(0, value.find_first_of(ends))));
+    }
+  }
+}
+
+// What a name stands for, if all its definitions agree: which branch of an #if holds is not known.
+std::optional<std::string> only_meaning(std::string_view name, std::string_view source,
+                                        std::string_view flags) {
+  Meanings meanings;
+  add_typedefs(source, name, meanings);
+  add_macros(source, "define", "\n", name, meanings);
+  add_macros(flags, "-D", " ", name, meanings);
+  if (meanings.size() != 1) return std::nullopt;
+  return std::string(*meanings.begin());
 }
 
 std::string spell_declaration(const Parameter& parameter) {
@@ -83,7 +107,7 @@ std::string spell_declaration(const Parameter& parameter) {
 }
 
 bool accepts_value(const Parameter& parameter, const Argument& argument) noexcept {
-  if (parameter.number == Number::other) return true;  // The driver checks the size.
+  if (parameter.number == Number::other) return true;  // Most drivers check the size.
   return argument.size == parameter.size &&
          (argument.number == parameter.number || argument.number == Number::other);
 }
@@ -107,17 +131,17 @@ Signature read_signature(cl_kernel kernel) {
          .space = space_from(query<cl_kernel_arg_address_qualifier>(
              cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER))});
   }
-  resolve_types(signature, {});
+  resolve_types(signature, {}, {});
   return signature;
 }
 
-void resolve_types(Signature& signature, std::string_view source) {
+void resolve_types(Signature& signature, std::string_view source, std::string_view flags) {
   for (Parameter& parameter : signature.parameters) {
     const std::string_view spelled = parameter.type;
     std::optional<std::string> type(trim(spelled.substr(0, spelled.find('*'))));
     for (int depth = 0; type && depth < deepest_typedef; ++depth) {
       if (resolve_built_in(parameter, *type)) break;
-      type = find_typedef(source, *type);
+      type = only_meaning(*type, source, flags);
     }
   }
 }

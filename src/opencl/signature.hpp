@@ -34,8 +34,8 @@ struct Signature {
 [[nodiscard]] Signature read_signature(cl_kernel kernel);
 
 /// Works out each parameter's number and size. Drivers do not see through a typedef, so it is
-/// looked up in `source`; one that is defined in two ways there stays unknown.
-void resolve_types(Signature& signature, std::string_view source);
+/// looked up in `source` and the -D `flags`; one that is defined in two ways stays unknown.
+void resolve_types(Signature& signature, std::string_view source, std::string_view flags);
 
 [[nodiscard]] bool accepts(const Parameter& parameter, const detail::Argument& argument) noexcept;
 

@@ -128,6 +128,20 @@ TEST_F(Building, ACachedProgramRunsAndStillKnowsItsParameters) {
   EXPECT_FALSE(context.build(answer_42, {.cache = false}).from_cache());
 }
 
+TEST_F(Building, PoclKeepsProgramsOfSeveralKernelsInItsOwnCacheIfThatIsOn) {
+  const std::string two_kernels = answer_42 + "kernel void other(global int* out) { *out = 0; }";
+  set_variable("POCL_KERNEL_CACHE", "1");
+  static_cast<void>(context.build(two_kernels));
+  EXPECT_EQ(entries().empty(), context.device().id().starts_with("pocl"));
+
+  set_variable("POCL_KERNEL_CACHE", "0");
+  static_cast<void>(context.build(two_kernels));
+  const Program again = context.build(two_kernels);
+  EXPECT_TRUE(again.from_cache());
+  EXPECT_EQ(again.kernel_names(), (std::vector<std::string>{"answer", "other"}));
+  EXPECT_EQ(answer_of(again), 42);
+}
+
 TEST_F(Building, AChangedIncludeOrFlagIsNotServedFromTheCache) {
   const Path main = write("main.cl", "#include \"value.h\"\n" + answer_source);
   write("value.h", "#define VALUE 1 + MORE");

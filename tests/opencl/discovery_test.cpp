@@ -129,6 +129,16 @@ TEST_F(Discovering, ExplainsBadVendorFiles) {
   EXPECT_TRUE(findings_for_vendor_file(copy_driver("gpu").string() + " \r\n").empty());
 }
 
+TEST_F(Discovering, AnUnregisteredDriverIsMentionedOnlyIfItIsThere) {
+  const auto findings_for = [&](const Path& library) {
+    return findings_of({.sources = {{.library = folder / "cpu.so"},
+                                    {.kind = SourceKind::unregistered, .library = library}}});
+  };
+  static_cast<void>(copy_driver("cpu"));
+  EXPECT_TRUE(findings_for(folder / "absent.so").empty());
+  EXPECT_TRUE(only_finding(findings_for(write("cut.so", "\177ELF")), "broken_library", {"cut.so"}));
+}
+
 TEST_F(Discovering, ExplainsALibraryForAnotherArchitecture) {
   const std::string library = opencl::read_whole(copy_driver("gpu")).value();
   constexpr std::size_t word_size = 4;  // Places in an ELF header.

@@ -204,6 +204,48 @@ TEST_F(Running, PassesTypedefsVectorsStructsAndRawBuffers) {
   EXPECT_TRUE(throws<InvalidArgument>([&] { call(gains, 16.0F, 1.0); }, {"`float2 pair`"}));
 }
 
+TEST_F(Running, SeesThroughTypedefsOnlyWhereTheirMeaningIsCertain) {
+  const Kernel store = context
+                           .build(R"(
+    #define WIDE long
+    typedef WIDE wide;
+    typedef NARROW narrow;
+    #ifdef NEVER
+    typedef float either;
+    #else
+    typedef int either;
+    #endif
+    kernel void store(global long* out, wide w, narrow n, either e) { *out = w + n + e; }
+  )",
+                                  {.flags = "-D NARROWER=int -D NARROW=short"})
+                           .kernel("store");
+  const auto out = context.allocate<std::int64_t>(1);
+  store(Range{1}, out, std::int64_t{1}, std::int16_t{2}, 4);
+  EXPECT_EQ(out.download().at(0), 7);
+  EXPECT_TRUE(
+      throws<InvalidArgument>([&] { store(Range{1}, out, 1, std::int16_t{2}, 4); }, {" w`"}));
+  EXPECT_TRUE(
+      throws<InvalidArgument>([&] { store(Range{1}, out, std::int64_t{1}, 2, 4); }, {" n`"}));
+}
+
+TEST_F(Running, AKernelThatDeclaresTooMuchLocalMemoryIsAnError) {
+  const auto x = context.upload(counting(2));
+  const auto run = [&] {
+    context
+        .build(R"(
+      kernel void hoard(global int* x) {
+        local int all[1 << 24];
+        all[x[0]] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        x[0] = all[x[1]];
+      })",
+               {.cache = false})
+        .kernel("hoard")(Range{1}, x);
+    queue.finish();
+  };
+  EXPECT_THROW(run(), DeviceError);
+}
+
 TEST_F(Running, NamesTheParameterThatAnArgumentDoesNotSuit) {
   const auto x = context.upload(counting(4));
   const Kernel add = kernel("add");
