@@ -55,6 +55,15 @@ IntegerRange integer_range(SampleType type, std::optional<std::int32_t> missing)
 
 }  // namespace
 
+std::vector<double> Coding::split_baseline() const {
+  std::vector<double> parts;
+  for (const double value : baseline) {
+    const double nearest = real == SampleType::float32 ? static_cast<float>(value) : value;
+    parts.insert(parts.end(), {nearest, value - nearest});
+  }
+  return parts;
+}
+
 void move_counts(std::span<ChannelCounts> from, std::span<ChannelCounts> totals) noexcept {
   for (std::size_t channel = 0; channel < from.size(); ++channel) {
     totals[channel].clipped += from[channel].clipped;

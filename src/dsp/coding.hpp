@@ -37,6 +37,10 @@ struct Coding {
 
   [[nodiscard]] std::size_t channels() const noexcept { return baseline.size(); }
 
+  /// Two numbers for each channel, which add up to its baseline: the nearest in the working
+  /// precision, and the rest. Taken off in turn, they cost a small signal none of its accuracy.
+  [[nodiscard]] std::vector<double> split_baseline() const;
+
   [[nodiscard]] bool has_float64() const noexcept {
     return in == SampleType::float64 || real == SampleType::float64 || out == SampleType::float64;
   }

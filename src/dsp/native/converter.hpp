@@ -29,20 +29,22 @@ class Converter {
   Converter(const Coding& coding, const Kernels<Real>& kernels, std::size_t workers)
       : kernels_(kernels),
         range_(coding.range),
-        baseline_(coding.baseline.begin(), coding.baseline.end()),
-        zeros_(coding.channels()),
+        zeros_(2 * coding.channels()),
         counts_(is_integer(coding.out) ? workers : 0,
-                std::vector<ChannelCounts>(coding.channels())) {}
+                std::vector<ChannelCounts>(coding.channels())) {
+    const std::vector<double> parts = coding.split_baseline();
+    baseline_.assign(parts.begin(), parts.end());
+  }
 
   void gather(const Samples& from, std::size_t channel, Real* rows, std::size_t stride) const {
     if (from.frames == 0) return;
-    kernels_.gather(from.view(), &(from.centred ? zeros_ : baseline_)[channel], rows, stride);
+    kernels_.gather(from.view(), &(from.centred ? zeros_ : baseline_)[2 * channel], rows, stride);
   }
 
   void scatter(const Real* rows, std::size_t stride, const Samples& to, std::size_t channel,
                std::size_t worker) {
     ChannelCounts* counts = counts_.empty() ? nullptr : &counts_[worker][channel];
-    kernels_.scatter(rows, stride, to.view(), &baseline_[channel], range_, counts);
+    kernels_.scatter(rows, stride, to.view(), &baseline_[2 * channel], range_, counts);
   }
 
   /// Adds to `totals` what has been counted since the last call.

@@ -35,7 +35,7 @@ template <class Real>
 struct Kernels {
   std::size_t lanes;
 
-  /// Converts samples to rows `stride` apart, less each channel's baseline.
+  /// Converts samples to rows `stride` apart, less each channel's Coding::split_baseline().
   void (*gather)(ConstView from, const Real* baseline, Real* rows, std::size_t stride);
 
   /// Converts rows to samples. Integers get their baseline, and are rounded, saturated and counted.

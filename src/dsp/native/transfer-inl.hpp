@@ -91,7 +91,9 @@ struct Gather {
 
   HWY_INLINE void put(Vector<Real> values, std::size_t channel, std::size_t frame) const {
     constexpr Tag<Real> d;
-    hn::StoreU(values - hn::Set(d, baseline[channel]), d, rows + (channel * stride) + frame);
+    const Real* const zero = baseline + (2 * channel);
+    hn::StoreU(values - hn::Set(d, zero[0]) - hn::Set(d, zero[1]), d,
+               rows + (channel * stride) + frame);
   }
 
   HWY_INLINE void vector(std::size_t channel, std::size_t frame) const {
@@ -111,9 +113,10 @@ struct Gather {
     using Wide = std::conditional_t<has_vector_form<Real, Stored>, Real, Stored>;
     for (std::size_t channel = patch.channel; channel < patch.channel + patch.channels; ++channel) {
       Real* HWY_RESTRICT row = rows + (channel * stride);
-      const Wide zero = baseline[channel];
+      const Wide zero = baseline[2 * channel];
+      const Wide rest = baseline[(2 * channel) + 1];
       for (std::size_t frame = patch.frame; frame < patch.frame + patch.frames; ++frame) {
-        row[frame] = static_cast<Real>(static_cast<Wide>(*at(channel, frame)) - zero);
+        row[frame] = static_cast<Real>(static_cast<Wide>(*at(channel, frame)) - zero - rest);
       }
     }
   }
@@ -139,7 +142,7 @@ struct Scatter {
   HWY_INLINE Vector<Real> get(std::size_t channel, std::size_t frame) const {
     constexpr Tag<Real> d;
     const Vector<Real> values = hn::LoadU(d, rows + (channel * stride) + frame);
-    if constexpr (rounds) return values + hn::Set(d, baseline[channel]);
+    if constexpr (rounds) return values + hn::Set(d, baseline[2 * channel]);
     return values;
   }
 
@@ -185,7 +188,7 @@ struct Scatter {
       ++counts[channel].not_finite;
       return static_cast<Stored>(range.missing);
     }
-    const double whole = std::rint(value + baseline[channel]);
+    const double whole = std::rint(value + baseline[2 * channel]);
     const double held = std::clamp<double>(whole, range.low, range.high);
     if (held != whole) ++counts[channel].clipped;
     return static_cast<Stored>(held);

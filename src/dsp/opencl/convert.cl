@@ -61,14 +61,16 @@ INLINE long rows_index(Move move, Place place) {
   return move.rows_offset + place.channel * move.rows_stride + place.frame;
 }
 
-INLINE real load_centred(int type, global const uchar* stored, long index, real baseline) {
-  if (type == INT16) return ((global const short*)stored)[index] - baseline;
-  if (type == UINT16) return ((global const ushort*)stored)[index] - baseline;
-  if (type == INT32) return ((global const int*)stored)[index] - baseline;
+// A channel's baseline is x + y, of which y is too small to matter except to a centred sample.
+INLINE real load_centred(int type, global const uchar* stored, long index, real2 baseline) {
+  if (type == INT16) return ((global const short*)stored)[index] - baseline.x - baseline.y;
+  if (type == UINT16) return ((global const ushort*)stored)[index] - baseline.x - baseline.y;
+  if (type == INT32) return ((global const int*)stored)[index] - baseline.x - baseline.y;
 #ifdef cl_khr_fp64
-  if (type == FLOAT64_SAMPLES) return ((global const double*)stored)[index] - baseline;
+  if (type == FLOAT64_SAMPLES)
+    return ((global const double*)stored)[index] - baseline.x - baseline.y;
 #endif
-  return ((global const float*)stored)[index] - baseline;
+  return ((global const float*)stored)[index] - baseline.x - baseline.y;
 }
 
 // `counts` is the channel's clipped samples, and then those that were not finite.
@@ -85,11 +87,11 @@ INLINE int to_integer(Move move, real value, real baseline, global uint* counts)
 }
 
 INLINE void store_sample(Move move, global uchar* stored, Place place, real value,
-                         global const real* baseline, global uint* counts) {
+                         global const real2* baseline, global uint* counts) {
   const long index = stored_index(move, place);
   const int channel = move.first_channel + place.channel;
   if (move.type <= INT32) {
-    const int whole = to_integer(move, value, baseline[channel], counts + 2 * channel);
+    const int whole = to_integer(move, value, baseline[channel].x, counts + 2 * channel);
     if (move.type == INT32) {
       ((global int*)stored)[index] = whole;
     } else {
@@ -104,7 +106,7 @@ INLINE void store_sample(Move move, global uchar* stored, Place place, real valu
 
 #define ONE_GROUP __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 
-kernel ONE_GROUP void gather(Move move, global const uchar* stored, global const real* baseline,
+kernel ONE_GROUP void gather(Move move, global const uchar* stored, global const real2* baseline,
                              global real* rows) {
   local real patch[PATCH + WIDEST_PATCH];
   for (int turn = 0; turn < PATCH / GROUP; ++turn) {
@@ -121,7 +123,7 @@ kernel ONE_GROUP void gather(Move move, global const uchar* stored, global const
   }
 }
 
-kernel ONE_GROUP void scatter(Move move, global const real* rows, global const real* baseline,
+kernel ONE_GROUP void scatter(Move move, global const real* rows, global const real2* baseline,
                               global uchar* stored, global uint* counts) {
   local real patch[PATCH + WIDEST_PATCH];
   for (int turn = 0; turn < PATCH / GROUP; ++turn) {
