@@ -1,1 +1,4 @@
-firth_add_layer(schedule USES base opencl SOURCES chooser.cpp)
+firth_add_layer(schedule USES base opencl SOURCES
+  chooser.cpp
+  dispatcher.cpp
+  shift.cpp)
