@@ -59,6 +59,14 @@ def read_units(build: Path) -> list[Unit]:
     return [Unit(build, Path(entry["file"]).resolve(), entry["command"]) for entry in entries]
 
 
+def embed_kernels(build: Path) -> None:
+    """Makes the only headers that the build generates."""
+    ninja = ["ninja", "-C", str(build)]
+    targets = subprocess.check_output([*ninja, "-t", "targets", "all"], text=True)
+    if headers := re.findall(r"^([^/].*\.cl\.hpp):", targets, re.MULTILINE):
+        subprocess.check_output([*ninja, *headers])
+
+
 def check(unit: Unit) -> bool:
     passed = PASSES / unit.fingerprint()
     if passed.exists():
@@ -75,10 +83,12 @@ def check(unit: Unit) -> bool:
 def main(builds: list[Path]) -> int:
     unchecked = {path for folder in FOLDERS for path in (ROOT / folder).rglob("*.cpp")}
     units = []
-    for unit in (unit for build in builds for unit in read_units(build)):
-        if sources := {source.resolve() for source in unit.sources()} & unchecked:
-            units.append(unit)
-            unchecked -= sources
+    for build in builds:
+        embed_kernels(build)
+        for unit in read_units(build):
+            if sources := {source.resolve() for source in unit.sources()} & unchecked:
+                units.append(unit)
+                unchecked -= sources
     for path in sorted(unchecked):
         print(f"{path.relative_to(ROOT)}: no target compiles this file")
 

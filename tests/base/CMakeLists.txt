@@ -1,3 +1,4 @@
 firth_add_test(base USES firth::base SOURCES
   thread_pool_test.cpp
   values_test.cpp)
+set_tests_properties(base PROPERTIES LABELS threads)
