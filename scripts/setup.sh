@@ -22,11 +22,11 @@ is_installed() {
 
 # missing_packages GROUP...: one name a line.
 missing_packages() {
-  local group package evidence
-  while read -r group package evidence; do
-    if [[ -n $group && " $* " == *" $group "* ]] && ! is_installed "$package" "$evidence"; then
-      echo "$package"
-    fi
+  local release group package evidence lacking
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release 2>/dev/null || true)
+  while read -r group package evidence lacking; do
+    [[ " $* " == *" $group "* && " $lacking " != *" ${release:-unknown} "* ]] || continue
+    is_installed "$package" "$evidence" || echo "$package"
   done <"$root/scripts/packages.txt" | sort -u
 }
 
