@@ -21,11 +21,11 @@ FRONT_ENDS = {"cli", "python", "examples"}
 
 # The layer of each file or folder in include/firth/.
 PUBLIC_HEADERS: dict[str, set[str]] = {
-    "base": {"error.hpp", "placement.hpp", "taps.hpp", "version.hpp", "view.hpp"},
+    "base": {"error.hpp", "placement.hpp", "taps.hpp", "terminal.hpp", "version.hpp", "view.hpp"},
     "opencl": {"device_view.hpp", "opencl", "opencl.hpp"},
-    "dsp": {"design.hpp", "fir.hpp", "reference.hpp", "response.hpp"},
+    "dsp": {"design.hpp", "fir.hpp", "reference.hpp", "response.hpp", "trigger.hpp"},
     "formats": {"recording.hpp", "taps_file.hpp"},
-    "pipeline": {"design_files.hpp"},
+    "pipeline": {"design_files.hpp", "filter_file.hpp"},
 }
 
 OS_FOLDER = "src/base/os/"

@@ -6,9 +6,16 @@ add_executable(firth_cli
   design_options.cpp
   devices_command.cpp
   doctor_command.cpp
+  figures.cpp
+  filter_command.cpp
+  info_command.cpp
+  interruption.cpp
+  job_summary.cpp
   main.cpp
   options.cpp
-  parser.cpp)
+  parser.cpp
+  progress_bar.cpp
+  raw_options.cpp)
 firth_configure_target(firth_cli)
 set_target_properties(firth_cli PROPERTIES OUTPUT_NAME firth)
 target_link_libraries(firth_cli PRIVATE

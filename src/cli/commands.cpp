@@ -8,10 +8,14 @@ namespace firth::cli {
 CommandEntry design_command();
 CommandEntry devices_command();
 CommandEntry doctor_command();
+CommandEntry filter_command();
+CommandEntry info_command();
 
 std::span<const CommandEntry> commands() {
   static const std::vector<CommandEntry> table = {
+      filter_command(),
       design_command(),
+      info_command(),
       devices_command(),
       doctor_command(),
   };

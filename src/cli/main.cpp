@@ -6,6 +6,7 @@
 
 #include "command.hpp"
 #include "console.hpp"
+#include "interruption.hpp"
 #include "parser.hpp"
 
 namespace firth::cli {
@@ -38,7 +39,9 @@ ExitStatus run(std::span<const char* const> arguments) {
 
 int main(int argc, char** argv) {
   try {
-    return static_cast<int>(firth::cli::run({argv + std::min(argc, 1), argv + argc}));
+    const auto status = firth::cli::run({argv + std::min(argc, 1), argv + argc});
+    firth::cli::end_if_interrupted();
+    return static_cast<int>(status);
   } catch (const std::exception&) {
     return static_cast<int>(firth::cli::ExitStatus::failed);  // Reporting a failure failed too.
   }

@@ -1,5 +1,5 @@
 # Each folder adds its own sources.
-firth_add_layer(dsp USES base opencl schedule SOURCES backend.cpp blocks.cpp coding.cpp)
+firth_add_layer(dsp USES base opencl schedule SOURCES backend.cpp blocks.cpp coding.cpp trigger.cpp)
 
 add_subdirectory(design)
 add_subdirectory(fir)

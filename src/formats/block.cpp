@@ -1,13 +1,10 @@
 #include "formats/block.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 #include <numeric>
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/sample_dispatch.hpp"
 
 namespace firth::formats {
 namespace {
@@ -27,29 +24,6 @@ std::vector<std::size_t> row_order(const std::vector<Column>& columns) {
            std::pair(columns[b].type, columns[b].frames_per_record);
   });
   return order;
-}
-
-template <class Void>
-BasicView<Void> transposed(BasicView<Void> view) {
-  std::swap(view.channels, view.frames);
-  std::swap(view.channel_stride, view.frame_stride);
-  return view;
-}
-
-template <class T>
-void copy_by_channel(ConstView from, View to) {
-  for (std::size_t channel = 0; channel < from.channels; ++channel) {
-    const auto* source = static_cast<const T*>(from.at(channel, 0));
-    auto* target = static_cast<T*>(to.at(channel, 0));
-    if (from.frame_stride == 1 && to.frame_stride == 1) {
-      std::memcpy(target, source, from.frames * sizeof(T));
-      continue;
-    }
-    for (std::ptrdiff_t frame = 0; std::cmp_less(frame, from.frames); ++frame) {
-      std::memcpy(target + (frame * to.frame_stride), source + (frame * from.frame_stride),
-                  sizeof(T));
-    }
-  }
 }
 
 }  // namespace
@@ -98,17 +72,6 @@ std::vector<ColumnRun> Block::runs(std::span<const std::size_t> columns) const {
     previous = start;
   }
   return result;
-}
-
-void copy_samples(ConstView from, View to) noexcept {
-  if (from.frames == 0) return;
-  // The inner loop follows the samples that lie closest together, if there are enough of them.
-  constexpr std::size_t few_channels = 4;
-  if (from.channels > few_channels && std::abs(to.channel_stride) < std::abs(to.frame_stride)) {
-    from = transposed(from);
-    to = transposed(to);
-  }
-  with_sample_type(from.type, [&]<class T>(T) { copy_by_channel<T>(from, to); });
 }
 
 }  // namespace firth::formats

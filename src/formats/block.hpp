@@ -58,7 +58,4 @@ class Block {
   return {static_cast<std::byte*>(view.data), count * size_of(view.type)};
 }
 
-/// Copies samples bit for bit into the first frames of `to`, which has the same type and channels.
-void copy_samples(ConstView from, View to) noexcept;
-
 }  // namespace firth::formats

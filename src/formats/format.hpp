@@ -92,6 +92,9 @@ struct InputRequest {
   std::function<void()> while_waiting;
 };
 
+/// Whether two rates differ by no more than a measured one does from its nominal one.
+[[nodiscard]] bool is_same_rate(double a, double b) noexcept;
+
 /// Opens a recording in the format that its name picks.
 [[nodiscard]] std::unique_ptr<Reader> open_reader(const InputRequest& request);
 

@@ -77,15 +77,18 @@ void check_raw_options(const RawOptions& raw, const Reader& reader) {
   if (raw.type && *raw.type != info.type) {
     throw contradiction("--dtype", name_of(*raw.type), name_of(info.type));
   }
-  constexpr double calibration = 1e-3;  // A measured rate is this close to its nominal one.
   for (const Channel& channel : info.channels) {
-    if (raw.rate && channel.rate && std::abs(*raw.rate / *channel.rate - 1) > calibration) {
+    if (raw.rate && channel.rate && !is_same_rate(*raw.rate, *channel.rate)) {
       throw contradiction("--rate", *raw.rate, *channel.rate);
     }
   }
 }
 
 }  // namespace
+
+bool is_same_rate(double a, double b) noexcept {
+  return std::abs((a / b) - 1) <= 1e-3;
+}
 
 std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (request.raw.rate && !(*request.raw.rate > 0 && std::isfinite(*request.raw.rate))) {

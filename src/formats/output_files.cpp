@@ -60,7 +60,7 @@ os::File& OutputFiles::add(const os::Path& path) {
     os::File file =
         path == "-" ? os::File::standard_output() : os::File::open_stream_to_write(path);
     refuse_input(file.status(), file.name());
-    return entries_.emplace_back(Entry{path, {}, std::move(file)}).file;
+    return entries_.emplace_back(Entry{path, path, {}, std::move(file)}).file;
   }
 
   const os::FileStatus status = os::status_of(path);
@@ -72,9 +72,10 @@ os::File& OutputFiles::add(const os::Path& path) {
   if (exists && overwrite_ == Overwrite::refuse) {
     throw FileError(fmt::format("{}: already exists; use --force to replace it", name));
   }
-  const os::Path draft = draft_beside(path);
-  return entries_.emplace_back(Entry{path, draft, os::File::create_draft(draft, name), exists})
-      .file;
+  const os::Path place = os::full_path(path);
+  const os::Path draft = draft_beside(place);
+  entries_.push_back({path, place, draft, os::File::create_draft(draft, name), exists});
+  return entries_.back().file;
 }
 
 bool OutputFiles::replaces_any() const noexcept {
@@ -115,12 +116,12 @@ void OutputFiles::commit() {
 void OutputFiles::place_all() {
   for (Entry& entry : entries_) {
     if (!entry.replaces || entries_.size() == 1) continue;
-    os::rename_file(entry.path, aside(entry.draft), os::IfExists::fail);
+    os::rename_file(entry.place, aside(entry.draft), os::IfExists::fail);
     entry.set_aside = true;
   }
   for (Entry& entry : entries_) {
     if (entry.draft.empty()) continue;
-    os::rename_file(entry.draft, entry.path,
+    os::rename_file(entry.draft, entry.place,
                     overwrite_ == Overwrite::replace ? os::IfExists::replace : os::IfExists::fail);
     entry.placed = true;
   }
@@ -128,9 +129,9 @@ void OutputFiles::place_all() {
 
 void OutputFiles::put_back() noexcept {
   for (const Entry& entry : entries_) {
-    if (entry.placed) os::remove_file(entry.path);
+    if (entry.placed) os::remove_file(entry.place);
     try {
-      if (entry.set_aside) os::rename_file(aside(entry.draft), entry.path, os::IfExists::replace);
+      if (entry.set_aside) os::rename_file(aside(entry.draft), entry.place, os::IfExists::replace);
     } catch (const std::exception&) {
       continue;  // The old file survives under its other name; the first failure is reported.
     }

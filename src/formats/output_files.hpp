@@ -49,6 +49,7 @@ class OutputFiles {
 
   struct Entry {
     os::Path path;
+    os::Path place;  // Where the path leads: a link is written through, not replaced.
     os::Path draft;  // Empty for a stream.
     os::File file;
     bool replaces = false;

@@ -106,6 +106,16 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
+  std::string result;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = text.find(old, done)) != std::string::npos;) {
+    result.append(text, done, at - done).append(replacement);
+    done = at + old.size();
+  }
+  text = result.append(text, done);
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 40;
   text = trim(text);

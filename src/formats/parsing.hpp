@@ -39,6 +39,9 @@ inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 /// Header text as UTF-8 on one line. Text that is not UTF-8 already is taken as Latin-1.
 [[nodiscard]] std::string printable(std::string_view text);
 
+/// Replaces every `old` in `text`.
+void replace_all(std::string& text, std::string_view old, std::string_view replacement);
+
 /// The start of `text` in quotes, for a message.
 [[nodiscard]] std::string excerpt(std::string_view text);
 

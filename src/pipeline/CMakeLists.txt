@@ -1,3 +1,13 @@
-firth_add_layer(pipeline USES base schedule dsp formats)
+firth_add_layer(pipeline USES base schedule dsp formats SOURCES
+  block_size.cpp
+  filter_file.cpp
+  lane.cpp
+  plan.cpp
+  pump.cpp
+  recipe.cpp
+  routes.cpp
+  selection.cpp
+  stages.cpp
+  summary.cpp)
 
 add_subdirectory(report)

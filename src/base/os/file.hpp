@@ -37,7 +37,7 @@ struct FileStatus {
 /// What `path` leads to, through any links. What cannot be reached is missing.
 [[nodiscard]] FileStatus status_of(const Path& path);
 
-/// `path` from the root, with the links in its folder's name resolved.
+/// `path` from the root, with its links resolved as far as it exists.
 [[nodiscard]] Path full_path(const Path& path);
 
 enum class IfExists : std::uint8_t { fail, replace };

@@ -10,6 +10,7 @@
 
 #include "base/os/file.hpp"
 #include "firth/error.hpp"
+#include "firth/terminal.hpp"
 
 namespace firth::os {
 namespace {
@@ -75,8 +76,8 @@ FileStatus status_of(const Path& path) {
 
 Path full_path(const Path& path) {
   std::error_code error;
-  const Path folder = std::filesystem::canonical(Path(".") / path.parent_path(), error);
-  return error ? path : folder / path.filename();
+  const Path full = std::filesystem::weakly_canonical(Path(".") / path, error);
+  return error ? path : full;
 }
 
 void rename_file(const Path& from, const Path& to, IfExists if_exists) {
@@ -222,3 +223,7 @@ void File::close_draft(const Path& draft) {
 }
 
 }  // namespace firth::os
+
+bool firth::is_terminal(StandardStream stream) noexcept {
+  return isatty(stream == StandardStream::output ? STDOUT_FILENO : STDERR_FILENO) == 1;
+}

@@ -6,6 +6,7 @@
 
 #include "base/os/file.hpp"
 #include "firth/error.hpp"
+#include "firth/terminal.hpp"
 
 namespace firth::os {
 namespace {
@@ -179,3 +180,9 @@ void File::close_draft(const Path& /*draft*/) {
 }
 
 }  // namespace firth::os
+
+bool firth::is_terminal(StandardStream stream) noexcept {
+  DWORD mode = 0;
+  const DWORD which = stream == StandardStream::output ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE;
+  return GetConsoleMode(GetStdHandle(which), &mode) != 0;
+}

@@ -198,14 +198,4 @@ Matrix parse_matrix(std::string_view text, std::string_view file) {
   return holds(after, "'") ? matrix.transposed() : matrix;
 }
 
-void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
-  std::string result;
-  std::size_t done = 0;
-  for (std::size_t at = 0; (at = text.find(old, done)) != std::string::npos;) {
-    result.append(text, done, at - done).append(replacement);
-    done = at + old.size();
-  }
-  text = result.append(text, done);
-}
-
 }  // namespace firth::formats

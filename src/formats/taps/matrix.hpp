@@ -23,7 +23,4 @@ struct Matrix {
 /// or Python literal. Throws a FileError about `file` for anything else, and rather than guess.
 [[nodiscard]] Matrix parse_matrix(std::string_view text, std::string_view file);
 
-/// Replaces every `old` in `text`.
-void replace_all(std::string& text, std::string_view old, std::string_view replacement);
-
 }  // namespace firth::formats

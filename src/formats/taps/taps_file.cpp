@@ -168,9 +168,13 @@ TapsFile read_taps(const std::filesystem::path& name) {
 }
 
 void write_taps(const std::filesystem::path& path, const Taps& taps, Overwrite overwrite) {
+  const std::string extension = formats::extension_of(path);
+  for (const std::string_view other : {".coe", ".fcf", ".h", ".mat", ".npz"}) {
+    if (extension != other) continue;
+    formats::reject(path.string(), "taps are saved as text or NumPy; use .txt, .csv or .npy");
+  }
   formats::OutputFiles files(overwrite);
   os::File& file = files.add(path);
-  const std::string extension = formats::extension_of(path);
   if (extension == ".npy") {
     std::vector<std::uint64_t> shape = {taps.length()};
     if (taps.filters() > 1) shape.insert(shape.begin(), taps.filters());

@@ -1,0 +1,109 @@
+// A whole job, from one recording to another: what `firth filter` does. Each option is that of the
+// command, which docs/command-line.md describes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "firth/design.hpp"
+#include "firth/fir.hpp"
+#include "firth/recording.hpp"
+#include "firth/reference.hpp"
+#include "firth/taps_file.hpp"
+
+namespace firth {
+
+struct Progress {
+  std::size_t pass = 1;       ///< An EDF or BDF channel that outgrows its storage needs a second.
+  std::uint64_t samples = 0;  ///< Of the input, over all channels, done in this pass.
+  std::optional<std::uint64_t> total_samples;  ///< Not known for a pipe.
+  std::span<const std::string> warnings;       ///< All so far.
+};
+
+struct FilterFileOptions {
+  /// The filter is `taps`, `taps_file` (a name for read_taps()) or the cut-offs of `design`. With
+  /// none of them, the job is just its stages. Per-channel taps have a filter for each channel that
+  /// is filtered.
+  std::optional<Taps> taps;
+  std::filesystem::path taps_file;
+  std::optional<double> taps_scale;
+
+  /// Its `minimum_phase` applies to given taps too.
+  DesignOptions design;
+
+  /// Unless set, causal for given taps and for minimum phase, and otherwise zero.
+  std::optional<Phase> phase;
+  std::optional<Pad> pad;  ///< Reflect unless set. Only for zero phase.
+
+  std::size_t decimate = 1;
+  bool align_adc = false;
+  std::optional<Statistic> reference;
+
+  /// Each is a channel's name, a 0-based index, or a range of them such as "0-31".
+  std::vector<std::string> pick;
+  std::vector<std::string> skip;
+
+  RawOptions raw;
+  std::optional<SampleType> out_type;
+  Overwrite overwrite = Overwrite::refuse;
+  std::filesystem::path report;  ///< Where to write an HTML page about the job, if anywhere.
+
+  Placement placement;
+  Precision precision = Precision::automatic;
+
+  /// Called on the caller's thread after every block, and now and then while a pipe is silent. An
+  /// exception from it cancels the job, and comes out of filter_file().
+  std::function<void(const Progress&)> progress;
+};
+
+enum class Treatment : std::uint8_t { filtered, copied, left_out };
+
+struct ChannelSummary {
+  std::string name;
+  Treatment treatment = Treatment::filtered;
+  ChannelCounts counts;
+  std::uint64_t lost_changes = 0;  ///< Of a trigger channel, to decimation.
+};
+
+/// The filter that the channels of one rate went through.
+struct FilterSummary {
+  std::vector<std::size_t> channels;
+  std::optional<double> rate;  ///< Of the input.
+  std::size_t taps = 0;
+  double delay = 0;               ///< The taps' own, in input frames.
+  std::size_t delay_removed = 0;  ///< What zero phase took out of that.
+  std::string device;
+  Precision precision = Precision::float32;
+};
+
+struct JobSummary {
+  std::string format;                        ///< The input's.
+  std::vector<std::filesystem::path> files;  ///< All that were written.
+  std::string description;                   ///< What was done, in one line.
+  Phase phase = Phase::causal;
+  std::vector<FilterSummary> filters;
+  std::vector<ChannelSummary> channels;  ///< One for each of the input's.
+  std::size_t segments = 1;
+  std::size_t passes = 1;
+  std::uint64_t samples = 0;  ///< Of the input, over all channels.
+  double seconds = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Throws InvalidArgument if `options` would be wrong for every recording.
+void validate(const FilterFileOptions& options);
+
+/// Filters `in` into `out`, whose extension picks its format; "-" is standard input or output.
+///
+/// Memory does not grow with the recording. `in` is never changed, and the output appears whole or,
+/// if anything is thrown, not at all.
+JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::path& out,
+                       const FilterFileOptions& options);
+
+}  // namespace firth

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+namespace firth {
+
+enum class StandardStream : std::uint8_t { output, error };
+
+/// Whether a person is at the other end, so that a progress bar belongs there and samples do not.
+[[nodiscard]] bool is_terminal(StandardStream stream) noexcept;
+
+}  // namespace firth

@@ -1,0 +1,57 @@
+// Decimating trigger channels, whose values are codes and so cannot be filtered.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "firth/view.hpp"
+
+namespace firth {
+
+/// Keeps, of each `factor` frames, the first value that differs from the channel's last output (at
+/// the start, from 0), so that a pulse survives however short it is. Values are copied bit for bit.
+///
+/// It streams as Fir does, and a signal of n frames gives ceil(n / factor).
+class TriggerDecimator {
+ public:
+  /// Throws InvalidArgument if either is 0.
+  TriggerDecimator(std::size_t channels, std::size_t factor);
+
+  /// Writes a frame for each `factor` frames that are now complete, and returns their number.
+  /// Throws InvalidArgument, and changes nothing, unless both views have the stream's channels and
+  /// one sample type throughout, and `out` has room.
+  std::size_t process(ConstView in, View out);
+
+  /// Ends the signal: writes a frame for what is left over, if anything, and returns 1 or 0.
+  std::size_t finish(View out);
+
+  /// What process() would return now for a block of `input_frames`.
+  [[nodiscard]] std::size_t output_frames(std::size_t input_frames) const noexcept;
+
+  /// Per channel, the changes of value that the input had and the output has not.
+  [[nodiscard]] std::vector<std::uint64_t> lost_changes() const;
+
+ private:
+  // Values are held as their bits.
+  struct Track {
+    std::uint64_t last_in = 0;
+    std::uint64_t last_out = 0;
+    std::uint64_t chosen = 0;  // Equal to last_out until the open group has a change.
+    std::uint64_t changes_in = 0;
+    std::uint64_t changes_out = 0;
+  };
+
+  void check(ConstView view, std::size_t frames) const;
+
+  template <class Bits>
+  void process_channel(Track& track, ConstView in, View out) const;
+
+  std::size_t factor_;
+  std::size_t open_frames_ = 0;
+  std::optional<SampleType> type_;
+  std::vector<Track> tracks_;
+};
+
+}  // namespace firth

@@ -1,0 +1,49 @@
+#include "figures.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace firth::cli {
+
+std::string with_prefix(double value) {
+  std::string_view prefix;
+  for (const std::string_view next : {" k", " M", " G", " T"}) {
+    if (value < 999.5) break;
+    value /= 1000;
+    prefix = next;
+  }
+  return fmt::format("{:.3g}{}", value, prefix);
+}
+
+std::string duration_text(double seconds) {
+  if (seconds < 120) return fmt::format("{:.3g} s", seconds);
+  const double whole = std::round(seconds);
+  if (whole < 3600)
+    return fmt::format("{:.0f} min {:.0f} s", std::floor(whole / 60), std::fmod(whole, 60));
+  const double minutes = std::round(seconds / 60);
+  return fmt::format("{:.0f} h {:.0f} min", std::floor(minutes / 60), std::fmod(minutes, 60));
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string name_list(const std::vector<std::string>& names) {
+  constexpr std::size_t at_each_end = 6;
+  std::string text;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (i < at_each_end || i + at_each_end >= names.size()) {
+      text += (i == 0 ? "" : ", ") + names[i];
+    } else if (i == at_each_end) {
+      text += fmt::format(", ({} more)", names.size() - (2 * at_each_end));
+    }
+  }
+  return text;
+}
+
+std::string summary_line(std::string_view label, std::string_view text) {
+  return fmt::format("  {:<9} {}\n", label, text);
+}
+
+}  // namespace firth::cli

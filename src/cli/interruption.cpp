@@ -1,0 +1,44 @@
+#include "interruption.hpp"
+
+#include <atomic>
+#include <csignal>
+
+namespace firth::cli {
+namespace {
+
+std::atomic<int> noted_signal = 0;  // A signal handler can reach nothing but a global.
+
+void note_signal(int number) {
+  noted_signal = number;
+  std::signal(number, SIG_DFL);
+}
+
+void defer_signal(int number) {
+  // What is ignored, as under nohup, stays so.
+  if (std::signal(number, note_signal) == SIG_IGN) std::signal(number, SIG_IGN);
+}
+
+}  // namespace
+
+void defer_interruption() {
+  defer_signal(SIGINT);
+  defer_signal(SIGTERM);
+#ifdef SIGHUP
+  defer_signal(SIGHUP);
+#endif
+#ifdef SIGXFSZ
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then a failed write like any other.
+#endif
+}
+
+void throw_if_interrupted() {
+  if (noted_signal != 0) throw Interrupted();
+}
+
+void end_if_interrupted() noexcept {
+  if (noted_signal == 0) return;
+  std::signal(noted_signal, SIG_DFL);
+  std::raise(noted_signal);
+}
+
+}  // namespace firth::cli

@@ -1,0 +1,16 @@
+// What `firth filter` says when it is done.
+#pragma once
+
+#include <string>
+
+#include "firth/filter_file.hpp"
+
+namespace firth::cli {
+
+/// A few lines for people. The warnings are not among them.
+[[nodiscard]] std::string summary_text(const std::string& in, const JobSummary& summary);
+
+void print_summary_json(const std::string& in, const FilterFileOptions& options,
+                        const JobSummary& summary);
+
+}  // namespace firth::cli

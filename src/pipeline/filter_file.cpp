@@ -1,0 +1,106 @@
+#include "firth/filter_file.hpp"
+
+#include <chrono>
+
+#include "pipeline/pump.hpp"
+#include "pipeline/summary.hpp"
+
+namespace firth {
+namespace pipeline {
+namespace {
+
+// One job. Its members are made in the order in which a job can be refused, all before a sample
+// moves: bad taps, a bad input, options that do not suit it, an output that cannot be written, a
+// device that is not there.
+class Job {
+ public:
+  Job(const os::Path& in, const os::Path& out, const FilterFileOptions& options)
+      : options_(options),
+        recipe_(options),
+        reader_(formats::open_reader({in, options.raw, [this] { tell_progress(); }})),
+        summary_{.format = info().format,
+                 .description = recipe_.description(),
+                 .phase = phase_of(options),
+                 .segments = info().segments.size(),
+                 .warnings = info().warnings},
+        plan_(make_plan(info(), out, options, recipe_, summary_.warnings)),
+        files_(options.overwrite),
+        writer_(open_output()),
+        report_(options.report.empty() ? nullptr : &files_.add(options.report)),
+        routes_(make_routes(info(), plan_, writer_->shape(), options)) {
+    for (const Channel& channel : info().channels) record_samples_ += channel.frames_per_record;
+    for (const std::string& warning : routes_.filters.front()->fir().warnings()) {
+      summary_.warnings.push_back(warning);
+    }
+  }
+
+  JobSummary run() {
+    move_samples();
+    add_results(info(), plan_, routes_, summary_);
+    if (report_ != nullptr) {
+      const Report report = make_report(info(), plan_, routes_, options_, summary_);
+      report_->write(formats::bytes_of(report_page(report)));
+    }
+    tell_progress();  // The last chance to cancel.
+    files_.commit();
+    summary_.files = files_.paths();
+    return summary_;
+  }
+
+ private:
+  [[nodiscard]] const RecordingInfo& info() const { return reader_->info(); }
+
+  std::unique_ptr<formats::Writer> open_output() {
+    for (const os::Path& file : info().files) files_.protect(file);
+    files_.protect(recipe_.taps_path());
+    return formats::open_writer(*reader_, plan_.output, files_);
+  }
+
+  void move_samples() {
+    Pump pump(*reader_, *writer_, routes_.all,
+              choose_block_size(*reader_, writer_->shape(), routes_.all, summary_.phase));
+    for (;; ++summary_.passes) {
+      summary_.samples = 0;
+      tell_progress();
+      pump.run([this](std::uint64_t records) {
+        summary_.samples = records * record_samples_;
+        files_.write_behind();
+        tell_progress();
+      });
+      if (writer_->finish(summary_.warnings) == formats::Outcome::complete) return;
+      for (const Route& route : routes_.all) route.stage->restart();
+    }
+  }
+
+  void tell_progress() const {
+    if (!options_.progress) return;
+    Progress progress{summary_.passes, summary_.samples, std::nullopt, summary_.warnings};
+    if (info().records) progress.total_samples = *info().records * record_samples_;
+    options_.progress(progress);
+  }
+
+  const FilterFileOptions& options_;
+  Recipe recipe_;
+  std::unique_ptr<formats::Reader> reader_;
+  JobSummary summary_;
+  Plan plan_;
+  formats::OutputFiles files_;
+  std::unique_ptr<formats::Writer> writer_;
+  os::File* report_;
+  Routes routes_;
+  std::uint64_t record_samples_ = 0;
+};
+
+}  // namespace
+}  // namespace pipeline
+
+JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::path& out,
+                       const FilterFileOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  validate(options);
+  JobSummary summary = pipeline::Job(in, out, options).run();
+  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return summary;
+}
+
+}  // namespace firth

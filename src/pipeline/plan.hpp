@@ -1,0 +1,24 @@
+// What a job will do to each channel. It is settled, and refused if need be, before any sample
+// moves.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "firth/filter_file.hpp"
+#include "formats/format.hpp"
+#include "pipeline/recipe.hpp"
+
+namespace firth::pipeline {
+
+struct Plan {
+  std::vector<FilterGroup> groups;  ///< From the highest rate down; at least one.
+  formats::OutputRequest output;    ///< Its channels that are not filtered are copied.
+};
+
+/// Throws InvalidArgument if the options do not suit the recording.
+[[nodiscard]] Plan make_plan(const RecordingInfo& info, const os::Path& out,
+                             const FilterFileOptions& options, const Recipe& recipe,
+                             std::vector<std::string>& warnings);
+
+}  // namespace firth::pipeline

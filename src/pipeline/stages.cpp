@@ -1,0 +1,106 @@
+#include "pipeline/stages.hpp"
+
+#include "base/arithmetic.hpp"
+#include "base/copy_samples.hpp"
+#include "firth/trigger.hpp"
+
+namespace firth::pipeline {
+namespace {
+
+class CopyStage final : public Stage {
+ public:
+  std::size_t process(ConstView in, View out) override {
+    copy_samples(in, out.slice_frames(0, in.frames), caller_);
+    return in.frames;
+  }
+
+ private:
+  ThreadPool caller_{1};
+};
+
+class TriggerStage final : public Stage {
+ public:
+  TriggerStage(std::size_t channels, std::size_t factor)
+      : fresh_(channels, factor), decimator_(fresh_) {}
+
+  std::size_t process(ConstView in, View out) override { return decimator_.process(in, out); }
+  std::size_t finish(View out) override { return decimator_.finish(out); }
+  void restart() override { decimator_ = fresh_; }
+
+  void add_counts(std::span<ChannelSummary* const> summaries) const override {
+    const std::vector<std::uint64_t> lost = decimator_.lost_changes();
+    for (std::size_t i = 0; i < lost.size(); ++i) summaries[i]->lost_changes = lost[i];
+  }
+
+ private:
+  TriggerDecimator fresh_;
+  TriggerDecimator decimator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_copy_stage() {
+  return std::make_unique<CopyStage>();
+}
+
+std::unique_ptr<Stage> make_trigger_stage(std::size_t channels, std::size_t factor) {
+  return std::make_unique<TriggerStage>(channels, factor);
+}
+
+void FilterStage::add_reference(const ReferenceOptions& options, SampleType between) {
+  reference_.emplace(options);
+  between_type_ = between;
+}
+
+void FilterStage::watch(const ExcerptPlan& plan) {
+  watch_.emplace(Watch{{plan, Side::input}, {plan, Side::output}});
+  watching_ = true;
+}
+
+// Where the filter writes `frames`: the output itself, or rows for the reference to read.
+View FilterStage::filter_target(View out, std::size_t frames) {
+  if (!reference_) return out.slice_frames(0, frames);
+  // An odd number of cache lines, since the reference walks all rows side by side.
+  const std::size_t line = cache_line / size_of(between_type_);
+  const std::size_t pitch = (divide_up(frames, line) | 1U) * line;
+  between_.reserve(out.channels * pitch * size_of(between_type_));
+  return dense_view(between_.data(), between_type_, out.channels, pitch, Layout::planar)
+      .slice_frames(0, frames);
+}
+
+std::size_t FilterStage::deliver(View filtered, View out) {
+  if (reference_) reference_->process(filtered, out);
+  if (watching_) watch_->output.add(out.slice_frames(0, filtered.frames));
+  return filtered.frames;
+}
+
+std::size_t FilterStage::process(ConstView in, View out) {
+  if (watching_) watch_->input.add(in);
+  const View filtered = filter_target(out, fir_.output_frames(in.frames));
+  fir_.process(in, filtered);
+  return deliver(filtered, out);
+}
+
+std::size_t FilterStage::finish(View out) {
+  const View filtered = filter_target(out, fir_.tail_frames());
+  fir_.finish(filtered);
+  deliver(filtered, out);
+  if (watching_) {
+    watch_->input.end_segment();
+    watch_->output.end_segment();
+  }
+  return filtered.frames;
+}
+
+void FilterStage::restart() {
+  fir_.reset();
+  if (reference_) reference_->reset();
+  watching_ = false;
+}
+
+void FilterStage::add_counts(std::span<ChannelSummary* const> summaries) const {
+  const std::vector<ChannelCounts> counts = reference_ ? reference_->counts() : fir_.counts();
+  for (std::size_t i = 0; i < counts.size(); ++i) summaries[i]->counts = counts[i];
+}
+
+}  // namespace firth::pipeline

@@ -1,0 +1,79 @@
+// What can be done to some channels on their way from the input to the output.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/aligned_buffer.hpp"
+#include "firth/filter_file.hpp"
+#include "pipeline/report/excerpts.hpp"
+
+namespace firth::pipeline {
+
+/// A stream with Fir's contract.
+class Stage {
+ public:
+  Stage() = default;
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  virtual ~Stage() = default;
+
+  virtual std::size_t process(ConstView in, View out) = 0;
+
+  /// Ends a segment.
+  virtual std::size_t finish(View /*out*/) { return 0; }
+
+  /// Prepares for a second pass.
+  virtual void restart() {}
+
+  /// Adds what it counted to `summaries`, of which there is one for each of its channels.
+  virtual void add_counts(std::span<ChannelSummary* const> /*summaries*/) const {}
+};
+
+/// Copies samples bit for bit.
+[[nodiscard]] std::unique_ptr<Stage> make_copy_stage();
+
+[[nodiscard]] std::unique_ptr<Stage> make_trigger_stage(std::size_t channels, std::size_t factor);
+
+/// A filter, and any reference after it.
+class FilterStage final : public Stage {
+ public:
+  struct Watch {
+    Excerpts input;
+    Excerpts output;
+  };
+
+  FilterStage(const Taps& taps, const FirOptions& options) : fir_(taps, options) {}
+
+  /// `between` is the floating-point type in which the filter hands its results on.
+  void add_reference(const ReferenceOptions& options, SampleType between);
+
+  /// Keeps excerpts of the first pass for the report.
+  void watch(const ExcerptPlan& plan);
+
+  std::size_t process(ConstView in, View out) override;
+  std::size_t finish(View out) override;
+  void restart() override;
+  void add_counts(std::span<ChannelSummary* const> summaries) const override;
+
+  [[nodiscard]] const Fir& fir() const noexcept { return fir_; }
+
+  /// Only after watch().
+  [[nodiscard]] const Watch& watched() const { return *watch_; }
+
+ private:
+  [[nodiscard]] View filter_target(View out, std::size_t frames);
+  std::size_t deliver(View filtered, View out);
+
+  Fir fir_;
+  std::optional<Reference> reference_;
+  SampleType between_type_ = SampleType::float32;
+  AlignedBuffer between_;
+  std::optional<Watch> watch_;
+  bool watching_ = false;
+};
+
+}  // namespace firth::pipeline

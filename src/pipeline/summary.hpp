@@ -1,0 +1,19 @@
+// Telling what a job did.
+#pragma once
+
+#include "firth/filter_file.hpp"
+#include "pipeline/report/report.hpp"
+#include "pipeline/routes.hpp"
+
+namespace firth::pipeline {
+
+/// Fills in the filters and channels of `summary` once the samples have gone through, and warns of
+/// what was clipped or lost.
+void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
+                 JobSummary& summary);
+
+/// The stages were watched, and `summary` has its results.
+[[nodiscard]] Report make_report(const RecordingInfo& info, const Plan& plan, const Routes& routes,
+                                 const FilterFileOptions& options, const JobSummary& summary);
+
+}  // namespace firth::pipeline
