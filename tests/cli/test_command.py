@@ -1,0 +1,238 @@
+"""The command's conventions, and what it leaves behind when things go wrong."""
+
+import json
+import os
+import pty
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import (
+    Signal,
+    causal,
+    command,
+    filter_file,
+    noise,
+    refused,
+    relative_error,
+    run,
+    save_taps,
+    snapshot,
+    write_edf,
+)
+
+pytestmark = pytest.mark.usefixtures("workspace")
+
+BAND = ["--band", 1, 40]
+RAW = ["--channels", 2, "--dtype", "int16", "--device", "cpu"]
+
+
+@pytest.fixture
+def source(workspace):
+    signals = [Signal("Fz", noise(5000)), Signal("<Cz>", noise(5000, seed=1))]
+    return write_edf("in.edf", [*signals, Signal("Status", noise(5000))], 20)
+
+
+def test_version_and_help():
+    assert run("--version").stdout.decode().startswith("firth 0.")
+    overview = run("--help").stdout.decode()
+    names = [
+        line.split()[0] for line in overview.split("Commands:\n")[1].split("\n\n")[0].split("\n")
+    ]
+    assert {"filter", "info"} <= set(names)
+    for name in names:
+        result = run(name, "--help")
+        assert result.returncode == 0
+        assert f"Example:\n  firth {name}" in result.stdout.decode() and b"--json" in result.stdout
+    assert run().returncode == run("sift").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "saying"),
+    [
+        ([], "nothing to do"),
+        (["--band", 1], "--band"),
+        (["--band", 1, "x"], "'x' is not a number"),
+        (["--band", 40, 1], "40"),
+        ([*BAND, "--bogus"], "--bogus"),
+        ([*BAND, "third.edf"], "third.edf"),
+        ([*BAND, "--band", 2, 30], "--band"),
+        ([*BAND, "--taps", "h.txt"], "not both"),
+        ([*BAND, "--taps-scale", 2], "needs --taps"),
+        ([*BAND, "--decimate", 0], "at least 1"),
+        ([*BAND, "--phase", "linear"], "causal|zero|minimum"),
+        ([*BAND, "--design", "butter", "--phase", "causal"], "--phase zero"),
+        ([*BAND, "--pick", "Fz,,Cz"], "empty"),
+        ([*BAND, "--dtype", "int8"], "float64"),
+        (["--taps", "h.txt", "--pad", "edge"], "--phase zero"),
+    ],
+)
+def test_wrong_usage_has_status_2(source, arguments, saying):
+    refused(source, "out.edf", *arguments, saying=saying, status=2)
+
+
+def test_json_is_one_object_even_for_an_error(source):
+    result = run("filter", "gone.edf", "out.edf", *BAND, "--json")
+    assert result.returncode == 1 and "gone.edf" in json.loads(result.stdout)["error"]
+    refused(source, "-", *BAND, "--json", saying="--json", status=2)
+
+
+def test_the_summary_says_what_was_done(source):
+    result = run("filter", source, "out.edf", *BAND)
+    text = result.stderr.decode()
+    assert result.stdout == b"" and "\r" not in text
+    for words in ("825 on 2 channels at 250 Hz", "412 samples", "Status", "cpu (", "samples/s"):
+        assert words in text
+    assert run("filter", source, "quiet.edf", *BAND, "--quiet").stderr == b""
+    even = run("filter", source, "even.edf", "--taps", save_taps([1, 1]), "--phase", "zero")
+    assert b"half a sample" in even.stderr
+    uneven = run("filter", source, "odd.edf", "--taps", save_taps([3, 2, 1]), "--phase", "zero")
+    assert b"not linear-phase" in uneven.stderr
+
+
+def test_a_terminal_gets_a_progress_bar():
+    ours, theirs = pty.openpty()
+    job = command("filter", "-", "out.dat", "--taps", save_taps([1]), *RAW)
+    with subprocess.Popen(job, stdin=subprocess.PIPE, stderr=theirs) as child:
+        os.close(theirs)
+        os.write(child.stdin.fileno(), bytes(8192))
+        shown = b""
+        while b"\r4.1 k samples" not in shown:
+            shown += os.read(ours, 4096)
+    os.close(ours)
+    assert child.returncode == 0
+
+
+def test_reruns_give_the_same_bytes_on_any_number_of_threads():
+    np.save("in.npy", noise(300_000, 9, dtype=np.float32))
+    for threads in (1, 2, 5):
+        filter_file("in.npy", f"{threads}.npy", *BAND, "--rate", 250, "--threads", threads)
+    assert Path("1.npy").read_bytes() == Path("2.npy").read_bytes() == Path("5.npy").read_bytes()
+
+
+def test_without_opencl_it_still_filters():
+    samples = noise(500, 2)
+    np.save("in.npy", samples)
+    Path("vendors").mkdir()
+    env = {"OCL_ICD_VENDORS": "vendors", "FIRTH_DEVICE": ""}
+    job = ["--taps", save_taps([0.5, 0.25])]
+    assert filter_file("in.npy", "out.npy", *job, env=env)["filters"][0]["device"].startswith("cpu")
+    assert relative_error(np.load("out.npy"), causal([0.5, 0.25], samples)) < 2e-6
+    refused("in.npy", "no.npy", *job, "--device", "gpu", env=env, saying=["OpenCL", "vendors"])
+    refused("in.npy", "no.npy", *job, env={**env, "FIRTH_DEVICE": "abacus"}, saying="abacus")
+
+
+@pytest.mark.parametrize(
+    ("text", "saying"),
+    [
+        ("", "empty"),
+        ("0.5 nan 0.5", "finite"),
+        ("0.5 half", "'half' is not a number"),
+        ("b = [1 2 1];\na = [1 -0.5];", "IIR"),
+    ],
+)
+def test_bad_taps_are_refused(source, text, saying):
+    Path("taps.txt").write_text(text)
+    refused(source, "out.edf", "--taps", "taps.txt", saying=["taps.txt", saying])
+
+
+def test_a_file_is_replaced_only_with_force(source):
+    Path("out.edf").write_text("old")
+    refused(source, "out.edf", *BAND, saying="--force")
+    refused(source, "out.edf", "--band", 1, 400, "--force", saying="Nyquist")
+    refused(source, "missing/out.edf", *BAND, saying=["missing/out.edf", "No such file"])
+
+    Path("link.edf").symlink_to("out.edf")
+    filter_file(source, "link.edf", *BAND, "--force")
+    assert Path("link.edf").is_symlink()
+    assert Path("out.edf").stat().st_size == Path(source).stat().st_size
+
+
+def test_no_input_is_ever_the_output(source):
+    Path("soft.edf").symlink_to(source)
+    Path("hard.edf").hardlink_to(source)
+    Path("here").symlink_to(".")
+    for name in (source, "./in.edf", "soft.edf", "hard.edf", "here/in.edf"):
+        refused(source, name, *BAND, "--force", saying="same file")
+    refused(source, "out.edf", *BAND, "--force", "--report", source, saying="same file")
+    refused(source, "out.edf", *BAND, "--report", "here/out.edf", saying="two outputs")
+    np.save("taps.npy", [1.0])
+    refused(source, "taps.npy", "--taps", "taps.npy", "--force", saying="same file")
+
+    noise(100, 2).tofile("in.dat")
+    job = ["--taps", "taps.npy", *RAW, "--force"]
+    with Path("in.dat").open("r+b") as file:
+        refused("-", "in.dat", *job, stdin=file, saying="same file")
+        refused("in.dat", "-", *job, stdout=file, saying="same file")
+
+
+def test_a_named_pipe_is_written_to_and_not_replaced():
+    samples = noise(100, 2)
+    samples.tofile("in.dat")
+    os.mkfifo("fifo")
+    with subprocess.Popen(command("filter", "in.dat", "fifo", "--taps", save_taps([1]), *RAW)):
+        assert Path("fifo").read_bytes() == samples.tobytes()
+    assert Path("fifo").is_fifo()
+
+
+def start_on_a_pipe(*arguments):
+    """Returns once firth has read and written some of what will never end."""
+    job = command("filter", "-", *arguments, "--taps", "taps.txt", *RAW)
+    child = subprocess.Popen(
+        job,
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    child.stdin.write(bytes(1 << 20))
+    child.stdin.flush()
+    return child
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_the_old_file(number):
+    save_taps([1])
+    Path("out.dat").write_text("old")
+    before = snapshot(".")
+    with start_on_a_pipe("out.dat", "--force") as child:
+        child.send_signal(number)
+        assert child.wait(60) == -number
+        assert (b"interrupted" in child.stderr.read()) == (number != signal.SIGKILL)
+    after = snapshot(".")
+    if number == signal.SIGKILL:  # On some file systems, that leaves a hidden draft.
+        after = {path: data for path, data in after.items() if path.suffix != ".part"}
+    assert after == before
+
+
+def test_a_file_that_appears_meanwhile_is_kept_and_the_others_are_taken_back():
+    save_taps([1])
+    with start_on_a_pipe("out.dat", "--report", "report.html") as child:
+        Path("report.html").write_text("theirs")
+        before = {path: data for path, data in snapshot(".").items() if path.suffix != ".part"}
+        child.stdin.close()
+        assert child.wait(60) == 1 and b"report.html" in child.stderr.read()
+    assert snapshot(".") == before
+
+
+@pytest.mark.parametrize("out", ["out.edf", "out.npy", "out.csv"])
+def test_a_full_disk_leaves_the_old_file(source, out):
+    Path(out).write_text("old")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10000, 10000))
+
+    refused(source, out, *BAND, "--force", preexec_fn=limit, saying=[out, "cannot write"])
+
+
+def test_the_report_goes_with_the_output(source):
+    job = [*BAND, "--decimate", 2, "--reference", "mean"]
+    summary = filter_file(source, "out.edf", *job, "--report", "report.html")
+    assert summary["files"] == ["out.edf", "report.html"]
+    page = Path("report.html").read_text()
+    assert "&#60;Cz&#62;" in page and "<Cz>" not in page and "Status" in page and "825" in page
+    filter_file(source, "plain.edf", *job)
+    assert Path("plain.edf").read_bytes() == Path("out.edf").read_bytes()
+    refused(source, "new.edf", *BAND, "--report", "report.html", saying="already exists")

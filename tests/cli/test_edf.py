@@ -1,0 +1,471 @@
+"""EDF and BDF, against MNE, pyedflib and SciPy."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import mne
+import numpy as np
+import pyedflib
+import pytest
+from scipy import signal
+from support import (
+    Signal,
+    annotations,
+    as_json,
+    assert_within,
+    causal,
+    corpus,
+    filter_file,
+    noise,
+    read_edf,
+    refused,
+    relative_error,
+    run,
+    save_taps,
+    treated,
+    warned,
+    write_edf,
+    zero_phase,
+)
+
+pytestmark = pytest.mark.usefixtures("workspace")
+mne.set_log_level("ERROR")
+
+BDF_RANGE = ("-262144", "262143", "-8388608", "8388607")
+PUBLIC_RECORDINGS = [
+    "edf/test.edf",
+    "edf/duplicate_channel_labels.edf",
+    "edf/test_edf_stim_channel.edf",
+    "edf/test_subsecond.edf",
+    "edf/test_uneven_samp.edf",
+    "bdf/test.bdf",
+    "bdf/test_bdf_stim_channel.bdf",
+    "bdf/test_generator.bdf",
+    "bdf/test_generator_datarec_generator_0_5.bdf",
+]
+
+
+def mne_taps(rate, low, high):
+    return mne.filter.create_filter(None, rate, low, high)
+
+
+def assert_signal(output, expected):
+    """Within one of the output's counts, and within the range that it declares."""
+    assert_within(output.physical, expected, abs(output.step))
+    assert int(output.digital_min) <= output.stored.min()
+    assert output.stored.max() <= int(output.digital_max)
+
+
+def assert_copied(output, original):
+    assert replace(output, stored=None) == replace(original, stored=None)
+    assert np.array_equal(output.stored, original.stored)
+
+
+def eeg_file(name="in.edf", rate=250, records=20, extra=()):
+    signals = [Signal(f"EEG {i}", noise(rate * records, seed=i)) for i in range(3)]
+    return write_edf(name, [*signals, *extra], records)
+
+
+@pytest.mark.parametrize("name", ["edf/test.edf", "bdf/test_bdf_stim_channel.bdf", "bdf/test.bdf"])
+def test_band_pass_matches_mne(name, device):
+    source = corpus(name)
+    out = "out" + source.suffix
+    summary = filter_file(source, out, "--band", 1, 40, "--device", device)
+    assert summary["filters"][0]["device"].startswith("cpu (") == (device == "cpu")
+
+    expected = mne.io.read_raw(source, preload=True).filter(1, 40)
+    actual = mne.io.read_raw(out, preload=True)
+    assert actual.ch_names == expected.ch_names
+    assert (actual.info["highpass"], actual.info["lowpass"]) == (1, 40)
+    assert actual.annotations == expected.annotations
+    for before, after in zip(read_edf(source).signals, read_edf(out).signals, strict=True):
+        if before.label in ("Status", "EDF Annotations"):
+            assert_copied(after, before)
+            assert before.label in treated(summary, "copied")
+        else:
+            picks = [before.label]
+            assert_within(actual.get_data(picks), expected.get_data(picks), after.step * 1e-6)
+
+
+@pytest.mark.parametrize("name", PUBLIC_RECORDINGS)
+def test_one_tap_changes_only_the_note(name):
+    source = corpus(name)
+    out = "out" + source.suffix
+    original = read_edf(source)
+    first = original.signals[0]
+    mixed = len({each.frames for each in original.signals[:-1]} | {first.frames}) > 1
+    pick = ["--pick", 0] if mixed or "uneven" in name else []
+    filter_file(source, out, "--taps", save_taps([1]), *pick)
+
+    result = read_edf(out)
+    assert result.fixed == original.fixed
+    assert result.signals[0].prefilter == f"{first.prefilter} firth: given taps, causal".strip()
+    for before, after in zip(original.signals, result.signals, strict=True):
+        assert_copied(replace(after, prefilter=before.prefilter), before)
+
+
+@pytest.mark.parametrize("name", PUBLIC_RECORDINGS)
+def test_public_recordings_match_scipy(name):
+    source = corpus(name)
+    out = "out" + source.suffix
+    summary = filter_file(source, out, "--highpass", 2)
+    original, result = read_edf(source), read_edf(out)
+    for before, after in zip(original.signals, result.signals, strict=True):
+        if before.label in treated(summary, "copied"):
+            assert_copied(after, before)
+            continue
+        rate = int(before.frames) / float(original.fixed[244:252])
+        assert_signal(after, zero_phase(mne_taps(rate, 2, None), before.physical))
+    assert set(treated(summary, "copied")) <= {
+        "Status",
+        "DIG DTRIG",
+        "EDF Annotations",
+        "BDF Annotations",
+    }
+    if name != "bdf/test.bdf":  # pyedflib refuses that file itself.
+        with pyedflib.EdfReader(out) as reader:
+            first = result.signals[0]
+            assert_within(reader.readSignal(0), first.physical, abs(first.step) * 1e-3)
+
+
+@pytest.mark.parametrize("name", ["edf/SC4001EC-Hypnogram.edf", "edf/test_edfann.edf"])
+def test_annotations_alone_are_shown_but_not_filtered(name):
+    assert as_json("info", corpus(name))["channels"][0]["kind"] == "annotation"
+    refused(corpus(name), "out.edf", "--band", 1, 40, saying="no signal channel")
+
+
+def test_many_blocks_match_scipy(device):
+    records = 2400
+    status = Signal("Status", noise(records * 500, seed=9))
+    source = eeg_file(rate=500, records=records, extra=[status, annotations(range(records))])
+    filter_file(source, "out.edf", "--band", 1, 40, "--device", device)
+    original, result = read_edf(source).signals, read_edf("out.edf").signals
+    for before, after in zip(original[:3], result[:3], strict=True):
+        assert after.range == before.range
+        assert_signal(after, zero_phase(mne_taps(500, 1, 40), before.physical))
+    assert_copied(result[3], original[3])
+    assert_copied(result[4], original[4])
+
+
+@pytest.mark.parametrize(
+    ("options", "method", "arguments"),
+    [
+        (["--notch", "50,100"], "notch_filter", {"freqs": [50, 100]}),
+        (["--bandstop", 8, 30], "filter", {"l_freq": 30, "h_freq": 8}),
+        (
+            ["--lowpass", 30, "--pad", "edge"],
+            "filter",
+            {"l_freq": None, "h_freq": 30, "pad": "edge"},
+        ),
+        (
+            ["--band", 2, 30, "--transition", "1.5,5", "--window", "blackman"],
+            "filter",
+            {
+                "l_freq": 2,
+                "h_freq": 30,
+                "l_trans_bandwidth": 1.5,
+                "h_trans_bandwidth": 5,
+                "fir_window": "blackman",
+            },
+        ),
+        (
+            ["--highpass", 1, "--length", 1001],
+            "filter",
+            {"l_freq": 1, "h_freq": None, "filter_length": 1001},
+        ),
+    ],
+)
+def test_designs_match_mne_to_the_edges(options, method, arguments):
+    filter_file(eeg_file(), "out.npy", *options, "--precision", "float64")
+    expected = getattr(mne.io.read_raw_edf("in.edf", preload=True), method)(**arguments)
+    assert relative_error(np.load("out.npy").T, expected.get_data() * 1e6) < 1e-11
+
+
+LABELS = ["STATUS", "status", "Trigger", "TRIG", "Event marker", "Sync", "Digital 1", "STI 014"]
+
+
+def test_trigger_channels_are_copied_unless_picked():
+    triggers = [Signal(label, noise(5000, seed=i)) for i, label in enumerate(LABELS)]
+    muscles = [Signal("EMG Dig", noise(5000)), Signal("Trigeminal", noise(5000))]
+    source = eeg_file(extra=triggers + muscles)
+    summary = filter_file(source, "out.edf", "--band", 1, 40, "--reference", "mean")
+    assert treated(summary, "copied") == LABELS
+
+    original, result = read_edf(source).signals, read_edf("out.edf").signals
+    for index in range(3, 3 + len(LABELS)):
+        assert_copied(result[index], original[index])
+    signals = np.transpose([each.physical for each in original[:3] + original[-2:]])
+    filtered = zero_phase(mne_taps(250, 1, 40), signals)
+    assert_signal(result[0], filtered[:, 0] - filtered.mean(axis=1))
+
+    summary = filter_file(source, "picked.edf", "--band", 1, 40, "--pick", "sync,0")
+    assert treated(summary, "filtered") == ["EEG 0", "Sync"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        ("-5859.3", "5859.19", "-32768", "32767"),
+        ("8711", "-8711", "-32768", "32767"),
+        ("-400", "1000", "-32768", "32767"),
+        ("0", "1000", "-32768", "32767"),
+        ("1000", "0", "-32768", "32767"),
+        ("0", "100", "0", "100"),
+        ("-1", "1", "-2048", "2047"),
+        ("175921", "175946", "-32768", "32767"),
+        ("0", "0.00321", "-32768", "32767"),
+        ("1e-12", "9e-12", "-32768", "32767"),
+    ],
+)
+def test_the_physical_signal_is_filtered_and_never_clipped(fields):
+    before = Signal("EEG", noise(5000, scale=3000), *fields)
+    summary = filter_file(write_edf("in.edf", [before], 20), "out.edf", "--highpass", 1)
+    after = read_edf("out.edf").signals[0]
+    assert_signal(after, zero_phase(mne_taps(250, 1, None), before.physical))
+    assert after.step == pytest.approx(before.step, rel=1e-4, abs=0)
+    assert summary["warnings"] == []
+    if fields[0] in ("-5859.3", "8711", "-400"):
+        assert after.range == fields
+    with pyedflib.EdfReader("out.edf") as reader:
+        assert_within(reader.readSignal(0), after.physical, abs(after.step) * 1e-3)
+
+
+def test_causal_start_is_from_physical_zero():
+    before = Signal("EEG", noise(5000), "0", "1000")
+    taps = signal.firwin(31, 0.2)
+    filter_file(write_edf("in.edf", [before], 20), "out.edf", "--taps", save_taps(taps))
+    assert_signal(read_edf("out.edf").signals[0], causal(taps, before.physical))
+
+
+@pytest.mark.parametrize(("name", "fields"), [("a.edf", ()), ("a.bdf", BDF_RANGE)])
+def test_results_past_the_storage_get_a_coarser_step(name, fields):
+    scale = 500_000 if fields else 3000
+    loud = Signal("loud", noise(5000, scale=scale, dtype=np.int32), *fields)
+    quiet = Signal("quiet", noise(5000, scale=10), *fields)
+    source = write_edf(name, [loud, quiet], 20)
+    summary = filter_file(source, "out" + name, "--taps", save_taps([10]))
+    result = read_edf("out" + name).signals
+    assert_signal(result[0], 10 * loud.physical)
+    assert_signal(result[1], 10 * quiet.physical)
+    assert result[0].step > loud.step and np.ptp(result[0].stored) > 0.99 * 2 * int(
+        loud.digital_max
+    )
+    assert result[1].range == quiet.range
+    assert summary["passes"] == 2 and summary["clipped"] == 0
+    assert len(summary["warnings"]) == 1 and warned(summary, "'loud'", "coarser")
+
+
+def test_results_that_no_header_can_hold_are_refused():
+    refused(eeg_file(), "out.edf", "--taps", save_taps([1e300, 1e300]), saying="too large")
+
+
+@pytest.mark.parametrize("fields", [("0", "0", "-32768", "32767"), ("-1", "1", "5", "5")])
+def test_a_channel_without_a_scale_is_copied(fields):
+    source = eeg_file(extra=[Signal("spare", noise(5000), *fields)])
+    summary = filter_file(source, "out.edf", "--band", 1, 40)
+    assert warned(summary, "'spare'", "no scale")
+    assert treated(summary, "filtered") == ["EEG 0", "EEG 1", "EEG 2"]
+    assert_copied(read_edf("out.edf").signals[3], read_edf(source).signals[3])
+
+
+def mixed_rates(seconds=2, records=30):
+    frames = {"fast": 1228, "slow": 4, "middle": 500, "fast too": 1228}
+    signals = [Signal(name, noise(count * records, seed=count)) for name, count in frames.items()]
+    return write_edf("in.edf", signals, records, seconds)
+
+
+@pytest.mark.parametrize("seconds", [0.5, 2, 9.59375])
+def test_each_rate_gets_its_own_filter(seconds):
+    summary = filter_file(mixed_rates(seconds), "out.edf", "--band", 1, 20)
+    assert [each["rate"] for each in summary["filters"]] == [1228 / seconds, 500 / seconds]
+    assert warned(summary, "copied unfiltered", "slow")
+    for before, after in zip(read_edf("in.edf").signals, read_edf("out.edf").signals, strict=True):
+        if before.label == "slow":
+            assert_copied(after, before)
+        else:
+            taps = mne_taps(int(before.frames) / seconds, 1, 20)
+            assert_signal(after, zero_phase(taps, before.physical))
+
+
+def test_what_needs_one_rate_asks_for_pick():
+    source, taps = mixed_rates(), save_taps([0.5, 0.25])
+    refused(source, "out.edf", "--taps", taps, saying=["--pick", "614 Hz: fast, fast too"])
+    refused(source, "out.npy", "--band", 1, 20, saying="--pick")
+    refused(source, "out.edf", "--reference", "mean", saying="--pick")
+
+    filter_file(source, "out.npy", "--taps", taps, "--pick", "middle")
+    expected = causal([0.5, 0.25], read_edf(source).signals[2].physical)
+    assert relative_error(np.load("out.npy")[:, 0], expected) < 2e-6
+
+
+@pytest.mark.parametrize("name", ["in.edf", "in.bdf"])
+@pytest.mark.parametrize(("claimed", "cut"), [(-1, 0), (-1, 100), (20, 100), (7, 0)])
+def test_unfinished_files_keep_their_whole_records(name, claimed, cut):
+    before = Signal("EEG", noise(5000))
+    data = Path(write_edf(name, [before], 20, claimed=claimed)).read_bytes()
+    Path(name).write_bytes(data[: len(data) - cut])
+    summary = filter_file(name, "out" + name, "--lowpass", 40)
+
+    records = 19 if cut else 20
+    result = read_edf("out" + name)
+    assert result.records == records
+    kept = before.physical[: records * 250]
+    assert_signal(result.signals[0], zero_phase(mne_taps(250, None, 40), kept))
+    assert warned(summary, f"gives {claimed} as", f"the {records} whole")
+    assert warned(summary, "dropped") == bool(cut)
+
+
+@pytest.mark.parametrize(
+    ("onsets", "cuts"), [([0, 1, 2, 10, 11], [750]), ([0.25, 1.25, 2.25, 3.25, 4.25], [])]
+)
+def test_segments_are_filtered_apart(onsets, cuts):
+    before = Signal("EEG", noise(1250))
+    source = write_edf("in.edf", [before, annotations(onsets)], 5, variant="EDF+D")
+    parts = [zero_phase(mne_taps(250, 2, 40), part) for part in np.split(before.physical, cuts)]
+    assert filter_file(source, "out.edf", "--band", 2, 40)["segments"] == len(parts)
+    result = read_edf("out.edf")
+    assert_signal(result.signals[0], np.concatenate(parts))
+    assert_copied(result.signals[1], read_edf(source).signals[1])
+    assert result.fixed == read_edf(source).fixed
+
+    summary = filter_file(source, "out.npy", "--band", 2, 15, "--decimate", 7)
+    assert warned(summary, "gaps") == bool(cuts)
+    parts = [zero_phase(mne_taps(250, 2, 15), part) for part in np.split(before.physical, cuts)]
+    assert relative_error(np.load("out.npy")[:, 0], np.concatenate([y[::7] for y in parts])) < 1e-5
+    found = as_json("info", source)["segments"]
+    assert [each["onset"] for each in found] == ([0, 10] if cuts else [0.25])
+
+
+def test_bdf_on_a_large_offset_keeps_every_count(device):
+    before = Signal("A1", noise(20480, scale=50, dtype=np.int32) + 700_000, *BDF_RANGE)
+    source = write_edf("in.bdf", [before], 10)
+    filter_file(source, "out.bdf", "--highpass", 1, "--device", device)
+    after = read_edf("out.bdf").signals[0]
+    assert after.range == BDF_RANGE
+    assert_signal(after, zero_phase(mne_taps(2048, 1, None), before.physical))
+
+
+def test_decimation_keeps_times_events_and_annotations():
+    pulses = np.zeros(5000, np.int16)
+    pulses[[3, 1001, 4004]] = 1, 2, 3
+    signals = [Signal("EEG", noise(5000)), Signal("half", noise(2500)), Signal("Status", pulses)]
+    source = write_edf("in.edf", [*signals, annotations(range(20))], 20, variant="EDF+C")
+    summary = filter_file(source, "out.edf", "--lowpass", 8, "--decimate", 5)
+    assert summary["warnings"] == []
+
+    result = read_edf("out.edf").signals
+    assert_signal(result[0], zero_phase(mne_taps(250, None, 8), signals[0].physical)[::5])
+    assert_signal(result[1], zero_phase(mne_taps(125, None, 8), signals[1].physical)[::5])
+    assert np.array_equal(result[2].stored, pulses.reshape(-1, 5).max(axis=1))
+    assert_copied(result[3], read_edf(source).signals[3])
+    with pyedflib.EdfReader("out.edf") as reader:
+        assert list(reader.getSampleFrequencies()) == [50, 25, 50]
+        assert reader.getFileDuration() == 20
+
+    refused(source, "no.edf", "--decimate", 4, saying="the factors that it can hold are 5, 25, 125")
+    refused(source, "no.edf", "--decimate", 5, "--skip", "half", saying=["alias", "half"])
+
+
+def test_reference_is_taken_in_physical_units():
+    signals = [
+        Signal("a", noise(5000, seed=1)),
+        Signal("b", noise(5000, seed=2), "1000", "-1000", unit="\xb5V"),
+        Signal("c", noise(5000, seed=3), "-400", "600"),
+    ]
+    filter_file(write_edf("in.edf", signals, 20), "out.edf", "--reference", "median")
+    median = np.median([each.physical for each in signals], axis=0)
+    for before, after in zip(signals, read_edf("out.edf").signals, strict=True):
+        assert_signal(after, before.physical - median)
+
+    signals[2].unit = "degC"
+    source = write_edf("units.edf", signals, 20)
+    refused(source, "no.edf", "--reference", "mean", saying=["degC", "--skip"])
+    refused(source, "no.edf", "--reference", "mean", "--pick", "a", saying="2 or more")
+
+
+def test_tables_hold_signals_in_physical_units():
+    signals = [
+        Signal("=1+1", noise(5000, seed=1), "0", "1000"),
+        Signal("Status", noise(5000)),
+        Signal('a,"b"', noise(5000, seed=2), "500", "-500"),
+    ]
+    source, taps = write_edf("in.edf", signals, 20), save_taps([0.5, 0.5])
+    expected = np.transpose([causal([0.5, 0.5], signals[i].physical) for i in (0, 2)])
+    assert treated(filter_file(source, "out.npy", "--taps", taps), "left_out") == ["Status"]
+    assert np.load("out.npy").dtype == np.float32
+    assert relative_error(np.load("out.npy"), expected) < 2e-6
+
+    filter_file(source, "out.csv", "--taps", taps)
+    assert Path("out.csv").read_text().splitlines()[0] == '\'=1+1,"a,""b"""'
+    cells = np.loadtxt("out.csv", np.float32, delimiter=",", skiprows=1)
+    assert np.array_equal(cells, np.load("out.npy"))
+
+    filter_file(source, "picked.npy", "--taps", taps, "--pick", "2,0")
+    assert relative_error(np.load("picked.npy"), expected[:, ::-1]) < 2e-6
+    filter_file(source, "skipped.npy", "--taps", taps, "--skip", 0)
+    expected[:, 0] = signals[0].physical
+    assert relative_error(np.load("skipped.npy"), expected) < 2e-6
+    refused(source, "no.npy", "--taps", taps, "--out-dtype", "int16", saying="physical units")
+
+
+@pytest.mark.parametrize(
+    ("at", "text", "saying"),
+    [
+        (0, b"RIFF", "not an EDF or BDF file"),
+        (184, b"512     ", "its own size"),
+        (244, b"0       ", "no duration"),
+        (252, b"9999", "cut off"),
+        (252, b"-3  ", "-3 channels"),
+        (252, b"x   ", "number of channels"),
+        (256 + 3 * 216, b"0       ", "samples per record"),
+        (256 + 3 * 216, b"99999999", "one record needs"),
+        (192, b"EDF+D", "no annotation channel"),
+    ],
+)
+def test_damaged_headers_are_refused(at, text, saying):
+    data = Path(eeg_file()).read_bytes()
+    Path("in.edf").write_bytes(data[:at] + text + data[at + len(text) :])
+    refused("in.edf", "out.edf", "--band", 1, 40, saying=["in.edf", saying])
+
+
+@pytest.mark.parametrize(("size", "saying"), [(0, "empty"), (100, "cut off"), (1030, "cut off")])
+def test_files_cut_before_a_record_are_refused(size, saying):
+    Path("in.edf").write_bytes(Path(eeg_file()).read_bytes()[:size])
+    refused("in.edf", "out.edf", "--band", 1, 40, saying=["in.edf", saying])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "saying"),
+    [
+        (["out.edf", "--band", 1, 130], "Nyquist"),
+        (["out.edf", "--band", 1, 40, "--pick", "Cz"], "no channel 'Cz'"),
+        (["out.edf", "--band", 1, 40, "--pick", "0-9"], "0 to 3"),
+        (["out.edf", "--band", 1, 40, "--pick", 3], "holds text"),
+        (["out.edf", "--band", 1, 40, "--skip", "0-2"], "no signal channel"),
+        (["out.edf", "--band", 1, 40, "--rate", 500], "header says 250"),
+        (["out.edf", "--band", 1, 40, "--out-dtype", "float32"], "cannot hold float32"),
+        (["out.edf", "--align-adc"], "Neuropixels"),
+        (["out.bdf", "--band", 1, 40], ".edf, .npy or .csv"),
+        (["out.wav", "--band", 1, 40], ".edf, .npy or .csv"),
+        (["-", "--band", 1, 40], ".edf, .npy or .csv"),
+    ],
+)
+def test_options_that_do_not_suit_the_file_are_refused(arguments, saying):
+    refused(eeg_file(extra=[annotations(range(20))]), *arguments, saying=saying)
+
+
+def test_info_describes_channels():
+    extra = [Signal("Status", noise(1000)), Signal("T\xe9mp", noise(20), "0", "50", "0", "500")]
+    source = eeg_file("IN.EDF", extra=extra)
+    info = as_json("info", source)
+    assert (info["format"], info["records"], info["seconds"]) == ("EDF", 20, 20)
+    facts = [
+        (each["name"], each["kind"], each["rate"], each["frames"]) for each in info["channels"]
+    ]
+    assert facts[2:] == [
+        ("EEG 2", "signal", 250, 5000),
+        ("Status", "trigger", 50, 1000),
+        ("Témp", "signal", 1, 20),
+    ]
+    text = run("info", source).stdout.decode()
+    assert "0-2" in text and "EEG 0, EEG 1, EEG 2" in text and "0.1 uV" in text
