@@ -57,7 +57,7 @@ struct FirOptions {
 
   Placement placement;
 
-  /// About how many frames will come, if known. It only helps to choose a device.
+  /// About how many frames will come, if known. It tells "auto" whether a GPU is worth opening.
   std::uint64_t expected_frames = 0;
 };
 
@@ -124,14 +124,18 @@ class Fir {
   /// Per channel, since construction or reset(). All zero for floating-point output.
   [[nodiscard]] std::vector<ChannelCounts> counts() const;
 
-  /// Where the work runs, for people to read, as in "cpu (AVX2, 8 threads)". An automatic choice is
-  /// made at the first block; until then this is empty.
+  /// Where the work has run, for people to read, as in "cpu (AVX2, 8 threads)". Unless one device
+  /// was named, this is empty until the first block.
   [[nodiscard]] std::string device() const;
+
+  /// The ways that the work so far could have been placed, the choice, and each device's share.
+  [[nodiscard]] Explanation explain() const;
 
   /// The precision in use. An automatic one is settled at the first block.
   [[nodiscard]] Precision precision() const noexcept;
 
-  /// What the user should be told, such as that the taps are not linear-phase.
+  /// What the user should be told, such as that the taps are not linear-phase. A device that fails
+  /// adds to these.
   [[nodiscard]] std::span<const std::string> warnings() const noexcept;
 
  private:

@@ -11,7 +11,7 @@ firth_add_layer(base SOURCES
 if(WIN32)
   target_sources(firth_base PRIVATE os/file_windows.cpp os/system_windows.cpp)
 else()
-  target_sources(firth_base PRIVATE os/file_posix.cpp os/system_posix.cpp)
+  target_sources(firth_base PRIVATE os/file_posix.cpp os/limits.cpp os/system_posix.cpp)
 endif()
 
 if(WIN32)

@@ -19,6 +19,9 @@ class ThreadPool {
 
   [[nodiscard]] std::size_t threads() const noexcept { return threads_; }
 
+  /// Changes threads(), to at least 1. Helpers that are no longer needed stay asleep.
+  void set_threads(std::size_t threads) noexcept { threads_ = threads; }
+
   /// Calls `function(task, worker)` for every task in [0, tasks) and waits for them all. Calls that
   /// overlap have different workers, which are below both threads() and `tasks`.
   ///

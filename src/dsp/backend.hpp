@@ -1,17 +1,19 @@
 // What a stream asks of a device. dsp/native and dsp/opencl implement it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "dsp/coding.hpp"
 #include "dsp/fir/filter_bank.hpp"
 #include "dsp/fir/overrides.hpp"
 #include "dsp/samples.hpp"
 #include "firth/fir.hpp"
-#include "schedule/chooser.hpp"
+#include "schedule/roster.hpp"
 
 namespace firth::dsp {
 
@@ -28,11 +30,34 @@ struct OwnedRows {
 ///
 /// Those frames exist, and the result depends on nothing but the tile.
 struct Tile {
-  Samples past;   ///< Rows in the back end's memory.
+  Samples past;   ///< Rows, in the back end's memory or the host's.
   Samples block;  ///< Any samples, or none.
   std::size_t start = 0;
   TapRange taps;
-  Samples out;  ///< Any samples that overlap neither input.
+  Samples out;              ///< Any samples that overlap neither input.
+  std::size_t channel = 0;  ///< The stream's number for the tile's first channel.
+
+  [[nodiscard]] Tile slice_channels(std::size_t first, std::size_t count) const noexcept {
+    return {past.slice_channels(first, count),
+            block.slice_channels(first, count),
+            start,
+            taps,
+            out.slice_channels(first, count),
+            channel + first};
+  }
+
+  [[nodiscard]] Tile slice_outputs(std::size_t first, std::size_t count,
+                                   std::size_t decimate) const noexcept {
+    return {past, block, start + (first * decimate), taps, out.slice_frames(first, count), channel};
+  }
+
+  /// The frames that the outputs need, from each of the two inputs.
+  [[nodiscard]] std::pair<Samples, Samples> inputs(std::size_t decimate) const noexcept {
+    const std::size_t end = start + ((out.frames - 1) * decimate) + taps.count;
+    const std::size_t seam = std::clamp(past.frames, start, end);
+    return {past.slice_frames(std::min(start, past.frames), seam - start),
+            block.slice_frames(seam - std::min(seam, past.frames), end - seam)};
+  }
 };
 
 /// What a back end is made from. It outlives the back end.
@@ -46,7 +71,7 @@ struct BackendSetup {
 /// One device at work on one stream.
 ///
 /// Calls take effect in order. One that reads or writes host memory has finished with it when it
-/// returns; the rest may still be running. All Samples have all of the stream's channels. Nothing
+/// returns; the rest may still be running. Only a tile may have some of the channels. Nothing
 /// is allocated for shapes that the back end has seen before.
 class Backend {
  public:
@@ -67,6 +92,12 @@ class Backend {
   virtual void add(const Samples& from, const Samples& to) = 0;
 
   virtual void convolve(const Tile& tile) = 0;
+
+  /// Compiles what tiles of about `outputs` outputs need, and promises to compile nothing after.
+  virtual void prepare(std::size_t outputs) = 0;
+
+  /// Works on this many host threads from now on: at most as many as it was made with.
+  virtual void use_threads(std::size_t threads) noexcept = 0;
 
   /// Adds to `counts` what has been counted since the last call.
   virtual void collect_counts(std::span<ChannelCounts> counts) = 0;

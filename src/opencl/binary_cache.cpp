@@ -7,8 +7,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
-#include <random>
 #include <tuple>
 #include <utility>
 
@@ -20,7 +18,6 @@ namespace {
 
 constexpr std::string_view entry_format = "firth program 1";
 constexpr std::string_view entry_suffix = ".program";
-constexpr std::string_view unfinished_suffix = ".unfinished";
 constexpr std::size_t checksum_digits = 16;
 
 std::string hex_hash(std::string_view bytes, std::uint64_t seed = 0) {
@@ -118,13 +115,6 @@ std::optional<CompiledProgram> decode_entry(const std::string& key, std::string_
   return program;
 }
 
-bool write_whole(const std::filesystem::path& path, const std::string& bytes) {
-  std::ofstream file(path, std::ios::binary);
-  file.write(bytes.data(), std::ssize(bytes));
-  file.close();
-  return !file.fail();
-}
-
 }  // namespace
 
 std::string cache_key(std::string_view source, std::string_view flags,
@@ -145,11 +135,7 @@ BinaryCache::BinaryCache(std::filesystem::path folder, std::uint64_t capacity)
     : folder_(std::move(folder)), capacity_(capacity) {}
 
 std::optional<BinaryCache> BinaryCache::from_environment() {
-  if (const auto named = os::environment_path("FIRTH_CACHE_DIR")) {
-    return BinaryCache(*named / "programs");
-  }
-  // Never a shared temporary folder: whoever can write an entry can run code as its reader.
-  if (const auto usual = os::user_cache_folder()) return BinaryCache(*usual / "firth" / "programs");
+  if (const auto folder = cache_folder()) return BinaryCache(*folder / "programs");
   return std::nullopt;
 }
 
@@ -173,14 +159,7 @@ std::optional<CompiledProgram> BinaryCache::load(const std::string& key) const {
 void BinaryCache::store(const std::string& key, const CompiledProgram& program) const {
   const std::string bytes = encode_entry(key, program);
   if (bytes.size() > capacity_) return;
-  std::random_device random;  // Process ids repeat between hosts and containers.
-  const std::filesystem::path unfinished =
-      folder_ / fmt::format("{}-{:x}-{:x}{}", key, random(), random(), unfinished_suffix);
-
-  std::error_code error;
-  create_directories(folder_, error);
-  if (write_whole(unfinished, bytes)) rename(unfinished, entry_path(key), error);
-  remove(unfinished, error);
+  replace_whole(entry_path(key), bytes);
   shrink_to_capacity();
 }
 

@@ -1,7 +1,12 @@
 #include "opencl/folder.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <fstream>
+#include <random>
+
+#include "base/os/process.hpp"
 
 namespace firth::opencl {
 
@@ -27,6 +32,27 @@ std::optional<std::string> read_whole(const std::filesystem::path& path) {
   file.seekg(0);
   if (!file.read(bytes.data(), std::ssize(bytes))) return std::nullopt;
   return bytes;
+}
+
+void replace_whole(const std::filesystem::path& path, std::string_view bytes) {
+  std::random_device random;  // Process ids repeat between hosts and containers.
+  std::filesystem::path unfinished = path.parent_path() / path.stem();
+  unfinished += fmt::format("-{:x}-{:x}{}", random(), random(), unfinished_suffix);
+
+  std::error_code error;
+  create_directories(path.parent_path(), error);
+  std::ofstream file(unfinished, std::ios::binary);
+  file.write(bytes.data(), std::ssize(bytes));
+  file.close();
+  if (!file.fail()) rename(unfinished, path, error);
+  remove(unfinished, error);
+}
+
+std::optional<std::filesystem::path> cache_folder() {
+  if (auto named = os::environment_path("FIRTH_CACHE_DIR")) return named;
+  // Never a shared temporary folder: whoever can write a program can run code as its reader.
+  if (const auto usual = os::user_cache_folder()) return *usual / "firth";
+  return std::nullopt;
 }
 
 std::string shown(const std::filesystem::path& path) {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "base/os/process.hpp"
+#include "base/os/system.hpp"
 #include "base/text.hpp"
 #include "opencl/folder.hpp"
 
@@ -112,6 +113,18 @@ std::vector<Finding> explain_hardware(std::span<const Device> listed,
     explain_nodes(root / folder, nothing_lost ? Severity::note : Severity::problem, findings);
   }
   return findings;
+}
+
+bool may_have_gpu() {
+  std::error_code error;
+  if (!std::filesystem::exists("/proc/self", error)) return true;
+  if (os::environment("OCL_ICD_VENDORS") || os::environment("OCL_ICD_FILENAMES")) return true;
+  // NVIDIA's driver makes its nodes at first use. The last three are WSL, Arm and Qualcomm.
+  constexpr std::array signs = {
+      "/dev/nvidiactl", "/proc/driver/nvidia", "/dev/nvmap",   "/dev/dri", "/dev/kfd",
+      "/dev/dxg",       "/dev/mali0",          "/dev/kgsl-3d0"};
+  return std::ranges::any_of(
+      signs, [&](const char* path) { return std::filesystem::exists(path, error); });
 }
 
 }  // namespace firth::opencl

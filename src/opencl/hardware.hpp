@@ -15,4 +15,8 @@ namespace firth::opencl {
 [[nodiscard]] std::vector<Finding> explain_hardware(std::span<const Device> listed,
                                                     const std::filesystem::path& root);
 
+/// False only where it is plain, with no driver loaded, that OpenCL will list no GPU: on Linux with
+/// no GPU's device node, and no environment variable that names drivers.
+[[nodiscard]] bool may_have_gpu();
+
 }  // namespace firth::opencl

@@ -1,4 +1,7 @@
 firth_add_layer(schedule USES base opencl SOURCES
-  chooser.cpp
+  costs.cpp
   dispatcher.cpp
+  explanation.cpp
+  planner.cpp
+  roster.cpp
   shift.cpp)

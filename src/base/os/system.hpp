@@ -8,7 +8,7 @@
 
 namespace firth::os {
 
-/// The cores that this process may run on: at least 1.
+/// The cores that this process may use, by its affinity and its container's quota: at least 1.
 [[nodiscard]] std::size_t usable_cores();
 
 /// The bytes that this process can still take without swapping or passing its container's limit.

@@ -5,46 +5,25 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
-#include <limits>
-#include <string_view>
 #include <thread>
 
+#include "base/os/limits.hpp"
+
 namespace firth::os {
-namespace {
-
-// The number that follows the word `key` in a file, or with no key the file's first word.
-std::optional<std::uint64_t> read_number(const char* path, std::string_view key = {}) {
-  std::ifstream file(path);
-  for (std::string word; !key.empty() && word != key;) {
-    if (!(file >> word)) return std::nullopt;
-  }
-  std::uint64_t number = 0;
-  if (!(file >> number)) return std::nullopt;
-  return number;
-}
-
-}  // namespace
 
 std::size_t usable_cores() {
+  std::size_t cores = std::max(1U, std::thread::hardware_concurrency());
 #ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
 #endif
-  return std::max(1U, std::thread::hardware_concurrency());
+  // Every stream asks, and the answer takes several files.
+  static const std::size_t quota = core_quota("/");
+  return std::min(cores, quota);
 }
 
 std::uint64_t available_memory() {
-  std::uint64_t bytes = std::numeric_limits<std::uint64_t>::max();
-  if (const auto kibibytes = read_number("/proc/meminfo", "MemAvailable:")) {
-    bytes = *kibibytes * 1024;
-  }
-  if (const auto limit = read_number("/sys/fs/cgroup/memory.max")) {
-    // Cached files count towards the limit too, but give way.
-    const std::uint64_t used = read_number("/sys/fs/cgroup/memory.stat", "anon").value_or(0);
-    bytes = std::min(bytes, *limit - std::min(*limit, used));
-  }
-  return bytes;
+  return memory_left("/");
 }
 
 std::uint64_t process_id() noexcept {

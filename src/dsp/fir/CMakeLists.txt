@@ -5,5 +5,8 @@ target_sources(firth_dsp PRIVATE
   history.cpp
   padding.cpp
   partitions.cpp
+  recruiter.cpp
   saved_state.cpp
-  stream.cpp)
+  stream.cpp
+  team.cpp
+  workload.cpp)

@@ -1,7 +1,6 @@
 #include "dsp/fir/engine.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/sample_dispatch.hpp"
 #include "dsp/fir/padding.hpp"
@@ -20,9 +19,9 @@ Samples host_rows_like(const Samples& rows, void* data) {
 
 }  // namespace
 
-Engine::Engine(std::unique_ptr<Backend> backend, const FilterBank& bank, const Timeline& timeline,
-               Pad pad, Algorithm algorithm)
-    : backend_(std::move(backend)),
+Engine::Engine(Backend& backend, const FilterBank& bank, const Timeline& timeline, Pad pad,
+               Algorithm algorithm)
+    : backend_(&backend),
       timeline_(timeline),
       pad_(pad),
       algorithm_(algorithm),
@@ -31,8 +30,16 @@ Engine::Engine(std::unique_ptr<Backend> backend, const FilterBank& bank, const T
                   algorithm == Algorithm::partitioned ? forced_shortest_partition
                                                       : backend_->shortest_partition()) {}
 
-void Engine::process(Samples block, const Samples& out) {
-  if (timeline_.lead > 0 && position_ < timeline_.wait) {
+bool Engine::is_starting() const noexcept {
+  return timeline_.lead > 0 && position_ < timeline_.wait;
+}
+
+bool Engine::is_small(const Samples& block) const noexcept {
+  return !is_starting() && block.frames <= history_.room();
+}
+
+void Engine::process(Samples block, const Samples& out, TileRunner* runner) {
+  if (is_starting()) {
     const std::size_t count = std::min<std::size_t>(block.frames, timeline_.wait - position_);
     history_.append(block.slice_frames(0, count));
     position_ += count;
@@ -40,15 +47,16 @@ void Engine::process(Samples block, const Samples& out) {
     pad_start();
     block = block.last_frames(block.frames - count);
   }
-  advance(block, out);
+  advance(block, out, runner);
 }
 
-void Engine::finish(const Samples& out) {
+void Engine::finish(const Samples& out, TileRunner* runner) {
   if (out.frames > 0) {
-    if (position_ < timeline_.wait) pad_start();
+    if (is_starting()) pad_start();
     const std::size_t last = std::min<std::uint64_t>(position_, timeline_.delay + 1);
     const Samples signal = history_.frames().last_frames(last);
-    advance(make_padding(*backend_, signal, End::finish, pad_, timeline_.delay, padding_), out);
+    advance(make_padding(*backend_, signal, End::finish, pad_, timeline_.delay, padding_), out,
+            runner);
   }
   restart();
 }
@@ -62,7 +70,7 @@ void Engine::pad_start() {
 }
 
 // A small block joins the history and is read from there. A large one is read where it lies.
-void Engine::advance(const Samples& block, const Samples& out) {
+void Engine::advance(const Samples& block, const Samples& out, TileRunner* runner) {
   const bool small = block.frames <= history_.room();
   if (small) history_.append(block);
   position_ += block.frames;
@@ -75,7 +83,9 @@ void Engine::advance(const Samples& block, const Samples& out) {
     tile.start = tile.past.frames + tile.block.frames - (position_ - first_end) - timeline_.taps;
 
     const std::size_t head = head_for(block.frames);
-    if (small && partitions_.reach_past(head)) {
+    if (runner != nullptr) {
+      runner->run(tile);
+    } else if (small && partitions_.reach_past(head)) {
       partitions_.convolve(tile, first_output, head);
     } else {
       backend_->convolve(tile);
@@ -97,6 +107,17 @@ Samples Engine::hold(const Samples& block) {
   const Samples copy = held_.samples.slice_frames(0, block.frames);
   backend_->copy(block, copy);
   return copy;
+}
+
+void Engine::skip(const Samples& block) {
+  history_.append(block);
+  position_ += block.frames;
+}
+
+void Engine::catch_up(const Engine& leader) {
+  position_ = leader.position_;
+  partitions_.forget();
+  backend_->copy(leader.kept(), kept());
 }
 
 void Engine::restart() {

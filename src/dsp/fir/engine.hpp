@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -15,17 +14,38 @@
 
 namespace firth::dsp {
 
-/// Turns a signal's blocks into tiles for one back end. Its callers have checked the blocks.
+/// Computes an Engine's tiles in place of its own back end.
+class TileRunner {
+ public:
+  TileRunner() = default;
+  TileRunner(const TileRunner&) = delete;
+  TileRunner& operator=(const TileRunner&) = delete;
+  virtual ~TileRunner() = default;
+
+  virtual void run(const Tile& tile) = 0;
+};
+
+/// Turns a signal's blocks into tiles, and keeps its history in one back end's memory. Its callers
+/// have checked the blocks.
 class Engine {
  public:
-  Engine(std::unique_ptr<Backend> backend, const FilterBank& bank, const Timeline& timeline,
-         Pad pad, Algorithm algorithm);
+  Engine(Backend& backend, const FilterBank& bank, const Timeline& timeline, Pad pad,
+         Algorithm algorithm);
 
   /// `out` has exactly the frames that the Timeline gives for this block.
-  void process(Samples block, const Samples& out);
+  void process(Samples block, const Samples& out, TileRunner* runner = nullptr);
 
   /// `out` has exactly the outputs that are still owed.
-  void finish(const Samples& out);
+  void finish(const Samples& out, TileRunner* runner);
+
+  /// Whether `block` comes after the signal's padded start, and is too short to be worth dividing.
+  [[nodiscard]] bool is_small(const Samples& block) const noexcept;
+
+  /// Takes in a small block whose outputs another Engine has written.
+  void skip(const Samples& block);
+
+  /// Continues the signal of an Engine whose history is on the host.
+  void catch_up(const Engine& leader);
 
   /// A copy of `block`, good until the next call.
   [[nodiscard]] Samples hold(const Samples& block);
@@ -42,15 +62,14 @@ class Engine {
   /// Continues a signal from what position() and read_history() gave.
   void resume(std::uint64_t position, std::span<const double> history);
 
-  [[nodiscard]] Backend& backend() noexcept { return *backend_; }
-
  private:
   [[nodiscard]] Samples kept() const noexcept;
+  [[nodiscard]] bool is_starting() const noexcept;
   void pad_start();
-  void advance(const Samples& block, const Samples& out);
+  void advance(const Samples& block, const Samples& out, TileRunner* runner);
   [[nodiscard]] std::size_t head_for(std::size_t block_frames) const noexcept;
 
-  std::unique_ptr<Backend> backend_;
+  Backend* backend_;
   Timeline timeline_;
   Pad pad_;
   Algorithm algorithm_;

@@ -66,6 +66,10 @@ std::string Fir::device() const {
   return stream_->device();
 }
 
+Explanation Fir::explain() const {
+  return stream_->explain();
+}
+
 Precision Fir::precision() const noexcept {
   return stream_->precision();
 }

@@ -18,6 +18,13 @@ enum class Algorithm : std::uint8_t {
   partitioned,  ///< Partitions from 8 taps up, on blocks of up to max(taps / 4, 256) frames.
 };
 
+enum class Sharing : std::uint8_t {
+  planned,
+  /// Devices take turns, block by block and within large ones, whatever they cost. "auto" opens
+  /// every OpenCL device at once, in the background.
+  in_turns,
+};
+
 struct Overrides {
   Algorithm algorithm = Algorithm::automatic;
 
@@ -26,6 +33,8 @@ struct Overrides {
 
   /// The samples that an OpenCL device is handed at a time; 0 means the tuned figure.
   std::size_t piece_samples = 0;
+
+  Sharing sharing = Sharing::planned;
 };
 
 using native::simd_targets;

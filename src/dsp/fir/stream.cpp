@@ -3,15 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "dsp/blocks.hpp"
-#include "dsp/native/native_backend.hpp"
-#include "dsp/opencl/opencl_backend.hpp"
-#include "dsp/opencl/workplace.hpp"
 #include "firth/error.hpp"
 
 namespace firth::dsp {
@@ -26,14 +22,6 @@ FirOptions checked(FirOptions options) {
   return options;
 }
 
-// About what one core takes for a whole stream, which grows with the logarithm of the taps.
-double core_seconds(const FirOptions& options, std::size_t taps, SampleType real) {
-  constexpr double seconds_per_byte_and_doubling = 0.04e-9;
-  return static_cast<double>(options.expected_frames) *
-         static_cast<double>(options.channels * size_of(real)) *
-         std::log2(static_cast<double>(taps + 1)) * seconds_per_byte_and_doubling;
-}
-
 }  // namespace
 
 FirStream::FirStream(const Taps& taps, FirOptions options, Overrides overrides,
@@ -43,14 +31,12 @@ FirStream::FirStream(const Taps& taps, FirOptions options, Overrides overrides,
       queue_(std::move(queue)),
       bank_(taps, options_.channels, options_.decimate),
       timeline_(bank_.length(), options_),
-      chooser_(queue_ ? schedule::Chooser(queue_->device(), options_.placement.threads)
-                      : schedule::Chooser(options_.placement)),
+      roster_(queue_ ? schedule::Roster(queue_->device(), options_.placement.threads)
+                     : schedule::Roster(options_.placement)),
       counts_(options_.channels) {
   const bool float64 = options_.precision == Precision::float64;
   require_history(float64 ? SampleType::float64 : SampleType::float32);
-  if (chooser_.is_settled()) {
-    device_ = describe(chooser_.choose({.float64 = float64}), overrides_, chooser_.threads());
-  }
+  static_cast<void>(roster_.targets({.float64 = float64}));  // Refuses a device at once.
   if (options_.phase == Phase::zero && !bank_.linear_phase()) {
     warnings_.emplace_back(
         "the taps are not linear-phase, so removing their delay does not give zero phase");
@@ -69,7 +55,7 @@ std::size_t FirStream::process(const Samples& in, const Samples& out) {
   require_types(*types_, {in.type, out.type});
 
   const Samples written = out.slice_frames(0, frames);
-  engine_->process(may_overlap(in, written) ? engine_->hold(in) : in, written);
+  team_->process(may_overlap(in, written) ? team_->home().hold(in) : in, written);
   return frames;
 }
 
@@ -79,7 +65,7 @@ std::size_t FirStream::finish(const Samples& out) {
     check_block(out, "output", options_.channels, frames, queue_);
     require_types(*types_, {types_->in, out.type});
   }
-  if (engine_) engine_->finish(out.slice_frames(0, frames));
+  if (team_) team_->finish(out.slice_frames(0, frames));
   return frames;
 }
 
@@ -92,9 +78,9 @@ std::size_t FirStream::tail_frames() const noexcept {
 }
 
 void FirStream::reset() {
-  if (engine_) {
-    engine_->restart();
-    engine_->backend().collect_counts(counts_);
+  if (team_) {
+    team_->restart();
+    team_->collect_counts(counts_);
   }
   std::ranges::fill(counts_, ChannelCounts{});
   types_.reset();
@@ -102,7 +88,7 @@ void FirStream::reset() {
 
 std::vector<std::byte> FirStream::save_state() {
   SavedState state{.types = types_, .position = position(), .counts = counts()};
-  if (types_) state.history = engine_->read_history();
+  if (types_) state.history = team_->home().read_history();
   return encode(identity(), state);
 }
 
@@ -112,12 +98,23 @@ void FirStream::restore_state(std::span<const std::byte> bytes) {
   reset();
   types_ = state.types;
   counts_ = std::move(state.counts);
-  if (types_) engine_->resume(state.position, state.history);
+  if (types_) team_->resume(state.position, state.history);
 }
 
 const std::vector<ChannelCounts>& FirStream::counts() {
-  if (engine_) engine_->backend().collect_counts(counts_);
+  if (team_) team_->collect_counts(counts_);
   return counts_;
+}
+
+std::string FirStream::device() {
+  if (team_) return team_->planner().devices();
+  const std::vector<schedule::Target> targets = roster_.targets({});
+  if (roster_.is_open() || targets.size() > 1) return {};
+  return describe(targets.front(), overrides_, roster_.threads());
+}
+
+Explanation FirStream::explain() {
+  return team_ ? team_->planner().explain() : Explanation{};
 }
 
 Precision FirStream::precision() const noexcept {
@@ -141,7 +138,7 @@ StreamIdentity FirStream::identity() const {
 }
 
 std::uint64_t FirStream::position() const noexcept {
-  return engine_ ? engine_->position() : 0;
+  return team_ ? team_->position() : 0;
 }
 
 void FirStream::require_history(SampleType real) const {
@@ -151,20 +148,17 @@ void FirStream::require_history(SampleType real) const {
 }
 
 void FirStream::start(SampleTypes types) {
-  if (!engine_ || types != SampleTypes{coding_.in, coding_.out}) {
+  if (!team_ || types != SampleTypes{coding_.in, coding_.out}) {
     Coding coding = make_coding(coding_options(), types.in, types.out);
-    const schedule::Target target =
-        chooser_.choose({.float64 = coding.has_float64(),
-                         .core_seconds = core_seconds(options_, bank_.length(), coding.real)});
     types_.reset();
-    engine_.reset();
+    team_.reset();
     coding_ = std::move(coding);
     require_history(coding_.real);
-    const BackendSetup setup{&coding_, &bank_, chooser_.threads(), &overrides_};
-    engine_.emplace(
-        target ? opencl::make_backend(setup, *target, queue_) : native::make_backend(setup), bank_,
-        timeline_, options_.pad, overrides_.algorithm);
-    device_ = describe(target, overrides_, chooser_.threads());
+    team_.emplace(TeamSetup{{&coding_, &bank_, roster_.threads(), &overrides_},
+                            &options_,
+                            &roster_,
+                            &queue_,
+                            &warnings_});
   }
   types_ = types;
 }

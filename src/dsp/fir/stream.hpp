@@ -8,15 +8,15 @@
 #include <vector>
 
 #include "dsp/coding.hpp"
-#include "dsp/fir/engine.hpp"
 #include "dsp/fir/saved_state.hpp"
+#include "dsp/fir/team.hpp"
 #include "firth/fir.hpp"
-#include "schedule/chooser.hpp"
+#include "schedule/roster.hpp"
 
 namespace firth::dsp {
 
 /// What stands behind a Fir, whose header has the contracts. It checks what callers hand over, and
-/// starts an Engine on a device once the first block has shown the sample types.
+/// starts a Team once the first block has shown the sample types.
 class FirStream {
  public:
   FirStream(const Taps& taps, FirOptions options, Overrides overrides, std::optional<Queue> queue);
@@ -36,7 +36,8 @@ class FirStream {
   void restore_state(std::span<const std::byte> bytes);
 
   [[nodiscard]] const std::vector<ChannelCounts>& counts();
-  [[nodiscard]] const std::string& device() const noexcept { return device_; }
+  [[nodiscard]] std::string device();
+  [[nodiscard]] Explanation explain();
   [[nodiscard]] Precision precision() const noexcept;
   [[nodiscard]] std::span<const std::string> warnings() const noexcept { return warnings_; }
 
@@ -52,16 +53,15 @@ class FirStream {
   std::optional<Queue> queue_;
   FilterBank bank_;
   Timeline timeline_;
-  schedule::Chooser chooser_;
+  schedule::Roster roster_;
   std::vector<std::string> warnings_;
-  std::string device_;
 
   std::optional<SampleTypes> types_;
   std::vector<ChannelCounts> counts_;
 
   // These outlive a reset, in case the next signal has the same types.
   Coding coding_;
-  std::optional<Engine> engine_;
+  std::optional<Team> team_;
 };
 
 }  // namespace firth::dsp

@@ -27,18 +27,6 @@ Samples every_nth(const Samples& samples, std::size_t first, std::size_t step, s
   return picked;
 }
 
-// Part of a tile, whose channel 0 is the stream's `channel`.
-struct Batch : Tile {
-  std::size_t channel = 0;
-
-  // The frames that it reads from the block.
-  [[nodiscard]] Samples fresh_input(std::size_t decimate) const {
-    const std::size_t end = start + ((out.frames - 1) * decimate) + taps.count;
-    const std::size_t first = std::max(start, past.frames);
-    return block.slice_frames(first - past.frames, std::max(first, end) - first);
-  }
-};
-
 // The batches of one tile, numbered in the order in which their samples lie in memory.
 struct Batches {
   const Tile* tile;
@@ -50,16 +38,11 @@ struct Batches {
 
   [[nodiscard]] std::size_t size() const { return strips * spans; }
 
-  Batch operator[](std::size_t index) const {
+  Tile operator[](std::size_t index) const {
     const std::size_t channel = (interleaved ? index % strips : index / spans) * cuts.strip;
     const std::size_t output = (interleaved ? index / strips : index % spans) * cuts.span;
-    const auto strip = [&](const Samples& samples) {
-      return samples.slice_channels(channel, std::min(cuts.strip, tile->out.channels - channel));
-    };
-    return {{strip(tile->past), strip(tile->block), tile->start + (output * phases.decimate),
-             tile->taps,
-             strip(tile->out).slice_frames(output, std::min(cuts.span, tile->out.frames - output))},
-            channel};
+    return tile->slice_channels(channel, std::min(cuts.strip, tile->out.channels - channel))
+        .slice_outputs(output, std::min(cuts.span, tile->out.frames - output), phases.decimate);
   }
 };
 
@@ -116,9 +99,9 @@ class NativeBackend final : public Backend {
   void convolve(const Tile& tile) override {
     const Phases phases{tile.taps.count, bank_->decimate()};
     const bool interleaved = tile.block.is_interleaved() || tile.out.is_interleaved();
-    const Cuts cuts =
-        choose_cuts({phases, channels_, tile.out.frames, kernels_.lanes, sizeof(Real), interleaved},
-                    algorithm_, pool_.threads());
+    const Cuts cuts = choose_cuts(
+        {phases, tile.out.channels, tile.out.frames, kernels_.lanes, sizeof(Real), interleaved},
+        algorithm_, pool_.threads());
     const RowFilter<Real>& filter = row_filter(tile.taps, cuts.fft_size);
     const std::size_t stride = row_stride<Real>(cuts.span + phases.length() + row_slack);
     const Job job{&filter, phases, stride};
@@ -133,12 +116,16 @@ class NativeBackend final : public Backend {
         // Workers go at much the same pace, and so take tasks in turn.
         const std::size_t next =
             index + 1 < end ? index + 1 : (task + pool_.threads()) * cuts.batches_per_task;
-        const Batch batch = batches[index];
-        const Batch following = next < batches.size() ? batches[next] : batch;
+        const Tile batch = batches[index];
+        const Tile following = next < batches.size() ? batches[next] : batch;
         filter_batch(job, batch, upcoming(batch, following), worker);
       }
     });
   }
+
+  void prepare(std::size_t /*outputs*/) override {}
+
+  void use_threads(std::size_t threads) noexcept override { pool_.set_threads(threads); }
 
   void collect_counts(std::span<ChannelCounts> counts) override {
     converter_.collect_counts(counts);
@@ -172,13 +159,13 @@ class NativeBackend final : public Backend {
 
   // Any worker may get any task, so all are made ready before the first has one.
   void reserve_scratch(std::size_t tasks, std::size_t reals) {
-    for (std::size_t worker = 0; worker < std::min(tasks, scratch_.size()); ++worker) {
+    for (std::size_t worker = 0; worker < std::min(tasks, pool_.threads()); ++worker) {
       scratch_[worker].reserve(reals * sizeof(Real));
     }
   }
 
   // The input of `batch` from its first frame on, if the kernels can read it where it lies.
-  [[nodiscard]] Samples rows_in_place(const Batch& batch) const {
+  [[nodiscard]] Samples rows_in_place(const Tile& batch) const {
     const bool in_past = batch.start < batch.past.frames;
     const Samples& source = in_past ? batch.past : batch.block;
     const std::size_t first = in_past ? batch.start : batch.start - batch.past.frames;
@@ -189,7 +176,7 @@ class NativeBackend final : public Backend {
   }
 
   // Each channel gets a row for each phase, followed by zeros.
-  void gather_phases(const Job& job, const Batch& batch, Real* rows) const {
+  void gather_phases(const Job& job, const Tile& batch, Real* rows) const {
     const std::size_t step = job.phases.decimate;
     const std::size_t channel_stride = job.phases.count() * job.stride;
     for (std::size_t phase = 0; phase < job.phases.count(); ++phase, rows += job.stride) {
@@ -209,12 +196,12 @@ class NativeBackend final : public Backend {
   }
 
   // Output that is written in place is needed at once, and so fetched a batch earlier.
-  [[nodiscard]] Upcoming upcoming(const Batch& batch, const Batch& following) const {
-    return {Lookahead(following.fresh_input(bank_->decimate())),
+  [[nodiscard]] Upcoming upcoming(const Tile& batch, const Tile& following) const {
+    return {Lookahead(following.inputs(bank_->decimate()).second),
             Lookahead(coding_->can_hold_rows(batch.out) ? following.out : batch.out)};
   }
 
-  void filter_batch(const Job& job, const Batch& batch, Upcoming upcoming, std::size_t worker) {
+  void filter_batch(const Job& job, const Tile& batch, Upcoming upcoming, std::size_t worker) {
     Real* const work = scratch_[worker].template as<Real>();
     Real* const rows = work + job.filter->work_size();
     const std::size_t channel_stride = job.phases.count() * job.stride;

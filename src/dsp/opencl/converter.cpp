@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "convert.cl.hpp"
@@ -60,6 +61,7 @@ Converter::Converter(const Workplace& workplace, const Coding& coding, std::size
       zeros_(workplace.upload(std::vector<double>(2 * coding.channels()))),
       device_counts_(workplace.context().allocate<std::uint32_t>(2 * coding.channels())),
       fetched_counts_(device_counts_.size()),
+      known_counts_(device_counts_.size()),
       counts_(coding.channels()),
       staging_(workplace, threads) {
   workplace.queue().fill(device_counts_, 0, device_counts_.size(), 0);
@@ -149,11 +151,13 @@ void Converter::clear(const Samples& rows) const {
 void Converter::fetch_counts() {
   if (frames_counted_ == 0) return;
   workplace_->queue().read(device_counts_, 0, fetched_counts_);
-  workplace_->queue().fill(device_counts_, 0, device_counts_.size(), 0);
   frames_counted_ = 0;
+  const auto increase = [&](std::size_t i) -> std::uint32_t {
+    return fetched_counts_[i] - std::exchange(known_counts_[i], fetched_counts_[i]);
+  };
   for (std::size_t channel = 0; channel < counts_.size(); ++channel) {
-    counts_[channel].clipped += fetched_counts_[2 * channel];
-    counts_[channel].not_finite += fetched_counts_[(2 * channel) + 1];
+    counts_[channel].clipped += increase(2 * channel);
+    counts_[channel].not_finite += increase((2 * channel) + 1);
   }
 }
 

@@ -47,6 +47,8 @@ class Converter {
     }
   }
 
+  void use_threads(std::size_t threads) noexcept { staging_.use_threads(threads); }
+
   void add(const Samples& from, const Samples& rows) const;
   void clear(const Samples& rows) const;
 
@@ -67,10 +69,11 @@ class Converter {
   RawBuffer baseline_;
   RawBuffer zeros_;
 
-  // The device counts in 32 bits, and is emptied into `counts_` before it can overflow.
+  // The device counts in 32 bits, and is read before a count can have gone all the way round.
   Buffer<std::uint32_t> device_counts_;
   std::uint64_t frames_counted_ = 0;
   std::vector<std::uint32_t> fetched_counts_;
+  std::vector<std::uint32_t> known_counts_;
   std::vector<ChannelCounts> counts_;
 
   Staging staging_;

@@ -29,7 +29,7 @@ class OpenclBackend final : public Backend {
         workplace_(device, queue, coding_->real),
         converter_(workplace_, *coding_, setup.threads),
         filter_of_channel_(workplace_.context().upload(bank_->filter_of_channel())),
-        group_points_(largest_group_points(device.info(), coding_->real)) {}
+        group_points_(up_to(largest_group_points(device.info(), coding_->real))) {}
 
   OwnedRows allocate(std::size_t frames) override { return converter_.allocate(frames); }
 
@@ -58,9 +58,26 @@ class OpenclBackend final : public Backend {
                         divide_up(reaches_per_piece * tile.taps.count, decimate));
     RowFilter& filter = row_filter(tile.taps, pieces.length());
     converter_.transfers([&] {
-      pieces.each([&](Piece piece) { convolve_piece(filter, tile, piece, traffic_of(pieces)); });
+      pieces.each([&](Piece piece) {
+        const Tile part = tile.slice_channels(piece.channel, piece.channels)
+                              .slice_outputs(piece.frame, piece.frames, decimate);
+        convolve_piece(filter, part, traffic_of(pieces));
+      });
     });
   }
+
+  // Either program can do any tile.
+  void prepare(std::size_t outputs) override {
+    const Phases phases{bank_->length(), bank_->decimate()};
+    outputs = std::clamp<std::size_t>(outputs, 1,
+                                      reaches_per_piece * phases.length() + most_group_points);
+    row_filter({0, phases.taps}, outputs);
+    const Method method = choose_method(phases, outputs, group_points_, algorithm_);
+    algorithm_ = method.fft_size == 0 ? Algorithm::direct : Algorithm::fft;
+    group_points_.fill(method.group_points);
+  }
+
+  void use_threads(std::size_t threads) noexcept override { converter_.use_threads(threads); }
 
   void collect_counts(std::span<ChannelCounts> counts) override {
     converter_.collect_counts(counts);
@@ -95,50 +112,47 @@ class OpenclBackend final : public Backend {
         fft_kernels_.try_emplace(points, workplace_, *coding_, points).first->second;
     if (points > fewest_group_points && !kernels.fit()) {
       // A kernel's registers can hold its groups below the device's limit.
-      group_points_ = points / 2;
+      group_points_ = up_to(points / 2);
       return row_filter(taps, outputs);
     }
     filter = std::make_unique<FftFilter>(kernels, *bank_, taps, method.fft_size);
     return *filter;
   }
 
-  void convolve_piece(RowFilter& filter, const Tile& tile, Piece piece, Traffic traffic) {
-    // The piece's input, counting from the start of the past.
-    const std::size_t decimate = bank_->decimate();
-    const std::size_t first = tile.start + (piece.frame * decimate);
-    const std::size_t frames = ((piece.frames - 1) * decimate) + tile.taps.count;
-    const std::size_t seam = std::clamp(tile.past.frames, first, first + frames);
-    const Samples past = Piece{piece.channel, piece.channels, first, seam - first}.of(tile.past);
+  // `samples` as rows on the device: where they lie, or else in `scratch`.
+  Samples as_rows(const Samples& samples, RawBuffer& scratch, std::size_t channel,
+                  Traffic traffic) {
+    if (samples.frames == 0 || converter_.are_rows(samples)) return samples;
+    const Samples rows = converter_.rows_like(samples, scratch);
+    converter_.gather(samples, rows, channel, traffic);
+    return rows;
+  }
 
-    Samples block = past.slice_frames(0, 0);
-    if (past.frames < frames) {
-      block =
-          Piece{piece.channel, piece.channels, seam - tile.past.frames, frames - past.frames}.of(
-              tile.block);
-      if (!converter_.are_rows(block)) {
-        const Samples stored = std::exchange(block, converter_.rows_like(block, block_scratch_));
-        converter_.gather(stored, block, piece.channel, traffic);
-      }
-    }
+  void convolve_piece(RowFilter& filter, const Tile& tile, Traffic traffic) {
+    auto [past, block] = tile.inputs(bank_->decimate());
+    past = as_rows(past, past_scratch_, tile.channel, traffic);
+    block = as_rows(block, block_scratch_, tile.channel, traffic);
+    // Kernels take two buffers even if they read only one.
+    if (past.frames == 0) past = block.slice_frames(0, 0);
+    if (block.frames == 0) block = past.slice_frames(0, 0);
 
-    const Samples to = piece.of(tile.out);
-    const bool in_place = converter_.can_hold_rows(to);
-    const Samples out = in_place ? to : converter_.rows_like(to, out_scratch_);
-    const KernelTile shape{.past_offset = past.frames == 0 ? 0 : past.offset,
+    const bool in_place = converter_.can_hold_rows(tile.out);
+    const Samples out = in_place ? tile.out : converter_.rows_like(tile.out, out_scratch_);
+    const KernelTile shape{.past_offset = past.offset,
                            .past_stride = past.channel_stride,
                            .block_offset = block.offset,
                            .block_stride = block.channel_stride,
                            .out_offset = out.offset,
                            .out_stride = out.channel_stride,
                            .past_frames = static_cast<std::int32_t>(past.frames),
-                           .frames = static_cast<std::int32_t>(frames),
-                           .outputs = static_cast<std::int32_t>(piece.frames),
+                           .frames = static_cast<std::int32_t>(past.frames + block.frames),
+                           .outputs = static_cast<std::int32_t>(out.frames),
                            .taps = static_cast<std::int32_t>(tile.taps.count),
-                           .decimate = static_cast<std::int32_t>(decimate),
-                           .first_channel = static_cast<std::int32_t>(piece.channel)};
+                           .decimate = static_cast<std::int32_t>(bank_->decimate()),
+                           .first_channel = static_cast<std::int32_t>(tile.channel)};
     filter.apply(
-        {shape, piece.channels, *past.buffer, *block.buffer, *out.buffer, filter_of_channel_});
-    if (!in_place) converter_.scatter(out, to, piece.channel, traffic);
+        {shape, out.channels, *past.buffer, *block.buffer, *out.buffer, filter_of_channel_});
+    if (!in_place) converter_.scatter(out, tile.out, tile.channel, traffic);
   }
 
   const Coding* coding_;
@@ -148,7 +162,8 @@ class OpenclBackend final : public Backend {
   Workplace workplace_;
   Converter converter_;
   Buffer<std::uint32_t> filter_of_channel_;
-  std::size_t group_points_;
+  GroupPoints group_points_;
+  RawBuffer past_scratch_;
   RawBuffer block_scratch_;
   RawBuffer out_scratch_;
   std::map<std::size_t, FftKernels> fft_kernels_;

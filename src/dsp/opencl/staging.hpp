@@ -50,6 +50,8 @@ class Staging {
 
   void finish();
 
+  void use_threads(std::size_t threads) noexcept { pool_.set_threads(threads); }
+
   /// After a failure: drops the downloads under way, whose destinations may be gone by the next
   /// call.
   void abandon() noexcept;

@@ -49,18 +49,17 @@ std::size_t fft_step(std::size_t size, std::size_t taps) noexcept {
   return valid < step_alignment ? valid : round_down(valid, step_alignment);
 }
 
-Method choose_method(Phases phases, std::size_t outputs, std::size_t group_points,
+Method choose_method(Phases phases, std::size_t outputs, GroupPoints group_points,
                      Algorithm algorithm) noexcept {
   if (algorithm == Algorithm::direct) return {};
   const bool few_taps = phases.taps <= std::max(most_direct_taps, phases.decimate);
   if (algorithm != Algorithm::fft && few_taps) return {};
 
-  // Time goes with the points that each kernel of a transform moves. Every size of work-group is a
-  // program to build, so there are only two.
+  // Time goes with the points that each kernel of a transform moves.
   const std::size_t sums = ((outputs - 1) * phases.decimate) + 1;
   Method best;
   std::size_t least = std::numeric_limits<std::size_t>::max();
-  for (const std::size_t points : {group_points, std::max(group_points / 2, fewest_group_points)}) {
+  for (const std::size_t points : group_points) {
     const std::size_t cost =
         points == most_group_points ? cost_in_largest_group : cost_in_smaller_group;
     for (std::size_t size = points, passes = 1; size <= largest_fft; size *= 16, passes += 2) {

@@ -1,6 +1,8 @@
 // Which kernel filters a tile, and at what size. None of this changes a result beyond rounding.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "dsp/fir/filter_bank.hpp"
@@ -32,8 +34,15 @@ struct Method {
   std::size_t group_points = 0;
 };
 
-/// For `outputs` outputs of each channel, with at most `group_points` points in a work-group.
-[[nodiscard]] Method choose_method(Phases phases, std::size_t outputs, std::size_t group_points,
+/// The two sizes of work-group transform to choose from: each is a program to build.
+using GroupPoints = std::array<std::size_t, 2>;
+
+[[nodiscard]] constexpr GroupPoints up_to(std::size_t points) noexcept {
+  return {points, std::max(points / 2, fewest_group_points)};
+}
+
+/// For `outputs` outputs of each channel.
+[[nodiscard]] Method choose_method(Phases phases, std::size_t outputs, GroupPoints group_points,
                                    Algorithm algorithm) noexcept;
 
 }  // namespace firth::dsp::opencl

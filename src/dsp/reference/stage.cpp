@@ -45,10 +45,11 @@ ReferenceStage::ReferenceStage(ReferenceOptions options, Overrides overrides,
     : options_(checked(std::move(options))),
       overrides_(std::move(overrides)),
       queue_(std::move(queue)),
-      chooser_(queue_ ? schedule::Chooser(queue_->device(), options_.placement.threads)
-                      : schedule::Chooser(options_.placement)),
-      device_(describe(chooser_.choose({.float64 = options_.precision == Precision::float64}),
-                       overrides_, chooser_.threads())),
+      roster_(queue_ ? schedule::Roster(queue_->device(), options_.placement.threads)
+                     : schedule::Roster(options_.placement)),
+      device_(
+          describe(roster_.targets({.float64 = options_.precision == Precision::float64}).front(),
+                   overrides_, roster_.threads())),
       counts_(options_.channels) {
   // Only the ratios matter. This way equal gains are exact, and no weighted sample overflows.
   const double greatest = greatest_magnitude(options_.gain);
@@ -91,12 +92,11 @@ void ReferenceStage::start(SampleTypes types) {
     Coding coding = make_coding({options_.channels, options_.precision, options_.baseline,
                                  options_.missing_value, greatest_magnitude(inverse_weights_)},
                                 types.in, types.out);
-    const schedule::Target target =
-        chooser_.choose({.float64 = coding.real == SampleType::float64});
+    const schedule::Target target = roster_.targets({.float64 = coding.has_float64()}).front();
     backend_.reset();
     coding_ = std::move(coding);
     const ReferenceSetup setup{&coding_,         options_.statistic, weights_,
-                               inverse_weights_, chooser_.threads(), &overrides_};
+                               inverse_weights_, roster_.threads(),  &overrides_};
     backend_ =
         target ? opencl::make_reference(setup, *target, queue_) : native::make_reference(setup);
   }

@@ -8,7 +8,7 @@
 #include "dsp/blocks.hpp"
 #include "dsp/reference/backend.hpp"
 #include "firth/reference.hpp"
-#include "schedule/chooser.hpp"
+#include "schedule/roster.hpp"
 
 namespace firth::dsp {
 
@@ -36,7 +36,7 @@ class ReferenceStage {
   std::optional<Queue> queue_;
   std::vector<double> weights_;
   std::vector<double> inverse_weights_;
-  schedule::Chooser chooser_;
+  schedule::Roster roster_;
   std::string device_;
 
   std::optional<SampleTypes> types_;

@@ -1,0 +1,104 @@
+// What work costs on a device: a prior for its kind, times factors learnt from real runs.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "schedule/roster.hpp"
+
+namespace firth::schedule {
+
+/// Kinds of work whose costs say little about each other, and so are learnt apart.
+enum class Regime : std::uint8_t { direct, fft, long_fft, small_blocks };
+inline constexpr std::size_t regime_count = 4;
+
+/// Work, in terms that hold for any device.
+struct Work {
+  Regime regime = Regime::fft;
+  double calls = 0;
+  double operations = 0;  ///< One is about what a float32 sample costs in one level of an FFT.
+  double host_bytes = 0;  ///< In and out. Samples that stay on a device have none.
+
+  /// A part of this work, in as many calls.
+  [[nodiscard]] Work part(double fraction) const noexcept {
+    return {regime, calls, operations * fraction, host_bytes * fraction};
+  }
+};
+
+/// A time, by what it is spent on. As factors, how far each part is from its prior.
+struct Parts {
+  double launch = 0;
+  double transfer = 0;
+  double compute = 0;
+
+  [[nodiscard]] double total() const noexcept { return launch + transfer + compute; }
+};
+
+/// What the model needs to know of a device.
+struct Profile {
+  enum class Kind : std::uint8_t { native, gpu, integrated_gpu, opencl_cpu };
+
+  Kind kind = Kind::native;
+  std::string name;  ///< For people.
+  std::string key;   ///< Changes with whatever would change the costs.
+
+  [[nodiscard]] static Profile of(const Target& target, std::string name);
+
+  /// Stands for the GPU that was used last, before any driver has been loaded to ask.
+  [[nodiscard]] static Profile unopened_gpu();
+
+  /// A guess that is good to a factor of two or three, given `threads` host threads.
+  [[nodiscard]] Parts prior(const Work& work, std::size_t threads) const noexcept;
+};
+
+/// What has been learnt of a device.
+struct Costs {
+  static constexpr Parts as_the_prior{1, 1, 1};
+
+  std::array<Parts, regime_count> factors{as_the_prior, as_the_prior, as_the_prior, as_the_prior};
+  double open_seconds = 0.4;
+  double close_seconds = 0.1;
+  double compile_seconds = 0.1;  ///< With the kernels in the cache.
+  std::uint64_t runs = 0;        ///< The first leaves the kernels in the cache.
+
+  /// Until the device can take work.
+  [[nodiscard]] double start_seconds() const noexcept;
+
+  void learn_start(double open, double compile) noexcept;
+  void learn_close(double seconds) noexcept;
+};
+
+/// From the cache folder. A missing or damaged entry gives the priors.
+[[nodiscard]] Costs load_costs(const Profile& profile);
+
+/// To the cache folder, if it can be written.
+void save_costs(const Profile& profile, const Costs& costs);
+
+/// Corrects one set of factors from measured times.
+///
+/// Times are pooled into samples of some milliseconds. The first sample, which pays for plans and
+/// page faults, is dropped, and so is one that is far from those before unless the next agrees.
+class Learner {
+ public:
+  /// `prior` is what the work that took `seconds` was expected to take, before any factors.
+  void observe(const Parts& prior, double seconds, Parts& factors) noexcept;
+
+  /// The samples that the factors have been corrected by.
+  [[nodiscard]] std::size_t samples() const noexcept { return samples_; }
+
+ private:
+  Parts prior_;
+  double seconds_ = 0;
+  bool warm_ = false;
+  int last_outlier_ = 0;  // −1 or +1 if the last sample was dropped as too quick or too slow.
+  std::size_t samples_ = 0;
+};
+
+[[nodiscard]] constexpr Parts operator*(const Parts& a, const Parts& b) noexcept {
+  return {a.launch * b.launch, a.transfer * b.transfer, a.compute * b.compute};
+}
+
+}  // namespace firth::schedule

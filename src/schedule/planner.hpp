@@ -1,0 +1,121 @@
+// Decides, for one stream, which of its open devices do the next work, and whether to open a GPU.
+// It only counts and compares: its caller runs the work and says how long that took.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "firth/placement.hpp"
+#include "schedule/costs.hpp"
+#include "schedule/dispatcher.hpp"
+
+namespace firth::schedule {
+
+enum class Policy : std::uint8_t {
+  quickest,  ///< A device works only where that is predicted to help.
+  everyone,  ///< All devices share whatever can be divided.
+  in_turns,  ///< One after another, whatever they cost. For tests.
+};
+
+/// One device's place in a Plan.
+struct Seat {
+  std::size_t member = 0;
+  std::size_t threads = 1;
+};
+
+struct Plan {
+  std::vector<Seat> seats;
+  std::vector<Pace> paces;  ///< For each seat.
+  std::size_t units = 0;    ///< To do before asking again.
+  double seconds = 0;       ///< Predicted for all the units that were asked about.
+};
+
+/// The work that is still to come, as a multiple of the next.
+struct Outlook {
+  double times = 1;
+  bool is_all = false;  ///< Otherwise an unknown amount may follow.
+};
+
+class Planner {
+ public:
+  /// With `may_recruit`, member 0 is the native back end, and GPUs may be opened beside it.
+  Planner(std::size_t threads, Policy policy, bool may_recruit);
+
+  /// Adds an open device as the next member.
+  void add(Profile profile);
+  [[nodiscard]] Costs& costs(std::size_t member) { return members_[member].costs; }
+  [[nodiscard]] const std::string& name(std::size_t member) const;
+
+  /// The member is given no more work.
+  void drop(std::size_t member) { members_[member].failed = true; }
+  [[nodiscard]] bool has_members() const noexcept;
+
+  /// True, once, when a GPU opened now should end the job sooner. Until end_recruiting(), plans
+  /// are then short, so that a newcomer soon gets work.
+  [[nodiscard]] bool should_recruit(const Work& next, Outlook outlook);
+  void end_recruiting() noexcept { recruiting_ = Recruiting::over; }
+
+  /// For `work`, which can be divided into `units`. The plan is good until the next call.
+  [[nodiscard]] const Plan& choose(const Work& work, std::size_t units);
+
+  /// A member has done `work`, in `seconds` if that is known. What it does alone teaches the model.
+  void record(const Seat& seat, const Work& work, std::optional<double> seconds);
+
+  /// The last plan, which had several seats, has done `work` in `seconds`.
+  void record_together(const Work& work, double seconds);
+
+  /// Adds what was learnt to the cache folder.
+  void save();
+
+  /// The members that have worked, or else the first, joined by " + ".
+  [[nodiscard]] std::string devices() const;
+  [[nodiscard]] Explanation explain();
+
+ private:
+  enum class Recruiting : std::uint8_t { too_short, watching, declined, under_way, over };
+
+  struct Member {
+    Profile profile;
+    Costs costs;
+    bool loaded = false;
+    bool failed = false;
+    std::array<Learner, regime_count> learners{};
+    double operations = 0;
+    double seconds = 0;
+
+    void load();
+    [[nodiscard]] bool knows(Regime regime) const noexcept;
+    [[nodiscard]] Parts predict(const Work& work, std::size_t threads) const noexcept;
+  };
+
+  [[nodiscard]] double appeal(std::size_t member, const Work& work) const noexcept;
+  void price(Plan& plan, const Work& work, std::size_t units) const;
+  void add_helpers(const Work& work, std::size_t units);
+  [[nodiscard]] std::size_t units_for_now(std::size_t units);
+  [[nodiscard]] double with_gpu(const Work& work, double native_seconds);
+  [[nodiscard]] bool is_seated(std::size_t member) const noexcept;
+  [[nodiscard]] std::string reason() const;
+
+  std::size_t threads_;
+  Policy policy_;
+  Recruiting recruiting_;
+  std::vector<Member> members_;
+  Member unopened_gpu_{Profile::unopened_gpu()};
+  Plan plan_;
+  Plan trial_;
+  std::size_t turn_ = 0;
+  double slab_seconds_;
+
+  // How much slower devices are together than their own speeds add up to.
+  Parts contention_ = Costs::as_the_prior;
+  Learner contention_learner_;
+
+  Work total_;
+  double largest_operations_ = 0;  // Of one call, whose regime `total_` has.
+};
+
+}  // namespace firth::schedule

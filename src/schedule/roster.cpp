@@ -1,0 +1,78 @@
+#include "schedule/roster.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+
+#include "base/os/system.hpp"
+#include "base/text.hpp"
+#include "firth/error.hpp"
+
+namespace firth::schedule {
+namespace {
+
+std::size_t thread_count(std::size_t threads) {
+  return threads == 0 ? os::usable_cores() : threads;
+}
+
+bool meets(const Device& device, Needs needs) {
+  return device.info().float64 || !needs.float64;
+}
+
+}  // namespace
+
+Roster::Roster(const Placement& placement) : threads_(thread_count(placement.threads)) {
+  const std::string list = placement.device.empty()
+                               ? os::environment("FIRTH_DEVICE").value_or("auto")
+                               : placement.device;
+  for (const std::string_view piece : split(list, ',')) {
+    const std::string name = lower_case(trim(piece));
+    if (name.empty()) throw InvalidArgument(fmt::format("'{}' has an empty device name", list));
+    if (name != "auto" && name != "all" && name != "cpu") {
+      named_.push_back(select_device(trim(piece)));
+      continue;
+    }
+    native_ = true;
+    if (name == "auto") open_ = true;
+    if (name == "all") optional_ = accelerators({});
+  }
+  if (open_ && list.find(',') != std::string::npos) {
+    throw InvalidArgument(fmt::format("'{}': auto cannot be part of a list of devices", list));
+  }
+}
+
+Roster::Roster(const Device& device, std::size_t threads)
+    : threads_(thread_count(threads)), named_{device} {}
+
+std::vector<Target> Roster::targets(Needs needs) const {
+  std::vector<Target> targets;
+  const auto add = [&](const Target& target) {
+    if (std::ranges::find(targets, target) == targets.end()) targets.push_back(target);
+  };
+  if (native_) add(std::nullopt);
+  for (const Device& device : named_) {
+    if (!meets(device, needs)) {
+      throw DeviceError(fmt::format(
+          "{} has no float64, which this job needs; choose another device, or float32 samples and "
+          "precision",
+          device.name()));
+    }
+    add(device);
+  }
+  for (const Device& device : optional_) {
+    if (meets(device, needs)) add(device);
+  }
+  return targets;
+}
+
+std::vector<Device> accelerators(Needs needs) {
+  std::vector<Device> found = devices();
+  std::erase_if(found, [&](const Device& device) {
+    return device.info().type == DeviceType::cpu || !device.info().available ||
+           !meets(device, needs);
+  });
+  return found;
+}
+
+}  // namespace firth::schedule

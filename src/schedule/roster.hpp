@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "firth/opencl/device.hpp"
+#include "firth/placement.hpp"
+
+namespace firth::schedule {
+
+/// An OpenCL device, or with none the native back end.
+using Target = std::optional<Device>;
+
+/// What a job needs of a device.
+struct Needs {
+  bool float64 = false;
+};
+
+/// The devices that a Placement allows.
+class Roster {
+ public:
+  /// Throws DeviceError if a name matches no device. "auto" and "cpu" load no driver.
+  explicit Roster(const Placement& placement);
+
+  /// Allows nothing but `device`.
+  Roster(const Device& device, std::size_t threads);
+
+  /// The most host threads to use: at least 1.
+  [[nodiscard]] std::size_t threads() const noexcept { return threads_; }
+
+  /// Whether GPUs may be added to targets() where they would help.
+  [[nodiscard]] bool is_open() const noexcept { return open_; }
+
+  /// The devices to start with, the native one first. Throws DeviceError if one that was named
+  /// cannot do the job.
+  [[nodiscard]] std::vector<Target> targets(Needs needs) const;
+
+ private:
+  std::size_t threads_;
+  bool native_ = false;
+  bool open_ = false;
+  std::vector<Device> named_;
+  std::vector<Device> optional_;  // Those that "all" stands for.
+};
+
+/// The devices that add to the host's own cores, which an OpenCL CPU device does not.
+[[nodiscard]] std::vector<Device> accelerators(Needs needs);
+
+}  // namespace firth::schedule
