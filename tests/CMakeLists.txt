@@ -6,7 +6,7 @@ find_package(GTest REQUIRED)
 # tests/ as "support/<file>.hpp".
 function(firth_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;SOURCES")
-  add_executable(test_${name} ${arg_SOURCES})
+  add_executable(test_${name} ${arg_SOURCES} ${PROJECT_SOURCE_DIR}/tests/support/driver_leaks.cpp)
   firth_configure_target(test_${name})
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src
                              ${PROJECT_SOURCE_DIR}/tests)

@@ -4,7 +4,7 @@ target_include_directories(fake_driver SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(fake_driver PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(fake_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-firth_add_test(opencl USES firth::opencl SOURCES
+firth_add_test(opencl USES firth::opencl firth_test_support SOURCES
   building_test.cpp
   discovery_test.cpp
   handles_test.cpp

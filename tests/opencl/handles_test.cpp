@@ -1,36 +1,14 @@
 // Who owns which handle, what failures are reported as, and what a warm call allocates.
 #include <array>
-#include <cstdlib>
-#include <new>
 #include <thread>
 #include <vector>
 
+#include "dsp/support/allocations.hpp"
 #include "firth/opencl.hpp"
 #include "opencl/api.hpp"
 #include "sandbox.hpp"
 #include "support/errors.hpp"
 #include "support/test_device.hpp"
-
-namespace {
-thread_local std::size_t allocations_by_this_thread = 0;
-}
-
-// NOLINTBEGIN(cppcoreguidelines-no-malloc): what operator new is made of.
-[[gnu::noinline]] void* operator new(std::size_t bytes) {
-  ++allocations_by_this_thread;
-  if (void* memory = std::malloc(bytes + 1)) return memory;
-  throw std::bad_alloc();
-}
-void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  return std::malloc(bytes + 1);
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept {
-  std::free(memory);
-}
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
-  std::free(memory);
-}
-// NOLINTEND(cppcoreguidelines-no-malloc)
 
 namespace firth::test {
 namespace {
@@ -103,24 +81,25 @@ TEST_F(OnFakeDriver, ArgumentsAreCountedEvenIfTheDriverCannotDescribeThem) {
       throws<InvalidArgument>([&] { scramble(Range{1}, 1); }, {"takes 2 arguments, not 1"}));
 }
 
-TEST_F(OnFakeDriver, WarmCallsAllocateNothing) {
-  const Context context(select_device());
+TEST(OnRealDriver, WarmCallsAllocateNothing) {
+  if (!allocations()) GTEST_SKIP() << "this linker cannot count allocations";
+  const Context context(test_device());
   const Kernel scramble = context.build(scramble_source).kernel("scramble");
   const Queue other = context.make_queue();
   const auto x = context.allocate<int>(4);
   std::array<int, 4> host{};
 
-  const std::size_t before = allocations_by_this_thread;
+  const auto before = allocations();
   const Event written = other.write_async(x, 0, host);
-  scramble(Range{4}, x, 1);
+  scramble({.global = 4, .after = written}, x, 1);
   const Event ran = scramble.submit(context.queue(), {.global = 4, .after = {written, {}}}, x, 1);
   other.read_async(x, 0, host, {written, ran}).wait();
   other.read(x, 0, host);
   x.upload(host);
-  EXPECT_EQ(allocations_by_this_thread, before);
+  EXPECT_EQ(allocations(), before);
 
   EXPECT_EQ(x.download().size(), 4U);
-  EXPECT_GT(allocations_by_this_thread, before);
+  EXPECT_GT(allocations(), before);
 }
 
 cl_uint references_to(const Context& context) {
