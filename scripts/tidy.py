@@ -60,11 +60,14 @@ def read_units(build: Path) -> list[Unit]:
 
 
 def embed_kernels(build: Path) -> None:
-    """Makes the only headers that the build generates."""
-    ninja = ["ninja", "-C", str(build)]
-    targets = subprocess.check_output([*ninja, "-t", "targets", "all"], text=True)
-    if headers := re.findall(r"^([^/].*\.cl\.hpp):", targets, re.MULTILINE):
-        subprocess.check_output([*ninja, *headers])
+    """Makes the only headers that the build generates. Ninja would first build the libraries."""
+
+    def ninja(*arguments: str) -> str:
+        return subprocess.check_output(["ninja", *arguments], cwd=build, text=True)
+
+    for header in re.findall(r"^([^/].*\.cl\.hpp):", ninja("-t", "targets", "all"), re.MULTILINE):
+        if "no work to do" not in ninja("-n", header):
+            subprocess.run(ninja("-t", "commands", "-s", header), shell=True, cwd=build, check=True)
 
 
 def check(unit: Unit) -> bool:
