@@ -87,7 +87,8 @@ class Recording {
   [[nodiscard]] const RecordingInfo& info() const noexcept;
 
   /// Fills `out`, which is float32 or float64, with the physical values of `channels` from
-  /// `first_frame` on. Throws InvalidArgument unless they share a rate and have that many frames.
+  /// `first_frame` on; a missing sample is NaN. Throws InvalidArgument unless they share a rate and
+  /// have that many frames.
   void read(std::span<const std::size_t> channels, std::uint64_t first_frame, View out);
 
  private:

@@ -2,6 +2,7 @@ firth_add_layer(base SOURCES
   aligned_buffer.cpp
   copy_samples.cpp
   hash.cpp
+  os/folder.cpp
   taps.cpp
   text.cpp
   thread_pool.cpp

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +24,9 @@ struct BlockShape {
   /// Interleaved columns are all alike, and make frames with no gaps, as in a file.
   Layout layout = Layout::interleaved;
   std::vector<Column> columns;
+
+  /// What int16 columns hold for a sample that is missing, if the format has such a value.
+  std::optional<std::int16_t> missing;
 
   [[nodiscard]] std::size_t bytes_per_record() const noexcept;
 };

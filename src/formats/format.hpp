@@ -59,6 +59,9 @@ class Writer {
 
   /// Completes the files, or asks, at most once, for all the records again.
   virtual Outcome finish(std::vector<std::string>& warnings) = 0;
+
+  /// The samples of a column that write() had to clip, where storage is narrower than their type.
+  [[nodiscard]] virtual std::uint64_t clipped(std::size_t /*column*/) const noexcept { return 0; }
 };
 
 class Reader {
@@ -76,6 +79,10 @@ class Reader {
   /// Fills the start of `block` with `count` records from `first` on, and returns how many there
   /// were. A file must hold them all. A pipe is read in order, and returns fewer at its end.
   virtual std::size_t read(std::uint64_t first, std::size_t count, const Block& block) = 0;
+
+  /// For a format of several kinds of file: the extensions that name an output of its own, in lower
+  /// case and with spaces between, the usual one first. If empty, the table of formats has them.
+  [[nodiscard]] virtual std::string output_extensions() const { return {}; }
 
   /// A writer of the same format, which keeps all that the request does not change. It must not
   /// outlive the reader. Throws InvalidArgument if the format cannot hold what is requested.

@@ -69,6 +69,7 @@ void parse_descr(std::string_view value, const os::File& file, NpyHeader& header
   const std::string_view descr = value.substr(1, value.find(value.front(), 1) - 1);
   for (const NpyType& known : npy_types) {
     if (descr.empty() || descr.substr(1) != known.code) continue;
+    header.descr = descr;
     header.type = known.type;
     header.encoding = descr.front() == '>' ? known.big : known.little;
     return;
@@ -87,7 +88,6 @@ std::vector<std::uint64_t> parse_shape(std::string_view value, const os::File& f
     if (piece.ends_with('L')) piece.remove_suffix(1);  // From Python 2.
     const std::optional<std::int64_t> length = to_integer(piece);
     if (!length || *length < 0) reject_damaged(file);
-    if (*length == 0) reject(file.name(), "the array is empty");
     shape.push_back(*length);
   }
   if (shape.empty() || shape.size() > 2) {
@@ -100,7 +100,10 @@ std::vector<std::uint64_t> parse_shape(std::string_view value, const os::File& f
 void check_npy_size(const NpyHeader& header, const os::File& file) {
   const std::uint64_t bytes = file.status().size - header.data_offset;
   std::uint64_t room = bytes / header.encoding.size;
-  for (const std::uint64_t length : header.shape) room /= length;
+  for (const std::uint64_t length : header.shape) {
+    if (length == 0) reject(file.name(), "the array is empty");
+    room /= length;
+  }
   if (room > 0) return;
   reject(file.name(),
          fmt::format("the file is cut off: its header promises {} x {} samples of {} bytes, and "
@@ -112,7 +115,7 @@ void check_npy_size(const NpyHeader& header, const os::File& file) {
 
 }  // namespace
 
-NpyHeader read_npy_header(const os::File& file) {
+NpyHeader read_npy_dictionary(const os::File& file) {
   // The magic, two bytes of version, and a length of 2 bytes in version 1 and 4 after that.
   constexpr std::size_t longest_prefix = 12;
   constexpr std::uint32_t longest_dictionary = 1U << 20U;
@@ -136,15 +139,23 @@ NpyHeader read_npy_header(const os::File& file) {
   header.fortran_order = order.starts_with("True");
   if (!header.fortran_order && !order.starts_with("False")) reject_damaged(file);
   header.shape = parse_shape(value_of("shape", dictionary, file), file);
+  return header;
+}
+
+NpyHeader read_npy_header(const os::File& file) {
+  NpyHeader header = read_npy_dictionary(file);
   check_npy_size(header, file);
   return header;
 }
 
 std::string npy_header_text(SampleType type, std::span<const std::uint64_t> shape) {
+  return npy_header_text(fmt::format("<{}", npy_types[static_cast<std::size_t>(type)].code), shape);
+}
+
+std::string npy_header_text(std::string_view descr, std::span<const std::uint64_t> shape) {
   constexpr std::size_t length = npy_header_bytes - 10;
   const std::string dictionary =
-      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({},{}), }}",
-                  npy_types[static_cast<std::size_t>(type)].code, shape[0],
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},{}), }}", descr, shape[0],
                   shape.size() == 2 ? fmt::format(" {}", shape[1]) : "");
   return std::string(npy_magic) + std::string{1, 0, length, 0} +
          fmt::format("{:<{}}\n", dictionary, length - 1);

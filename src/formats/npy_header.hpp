@@ -12,6 +12,7 @@ namespace firth::formats {
 
 struct NpyHeader {
   std::vector<std::uint64_t> shape;
+  std::string descr;  ///< NumPy's name for the stored type, such as "<i2".
   bool fortran_order = false;
   SampleType type = SampleType::float64;  ///< What the samples are read as.
   Encoding encoding;                      ///< Its size is always set.
@@ -26,7 +27,12 @@ inline constexpr std::size_t npy_header_bytes = 128;
 /// Refuses all but an array of real numbers with 1 or 2 dimensions that the file holds whole.
 [[nodiscard]] NpyHeader read_npy_header(const os::File& file);
 
+/// The same for an array that may be empty, or whose shape may not be true.
+[[nodiscard]] NpyHeader read_npy_dictionary(const os::File& file);
+
 /// The header of a C-order array with 1 or 2 dimensions.
 [[nodiscard]] std::string npy_header_text(SampleType type, std::span<const std::uint64_t> shape);
+[[nodiscard]] std::string npy_header_text(std::string_view descr,
+                                          std::span<const std::uint64_t> shape);
 
 }  // namespace firth::formats

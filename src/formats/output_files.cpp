@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "base/os/folder.hpp"
 #include "firth/error.hpp"
 
 namespace firth::formats {
@@ -14,6 +15,15 @@ namespace {
 os::Path draft_beside(const os::Path& path) {
   std::random_device random;
   return path.parent_path() / fmt::format(".firth-{:08x}{:08x}.part", random(), random());
+}
+
+bool is_missing_folder(const os::Path& folder) {
+  return folder.has_relative_path() && os::status_of(folder).kind == os::FileKind::missing;
+}
+
+// The file itself, or else the outermost of its folders that has yet to be made.
+os::Path first_missing(const os::Path& path) {
+  return is_missing_folder(path.parent_path()) ? first_missing(path.parent_path()) : path;
 }
 
 os::Path aside(os::Path draft) {
@@ -49,7 +59,7 @@ void OutputFiles::refuse_input(const os::FileStatus& status, const std::string& 
   }
 }
 
-os::File& OutputFiles::add(const os::Path& path) {
+os::File& OutputFiles::add(const os::Path& path, Folders folders) {
   const std::string name = path.string();
   for (const Entry& entry : entries_) {
     if (os::full_path(entry.path) == os::full_path(path)) {
@@ -73,7 +83,7 @@ os::File& OutputFiles::add(const os::Path& path) {
     throw FileError(fmt::format("{}: already exists; use --force to replace it", name));
   }
   const os::Path place = os::full_path(path);
-  const os::Path draft = draft_beside(place);
+  const os::Path draft = draft_beside(folders == Folders::create ? first_missing(place) : place);
   entries_.push_back({path, place, draft, os::File::create_draft(draft, name), exists});
   return entries_.back().file;
 }
@@ -111,6 +121,12 @@ void OutputFiles::commit() {
   }
 }
 
+void OutputFiles::create_folders(const os::Path& folder) {
+  if (!is_missing_folder(folder)) return;
+  create_folders(folder.parent_path());
+  if (os::create_folder(folder)) new_folders_.push_front(folder);
+}
+
 // One file is replaced in one step. Several cannot be, so the old ones first make way: new samples
 // never stand beside an old header.
 void OutputFiles::place_all() {
@@ -121,6 +137,7 @@ void OutputFiles::place_all() {
   }
   for (Entry& entry : entries_) {
     if (entry.draft.empty()) continue;
+    create_folders(entry.place.parent_path());
     os::rename_file(entry.draft, entry.place,
                     overwrite_ == Overwrite::replace ? os::IfExists::replace : os::IfExists::fail);
     entry.placed = true;
@@ -136,6 +153,7 @@ void OutputFiles::put_back() noexcept {
       continue;  // The old file survives under its other name; the first failure is reported.
     }
   }
+  for (const os::Path& folder : new_folders_) os::remove_folder(folder);
 }
 
 std::vector<os::Path> OutputFiles::paths() const {

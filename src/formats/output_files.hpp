@@ -18,6 +18,9 @@ namespace firth::formats {
   return std::as_bytes(std::span(text));
 }
 
+/// What to do about the folders of an output that do not exist.
+enum class Folders : std::uint8_t { refuse, create };
+
 /// The files of one job. They are drafts until commit(), and vanish if that is never reached.
 class OutputFiles {
  public:
@@ -31,7 +34,8 @@ class OutputFiles {
 
   /// Starts a file that commit() will put at `path`, or opens the stream that is there ("-" is
   /// standard output). Throws FileError if it is an input, or exists and may not be replaced.
-  os::File& add(const os::Path& path);
+  /// Folders are created by commit() too.
+  os::File& add(const os::Path& path, Folders folders = Folders::refuse);
 
   /// Called now and then while writing, so that commit() has less to wait for.
   void write_behind() noexcept;
@@ -59,12 +63,14 @@ class OutputFiles {
 
   void refuse_input(const os::FileStatus& status, const std::string& name) const;
   [[nodiscard]] bool replaces_any() const noexcept;
+  void create_folders(const os::Path& folder);
   void place_all();
   void put_back() noexcept;
 
   Overwrite overwrite_;
   std::vector<Input> inputs_;
   std::list<Entry> entries_;
+  std::list<os::Path> new_folders_;  // The innermost first.
 };
 
 }  // namespace firth::formats

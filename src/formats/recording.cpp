@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "base/arithmetic.hpp"
 #include "base/sample_dispatch.hpp"
@@ -19,13 +20,16 @@ namespace {
 constexpr std::size_t recording_block_bytes = 1U << 20U;
 
 template <class Float>
-void to_physical(ConstView stored, const Channel& channel, View out) {
+void to_physical(ConstView stored, const Channel& channel, std::optional<std::int16_t> missing,
+                 View out) {
   with_sample_type(stored.type, [&]<class T>(T) {
     const auto* from = static_cast<const T*>(stored.data);
     auto* to = static_cast<Float*>(out.data);
     for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(stored.frames); ++i) {
       const double value = from[i * stored.frame_stride];
-      to[i * out.frame_stride] = static_cast<Float>(channel.gain * (value - channel.baseline));
+      to[i * out.frame_stride] =
+          value == missing ? std::numeric_limits<Float>::quiet_NaN()
+                           : static_cast<Float>(channel.gain * (value - channel.baseline));
     }
   });
 }
@@ -92,7 +96,7 @@ void Recording::read(std::span<const std::size_t> channels, std::uint64_t first_
     reader_->read(frame / per_record, divide_up(skipped + count, per_record), block);
     for (std::size_t i = 0; i < channels.size(); ++i) {
       convert(block.column(channels[i]).slice_frames(skipped, count), info().channels[channels[i]],
-              out.slice_channels(i, 1).slice_frames(done, count));
+              reader_->shape().missing, out.slice_channels(i, 1).slice_frames(done, count));
     }
     done += count;
   }

@@ -27,7 +27,7 @@ class Job {
         files_(options.overwrite),
         writer_(open_output()),
         report_(options.report.empty() ? nullptr : &files_.add(options.report)),
-        routes_(make_routes(info(), plan_, writer_->shape(), options)) {
+        routes_(make_routes(*reader_, plan_, writer_->shape(), options)) {
     for (const Channel& channel : info().channels) record_samples_ += channel.frames_per_record;
     for (const std::string& warning : routes_.filters.front()->fir().warnings()) {
       summary_.warnings.push_back(warning);
@@ -36,7 +36,7 @@ class Job {
 
   JobSummary run() {
     move_samples();
-    add_results(info(), plan_, routes_, summary_);
+    add_results(info(), plan_, routes_, *writer_, summary_);
     if (report_ != nullptr) {
       const Report report = make_report(info(), plan_, routes_, options_, summary_);
       report_->write(formats::bytes_of(report_page(report)));

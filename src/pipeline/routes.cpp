@@ -10,10 +10,11 @@ namespace {
 
 class RouteMaker {
  public:
-  RouteMaker(const RecordingInfo& info, const Plan& plan, const formats::BlockShape& output,
-             const FilterFileOptions& options)
+  RouteMaker(const RecordingInfo& info, const Plan& plan, const formats::BlockShape& input,
+             const formats::BlockShape& output, const FilterFileOptions& options)
       : info_(info),
         plan_(plan),
+        input_(input),
         output_(output),
         options_(options),
         target_(info.channels.size()) {
@@ -35,8 +36,10 @@ class RouteMaker {
                                        .decimate = options_.decimate,
                                        .precision = options_.precision,
                                        .baseline = baselines(route),
+                                       .missing_value = output_.missing,
                                        .placement = options_.placement,
                                        .expected_frames = frames});
+    stage->take_as_missing(input_.missing);
     if (options_.reference) add_reference(route, *stage);
     if (!options_.report.empty()) {
       stage->watch({group.channels.size(), frames, group.taps.length(), options_.decimate});
@@ -96,6 +99,7 @@ class RouteMaker {
                          .precision = options_.precision,
                          .gain = std::move(gains),
                          .baseline = baselines(route),
+                         .missing_value = output_.missing,
                          .placement = options_.placement},
                         between);
     route.stage_bytes_per_frame = route.sources.size() * size_of(between);
@@ -107,15 +111,18 @@ class RouteMaker {
       return route.decimate == 1 ? make_copy_stage() : make_trigger_stage(channels, route.decimate);
     }
     // Into another type, a filter of one tap converts, rounds and counts as the others do.
-    return std::make_unique<FilterStage>(
+    auto stage = std::make_unique<FilterStage>(
         Taps{1.0}, FirOptions{.channels = channels,
                               .decimate = route.decimate,
                               .baseline = baselines(route),
                               .placement = {"cpu", options_.placement.threads}});
+    stage->take_as_missing(input_.missing);
+    return stage;
   }
 
   const RecordingInfo& info_;
   const Plan& plan_;
+  const formats::BlockShape& input_;
   const formats::BlockShape& output_;
   const FilterFileOptions& options_;
   std::vector<std::size_t> target_;  // For each input channel that the output holds, its column.
@@ -123,9 +130,9 @@ class RouteMaker {
 
 }  // namespace
 
-Routes make_routes(const RecordingInfo& info, const Plan& plan, const formats::BlockShape& output,
-                   const FilterFileOptions& options) {
-  const RouteMaker maker(info, plan, output, options);
+Routes make_routes(const formats::Reader& input, const Plan& plan,
+                   const formats::BlockShape& output, const FilterFileOptions& options) {
+  const RouteMaker maker(input.info(), plan, input.shape(), output, options);
   Routes routes;
   for (const FilterGroup& group : plan.groups) maker.add_filter(group, routes);
   maker.add_copies(routes);

@@ -14,7 +14,7 @@ struct Routes {
 };
 
 /// `output` is the shape of the writer's blocks. Throws DeviceError for an unusable device.
-[[nodiscard]] Routes make_routes(const RecordingInfo& info, const Plan& plan,
+[[nodiscard]] Routes make_routes(const formats::Reader& input, const Plan& plan,
                                  const formats::BlockShape& output,
                                  const FilterFileOptions& options);
 

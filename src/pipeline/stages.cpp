@@ -1,5 +1,7 @@
 #include "pipeline/stages.hpp"
 
+#include <limits>
+
 #include "base/arithmetic.hpp"
 #include "base/copy_samples.hpp"
 #include "firth/trigger.hpp"
@@ -57,6 +59,22 @@ void FilterStage::watch(const ExcerptPlan& plan) {
   watching_ = true;
 }
 
+ConstView FilterStage::with_missing_as_nan(ConstView in) {
+  if (!missing_) return in;
+  const std::int16_t missing = *missing_;
+  floats_.reserve(in.channels * in.frames * sizeof(float));
+  auto* to = floats_.as<float>();
+  for (std::size_t channel = 0; channel < in.channels; ++channel, to += in.frames) {
+    const auto* from = static_cast<const std::int16_t*>(in.at(channel, 0));
+    for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(in.frames); ++i) {
+      const std::int16_t value = from[i * in.frame_stride];
+      to[i] =
+          value == missing ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(value);
+    }
+  }
+  return dense_view(floats_.data(), SampleType::float32, in.channels, in.frames, Layout::planar);
+}
+
 // Where the filter writes `frames`: the output itself, or rows for the reference to read.
 View FilterStage::filter_target(View out, std::size_t frames) {
   if (!reference_) return out.slice_frames(0, frames);
@@ -75,6 +93,7 @@ std::size_t FilterStage::deliver(View filtered, View out) {
 }
 
 std::size_t FilterStage::process(ConstView in, View out) {
+  in = with_missing_as_nan(in);
   if (watching_) watch_->input.add(in);
   const View filtered = filter_target(out, fir_.output_frames(in.frames));
   fir_.process(in, filtered);

@@ -51,6 +51,9 @@ class FilterStage final : public Stage {
   /// `between` is the floating-point type in which the filter hands its results on.
   void add_reference(const ReferenceOptions& options, SampleType between);
 
+  /// Makes this value of int16 input a NaN, so that it spoils the outputs that it reaches.
+  void take_as_missing(std::optional<std::int16_t> value) noexcept { missing_ = value; }
+
   /// Keeps excerpts of the first pass for the report.
   void watch(const ExcerptPlan& plan);
 
@@ -65,6 +68,7 @@ class FilterStage final : public Stage {
   [[nodiscard]] const Watch& watched() const { return *watch_; }
 
  private:
+  [[nodiscard]] ConstView with_missing_as_nan(ConstView in);
   [[nodiscard]] View filter_target(View out, std::size_t frames);
   std::size_t deliver(View filtered, View out);
 
@@ -72,6 +76,8 @@ class FilterStage final : public Stage {
   std::optional<Reference> reference_;
   SampleType between_type_ = SampleType::float32;
   AlignedBuffer between_;
+  std::optional<std::int16_t> missing_;
+  AlignedBuffer floats_;
   std::optional<Watch> watch_;
   bool watching_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -59,7 +60,7 @@ ReportChannel report_channel(const Channel& channel, SampleType output, ChannelC
 }  // namespace
 
 void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
-                 JobSummary& summary) {
+                 const formats::Writer& writer, JobSummary& summary) {
   for (std::size_t i = 0; i < plan.groups.size(); ++i) {
     summary.filters.push_back(
         summarise_filter(plan.groups[i], routes.filters[i]->fir(), summary.phase));
@@ -75,10 +76,17 @@ void add_results(const RecordingInfo& info, const Plan& plan, const Routes& rout
     for (const std::size_t index : route.sources) channels.push_back(&summary.channels[index]);
     route.stage->add_counts(channels);
   }
+  // What a stage clips is beyond narrower storage too, so the writer has counted it again.
+  for (std::size_t column = 0; column < plan.output.channels.size(); ++column) {
+    std::uint64_t& clipped = summary.channels[plan.output.channels[column].source].counts.clipped;
+    clipped = std::max(clipped, writer.clipped(column));
+  }
 
   warn_of(info, summary, "samples clipped at the limits of the output type",
           [](const ChannelSummary& channel) { return channel.counts.clipped; });
-  warn_of(info, summary, "results that were not finite, written as 0",
+  warn_of(info, summary,
+          writer.shape().missing ? "results that a missing sample reaches, written as missing"
+                                 : "results that were not finite, written as 0",
           [](const ChannelSummary& channel) { return channel.counts.not_finite; });
   warn_of(info, summary, "trigger changes too close together to survive decimation",
           [](const ChannelSummary& channel) { return channel.lost_changes; });

@@ -10,7 +10,7 @@ namespace firth::pipeline {
 /// Fills in the filters and channels of `summary` once the samples have gone through, and warns of
 /// what was clipped or lost.
 void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
-                 JobSummary& summary);
+                 const formats::Writer& writer, JobSummary& summary);
 
 /// The stages were watched, and `summary` has its results.
 [[nodiscard]] Report make_report(const RecordingInfo& info, const Plan& plan, const Routes& routes,

@@ -1,0 +1,33 @@
+#include "base/os/folder.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include "firth/error.hpp"
+
+namespace firth::os {
+
+std::vector<Path> names_in(const Path& folder) {
+  std::vector<Path> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+bool create_folder(const Path& path) {
+  std::error_code error;
+  const bool created = std::filesystem::create_directory(path, error);
+  if (error) throw FileError(path.string() + ": cannot create the folder: " + error.message());
+  return created;
+}
+
+void remove_folder(const Path& path) noexcept {
+  std::error_code ignored;
+  std::filesystem::remove(path, ignored);
+}
+
+}  // namespace firth::os

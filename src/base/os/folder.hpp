@@ -1,0 +1,19 @@
+// Folders, for recordings that are made of several files.
+#pragma once
+
+#include <vector>
+
+#include "base/os/file.hpp"
+
+namespace firth::os {
+
+/// The names in a folder, sorted; none if it cannot be read. An empty path is the current folder.
+[[nodiscard]] std::vector<Path> names_in(const Path& folder);
+
+/// Creates one folder, and returns false if it was there already. Throws FileError.
+bool create_folder(const Path& path);
+
+/// Removes a folder if it is empty and can be removed.
+void remove_folder(const Path& path) noexcept;
+
+}  // namespace firth::os
