@@ -18,3 +18,6 @@ target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
 
 # Highway's library is needed only to choose an instruction set at run time.
 target_compile_definitions(hwy::hwy INTERFACE HWY_COMPILE_ONLY_STATIC)
+
+# libsndfile cannot be used as headers alone.
+set(FIRTH_WITH_SNDFILE OFF)

@@ -12,6 +12,15 @@ find_package(hwy REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+if(FIRTH_WITH_SNDFILE)
+  find_path(SNDFILE_INCLUDE_DIR sndfile.h)
+  find_library(SNDFILE_LIBRARY sndfile)
+  if(NOT SNDFILE_INCLUDE_DIR OR NOT SNDFILE_LIBRARY)
+    message(FATAL_ERROR "libsndfile is missing: install libsndfile1-dev, or do without WAV files "
+                        "by adding -DFIRTH_WITH_SNDFILE=OFF")
+  endif()
+endif()
+
 # xxHash is used as a header (XXH_INLINE_ALL), in base/hash.cpp alone.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 

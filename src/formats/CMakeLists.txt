@@ -1,5 +1,8 @@
 firth_add_layer(formats USES base SOURCES
   block.cpp
+  brainvision/brainvision.cpp
+  brainvision/ini.cpp
+  brainvision/markers.cpp
   channels.cpp
   csv.cpp
   edf/header.cpp
@@ -11,10 +14,14 @@ firth_add_layer(formats USES base SOURCES
   frames.cpp
   npy.cpp
   npy_header.cpp
+  open_ephys/companions.cpp
+  open_ephys/open_ephys.cpp
+  open_ephys/structure.cpp
   output_files.cpp
   parsing.cpp
   raw.cpp
   recording.cpp
+  side_files.cpp
   spikeglx/meta.cpp
   spikeglx/probe.cpp
   spikeglx/spikeglx.cpp
@@ -24,3 +31,15 @@ firth_add_layer(formats USES base SOURCES
   taps/text.cpp)
 
 target_link_libraries(firth_formats PRIVATE FastFloat::fast_float hwy::hwy)
+
+target_sources(firth_formats PRIVATE wfdb/annotations.cpp wfdb/header.cpp wfdb/packing.cpp
+                                     wfdb/reader.cpp wfdb/writer.cpp)
+target_link_libraries(firth_formats PRIVATE nlohmann_json::nlohmann_json)
+
+if(FIRTH_WITH_SNDFILE)
+  target_sources(firth_formats PRIVATE wav/chunks.cpp wav/metadata.cpp wav/sound.cpp wav/wav.cpp)
+  target_include_directories(firth_formats SYSTEM PRIVATE ${SNDFILE_INCLUDE_DIR})
+  target_link_libraries(firth_formats PRIVATE ${SNDFILE_LIBRARY})
+else()
+  target_sources(firth_formats PRIVATE wav/absent.cpp)
+endif()

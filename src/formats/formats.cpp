@@ -18,15 +18,16 @@ using MakeTable = std::unique_ptr<Writer>(const RecordingInfo&, const OutputRequ
 using Claims = bool(const os::Path&);
 
 // Each is defined in its format's own file.
-OpenReader open_edf, open_npy, open_spikeglx;
+OpenReader open_brainvision, open_edf, open_npy, open_open_ephys, open_spikeglx, open_wav,
+    open_wfdb;
 MakeTable make_csv_writer, make_npy_writer;
-Claims has_spikeglx_meta;
+Claims has_spikeglx_meta, is_brainvision, is_open_ephys, is_wfdb;
 
 namespace {
 
 struct Format {
   std::string_view name;
-  std::string_view extensions;  // With spaces between.
+  std::string_view extensions;  // With spaces between; "*" is any.
   OpenReader* open = nullptr;
   MakeTable* make_table = nullptr;
   Claims* claims = nullptr;  // Decides, where raw samples may have the same extension.
@@ -36,28 +37,30 @@ struct Format {
 constexpr auto format_table = std::to_array<Format>({
     {"EDF or BDF", ".edf .bdf .rec", open_edf},
     {"SpikeGLX", ".bin .meta", open_spikeglx, nullptr, has_spikeglx_meta},
+    {"Open Ephys", "*", open_open_ephys, nullptr, is_open_ephys},
     {"NumPy", ".npy", open_npy, make_npy_writer},
     {"CSV", ".csv", nullptr, make_csv_writer},
     {"text", ".tsv .txt"},
-    {"BrainVision", ".vhdr .vmrk"},
-    {"Open Ephys", ".oebin"},
-    {"WFDB", ".hea"},
-    {"WAV", ".wav"},
+    {"WAV", ".wav", open_wav},
+    {"BrainVision", ".vhdr .vmrk .eeg .dat .seg", open_brainvision, nullptr, is_brainvision},
+    {"WFDB", "*", open_wfdb, nullptr, is_wfdb},
     {"MATLAB", ".mat .set"},
     {"HDF5", ".h5 .hdf5 .nwb"},
     {"FIF", ".fif"},
     {"compressed", ".gz .npz .zip"},
 });
 
-bool has_extension(const Format& format, const os::Path& path) {
-  const std::vector<std::string_view> extensions = split(format.extensions, ' ');
+bool has_extension(std::string_view list, const os::Path& path) {
+  if (list == "*") return true;
+  const std::vector<std::string_view> extensions = split(list, ' ');
   return std::find(extensions.begin(), extensions.end(), extension_of(path)) != extensions.end();
 }
 
 // Null for raw samples.
 const Format* format_of(const os::Path& path) {
   for (const Format& format : format_table) {
-    if (has_extension(format, path) && (format.claims == nullptr || format.claims(path))) {
+    if (has_extension(format.extensions, path) &&
+        (format.claims == nullptr || format.claims(path))) {
       return &format;
     }
   }
@@ -99,7 +102,7 @@ std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (format->open == nullptr) {
     reject(request.path.string(),
            fmt::format("firth does not read {} files as recordings; it reads EDF, BDF, SpikeGLX, "
-                       ".npy and raw samples",
+                       "Open Ephys, BrainVision, WFDB, WAV, .npy and raw samples",
                        format->name));
   }
   std::unique_ptr<Reader> reader = format->open(request);
@@ -117,23 +120,26 @@ std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& re
   const os::Path& source = input.info().files.front();
   const Format* from = format_of(source);
   const Format* to = format_of(request.path);
+  std::string names = input.output_extensions();
+  const std::string own = names.empty() ? extension_of(source) : names.substr(0, names.find(' '));
+  if (names.empty() && from != nullptr) names = from->extensions;
+  const bool raw = names.empty();
   if (is_stream(request.path) && to == nullptr) return input.make_writer(request, files);
-  if (from != nullptr && has_extension(*from, request.path)) {
+  if (raw ? to == nullptr : has_extension(names, request.path)) {
     return input.make_writer(request, files);
   }
-  if (from == nullptr && to == nullptr) return input.make_writer(request, files);
   if (is_table(request.path)) return to->make_table(input.info(), request, files);
 
-  if (from == nullptr && to->claims != nullptr) {
+  if (raw && to->claims != nullptr) {
     reject(request.path.string(),
            fmt::format("the name belongs to a {} recording, whose header would not describe these "
                        "raw samples; choose another",
                        to->name));
   }
-  const std::string own = from == nullptr ? ".bin" : extension_of(source);
   throw InvalidArgument(
       fmt::format("{}: {} input is written as {}.npy or .csv; end the name in one of those",
-                  request.path.string(), input.info().format, own == ".npy" ? "" : own + ", "));
+                  request.path.string(), input.info().format,
+                  own == ".npy" ? "" : (raw ? ".bin" : own) + ", "));
 }
 
 }  // namespace firth::formats

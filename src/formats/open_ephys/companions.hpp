@@ -1,0 +1,51 @@
+// The files that go along with a filtered Open Ephys stream.
+//
+// Some are as long as the recording, so they are written step by step with the samples: the job's
+// progress is then true, and it can be cancelled at any time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/os/file.hpp"
+
+namespace firth::formats {
+
+/// Writes a file up to a share of its length, which never falls and ends at 1.
+using Companion = std::function<void(double share)>;
+
+/// How a stream's sample numbers change. Those that followed each other still do.
+struct Renumbering {
+  std::size_t factor = 1;
+  std::int64_t first = 0;  ///< The number of the stream's first frame.
+  std::uint64_t frames = 0;
+
+  [[nodiscard]] std::int64_t operator()(std::int64_t number) const;
+};
+
+struct NumberSpan {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  std::uint64_t count = 0;
+};
+
+/// Nothing unless the .npy file holds whole numbers, and at least one. Throws FileError.
+[[nodiscard]] std::optional<NumberSpan> read_number_span(const os::Path& path);
+
+[[nodiscard]] Companion copy_of(const os::Path& from, os::File& to);
+
+/// For a .npy file of times: keeps every `step`th of the first `most`. Whole numbers count samples,
+/// and are renumbered; others are seconds, and stay.
+[[nodiscard]] Companion decimated_times(const os::Path& from, os::File& to,
+                                        const Renumbering& renumber, std::size_t step,
+                                        std::uint64_t most);
+
+/// sync_messages.txt with the rate and first sample of one stream changed.
+[[nodiscard]] std::string decimated_sync_messages(std::string_view text, std::string_view stream,
+                                                  double rate, const Renumbering& renumber);
+
+}  // namespace firth::formats

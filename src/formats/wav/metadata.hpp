@@ -1,0 +1,30 @@
+// What the chunks of a WAV file say about its samples, and so must change with them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "formats/wav/chunks.hpp"
+
+namespace firth::formats {
+
+/// Where the "fmt " chunk has the bytes per frame, in 16 bits.
+inline constexpr std::size_t wav_frame_bytes_at = 12;
+
+/// Divides the rate, and moves cue points, regions, loops and the broadcast time stamp.
+void decimate_chunks(WavContainer& wav, std::uint64_t frames, std::size_t factor);
+
+void set_frame_count(WavContainer& wav, std::uint64_t frames);
+
+/// Adds a line to the file's comment.
+void add_wav_comment(WavContainer& wav, std::string_view text);
+
+/// A file may say that it uses only the high bits of its integers, as in 12 of 16. If `bits_set`
+/// has a lower one, it then says that it uses all `bits`.
+void widen_valid_bits(WavContainer& wav, std::uint64_t bits_set, std::size_t bits);
+
+/// Sets a channel's entry of the PEAK chunk, which must be there.
+void set_peak(WavContainer& wav, std::size_t channel, float height, std::uint64_t frame);
+
+}  // namespace firth::formats

@@ -1,0 +1,51 @@
+// All that firth asks of libsndfile: what a WAV file's samples are, and to decode and encode them.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "base/os/file.hpp"
+#include "firth/view.hpp"
+
+namespace firth::formats {
+
+struct SoundFormat {
+  std::size_t channels = 0;
+  std::uint32_t rate = 0;
+  int subtype = 0;  ///< libsndfile's.
+  SampleType type = SampleType::int16;
+  std::size_t size = 0;  ///< Bytes per stored sample.
+
+  /// The low bits of `type` that storage has no room for. libsndfile leaves them 0.
+  [[nodiscard]] unsigned spare_bits() const noexcept {
+    return static_cast<unsigned>(8 * (size_of(type) - size));
+  }
+};
+
+/// Throws FileError, and names a coding that is neither PCM nor floating-point.
+[[nodiscard]] SoundFormat read_sound_format(os::File& file);
+
+class SoundWindow;
+
+/// The samples in one stretch of a file, which must outlive this.
+class SoundSamples {
+ public:
+  enum class Mode : std::uint8_t { read, write };
+
+  /// `bytes` is 0 for writing.
+  SoundSamples(os::File& file, std::uint64_t offset, std::uint64_t bytes, const SoundFormat& format,
+               std::endian order, Mode mode);
+  ~SoundSamples();
+
+  /// `samples` have the format's type, and fill it from its highest bit down.
+  void read(std::uint64_t first, std::size_t count, void* samples);
+  void append(std::size_t count, const void* samples);
+
+ private:
+  SampleType type_;
+  std::unique_ptr<SoundWindow> window_;
+};
+
+}  // namespace firth::formats

@@ -1,0 +1,228 @@
+#include "formats/wfdb/header.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "formats/channels.hpp"
+#include "formats/parsing.hpp"
+#include "formats/side_files.hpp"
+
+namespace firth::formats {
+namespace {
+
+// name[/segments] signals [rate[/counter rate[(counter start)]] [length [time [date]]]]
+constexpr std::size_t hea_name = 0;
+constexpr std::size_t hea_signals = 1;
+constexpr std::size_t hea_rate = 2;
+constexpr std::size_t hea_length = 3;
+
+// file format[xsamples][:skew][+offset] [gain[(baseline)][/unit] [bits [zero [first [checksum
+// [block size [description]]]]]]]
+constexpr std::size_t hea_file = 0;
+constexpr std::size_t hea_format = 1;
+constexpr std::size_t hea_gain = 2;
+constexpr std::size_t hea_zero = 4;
+constexpr std::size_t hea_first = 5;
+constexpr std::size_t hea_checksum = 6;
+constexpr std::size_t hea_description = 8;
+
+constexpr double uncalibrated_gain = 200;
+constexpr std::int64_t most_samples_per_frame = 1 << 20;
+constexpr std::string_view hea_blanks = " \t\r";
+
+std::string read_hea(const os::Path& path) {
+  constexpr std::size_t most_bytes = 4U << 20U;
+  return read_whole(path, most_bytes, "a WFDB header");
+}
+
+// The line from the start of a field on.
+std::string_view from_field(std::string_view line, std::size_t index) {
+  std::size_t start = line.starts_with(utf8_mark) ? utf8_mark.size() : 0;
+  start = line.find_first_not_of(hea_blanks, start);
+  for (; index > 0; --index) {
+    start = line.find_first_not_of(hea_blanks, line.find_first_of(hea_blanks, start));
+  }
+  return line.substr(std::min(start, line.size()));
+}
+
+std::string_view up_to(std::string_view text, std::string_view ends) {
+  return text.substr(0, text.find_first_of(ends));
+}
+
+// The whole number after `mark` in a field such as "16x2:3+24" or "200(1024)".
+std::optional<std::int64_t> marked_number(std::string_view text, char mark,
+                                          std::int64_t otherwise) {
+  const std::size_t at = text.find(mark);
+  if (at == std::string_view::npos) return otherwise;
+  return to_integer(up_to(text.substr(at + 1), "x:+)"));
+}
+
+}  // namespace
+
+WfdbHeader::WfdbHeader(const os::Path& path) : name_(path.string()) {
+  const std::string text = read_hea(path);
+  for (const std::string_view line : split(text, '\n')) {
+    lines_.emplace_back(line);
+    const std::string_view start = trim(from_field(line, 0));
+    if (!start.empty() && !start.starts_with('#')) signal_lines_.push_back(lines_.size() - 1);
+  }
+  if (signal_lines_.empty()) reject(name_, "is not a WFDB header: it has no record line");
+  record_line_ = signal_lines_.front();
+  signal_lines_.erase(signal_lines_.begin());
+
+  const std::size_t signals = parse_record_line();
+  if (signal_lines_.size() < signals) {
+    reject(name_,
+           fmt::format("counts {} signals, and describes {}", signals, signal_lines_.size()));
+  }
+  signal_lines_.resize(signals);
+  for (const std::size_t line : signal_lines_) parse_signal(line);
+}
+
+bool WfdbHeader::lists(const os::Path& path, std::string_view file) {
+  const std::string text = lower_case(read_hea(path));
+  const std::string name = lower_case(file);
+  const std::vector<std::string_view> lines = split(text, '\n');
+  return std::any_of(lines.begin() + 1, lines.end(), [&](std::string_view line) {
+    return without_folders(up_to(from_field(line, hea_file), hea_blanks)) == name;
+  });
+}
+
+std::string_view WfdbHeader::field(std::size_t line, std::size_t index) const {
+  return up_to(from_field(lines_[line], index), hea_blanks);
+}
+
+void WfdbHeader::set_field(std::size_t line, std::size_t index, std::string_view value) {
+  std::string& text = lines_[line];
+  const std::string_view old = field(line, index);
+  if (old.empty()) {
+    text.insert(text.find_last_not_of(hea_blanks) + 1, fmt::format(" {}", value));
+  } else {
+    text.replace(text.size() - from_field(text, index).size(), old.size(), value);
+  }
+}
+
+void WfdbHeader::reject_field(std::size_t line, std::size_t index, std::string_view what) const {
+  reject(name_, fmt::format("line {}: {} is not {}", line + 1, excerpt(field(line, index)), what));
+}
+
+std::size_t WfdbHeader::parse_record_line() {
+  const std::size_t line = record_line_;
+  const std::optional<std::int64_t> signals = to_integer(field(line, hea_signals));
+  if (!signals) reject_field(line, hea_signals, "a number of signals, as a WFDB header has there");
+  if (field(line, hea_name).find('/') != std::string_view::npos) {
+    reject(name_, "is a multi-segment record; name the header of each segment instead");
+  }
+  check_channel_count(name_, *signals);
+  if (const std::string_view text = field(line, hea_rate); !text.empty()) {
+    rate_ = to_number(up_to(text, "/")).value_or(0);
+    if (!(rate_ > 1e-9 && rate_ < 1e12)) reject_field(line, hea_rate, "a rate");
+  }
+  if (const std::string_view text = field(line, hea_length); !text.empty()) {
+    const std::int64_t length = to_integer(text).value_or(-1);
+    if (length < 0) reject_field(line, hea_length, "a length");
+    records_ = length;
+  }
+  return *signals;
+}
+
+Channel WfdbHeader::parse_scale(std::size_t line) const {
+  const std::string_view zero_text = field(line, hea_zero);
+  const std::optional<std::int64_t> zero = zero_text.empty() ? 0 : to_integer(zero_text);
+  if (!zero) reject_field(line, hea_zero, "an ADC zero");
+
+  const std::string_view text = field(line, hea_gain);
+  const std::string_view scale = up_to(text, "/");
+  const std::optional<double> gain = text.empty() ? 0 : to_number(up_to(scale, "("));
+  const std::optional<std::int64_t> baseline = marked_number(scale, '(', *zero);
+  if (!gain || !baseline || (*gain != 0 && !std::isnormal(*gain))) {
+    reject_field(line, hea_gain, "gain(baseline)/unit");
+  }
+  return {.unit = scale == text ? "mV" : printable(text.substr(scale.size() + 1)),
+          .gain = 1 / (*gain == 0 ? uncalibrated_gain : *gain),
+          .baseline = static_cast<double>(*baseline)};
+}
+
+void WfdbHeader::parse_signal(std::size_t line) {
+  const std::string_view storage = field(line, hea_format);
+  const std::optional<std::int64_t> format = to_integer(up_to(storage, "x:+"));
+  const std::int64_t samples = marked_number(storage, 'x', 1).value_or(0);
+  const std::int64_t offset = marked_number(storage, '+', 0).value_or(-1);
+  if (!format || samples < 1 || samples > most_samples_per_frame || offset < 0) {
+    reject_field(line, hea_format, "a signal format");
+  }
+  const WfdbPacking* packing = find_packing(*format);
+  if (packing == nullptr) {
+    reject(name_, fmt::format("signal {} is in WFDB format {}; firth reads only 16, 212 and 80",
+                              channels_.size(), *format));
+  }
+  if (marked_number(storage, ':', 0) != 0) {
+    reject(name_, fmt::format("signal {} has a skew ({}), which firth does not read",
+                              channels_.size(), excerpt(storage)));
+  }
+
+  const std::string_view file = field(line, hea_file);
+  if (groups_.empty() || groups_.back().file != file) {
+    groups_.push_back(
+        {std::string(file), packing, static_cast<std::uint64_t>(offset), channels_.size()});
+  }
+  WfdbGroup& group = groups_.back();
+  if (group.packing != packing || (offset != 0 && std::cmp_not_equal(offset, group.offset))) {
+    reject_field(line, hea_format, "the format and offset of the other signals in its file");
+  }
+  ++group.signals;
+  group.samples_per_record += samples;
+
+  Channel channel = parse_scale(line);
+  channel.name = printable(trim(from_field(lines_[line], hea_description)));
+  channel.kind = kind_from_label(channel.name);
+  if (channel.name.empty()) channel.name = fmt::format("ch{}", channels_.size());
+  channel.frames_per_record = samples;
+  channel.rate = rate_ * static_cast<double>(samples);
+  channels_.push_back(std::move(channel));
+}
+
+std::optional<std::uint16_t> WfdbHeader::checksum(std::size_t signal) const {
+  const std::optional<std::int64_t> sum = to_integer(field(signal_lines_[signal], hea_checksum));
+  if (!sum) return std::nullopt;
+  return static_cast<std::uint16_t>(*sum);
+}
+
+void WfdbHeader::set_record(std::string_view record, std::uint64_t records, std::size_t decimate) {
+  set_field(record_line_, hea_name, record);
+  if (decimate > 1) {
+    const std::string_view old = field(record_line_, hea_rate);
+    const std::string counter(old.substr(up_to(old, "/").size()));
+    set_field(record_line_, hea_rate,
+              plain_decimal(rate_ / static_cast<double>(decimate)) + counter);
+  }
+  if (records_ != 0) set_field(record_line_, hea_length, std::to_string(records));
+}
+
+void WfdbHeader::set_signal(std::size_t signal, std::string_view file, std::int16_t first,
+                            std::uint16_t checksum) {
+  const std::size_t line = signal_lines_[signal];
+  set_field(line, hea_file, file);
+  if (!field(line, hea_first).empty()) set_field(line, hea_first, std::to_string(first));
+  // Some programs write it unsigned, and that text stays while it is true.
+  if (this->checksum(signal).value_or(checksum) != checksum) {
+    set_field(line, hea_checksum, std::to_string(static_cast<std::int16_t>(checksum)));
+  }
+}
+
+void WfdbHeader::add_comment(std::string_view text) {
+  constexpr std::size_t longest = 250;  // A line may have 255 characters with its end.
+  const std::string_view end = lines_.front().ends_with('\r') ? "\r" : "";
+  if (lines_.back().empty()) lines_.pop_back();
+  lines_.push_back(fmt::format("# {}{}", text.substr(0, longest), end));
+  lines_.emplace_back();
+}
+
+std::string WfdbHeader::text() const {
+  return join(lines_, '\n');
+}
+
+}  // namespace firth::formats

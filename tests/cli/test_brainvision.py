@@ -1,0 +1,159 @@
+"""BrainVision in and out. MNE reads the results, and SciPy says what they should be."""
+
+from pathlib import Path
+
+import mne
+import numpy as np
+import pytest
+from recording_support import SMOOTH, TAPS, contents, write_brainvision
+from support import (
+    as_json,
+    assert_within,
+    causal,
+    filter_file,
+    noise,
+    refused,
+    save_taps,
+    treated,
+    warned,
+    zero_phase,
+)
+
+pytestmark = pytest.mark.usefixtures("workspace")
+
+
+def read(path):
+    raw = mne.io.read_raw_brainvision(path, verbose="error")
+    return raw, raw.get_data().T / 0.5e-6
+
+
+def markers(path):
+    lines = Path(path).read_text("latin-1").splitlines()
+    return [line.split("=")[1] for line in lines if line.startswith("Mk")]
+
+
+@pytest.mark.parametrize("orientation", ["MULTIPLEXED", "VECTORIZED"])
+@pytest.mark.parametrize("dtype", [np.int16, np.int32, np.float32])
+def test_either_orientation_and_every_type(orientation, dtype):
+    x = noise(3001, 3, dtype=dtype)
+    write_brainvision("in", x, DataOrientation=orientation, DataPoints=3001)
+    filter_file("in.vhdr", "out.vhdr", "--taps", save_taps(TAPS), "--decimate", 2)
+    raw, y = read("out.vhdr")
+    assert raw.info["sfreq"] == 500
+    assert "DataPoints=1501" in Path("out.vhdr").read_text()
+    assert_within(y, causal(TAPS, x)[::2], 0.01 if dtype == np.float32 else 0.51)
+
+
+def test_latin1_stays_latin1():
+    write_brainvision("in", noise(99, 2), ["Comment,ä,5,1,0"], ["Fü", "a\\1b"], "latin-1")
+    summary = filter_file("in.vhdr", "größe.vhdr", "--taps", save_taps([1]))
+    assert treated(summary, "filtered") == ["Fü", "a,b"]
+    for extension in ".vhdr", ".vmrk":
+        expected = Path("in" + extension).read_text("latin-1").replace("=in.", "=größe.")
+        assert Path("größe" + extension).read_text("latin-1").startswith(expected)
+    refused("in.vhdr", "脑.vhdr", "--taps", "taps.txt", saying="Latin-1")
+
+
+@pytest.mark.parametrize("name", ["new.VHDR", "new.EEG", "new.VMRK"])
+def test_any_of_the_renamed_files_names_the_recording(name):
+    x = noise(99, 2)
+    write_brainvision("old", x, ["Stimulus,S  1,7,1,0"])
+    for path in list(Path().iterdir()):
+        path.rename("new" + path.suffix.upper())
+    summary = filter_file(name, "out" + Path(name).suffix.lower(), "--taps", save_taps([1]))
+    assert warned(summary, "old.eeg", "missing")
+    raw, y = read("out.vhdr")
+    assert_within(y, x, 1e-6)
+    assert list(raw.annotations.description) == ["Stimulus/S  1"]
+
+
+def test_samples_find_a_header_of_another_name():
+    write_brainvision("in", noise(99, 2)).rename("header.vhdr")
+    assert as_json("info", "in.eeg")["format"] == "BrainVision"
+
+
+def test_segments_are_filtered_apart_and_markers_follow_decimation():
+    x = noise(1003, 2)
+    x[502:] += 5000
+    before = [
+        "New Segment,,1,1,0,20240229235959000000",
+        "Stimulus,S  1,102,1,0",
+        "Bad Interval,,201,40,2",
+        "Response,R  1,502,0,0",
+        "New Segment,,503,1,0,20240301000009500000",
+        "Stimulus,S\\12,514,1,0",
+    ]
+    write_brainvision("in", x, before)
+    taps = save_taps(SMOOTH)
+    summary = filter_file("in.vhdr", "out.vhdr", "--taps", taps, "--phase", "zero", "--decimate", 4)
+    assert summary["segments"] == 2
+    expected = np.vstack([zero_phase(SMOOTH, part)[::4] for part in (x[:502], x[502:])])
+    assert_within(read("out.vhdr")[1], expected, 0.51)
+    assert markers("out.vmrk") == [
+        "New Segment,,1,1,0,20240229235959000000",
+        "Stimulus,S  1,26,1,0",
+        "Bad Interval,,51,10,2",
+        "Response,R  1,126,0,0",
+        "New Segment,,127,1,0,20240301000009500000",
+        "Stimulus,S\\12,130,1,0",
+    ]
+    assert [each["onset"] for each in as_json("info", "in.vhdr")["segments"]] == [0, 10.5]
+
+
+def test_triggers_are_copied_and_the_filter_is_noted():
+    x = noise(2000, 3)
+    write_brainvision("in", x, names=["Cz", "TRIGGER", "Pz"])
+    summary = filter_file("in.vhdr", "out.vhdr", "--lowpass", 40)
+    assert treated(summary, "copied") == ["TRIGGER"]
+    assert np.array_equal(np.fromfile("out.eeg", np.int16)[1::3], x[:, 1])
+    assert summary["description"] in Path("out.vhdr").read_text().split("[Comment]")[1]
+
+
+def test_a_missing_marker_file_and_a_broken_last_frame_are_reported():
+    x = noise(99, 3)
+    write_brainvision("in", x)
+    Path("in.vmrk").unlink()
+    Path("in.eeg").write_bytes(x.tobytes()[:-2])
+    summary = filter_file("in.vhdr", "out.vhdr", "--taps", save_taps([1]))
+    assert warned(summary, "in.vmrk", "missing")
+    assert warned(summary, "4 bytes", "dropped")
+    assert_within(read("out.vhdr")[1], x[:-1], 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "saying"),
+    [
+        ({"DataFormat": "ASCII"}, "ASCII"),
+        ({"DataType": "FREQUENCYDOMAIN"}, "FREQUENCYDOMAIN"),
+        ({"BinaryFormat": "UINT_16"}, "UINT_16"),
+        ({"NumberOfChannels": 2_000_000_000}, "limits"),
+        ({"NumberOfChannels": 3}, "Ch3 is missing"),
+        ({"NumberOfChannels": 1}, "more are listed"),
+        ({"DataPoints": 10**15}, "cut off"),
+        ({"DataPoints": 50, "DataOrientation": "VECTORIZED"}, "DataPoints"),
+        ({"SamplingInterval": 0}, "SamplingInterval"),
+    ],
+)
+def test_refusals(changes, saying):
+    write_brainvision("in", noise(99, 2), **changes)
+    refused("in.vhdr", "out.vhdr", "--taps", save_taps([1]), saying=saying)
+
+
+def test_an_output_may_share_no_file_with_the_input():
+    write_brainvision("in", noise(99, 2)).rename("other.vhdr")
+    options = "--taps", save_taps([1])
+    refused("other.vhdr", "in.vhdr", *options, "--force", saying="same file")
+    Path("out.vmrk").symlink_to("in.vmrk")
+    refused("other.vhdr", "out.vhdr", *options, "--force", saying="same file")
+    Path("old.vmrk").write_text("markers")
+    refused("other.vhdr", "old.vhdr", *options, saying="already exists")
+
+
+def test_links_with_folders_lead_nowhere_else():
+    for folder in "a", "b":
+        Path(folder).mkdir()
+    write_brainvision("a/in", noise(99, 2), DataFile="..\\in.eeg", MarkerFile="../$b.vmrk")
+    options = "--taps", save_taps([1])
+    before = set(contents("."))
+    filter_file("a/in.vhdr", "b/out.vhdr", *options)
+    assert set(contents(".")) - before == {"b/out.vhdr", "b/out.vmrk", "b/out.eeg"}
