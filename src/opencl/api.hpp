@@ -77,4 +77,13 @@ template <class Function, class... Keys>
   return std::string(trim({text.data(), text.size()}));
 }
 
+/// `function`, made to throw if it fails: for a query whose answer cannot be done without.
+template <class Function>
+[[nodiscard]] auto required(Function function, const char* call) noexcept {
+  return [function, call](auto... arguments) {
+    check(function(arguments...), call, nullptr);
+    return CL_SUCCESS;
+  };
+}
+
 }  // namespace firth::opencl

@@ -33,11 +33,9 @@ Memory Memory::slice(Extent extent) const {
   // OpenCL has no slices of slices, so go back to the whole buffer.
   cl_mem whole = handle.get();
   const opencl::Api& cl = opencl::api(whole);
-  region.origin +=
-      opencl::query<std::size_t>(cl.clGetMemObjectInfo, whole, CL_MEM_OFFSET).value_or(0);
-  if (cl_mem parent =
-          opencl::query<cl_mem>(cl.clGetMemObjectInfo, whole, CL_MEM_ASSOCIATED_MEMOBJECT)
-              .value_or(nullptr)) {
+  const auto get = opencl::required(cl.clGetMemObjectInfo, "clGetMemObjectInfo");
+  region.origin += *opencl::query<std::size_t>(get, whole, CL_MEM_OFFSET);
+  if (cl_mem parent = *opencl::query<cl_mem>(get, whole, CL_MEM_ASSOCIATED_MEMOBJECT)) {
     whole = parent;
   }
   cl_int code = CL_SUCCESS;

@@ -18,8 +18,8 @@ using ContextHandle = detail::Handle<_cl_context>;
 
 cl_platform_id platform_of(const Device& device) {
   cl_device_id id = device.native();
-  return opencl::query<cl_platform_id>(opencl::api(id).clGetDeviceInfo, id, CL_DEVICE_PLATFORM)
-      .value_or(nullptr);
+  const auto get = opencl::required(opencl::api(id).clGetDeviceInfo, "clGetDeviceInfo");
+  return *opencl::query<cl_platform_id>(get, id, CL_DEVICE_PLATFORM);
 }
 
 ContextHandle create_context(std::span<const Device> devices) {
@@ -109,8 +109,8 @@ Context::Context(std::span<const Device> devices)
 
 Context Context::from_native(cl_context context) {
   std::vector<Device> members;
-  for (cl_device_id id : opencl::query_array<cl_device_id>(opencl::api(context).clGetContextInfo,
-                                                           context, CL_CONTEXT_DEVICES)) {
+  const auto get = opencl::required(opencl::api(context).clGetContextInfo, "clGetContextInfo");
+  for (cl_device_id id : opencl::query_array<cl_device_id>(get, context, CL_CONTEXT_DEVICES)) {
     members.push_back(Device::from_native(id));
   }
   if (members.empty()) throw InvalidArgument("this native context has no device");
@@ -164,21 +164,21 @@ Program Context::build_file(const std::filesystem::path& path, const BuildOption
 }
 
 RawBuffer Context::adopt(cl_mem buffer) const {
-  const auto get = opencl::api(buffer).clGetMemObjectInfo;
+  const auto get = opencl::required(opencl::api(buffer).clGetMemObjectInfo, "clGetMemObjectInfo");
   require_same_context(opencl::query<cl_context>(get, buffer, CL_MEM_CONTEXT), native(), "buffer");
   return RawBuffer({state_, detail::Handle<_cl_mem>::share(buffer),
-                    opencl::query<std::size_t>(get, buffer, CL_MEM_SIZE).value_or(0)});
+                    *opencl::query<std::size_t>(get, buffer, CL_MEM_SIZE)});
 }
 
 Program Context::adopt(cl_program program) const {
-  const auto get = opencl::api(program).clGetProgramInfo;
+  const auto get = opencl::required(opencl::api(program).clGetProgramInfo, "clGetProgramInfo");
   require_same_context(opencl::query<cl_context>(get, program, CL_PROGRAM_CONTEXT), native(),
                        "program");
   return opencl::adopt_program(state_, program);
 }
 
 Kernel Context::adopt(cl_kernel kernel) const {
-  const auto get = opencl::api(kernel).clGetKernelInfo;
+  const auto get = opencl::required(opencl::api(kernel).clGetKernelInfo, "clGetKernelInfo");
   require_same_context(opencl::query<cl_context>(get, kernel, CL_KERNEL_CONTEXT), native(),
                        "kernel");
   return opencl::make_kernel(state_, detail::Handle<_cl_kernel>::share(kernel),

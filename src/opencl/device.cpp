@@ -36,18 +36,17 @@ Device::Device(std::shared_ptr<const detail::DeviceState> state) noexcept
     : state_(std::move(state)) {}
 
 Device Device::from_native(cl_device_id device) {
-  const auto get = opencl::api(device).clGetDeviceInfo;
+  const auto get = opencl::required(opencl::api(device).clGetDeviceInfo, "clGetDeviceInfo");
   for (const Device& known : devices()) {
     if (known.native() == device) return known;
   }
-  if (auto* parent =
-          opencl::query<cl_device_id>(get, device, CL_DEVICE_PARENT_DEVICE).value_or(nullptr)) {
+  if (auto* parent = *opencl::query<cl_device_id>(get, device, CL_DEVICE_PARENT_DEVICE)) {
     return make_sub_device(DeviceHandle::share(device), from_native(parent), 0);
   }
   // The caller loaded its driver from somewhere that firth does not look.
   DeviceInfo info = opencl::describe_device(device);
-  info.platform = opencl::describe_platform(
-      opencl::query<cl_platform_id>(get, device, CL_DEVICE_PLATFORM).value_or(nullptr));
+  info.platform =
+      opencl::describe_platform(*opencl::query<cl_platform_id>(get, device, CL_DEVICE_PLATFORM));
   info.id = opencl::make_device_id(info, {});
   return Device(std::make_shared<detail::DeviceState>(detail::DeviceState{info, device}));
 }

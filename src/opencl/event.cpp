@@ -9,7 +9,7 @@
 namespace firth {
 namespace {
 
-// Null for a user event.
+// Null for a user event, or if the driver cannot say.
 cl_command_queue queue_of(cl_event event) {
   return opencl::query<cl_command_queue>(opencl::api(event).clGetEventInfo, event,
                                          CL_EVENT_COMMAND_QUEUE)
@@ -27,7 +27,8 @@ void check_for_event(cl_int code, const char* call, cl_event event) {
 }
 
 void flush_queue_of(cl_event event, cl_command_queue except) {
-  cl_command_queue queue = queue_of(event);
+  const auto get = opencl::required(opencl::api(event).clGetEventInfo, "clGetEventInfo");
+  cl_command_queue queue = *opencl::query<cl_command_queue>(get, event, CL_EVENT_COMMAND_QUEUE);
   if (queue == nullptr || queue == except) return;
   check_for_event(opencl::api(queue).clFlush(queue), "clFlush", event);
 }
@@ -48,7 +49,13 @@ void Event::wait() const {
   cl_event event = native();
   if (event == nullptr) return;
   const cl_int code = opencl::api(event).clWaitForEvents(1, &event);
-  if (code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) has_ended(event);
+  if (code == CL_SUCCESS) return;
+  if (code == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
+    has_ended(event);
+  } else if (cl_command_queue queue = queue_of(event)) {
+    // Only the wait has failed. The command may still use host memory that the caller will free.
+    opencl::api(queue).clFinish(queue);
+  }
   check_for_event(code, "clWaitForEvents", event);
 }
 

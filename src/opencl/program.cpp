@@ -47,8 +47,8 @@ detail::Handle<_cl_kernel> create_kernel(const ProgramState& program, const std:
 
 std::vector<Signature> read_signatures(const ProgramState& program) {
   cl_program native = program.handle.get();
-  const std::string list =
-      query_text(api(native).clGetProgramInfo, native, CL_PROGRAM_KERNEL_NAMES);
+  const auto get = required(api(native).clGetProgramInfo, "clGetProgramInfo");
+  const std::string list = query_text(get, native, CL_PROGRAM_KERNEL_NAMES);
   std::vector<std::string_view> names = split(list, ';');
   std::sort(names.begin(), names.end());
   std::vector<Signature> signatures;

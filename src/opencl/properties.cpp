@@ -104,7 +104,13 @@ std::vector<cl_device_id> list_devices(cl_platform_id platform) {
 }
 
 DeviceInfo describe_device(cl_device_id device) {
-  const auto get = api(device).clGetDeviceInfo;
+  // A driver may not know a query. One that is failing gives limits that are not the device's.
+  bool is_failing = false;
+  const auto get = [&, function = api(device).clGetDeviceInfo](auto... arguments) {
+    const cl_int code = function(arguments...);
+    if (code == CL_OUT_OF_RESOURCES || code == CL_OUT_OF_HOST_MEMORY) is_failing = true;
+    return code;
+  };
   const auto text = [&](cl_device_info key) { return query_text(get, device, key); };
   const auto word = [&](cl_device_info key) {
     return query<cl_uint>(get, device, key).value_or(0);
@@ -134,14 +140,14 @@ DeviceInfo describe_device(cl_device_id device) {
       .unified_memory = word(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0,
       .extensions = words_of(text(CL_DEVICE_EXTENSIONS)),
   };
-  info.available = word(CL_DEVICE_AVAILABLE) != 0 && word(CL_DEVICE_COMPILER_AVAILABLE) != 0 &&
-                   is_recent(info.opencl_version);
   info.uuid = read_uuid(device, info);
   info.pci_address = read_pci_address(device, info);
 
   auto shape = query_array<std::size_t>(get, device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   shape.resize(info.max_group_shape.size(), 1);
   std::copy(shape.begin(), shape.end(), info.max_group_shape.begin());
+  info.available = word(CL_DEVICE_AVAILABLE) != 0 && word(CL_DEVICE_COMPILER_AVAILABLE) != 0 &&
+                   is_recent(info.opencl_version) && !is_failing;
   return info;
 }
 

@@ -64,14 +64,15 @@ struct Unmap {
 Queue::Queue(std::shared_ptr<const detail::QueueState> state) noexcept : state_(std::move(state)) {}
 
 Queue Queue::from_native(cl_command_queue queue) {
-  const auto get = opencl::api(queue).clGetCommandQueueInfo;
+  const auto get =
+      opencl::required(opencl::api(queue).clGetCommandQueueInfo, "clGetCommandQueueInfo");
   const auto properties =
       opencl::query<cl_command_queue_properties>(get, queue, CL_QUEUE_PROPERTIES);
-  if ((properties.value_or(0) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+  if ((*properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
     throw InvalidArgument("a Queue runs its commands in order, and this native queue does not");
   }
-  auto* device = opencl::query<cl_device_id>(get, queue, CL_QUEUE_DEVICE).value_or(nullptr);
-  auto* context = opencl::query<cl_context>(get, queue, CL_QUEUE_CONTEXT).value_or(nullptr);
+  auto* device = *opencl::query<cl_device_id>(get, queue, CL_QUEUE_DEVICE);
+  auto* context = *opencl::query<cl_context>(get, queue, CL_QUEUE_CONTEXT);
   return Queue(std::make_shared<detail::QueueState>(
       Device::from_native(device), detail::Handle<_cl_context>::share(context),
       detail::Handle<_cl_command_queue>::share(queue)));

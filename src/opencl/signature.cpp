@@ -122,8 +122,9 @@ bool accepts_elements(const Parameter& parameter, const Argument& argument) noex
 
 Signature read_signature(cl_kernel kernel) {
   const Api& cl = api(kernel);
-  Signature signature{.name = query_text(cl.clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME)};
-  const cl_uint count = query<cl_uint>(cl.clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS).value_or(0);
+  const auto get = required(cl.clGetKernelInfo, "clGetKernelInfo");
+  Signature signature{.name = query_text(get, kernel, CL_KERNEL_FUNCTION_NAME)};
+  const cl_uint count = *query<cl_uint>(get, kernel, CL_KERNEL_NUM_ARGS);
   for (cl_uint i = 0; i < count; ++i) {
     signature.parameters.push_back(
         {.name = query_text(cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_NAME),
