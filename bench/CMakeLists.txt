@@ -13,6 +13,8 @@ endfunction()
 
 add_subdirectory(fir)
 
+firth_add_benchmark(split USES firth::schedule SOURCES split.cpp)
+
 # It makes the raw C calls through the runtime's private table of driver functions.
 firth_add_benchmark(launch USES firth::opencl SOURCES launch.cpp)
 target_include_directories(bench_launch PRIVATE ${PROJECT_SOURCE_DIR}/src)

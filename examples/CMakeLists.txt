@@ -18,4 +18,6 @@ file(GENERATE OUTPUT $<TARGET_FILE_DIR:example_add_one>/add_one.cl INPUT add_one
 firth_add_example(transpose firth::opencl)
 firth_embed_kernels(example_transpose FILES transpose.cl)
 
+firth_add_example(heat firth::schedule)
+
 firth_add_example(live_filter firth::dsp)

@@ -16,9 +16,11 @@ function(firth_add_test name)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(base)
 add_subdirectory(opencl)
 add_subdirectory(dsp)
+add_subdirectory(schedule/split)
 add_subdirectory(pipeline/report)
 
 if(FIRTH_BUILD_BENCH)

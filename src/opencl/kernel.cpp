@@ -199,8 +199,8 @@ KernelInfo Kernel::info(const Device& device) const {
   return read_kernel_info(state().handle.get(), device.native());
 }
 
-void Kernel::enqueue(const Queue& queue, const Launch& launch,
-                     std::initializer_list<Argument> arguments, Event* event) const {
+void Kernel::enqueue(const Queue& queue, const Launch& launch, std::span<const Argument> arguments,
+                     Event* event) const {
   KernelState& kernel = state();
   const detail::QueueState& target = queue.state();
   const opencl::Api& cl = opencl::api(kernel.handle.get());
@@ -228,6 +228,13 @@ void Kernel::enqueue(const Queue& queue, const Launch& launch,
       count, events, event == nullptr ? nullptr : &made);
   if (code != CL_SUCCESS) fail_to_launch(code, kernel, launch, target.device);
   if (event != nullptr) *event = Event(detail::Handle(made));
+}
+
+Event detail::submit(const Kernel& kernel, const Queue& queue, const Launch& launch,
+                     std::span<const Argument> arguments) {
+  Event event;
+  kernel.enqueue(queue, launch, arguments, &event);
+  return event;
 }
 
 }  // namespace firth

@@ -5,3 +5,5 @@ firth_add_layer(schedule USES base opencl SOURCES
   planner.cpp
   roster.cpp
   shift.cpp)
+
+add_subdirectory(split)

@@ -223,3 +223,28 @@ def test_the_live_filter_example():
     error = float(re.search(r"within (\S+) counts", run("example_live_filter", "cpu").stdout)[1])
     # A Hamming design is within 53 dB in both bands, on 1000 + 500 counts that were rounded.
     assert 0 < error < 1500 * 10 ** (-53 / 20) + 0.5
+
+
+def heat_shares(**variables):
+    result = run("example_heat", **variables)
+    assert (result.returncode, result.stderr) == (0, "")
+    values, *shares = result.stdout.splitlines()
+    assert (
+        values == "... 56 70 56 ..."
+    )  # Four steps of [1 2 1] / 4 give row 8 of Pascal's triangle.
+    assert sum(float(share.split("%")[0]) for share in shares) == pytest.approx(100, abs=0.01)
+    return shares
+
+
+def test_the_heat_example_uses_every_device():
+    two = {"POCL_DEVICES": "pthread basic"}
+    assert len(heat_shares(**two)) == len(firth_json("devices", **two)["devices"])
+
+
+def test_the_heat_example_spans_platforms():
+    simulator = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+    if not simulator.exists():
+        pytest.skip("Oclgrind, the second platform, is not installed")
+    shares = heat_shares(OCL_ICD_FILENAMES=simulator)
+    assert len(shares) >= 2
+    assert any("Oclgrind" in share for share in shares)

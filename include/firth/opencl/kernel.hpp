@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "firth/opencl/argument.hpp"
@@ -51,9 +52,17 @@ struct KernelInfo {
   std::size_t local_memory = 0;  ///< In bytes, with the Local arguments of its latest call.
 };
 
+class Kernel;
+
 namespace detail {
+
 struct KernelState;
-}
+
+/// Kernel::submit(), for arguments whose number and types are known only at run time.
+[[nodiscard]] Event submit(const Kernel& kernel, const Queue& queue, const Launch& launch,
+                           std::span<const Argument> arguments);
+
+}  // namespace detail
 
 /// A kernel, called like a function. A call enqueues it and returns.
 ///
@@ -86,23 +95,25 @@ class Kernel {
 
   template <class... Arguments>
   void operator()(const Queue& queue, const Launch& launch, const Arguments&... arguments) const {
-    enqueue(queue, launch, {detail::describe(arguments)...}, nullptr);
+    enqueue(queue, launch, ArgumentList{detail::describe(arguments)...}, nullptr);
   }
 
   /// As a call, but also makes an event, which costs the driver a little.
   template <class... Arguments>
   [[nodiscard]] Event submit(const Queue& queue, const Launch& launch,
                              const Arguments&... arguments) const {
-    Event event;
-    enqueue(queue, launch, {detail::describe(arguments)...}, &event);
-    return event;
+    return detail::submit(*this, queue, launch, ArgumentList{detail::describe(arguments)...});
   }
 
  private:
+  using ArgumentList = std::initializer_list<detail::Argument>;
+  friend Event detail::submit(const Kernel& kernel, const Queue& queue, const Launch& launch,
+                              std::span<const detail::Argument> arguments);
+
   [[nodiscard]] detail::KernelState& state() const;
   [[nodiscard]] const Queue& first_queue() const;
   void enqueue(const Queue& queue, const Launch& launch,
-               std::initializer_list<detail::Argument> arguments, Event* event) const;
+               std::span<const detail::Argument> arguments, Event* event) const;
 
   std::shared_ptr<detail::KernelState> state_;
 };
