@@ -11,8 +11,8 @@ namespace {
 constexpr double never = std::numeric_limits<double>::infinity();
 
 // The part of its fair share that a worker is given at once: less while its pace is only a guess.
-constexpr double part_of_share = 0.25;
-constexpr double first_part_of_share = 0.05;
+constexpr double part_of_share = 0.1;
+constexpr double first_part_of_share = 0.03;
 
 // A range stops shrinking at this many times its overhead.
 constexpr double least_overheads = 8;

@@ -1,6 +1,6 @@
 // Hands out the units of a job to workers of unequal speed, so that all finish together.
 //
-// A worker that comes free is given a quarter of what would be its fair share of the rest. So its
+// A worker that comes free is given a tenth of what would be its fair share of the rest. So its
 // ranges shrink toward the end, and a wrong guess at its speed, or a change in it, costs little.
 // There are no threads and no clock here: callers say what time it is.
 #pragma once

@@ -11,7 +11,7 @@ namespace {
 // A change of plan, or one more device, must promise this part of the time or less.
 constexpr double worthwhile = 0.9;
 
-// A device that has not done such work in this stream is given the benefit of the doubt.
+// A device, or a combination, that this stream has not yet timed gets the benefit of the doubt.
 constexpr double untried_discount = 0.7;
 
 // No GPU opens this quickly, so a shorter job does not even read the model.
@@ -143,6 +143,7 @@ void Planner::price(Plan& plan, const Work& work, std::size_t units) const {
 // Adds members to the plan one at a time, the most useful first, while each is worth it.
 void Planner::add_helpers(const Work& work, std::size_t units) {
   const bool everyone = policy_ == Policy::everyone;
+  const double discount = contention_learner_.samples() == 0 ? untried_discount : 1;
   while (plan_.seats.size() < (everyone ? units : std::min(units, threads_))) {
     std::optional<std::size_t> best;
     double least = everyone ? std::numeric_limits<double>::infinity() : worthwhile * plan_.seconds;
@@ -151,9 +152,9 @@ void Planner::add_helpers(const Work& work, std::size_t units) {
       trial_.seats = plan_.seats;
       trial_.seats.push_back({member});
       price(trial_, work, units);
-      if (trial_.seconds >= least) continue;
+      if (trial_.seconds * discount >= least) continue;
       best = member;
-      least = trial_.seconds;
+      least = trial_.seconds * discount;
     }
     if (!best) return;
     plan_.seats.push_back({*best});
@@ -170,7 +171,8 @@ std::size_t Planner::units_for_now(std::size_t units) {
 
   const double slabs = std::floor(plan_.seconds / slab_seconds_);
   if (slabs < 2) return units;
-  if (!expects_news && members_[plan_.seats.front().member].knows(total_.regime)) {
+  const bool is_timed = plan_.seats.size() > 1 ? contention_learner_.samples() > 0 : members_[plan_.seats.front().member].knows(total_.regime);
+  if (!expects_news && is_timed) {
     slab_seconds_ = std::min(2 * slab_seconds_, longest_slab_seconds);
   }
   const auto slab = static_cast<std::size_t>(std::ceil(static_cast<double>(units) / slabs));

@@ -1,0 +1,4 @@
+firth_add_test(schedule USES firth::schedule SOURCES
+  dispatcher_test.cpp
+  planner_test.cpp)
+set_tests_properties(schedule PROPERTIES LABELS threads)
