@@ -1,10 +1,13 @@
-// Times firth::Fir on a warm stream: the same input is fed to one filter again and again.
+// Times firth::Fir on a warm stream: the same input is fed to one filter again and again. Or, with
+// --life, a new one from its construction to its destruction.
 #include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
 
 #include "base/aligned_buffer.hpp"
+#include "base/arithmetic.hpp"
+#include "base/thread_pool.hpp"
 #include "dsp/fir/overrides.hpp"
 #include "fir/job.hpp"
 #include "fir/samples.hpp"
@@ -18,7 +21,8 @@ FirOptions options_of(const Job& job) {
   return {.channels = job.channels,
           .decimate = job.decimate,
           .precision = job.precision,
-          .placement = job.placement};
+          .placement = job.placement,
+ .expected_frames = job.tell_length ? job.life_passes * job.frames : 0};
 }
 
 // One call's share of a pass.
@@ -89,6 +93,40 @@ Outcome run_from_host(const Job& job, void* input_memory, void* output_memory,
   return outcome;
 }
 
+// Calls `fill` on each stretch of a dense view, on all cores.
+void fill_quickly(View view, void (*fill)(View)) {
+  constexpr std::size_t stretch = 4'000'037;  // A prime, so that no two channels are alike.
+  const std::size_t samples = view.channels * view.frames;
+  const View all = dense_view(view.data, view.type, 1, samples, Layout::planar);
+  ThreadPool(0).run(divide_up(samples, stretch), [&](std::size_t task, std::size_t) {
+    fill(all.slice_frames(task * stretch, std::min(stretch, samples - (task * stretch))));
+  });
+}
+
+// A job as a user meets it, with whatever it takes to open and close a device.
+Outcome run_whole_life(const Job& job, View input, View output) {
+  const Taps taps = random_taps(job);
+  fill_quickly(input, fill_with_noise);
+  fill_quickly(output, poison);
+
+  Outcome outcome;
+  std::size_t written = 0;
+  const std::size_t block = job.block == 0 ? job.frames : job.block;
+  outcome.seconds = seconds_of([&] {
+    Fir fir(taps, options_of(job));
+    for (std::size_t pass = 0; pass < job.life_passes; ++pass) {
+      written = 0;
+      for (std::size_t first = 0; first < job.frames; first += block) {
+        written += process(fir, input, output, {first, std::min(block, job.frames - first), written});
+      }
+    }
+    outcome.detail = fir.device();
+  });
+  outcome.accuracy =
+      check_output(job, taps, input, output.slice_frames(0, written), job.life_passes - 1);
+  return outcome;
+}
+
 DeviceView shaped_like(ConstView view, const RawBuffer& buffer) {
   return {buffer, 0, view.type, view.channels, view.frames, view.channel_stride, view.frame_stride};
 }
@@ -124,6 +162,9 @@ Outcome run_firth(const Job& job, std::optional<Context>& context) {
   if (job.memory == Memory::host) {
     const AlignedBuffer input(input_bytes(job));
     const AlignedBuffer output(output_bytes(job));
+    if (job.life_passes > 0) {
+      return run_whole_life(job, input_view(job, input.data()), output_view(job, output.data()));
+    }
     return run_from_host(job, input.data(), output.data(), std::nullopt);
   }
   if (!context) context.emplace(select_device(job.placement.device));

@@ -76,6 +76,9 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   app.add_option("--device", job.placement.device, "Default cpu");
   app.add_option("--simd", job.overrides.simd_target, "An instruction set, such as AVX2");
   app.add_option("--seconds", job.seconds, "How long to repeat each job; default 0.3");
+  app.add_option("--life", job.life_passes,
+                 "Time a new filter once, from start to end, over this many passes of the input");
+  app.add_flag("--tell-length", job.tell_length, "With --life: say how many frames will come");
   app.add_flag("--per-channel", job.per_channel, "Give each channel taps of its own");
   app.add_flag("--brief", arguments.brief, "Print lines for people, not JSON");
   app.footer("A LIST has commas between its values, and every combination is run.");

@@ -31,6 +31,10 @@ struct Job {
   Placement placement{.device = "cpu", .threads = 1};
   dsp::Overrides overrides;
   double seconds = 0.3;  ///< How long to go on repeating it.
+
+  /// If not 0, a new filter's whole life is timed once, over this many passes of the input.
+  std::size_t life_passes = 0;
+  bool tell_length = false;  ///< Whether that filter is given its expected_frames.
 };
 
 /// How far an output is from the reference, and how far it may be.

@@ -1,0 +1,82 @@
+"""The jobs that automatic placement is judged on."""
+
+from dataclasses import dataclass
+
+CONTENDERS = ("cpu", "gpu", "auto", "cold auto")
+
+
+@dataclass(frozen=True)
+class Job:
+    """`passes` times over `frames` frames, in blocks of `block` (0 for all of them)."""
+
+    channels: int
+    taps: int
+    frames: int
+    block: int = 0
+    passes: int = 1
+    planar: bool = False  # float32. Otherwise interleaved int16.
+    threads: int = 0
+    length_known: bool = True
+
+    def flags(self) -> list[str]:
+        layout, kind = ("planar", "float32") if self.planar else ("interleaved", "int16")
+        return [
+            *(f"--channels={self.channels}", f"--taps={self.taps}", f"--frames={self.frames}"),
+            *(f"--block={self.block}", f"--life={self.passes}", f"--threads={self.threads}"),
+            *(f"--layout={layout}", f"--type={kind}"),
+            *(["--tell-length"] if self.length_known else []),
+        ]
+
+    def __str__(self) -> str:
+        size = self.channels * self.frames * self.passes * (4 if self.planar else 2)
+        amount = f"{size / 1e6:,.0f} MB" if size >= 1e6 else f"{self.frames * self.passes} frames"
+        blocks = f" by {self.block or self.frames:,}" if self.block or self.passes > 1 else ""
+        threads = f", {self.threads} threads" if self.threads else ""
+        length = "" if self.length_known else ", length untold"
+        return f"{self.channels} ch, {self.taps:,} taps, {amount}{blocks}{threads}{length}"
+
+
+@dataclass(frozen=True)
+class Row:
+    job: Job
+    seconds: dict[str, float]
+
+    def ratio(self, contender: str) -> float:
+        """Its time over that of the better forced device."""
+        return self.seconds[contender] / min(self.seconds["cpu"], self.seconds["gpu"])
+
+    def __str__(self) -> str:
+        times = "  ".join(f"{name} {self.seconds[name]:.4g}" for name in CONTENDERS)
+        return f"{self.job!s:58} {times}  {self.ratio('auto'):.2f} {self.ratio('cold auto'):.2f}"
+
+
+TAPS = (31, 511, 33_001)
+
+GRID = [
+    # One block of 30 frames, of 16 MB, and of 256 MB.
+    *(Job(channels, taps, 30) for channels in (1, 1536) for taps in TAPS),
+    *(Job(c, taps, 2**22 // c, planar=True) for c in (1, 64) for taps in TAPS),
+    *(Job(c, taps, 2**27 // c) for c in (4, 384, 1536) for taps in TAPS),
+    # One block of 2 GB.
+    Job(1, 2047, 2**29, planar=True),
+    Job(384, 511, 2**30 // 384),
+    Job(384, 33_001, 2**30 // 384),
+    Job(384, 3301, 2**30 // 384, threads=2),
+    # Recordings in blocks.
+    Job(32, 127, 2**20, block=4096, passes=4, planar=True),
+    Job(64, 3301, 2**20, block=65_536, passes=8, threads=2),
+    Job(64, 33_001, 2**19, passes=32, threads=2),
+    Job(384, 31, 2**15, passes=80, threads=2),
+    Job(384, 1321, 2**15, passes=80),
+    Job(384, 8191, 2**16, passes=40, threads=2, length_known=False),
+    Job(1536, 2047, 2**14, passes=20, planar=True),
+    # Live streams.
+    Job(1, 511, 30_000, block=30, passes=10, planar=True, length_known=False),
+    Job(64, 31, 30_000, block=30, passes=10, planar=True, length_known=False),
+    Job(64, 33_001, 30_000, block=30, passes=2, length_known=False),
+    Job(384, 511, 30_000, block=30, length_known=False),
+    Job(384, 511, 30_000, block=30, passes=20, planar=True),
+    Job(384, 511, 30_000, block=30, passes=12, threads=2),
+    Job(1536, 511, 30_000, block=30, passes=10, length_known=False),
+    Job(384, 33_001, 30_000, block=30, passes=10, threads=2),
+]
