@@ -80,6 +80,7 @@ struct FilterSummary {
   std::size_t delay_removed = 0;  ///< What zero phase took out of that.
   std::string device;
   Precision precision = Precision::float32;
+  Explanation placement;
 };
 
 struct JobSummary {

@@ -6,6 +6,7 @@ add_executable(firth_cli
   design_options.cpp
   devices_command.cpp
   doctor_command.cpp
+  explanation.cpp
   figures.cpp
   filter_command.cpp
   info_command.cpp

@@ -4,6 +4,7 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "design_options.hpp"
+#include "explanation.hpp"
 #include "firth/filter_file.hpp"
 #include "firth/terminal.hpp"
 #include "interruption.hpp"
@@ -53,6 +54,7 @@ class FilterCommand final : public Command {
     } else if (!quiet_) {
       print_message(summary_text(in_, summary));
     }
+    if (explain_) print_message(explanation_text(summary));
     return ExitStatus::done;
   }
 
@@ -105,6 +107,7 @@ class FilterCommand final : public Command {
     };
     options.choice("--precision", {"float32", "float64"}, store_precision,
                    "Default: float64 where the samples need it");
+    options.flag("--explain", explain_, "Say which devices were weighed, and what each did");
   }
 
   void complete_options(Style style) {
@@ -146,6 +149,7 @@ class FilterCommand final : public Command {
   std::string taps_file_;
   std::string report_;
   bool force_ = false;
+  bool explain_ = false;
   bool quiet_ = false;
   FilterFileOptions job_;
   std::size_t warnings_printed_ = 0;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "console.hpp"
+#include "explanation.hpp"
 #include "figures.hpp"
 
 namespace firth::cli {
@@ -58,6 +59,7 @@ Json filter_json(const FilterSummary& filter) {
           {"delay_removed", filter.delay_removed},
           {"device", filter.device},
           {"precision", precision_name(filter.precision)},
+          {"placement", explanation_json(filter.placement)},
           {"channels", filter.channels}};
 }
 

@@ -29,9 +29,7 @@ class Job {
         report_(options.report.empty() ? nullptr : &files_.add(options.report)),
         routes_(make_routes(*reader_, plan_, writer_->shape(), options)) {
     for (const Channel& channel : info().channels) record_samples_ += channel.frames_per_record;
-    for (const std::string& warning : routes_.filters.front()->fir().warnings()) {
-      summary_.warnings.push_back(warning);
-    }
+    add_warnings(routes_.filters.front()->fir(), summary_);
   }
 
   JobSummary run() {

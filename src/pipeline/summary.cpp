@@ -32,7 +32,8 @@ FilterSummary summarise_filter(const FilterGroup& group, const Fir& fir, Phase p
           .delay = delay_of(group.taps.filter()) + (added_by_alignment / 2),
           .delay_removed = phase == Phase::zero ? (length - 1) / 2 : 0,
           .device = fir.device(),
-          .precision = fir.precision()};
+          .precision = fir.precision(),
+          .placement = fir.explain()};
 }
 
 // Warns with the total of a count and the channels that have any.
@@ -59,11 +60,18 @@ ReportChannel report_channel(const Channel& channel, SampleType output, ChannelC
 
 }  // namespace
 
+void add_warnings(const Fir& fir, JobSummary& summary) {
+  for (const std::string& warning : fir.warnings()) {
+    if (std::ranges::count(summary.warnings, warning) == 0) summary.warnings.push_back(warning);
+  }
+}
+
 void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
                  const formats::Writer& writer, JobSummary& summary) {
   for (std::size_t i = 0; i < plan.groups.size(); ++i) {
     summary.filters.push_back(
         summarise_filter(plan.groups[i], routes.filters[i]->fir(), summary.phase));
+    add_warnings(routes.filters[i]->fir(), summary);
   }
   for (const Channel& channel : info.channels) {
     summary.channels.push_back({channel.name, Treatment::left_out});

@@ -7,6 +7,9 @@
 
 namespace firth::pipeline {
 
+/// Adds the warnings that `summary` does not have yet. A filter gains one if a device fails.
+void add_warnings(const Fir& fir, JobSummary& summary);
+
 /// Fills in the filters and channels of `summary` once the samples have gone through, and warns of
 /// what was clipped or lost.
 void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
