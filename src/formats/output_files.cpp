@@ -88,24 +88,9 @@ os::File& OutputFiles::add(const os::Path& path, Folders folders) {
   return entries_.back().file;
 }
 
-bool OutputFiles::replaces_any() const noexcept {
-  return std::any_of(entries_.begin(), entries_.end(),
-                     [](const Entry& entry) { return entry.replaces; });
-}
-
-void OutputFiles::write_behind() noexcept {
-  if (!replaces_any()) return;
-  for (Entry& entry : entries_) {
-    if (!entry.draft.empty()) entry.file.start_sync();
-  }
-}
-
-// Waiting for the disk can take longer than the whole job, and a new file that a power cut spoils
-// can be made again. A file that is replaced cannot, so only then is the disk waited for.
 void OutputFiles::commit() {
-  const bool durable = replaces_any();
   for (Entry& entry : entries_) {
-    if (durable && !entry.draft.empty()) entry.file.sync();
+    if (durable_ && !entry.draft.empty()) entry.file.sync();
   }
   for (Entry& entry : entries_) {
     if (!entry.draft.empty()) entry.file.close_draft(entry.draft);
@@ -118,6 +103,7 @@ void OutputFiles::commit() {
   }
   for (const Entry& entry : entries_) {
     if (entry.set_aside) os::remove_file(aside(entry.draft));
+    if (durable_ && entry.placed) os::sync_folder(entry.place.parent_path());
   }
 }
 

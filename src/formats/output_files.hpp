@@ -37,8 +37,9 @@ class OutputFiles {
   /// Folders are created by commit() too.
   os::File& add(const os::Path& path, Folders folders = Folders::refuse);
 
-  /// Called now and then while writing, so that commit() has less to wait for.
-  void write_behind() noexcept;
+  /// Makes commit() wait until the files are on the disk. That can take longer than the whole job,
+  /// so it is for output that could not be made again after a power cut.
+  void make_durable() noexcept { durable_ = true; }
 
   /// Puts every file in its place, in the order added. If that fails, what was there is put back.
   void commit();
@@ -62,12 +63,12 @@ class OutputFiles {
   };
 
   void refuse_input(const os::FileStatus& status, const std::string& name) const;
-  [[nodiscard]] bool replaces_any() const noexcept;
   void create_folders(const os::Path& folder);
   void place_all();
   void put_back() noexcept;
 
   Overwrite overwrite_;
+  bool durable_ = false;
   std::vector<Input> inputs_;
   std::list<Entry> entries_;
   std::list<os::Path> new_folders_;  // The innermost first.

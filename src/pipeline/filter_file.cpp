@@ -29,7 +29,7 @@ class Job {
         report_(options.report.empty() ? nullptr : &files_.add(options.report)),
         routes_(make_routes(*reader_, plan_, writer_->shape(), options)) {
     for (const Channel& channel : info().channels) record_samples_ += channel.frames_per_record;
-    add_warnings(routes_.filters.front()->fir(), summary_);
+    add_warnings(*routes_.filters.front(), summary_);
   }
 
   JobSummary run() {
@@ -51,6 +51,7 @@ class Job {
   std::unique_ptr<formats::Writer> open_output() {
     for (const os::Path& file : info().files) files_.protect(file);
     files_.protect(recipe_.taps_path());
+    if (!info().records) files_.make_durable();  // What came through a pipe is gone.
     return formats::open_writer(*reader_, plan_.output, files_);
   }
 
@@ -62,7 +63,6 @@ class Job {
       tell_progress();
       pump.run([this](std::uint64_t records) {
         summary_.samples = records * record_samples_;
-        files_.write_behind();
         tell_progress();
       });
       if (writer_->finish(summary_.warnings) == formats::Outcome::complete) return;

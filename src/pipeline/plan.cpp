@@ -72,8 +72,8 @@ std::vector<FilterGroup> make_groups(const RecordingInfo& info, const ChannelLis
       groups.push_back(recipe.make_group(info, channels, warnings));
     } catch (const RateTooLow& error) {
       if (groups.empty()) throw;
-      warnings.push_back(fmt::format("copied unfiltered, because {}: {}", error.what(),
-                                     list_names(info, channels)));
+      warnings.push_back(
+          fmt::format("{}: copied unfiltered ({})", list_names(info, channels), error.what()));
     }
   }
   return groups;

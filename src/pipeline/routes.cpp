@@ -40,6 +40,7 @@ class RouteMaker {
                                        .placement = options_.placement,
                                        .expected_frames = frames});
     stage->take_as_missing(input_.missing);
+    if (options_.align_adc) stage->warn_as_for(group.taps, phase_of(options_));
     if (options_.reference) add_reference(route, *stage);
     if (!options_.report.empty()) {
       stage->watch({group.channels.size(), frames, group.taps.length(), options_.decimate});

@@ -54,6 +54,19 @@ void FilterStage::add_reference(const ReferenceOptions& options, SampleType betw
   between_type_ = between;
 }
 
+void FilterStage::warn_as_for(const Taps& taps, Phase phase) {
+  const Fir plain(taps, {.channels = taps.filters(), .phase = phase, .placement = {"cpu"}});
+  taps_warnings_.assign(plain.warnings().begin(), plain.warnings().end());
+  replaced_warnings_ = fir_.warnings().size();
+}
+
+std::vector<std::string> FilterStage::warnings() const {
+  std::vector<std::string> all = taps_warnings_;
+  const std::span<const std::string> own = fir_.warnings().subspan(replaced_warnings_);
+  all.insert(all.end(), own.begin(), own.end());
+  return all;
+}
+
 void FilterStage::watch(const ExcerptPlan& plan) {
   watch_.emplace(Watch{{plan, Side::input}, {plan, Side::output}});
   watching_ = true;

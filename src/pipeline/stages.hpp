@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/aligned_buffer.hpp"
@@ -54,6 +55,9 @@ class FilterStage final : public Stage {
   /// Makes this value of int16 input a NaN, so that it spoils the outputs that it reaches.
   void take_as_missing(std::optional<std::int16_t> value) noexcept { missing_ = value; }
 
+  /// Warns about `taps` in place of those that are run, which alignment made asymmetric on purpose.
+  void warn_as_for(const Taps& taps, Phase phase);
+
   /// Keeps excerpts of the first pass for the report.
   void watch(const ExcerptPlan& plan);
 
@@ -64,6 +68,8 @@ class FilterStage final : public Stage {
 
   [[nodiscard]] const Fir& fir() const noexcept { return fir_; }
 
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
   /// Only after watch().
   [[nodiscard]] const Watch& watched() const { return *watch_; }
 
@@ -73,6 +79,8 @@ class FilterStage final : public Stage {
   std::size_t deliver(View filtered, View out);
 
   Fir fir_;
+  std::vector<std::string> taps_warnings_;
+  std::size_t replaced_warnings_ = 0;  // The first of the filter's own.
   std::optional<Reference> reference_;
   SampleType between_type_ = SampleType::float32;
   AlignedBuffer between_;

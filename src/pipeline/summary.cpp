@@ -60,8 +60,8 @@ ReportChannel report_channel(const Channel& channel, SampleType output, ChannelC
 
 }  // namespace
 
-void add_warnings(const Fir& fir, JobSummary& summary) {
-  for (const std::string& warning : fir.warnings()) {
+void add_warnings(const FilterStage& stage, JobSummary& summary) {
+  for (const std::string& warning : stage.warnings()) {
     if (std::ranges::count(summary.warnings, warning) == 0) summary.warnings.push_back(warning);
   }
 }
@@ -71,7 +71,7 @@ void add_results(const RecordingInfo& info, const Plan& plan, const Routes& rout
   for (std::size_t i = 0; i < plan.groups.size(); ++i) {
     summary.filters.push_back(
         summarise_filter(plan.groups[i], routes.filters[i]->fir(), summary.phase));
-    add_warnings(routes.filters[i]->fir(), summary);
+    add_warnings(*routes.filters[i], summary);
   }
   for (const Channel& channel : info.channels) {
     summary.channels.push_back({channel.name, Treatment::left_out});

@@ -8,7 +8,7 @@
 namespace firth::pipeline {
 
 /// Adds the warnings that `summary` does not have yet. A filter gains one if a device fails.
-void add_warnings(const Fir& fir, JobSummary& summary);
+void add_warnings(const FilterStage& stage, JobSummary& summary);
 
 /// Fills in the filters and channels of `summary` once the samples have gone through, and warns of
 /// what was clipped or lost.

@@ -187,7 +187,7 @@ def start_on_a_pipe(*arguments):
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    child.stdin.write(bytes(1 << 20))
+    child.stdin.write(bytes(1 << 21))  # More than the pipe holds.
     child.stdin.flush()
     return child
 

@@ -124,7 +124,7 @@ def test_spike_chain_matches_spikeinterface(header, device):
     expected = chain.get_traces() * chain.get_channel_gains()
 
     job = ["--band", 300, 6000, "--design", "butter", "--align-adc", "--reference", "median"]
-    filter_file(f"raw/{name}", "out.npy", *job, "--device", device)
+    assert not warned(filter_file(f"raw/{name}", "out.npy", *job, "--device", device), "phase")
     result = np.load("out.npy")
     assert relative_error(result[2000:-2000], expected[2000:-2000]) < 0.005
 
@@ -167,6 +167,12 @@ def test_alignment_delays_each_channel_by_its_turn(changes, delays):
     expected = np.tile(10000 * np.sin(0.9 * frames), 4)
     for name in ("once.bin", "twice.bin"):
         assert_within(read_bin(name, 5)[100:-100, :4], expected[100:-100], 2)
+
+
+def test_alignment_does_not_hide_that_taps_are_not_linear_phase():
+    job = ["--taps", save_taps([3, 2, 1]), "--phase", "zero", "--align-adc"]
+    summary = filter_file(write_spikeglx("in.bin", noise(500, 5)), "out.bin", *job)
+    assert warned(summary, "not linear-phase")
 
 
 def test_only_alignment_needs_to_know_the_probe():

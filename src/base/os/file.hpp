@@ -48,6 +48,9 @@ void rename_file(const Path& from, const Path& to, IfExists if_exists);
 /// Removes a file if it can.
 void remove_file(const Path& path) noexcept;
 
+/// Waits until the names in a folder are on the disk, where the system can.
+void sync_folder(const Path& path) noexcept;
+
 /// An open file. The calls that take an offset may be made from several threads at once.
 class File {
  public:
@@ -88,9 +91,6 @@ class File {
   /// Sets disk space aside where the system can, which makes writing faster and a full disk fail
   /// early. The file's size does not change.
   void reserve(std::uint64_t bytes);
-
-  /// Starts moving what was written to the disk, where the system can, and does not wait.
-  void start_sync() noexcept;
 
   /// Waits until what was written is on the disk.
   void sync();

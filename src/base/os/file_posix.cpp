@@ -44,6 +44,11 @@ int open_descriptor(const Path& path, int flags) {
 int duplicate(int standard, std::string_view name) {
   const int copy = fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   if (copy < 0) fail_to("open", name);
+#ifdef F_SETPIPE_SZ
+  // A pipe's usual 64 KiB makes its two ends take turns. Anything else just refuses.
+  constexpr int pipe_bytes = 1 << 20;
+  fcntl(copy, F_SETPIPE_SZ, pipe_bytes);
+#endif
   return copy;
 }
 
@@ -97,6 +102,13 @@ void rename_file(const Path& from, const Path& to, IfExists if_exists) {
 
 void remove_file(const Path& path) noexcept {
   unlink(path.c_str());
+}
+
+void sync_folder(const Path& path) noexcept {
+  const int folder = open_descriptor(path, O_RDONLY | O_DIRECTORY);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
 }
 
 File File::open_to_read(const Path& path) {
@@ -193,12 +205,6 @@ void File::reserve([[maybe_unused]] std::uint64_t bytes) {
   if (result != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
     fail_to("write", name_);
   }
-#endif
-}
-
-void File::start_sync() noexcept {
-#ifdef __linux__
-  sync_file_range(descriptor(handle_), 0, 0, SYNC_FILE_RANGE_WRITE);
 #endif
 }
 

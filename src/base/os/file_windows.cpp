@@ -89,6 +89,14 @@ void remove_file(const Path& path) noexcept {
   DeleteFileW(path.c_str());
 }
 
+void sync_folder(const Path& path) noexcept {
+  HANDLE folder =
+      native(open_handle(path, GENERIC_WRITE, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS));
+  if (folder == INVALID_HANDLE_VALUE) return;
+  FlushFileBuffers(folder);
+  CloseHandle(folder);
+}
+
 File File::open_to_read(const Path& path) {
   const std::intptr_t handle = open_handle(path, GENERIC_READ, OPEN_EXISTING);
   if (handle == closed) fail_to("open", path.string());
@@ -167,9 +175,6 @@ void File::reserve(std::uint64_t bytes) {
     fail_to("write", name_);
   }
 }
-
-// Windows writes behind of its own accord.
-void File::start_sync() noexcept {}
 
 void File::sync() {
   if (FlushFileBuffers(native(handle_)) == 0) fail_to("write", name_);
