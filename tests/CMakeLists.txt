@@ -22,6 +22,8 @@ add_subdirectory(opencl)
 add_subdirectory(schedule)
 add_subdirectory(dsp)
 add_subdirectory(schedule/split)
+add_subdirectory(formats)
+add_subdirectory(pipeline)
 add_subdirectory(pipeline/report)
 
 if(FIRTH_BUILD_BENCH)
