@@ -11,7 +11,7 @@ namespace {
 // The value `distance` frames beyond an end of a signal of `length` frames. `inward` starts at that
 // end and runs towards the other.
 template <class Iterator>
-double beyond(Iterator inward, std::size_t length, std::size_t distance, Pad pad) {
+double beyond(const Iterator& inward, std::size_t length, std::size_t distance, Pad pad) {
   if (pad == Pad::edge) return inward[0];
   if (pad == Pad::reflect && distance < length) return (2 * inward[0]) - inward[distance];
   return 0;

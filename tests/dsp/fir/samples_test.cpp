@@ -175,6 +175,16 @@ TEST_P(Samples, ABaselineComesBackOnIntegersOnly) {
   EXPECT_NEAR(outcome.output[0][1], -20, 1e-3);
 }
 
+TEST_P(Samples, ABaselineThatFloat32CannotHoldCostsNoAccuracy) {
+  EXPECT_TRUE(
+      passes(backend(), {.taps = ringing_low_pass(),
+                         .input = noise(9, 300, 100, 33'000),
+                         .options = {.baseline = std::vector(9, 33'000.3)},
+                         .in_type = SampleType::uint16,
+                         .blocks = {150},
+                         .in_arrangements = {Arrangement::planar, Arrangement::interleaved}}));
+}
+
 TEST_P(Samples, PaddingAndTheZeroStateLieAtTheBaseline) {
   for (const Phase phase : {Phase::causal, Phase::zero}) {
     EXPECT_TRUE(passes(backend(), {.taps = random_taps(60),

@@ -119,12 +119,12 @@ TEST_P(Tiny, NanInFloat64ToIntegers) {
   EXPECT_TRUE(passes(backend(), job));
 }
 
-TEST_P(Tiny, SeveralPieces) {
-  EXPECT_TRUE(passes(backend(), {.taps = random_taps(9), .input = noise(2, 3100)}));
-}
-
 using TinyTransforms = BackendTest;
 FIRTH_RUN_ON(TinyTransforms, engines({Algorithm::fft}));
+
+TEST_P(TinyTransforms, InSeveralPieces) {
+  EXPECT_TRUE(passes(backend(), {.taps = random_taps(9), .input = noise(2, 3100)}));
+}
 
 TEST_P(TinyTransforms, OfEverySize) {
   for (const std::size_t length : {100, 200, 400, 800, 1600, 4100}) {
