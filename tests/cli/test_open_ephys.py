@@ -92,11 +92,13 @@ def test_of_several_streams_one_is_filtered_and_the_others_are_copied():
     long = np.tile(X, (400, 1))
     write_open_ephys("in", {"B": (2500, long[::3]), "A": (30000, long)}, events=[10, 20])
     Path("in/notes.md").write_text("rat 7")
+    Path("in/events/Unlisted").mkdir()
     options = "out", "--taps", save_taps(SMOOTH), "--decimate", 2
     refused("in", *options, saying=["100.A/continuous.dat", "100.B/continuous.dat"])
     summary = filter_file(f"in/{STREAM}/continuous.dat", *options)
     assert warned(summary, "Board-100.B", "copied unfiltered")
     assert warned(summary, "notes.md", "not copied")
+    assert warned(summary, "events/Unlisted", "not copied")
     for folder in "continuous/Board-100.B", "events/Board-100.B":
         assert contents(f"out/{folder}") == contents(f"in/{folder}")
     for kind in "continuous", "events":

@@ -48,16 +48,19 @@ VisionIni::VisionIni(std::string name, std::string_view text) : name_(std::move(
 }
 
 VisionIni VisionIni::read(const os::Path& path) {
-  constexpr std::size_t most_bytes = 64U << 20U;  // A marker every 50 ms for a day.
-  constexpr std::ptrdiff_t most_lines = 2'000'000;
+  constexpr std::size_t most_bytes = 32U << 20U;  // Ten markers a second for a day.
+  constexpr std::ptrdiff_t most_lines = 1'000'000;
+  constexpr std::ptrdiff_t most_commas = 5 * most_lines;
   const std::string text = read_whole(path, most_bytes, "a BrainVision header or marker file");
   std::string title = lower_case(std::string_view(text).substr(0, text.find('\n')).substr(0, 100));
   std::erase(title, ' ');
   if (title.find("brainvision") == std::string::npos) {
     reject(path.string(), "is not a BrainVision file: its first line does not name the format");
   }
-  if (std::count(text.begin(), text.end(), '\n') > most_lines) {
-    reject(path.string(), fmt::format("has over {} lines", with_commas(most_lines)));
+  if (std::count(text.begin(), text.end(), '\n') > most_lines ||
+      std::count(text.begin(), text.end(), ',') > most_commas) {
+    reject(path.string(), fmt::format("has over {} lines or {} fields", with_commas(most_lines),
+                                      with_commas(most_commas)));
   }
   return {path.string(), text};
 }

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "base/os/folder.hpp"
 #include "base/text.hpp"
+#include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/frames.hpp"
 #include "formats/open_ephys/companions.hpp"
@@ -95,36 +97,52 @@ std::size_t choose_stream(const EphysStructure& structure, const os::Path& root,
                                      choices));
 }
 
-// The recording's files but for the header and the stream's samples, from its folder.
+// The recording's files but for the header, from its folder.
 struct EphysContents {
   std::set<os::Path> files;
   std::vector<std::string> strangers;  // What else is there, such as a spike sorter's results.
 };
 
-EphysContents list_contents(const EphysStructure& structure, const os::Path& header) {
-  const os::Path root = header.parent_path();
-  EphysContents contents;
-  const auto add = [&](const os::Path& folder, const auto& belongs) {
-    for (const os::Path& name : os::names_in(root / folder)) {
-      const bool file = os::status_of(root / folder / name).kind == os::FileKind::regular;
-      if (file && belongs(name)) {
-        contents.files.insert(folder / name);
-      } else if (!name.string().starts_with('.')) {
-        contents.strangers.push_back((folder / name).string());
+// Which of a folder's files are part of the recording.
+enum class EphysFolder : std::uint8_t { passage, top, stream, all_files };
+
+std::map<os::Path, EphysFolder> listed_folders(const EphysStructure& structure) {
+  std::map<os::Path, EphysFolder> folders = {
+      {"", EphysFolder::top}, {"events", EphysFolder::passage}, {"spikes", EphysFolder::passage}};
+  for (const auto* sources : {&structure.streams(), &structure.events(), &structure.spikes()}) {
+    for (const EphysSource& source : *sources) {
+      folders[source.folder] =
+          sources == &structure.streams() ? EphysFolder::stream : EphysFolder::all_files;
+      for (os::Path up = source.folder.parent_path(); !up.empty(); up = up.parent_path()) {
+        folders.try_emplace(up, EphysFolder::passage);
       }
     }
-  };
-  add({}, [](const os::Path& name) { return has_name(name, ephys_messages); });
-  std::erase_if(contents.strangers, [&](const std::string& name) {
-    return name == header.filename() || name == "continuous" || name == "events" ||
-           name == "spikes";
-  });
-  for (const EphysSource& stream : structure.streams()) {
-    add(stream.folder,
-        [](const os::Path& name) { return has_name(name, ephys_samples) || holds_times(name); });
   }
-  for (const auto* sources : {&structure.events(), &structure.spikes()}) {
-    for (const EphysSource& source : *sources) add(source.folder, [](auto&) { return true; });
+  return folders;
+}
+
+bool belongs_in(EphysFolder folder, const os::Path& name) {
+  if (folder == EphysFolder::top) return has_name(name, ephys_messages);
+  if (folder == EphysFolder::stream) return has_name(name, ephys_samples) || holds_times(name);
+  return folder == EphysFolder::all_files;
+}
+
+EphysContents list_contents(const EphysStructure& structure, const os::Path& header) {
+  const os::Path root = header.parent_path();
+  const std::map<os::Path, EphysFolder> folders = listed_folders(structure);
+  EphysContents contents;
+  for (const auto& [folder, kind] : folders) {
+    for (const os::Path& name : os::names_in(root / folder)) {
+      const os::Path path = folder / name;
+      if (name.string().starts_with('.') || path == header.filename() || folders.contains(path)) {
+        continue;
+      }
+      if (belongs_in(kind, name) && os::status_of(root / path).kind == os::FileKind::regular) {
+        contents.files.insert(path);
+      } else {
+        contents.strangers.push_back(path.string());
+      }
+    }
   }
   return contents;
 }
@@ -273,7 +291,7 @@ class EphysReader final : public FrameReader {
       warnings.emplace_back("spikes are copied as they are, and keep their own rate");
     }
     for (const std::string& name : recording_.contents.strangers) {
-      warnings.push_back(fmt::format("{} is no part of the format, and is not copied", name));
+      warnings.push_back(fmt::format("{} is no part of the recording, and is not copied", name));
     }
     return warnings;
   }
@@ -305,7 +323,11 @@ std::unique_ptr<Reader> open_open_ephys(const InputRequest& request) {
   FrameArea area{.channels = info.channels.size()};
   area.frames =
       whole_frames(file.name(), file.status().size, area.shape().bytes_per_record(), info.warnings);
-  check_sample_numbers(recording, *area.frames, info.warnings);
+  try {
+    check_sample_numbers(recording, *area.frames, info.warnings);
+  } catch (const FileError& error) {
+    info.warnings.emplace_back(error.what());  // Only decimation needs to understand them.
+  }
 
   recording.contents = list_contents(recording.structure, *header);
   recording.contents.files.erase(recording.source().folder / samples.filename());

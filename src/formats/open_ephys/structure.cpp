@@ -62,9 +62,10 @@ double json_number(const OebinJson& object, const char* key) {
 
 // The name is also used under the output's folder, so it must lead nowhere else on any system.
 os::Path source_folder(std::string_view file, os::Path folder, std::string name) {
+  constexpr std::size_t longest = 255;
   std::replace(name.begin(), name.end(), '\\', '/');
   bool inside = !name.empty() && !name.starts_with('/') && name.find(':') == std::string::npos &&
-                printable(name) == name;
+                name.size() <= longest && printable(name) == name;
   for (const std::string_view part : split(name, '/')) {
     if (part.empty()) continue;
     inside = inside && part.find_first_not_of(". ") != std::string_view::npos;

@@ -34,7 +34,7 @@ constexpr std::int64_t most_samples_per_frame = 1 << 20;
 constexpr std::string_view hea_blanks = " \t\r";
 
 std::string read_hea(const os::Path& path) {
-  constexpr std::size_t most_bytes = 4U << 20U;
+  constexpr std::size_t most_bytes = 1U << 20U;  // Some 20,000 signals.
   return read_whole(path, most_bytes, "a WFDB header");
 }
 
