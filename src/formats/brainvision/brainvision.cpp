@@ -148,7 +148,7 @@ std::optional<os::Path> follow_link(const VisionIni& header, std::string_view ke
   } else if (!linked) {
     warnings.push_back(
         fmt::format("{}: links to {}, which is missing{}", header.name(), name,
-                    namesake ? "; " + namesake->filename().string() + " is used" : ""));
+                    namesake ? fmt::format("; {} is used", namesake->filename().string()) : ""));
   }
   return linked ? linked : namesake;
 }

@@ -89,7 +89,7 @@ void add_annotators(const os::Path& header, WfdbRecord& record) {
   for (const os::Path& name : os::names_in(header.parent_path())) {
     if (name.stem() != header.stem() || !name.has_extension()) continue;
     const os::Path path = header.parent_path() / name;
-    const std::string word = " " + extension_of(name) + " ";
+    const std::string word = fmt::format(" {} ", extension_of(name));
     if (others.find(word) != std::string_view::npos || is_among(path, record.info.files)) continue;
     if (std::optional<std::string> bytes = read_annotations(path)) {
       record.annotators.push_back({name.extension().string(), std::move(*bytes)});
@@ -118,10 +118,10 @@ class WfdbReader final : public Reader {
   [[nodiscard]] std::string output_extensions() const override {
     std::string extensions = ".hea";
     for (const WfdbGroup& group : record_.header.groups()) {
-      extensions += " " + lower_case(signal_extension(group));
+      extensions.append(" ").append(lower_case(signal_extension(group)));
     }
     for (const WfdbAnnotator& annotator : record_.annotators) {
-      extensions += " " + lower_case(annotator.extension);
+      extensions.append(" ").append(lower_case(annotator.extension));
     }
     return extensions;
   }
