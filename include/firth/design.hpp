@@ -100,7 +100,7 @@ void validate(const DesignOptions& options);
 /// −1 and 1 samples. `taps` are shared or per channel; pass {1.0} to do nothing but delay.
 ///
 /// They are 32 taps longer at each end, which Phase::zero takes out again. The delay is accurate to
-/// 2e-5 of the signal up to 90% of the Nyquist frequency.
+/// 3e-5 of the signal up to 90% of the Nyquist frequency.
 [[nodiscard]] Taps fractional_delay(const Taps& taps, std::span<const double> delays);
 
 }  // namespace firth

@@ -1,18 +1,14 @@
 """`firth design` against MNE, SciPy and EEGLAB's rules."""
 
-import json
 import math
-import os
-import subprocess
 import xml.etree.ElementTree as ET
-from pathlib import Path
 
 import mne
 import numpy as np
 import pytest
+import support
 from scipy import signal
 
-FIRTH = Path(os.environ.get("FIRTH_BIN", "build/release/bin/firth")).resolve()
 RATES = [100, 128, 250, 256, 500, 512.5, 600.614990234375, 1000, 1024, 2048, 5000, 30000.390639481]
 BANDS = [(1, 40), (0.5, 45), (8, 12), (13, 30), (0.3, None), (20, None), (None, 4), (None, 49)]
 BANDS += [(2.5, 35), (None, 30), (70, 150), (300, 6000), (300, None), (None, 400)]
@@ -22,7 +18,7 @@ GRID = [
 
 
 def run(*arguments):
-    return subprocess.run([FIRTH, "design", *map(str, arguments)], capture_output=True, text=True)
+    return support.run("design", *arguments, text=True)
 
 
 @pytest.fixture
@@ -30,9 +26,10 @@ def design(tmp_path):
     """Gives the taps and the figures for a rate and some options."""
 
     def call(rate, *options):
-        result = run("--rate", rate, *options, "-o", tmp_path / "taps.npy", "--force", "--json")
-        assert result.returncode == 0, result.stderr
-        return np.load(tmp_path / "taps.npy"), json.loads(result.stdout)
+        figures = support.as_json(
+            "design", "--rate", rate, *options, "-o", tmp_path / "taps.npy", "--force"
+        )
+        return np.load(tmp_path / "taps.npy"), figures
 
     return call
 
@@ -214,7 +211,7 @@ def test_minimum_phase_is_what_scipy_tends_to(design):
     taps, _ = design(250, "--band", 1, 40, "--phase", "minimum")
     # The method is exact only in the limit of a fine grid, and SciPy's default one is 1e-3 off.
     expected = signal.minimum_phase(mne_taps(250, 1, 40), half=False, n_fft=1 << 22)
-    assert np.linalg.norm(taps - expected) < 1e-3 * np.linalg.norm(expected)
+    assert support.relative_error(taps, expected) < 1e-3
 
 
 def test_millions_of_taps(design):
@@ -258,7 +255,7 @@ def test_given_taps_are_measured_from_ripple_to_ripple(design, tmp_path):
     taps, figures = design(1000, "--taps", tmp_path / "given.npy", "--phase", "minimum")
     assert figures["gain"] == pytest.approx(32768, rel=0.01)
     expected = 32768 * signal.minimum_phase(given, half=False, n_fft=1 << 20)
-    assert np.linalg.norm(taps - expected) < 1e-2 * np.linalg.norm(expected)
+    assert support.relative_error(taps, expected) < 1e-2
 
 
 def test_saved_text_keeps_every_digit(design, tmp_path):

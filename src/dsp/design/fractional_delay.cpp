@@ -14,15 +14,14 @@
 namespace firth {
 namespace {
 
-// With these, the interpolator's transition takes up the last tenth below the Nyquist frequency.
-constexpr std::size_t interpolator_reach = 32;
+// With this, the interpolator's transition takes up the last tenth below the Nyquist frequency.
 constexpr double interpolator_attenuation_db = 100;
 
 /// A Kaiser-windowed sinc that is centred `delay` samples after its middle tap.
 std::vector<double> interpolator(double delay) {
   const double beta = dsp::kaiser_beta(interpolator_attenuation_db);
-  constexpr auto reach = static_cast<double>(interpolator_reach);
-  std::vector<double> taps((2 * interpolator_reach) + 1);
+  constexpr auto reach = static_cast<double>(dsp::interpolator_reach);
+  std::vector<double> taps((2 * dsp::interpolator_reach) + 1);
   for (std::size_t i = 0; i < taps.size(); ++i) {
     const double time = static_cast<double>(i) - reach - delay;
     if (std::abs(time) > reach) continue;
@@ -50,7 +49,7 @@ void check_delays(const Taps& taps, std::span<const double> delays) {
 Taps fractional_delay(const Taps& taps, std::span<const double> delays) {
   check_delays(taps, delays);
   const std::size_t length =
-      dsp::checked_length(static_cast<double>(taps.length() + (2 * interpolator_reach)));
+      dsp::checked_length(static_cast<double>(taps.length() + (2 * dsp::interpolator_reach)));
   std::vector<double> all(length * delays.size());
 
   // A probe has hundreds of channels but a dozen delays, so each pairing is worked out once.

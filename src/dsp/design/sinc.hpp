@@ -8,6 +8,10 @@
 
 namespace firth::dsp {
 
+/// The taps that fractional_delay() adds at each end, and so the samples by which it delays a
+/// causal filter.
+inline constexpr std::size_t interpolator_reach = 32;
+
 /// sin(πx) / πx, which is exactly 0 at every whole x but 0.
 [[nodiscard]] double sinc(double x);
 

@@ -176,8 +176,8 @@ void Chart::dot(Point point, std::string_view colour, double radius) {
 }
 
 void Chart::legend(std::string_view name, std::string_view colour) {
-  legend_ +=
-      fmt::format(R"(<tspan dx="14" fill="{}" font-size="15">■</tspan> {})", colour, escaped(name));
+  legend_ += fmt::format(R"(<tspan dx="{}" fill="{}" font-size="15">■</tspan> {})",
+                         legend_.empty() ? 0 : 14, colour, escaped(name));
 }
 
 std::string Chart::x_axis() const {

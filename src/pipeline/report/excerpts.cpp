@@ -23,7 +23,8 @@ constexpr std::size_t stretch_frames = 1024;
 
 /// In input frames: long enough to resolve the filter's transitions, and to outlast decimation.
 std::size_t excerpt_window_length(const ExcerptPlan& plan) {
-  const std::size_t wanted = std::max({plan.taps, std::size_t{4096}, 256 * plan.decimate});
+  const std::size_t wanted =
+      std::max({plan.taps, std::size_t{4096}, stretch_frames * plan.decimate});
   const std::size_t length = std::min(std::bit_ceil(wanted), std::size_t{1} << 16U);
   return std::max<std::size_t>(length / plan.decimate, 16) * plan.decimate;
 }
@@ -146,16 +147,16 @@ void Excerpts::fill_window(ConstView frames) {
 }
 
 void Excerpts::close_window() {
-  // What a gap or the end leaves of a window would blur the spectra, unless it is all there is.
+  // What a gap or the end leaves of a window would blur the spectra, unless none is much longer.
   const std::uint64_t length = position_ - window_start_;
-  if (windows_done_ == 0 || 2 * length >= window_length_) {
+  longest_window_ = std::max(longest_window_, length);
+  if (2 * length >= longest_window_) {
     add_spectra();
     keep_stretch();
   }
   for (Spread& spread : spreads_) spread.pool();
   frames_in_windows_ += filled_;
   filled_ = 0;
-  ++windows_done_;
   plan_next_window();
 }
 

@@ -86,7 +86,7 @@ class Excerpts {
 
   std::uint64_t position_ = 0;
   std::uint64_t window_start_ = 0;
-  std::size_t windows_done_ = 0;
+  std::uint64_t longest_window_ = 0;
   std::size_t filled_ = 0;                    ///< Frames of the open window.
   std::vector<std::vector<double>> samples_;  ///< The open window of each detailed channel.
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #include "base/text.hpp"
 
@@ -78,12 +77,6 @@ std::string listed(std::span<const std::string> items) {
     text += items[i];
   }
   return text;
-}
-
-std::string listed(std::span<const double> numbers) {
-  std::vector<std::string> items;
-  for (const double number : numbers) items.push_back(readable(number));
-  return listed(items);
 }
 
 }  // namespace firth::pipeline

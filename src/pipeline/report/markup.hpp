@@ -17,6 +17,5 @@ namespace firth::pipeline {
 
 /// "a", "a and b", "a, b and c".
 [[nodiscard]] std::string listed(std::span<const std::string> items);
-[[nodiscard]] std::string listed(std::span<const double> numbers);
 
 }  // namespace firth::pipeline

@@ -87,9 +87,10 @@ std::string filter_phrase(const Report& report, const ReportGroup& group,
     if (report.phase == Phase::causal) details.push_back(delay_phrase(figures, timebase));
   }
 
-  std::string text =
-      fmt::format("{} with a {} FIR filter of {} taps{}", what_was_filtered(design, timebase),
-                  phase_name(report), with_commas(group.taps.length()), kind);
+  std::string text = fmt::format(
+      "{} with a {} FIR filter of {} taps{}", what_was_filtered(design, timebase),
+      report.phase == Phase::zero && !figures.linear_phase ? "non-causal" : phase_name(report),
+      with_commas(group.taps.length()), kind);
   for (std::size_t i = 0; i < details.size(); ++i) text += (i == 0 ? " (" : "; ") + details[i];
   return details.empty() ? text : text + ")";
 }

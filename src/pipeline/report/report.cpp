@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "dsp/design/sinc.hpp"
 #include "firth/response.hpp"
 #include "firth/version.hpp"
 #include "pipeline/report/markup.hpp"
@@ -79,7 +80,7 @@ std::string channel_table(const ReportGroup& group, const std::vector<std::size_
                         escaped(group.channels[channel].unit));
     for (const Side side : {Side::input, Side::output}) {
       const double deviation = physical_deviation(group, channel, side);
-      html += fmt::format("<td>{}</td>", std::isnan(deviation) ? "–" : readable(deviation, 3));
+      html += fmt::format("<td>{}</td>", std::isfinite(deviation) ? readable(deviation, 3) : "–");
     }
     const ChannelRow row(group, channel);
     for (const std::uint64_t count : {row.clipped, row.not_finite_in, row.not_finite_out}) {
@@ -118,16 +119,29 @@ std::string channels_section(const ReportGroup& group) {
          explanation;
 }
 
+/// What became of the filter's delay.
+std::string delay_remark(const Report& report, const ReportGroup& group,
+                         const FilterFigures& figures) {
+  const Timebase timebase{group.rate};
+  if (report.phase == Phase::causal) {
+    const double delay = figures.delay + (report.align_adc ? dsp::interpolator_reach : 0);
+    return fmt::format("The output lags the input by {}{}.", timebase.duration(delay),
+                       figures.linear_phase ? "" : " on average");
+  }
+  const std::size_t removed = (group.taps.length() - 1) / 2;
+  const std::string_view result =
+      !figures.linear_phase
+          ? "but the taps are not linear-phase, so each frequency keeps a shift of its own"
+      : group.taps.length() % 2 == 0 ? "which leaves half a sample"
+                                     : "so the output lines up with the input";
+  return fmt::format("A delay of {} was removed, {}.",
+                     timebase.duration(static_cast<double>(removed)), result);
+}
+
 std::string response_section(const Report& report, const ReportGroup& group,
                              const FilterFigures& figures) {
   const Timebase timebase{group.rate};
-  std::string remarks =
-      report.phase == Phase::zero
-          ? fmt::format(
-                "The delay of {} was removed, so the output lines up with the input.",
-                timebase.duration(std::floor(static_cast<double>(group.taps.length() - 1) / 2)))
-          : fmt::format("The output lags the input by {}{}.", timebase.duration(figures.delay),
-                        figures.linear_phase ? "" : " on average");
+  std::string remarks = delay_remark(report, group, figures);
   if (group.taps.filters() > 1)
     remarks += " Each channel has its own filter; this is the first channel’s.";
   return svg_picture(picture_width, response_charts_height, "The response of the filter",

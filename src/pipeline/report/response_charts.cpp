@@ -175,7 +175,7 @@ class ResponseCharts {
     const bool to_nyquist = curve_.gains.back() > figures_.gain / 2;
     const double low = from_dc ? 0 : cuts.front();
     const double high = to_nyquist ? axis.high : cuts.back();
-    if (!from_dc && high > 30 * low) {
+    if (low > 0 && high > 30 * low) {
       return {low / 1.5, std::min(1.5 * high, axis.high), axis.label, Axis::Kind::logarithmic};
     }
     const double margin = std::max((high - low) / 12, curve_.step);
@@ -228,8 +228,10 @@ std::vector<std::string> figure_phrases(const FilterFigures& figures, Timebase t
   std::vector<std::string> phrases;
   if (figures.gain != 1) phrases.push_back("peak gain " + readable(figures.gain));
   if (!figures.half_gain.empty() && figures.half_gain.size() <= 8) {
-    phrases.push_back(
-        fmt::format("−6 dB at {} {}", listed(figures.half_gain), timebase.frequency_unit()));
+    std::vector<std::string> points;
+    for (const double point : figures.half_gain)
+      points.push_back(readable(point, point < 100 ? 3 : 4));
+    phrases.push_back(fmt::format("−6 dB at {} {}", listed(points), timebase.frequency_unit()));
   }
   if (figures.ripple_db) {
     phrases.push_back(fmt::format("pass-band ripple {} dB", readable(*figures.ripple_db, 2)));

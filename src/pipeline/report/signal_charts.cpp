@@ -66,7 +66,8 @@ MedianSpectrum median_spectrum(const ReportGroup& group, const Trace& trace,
       const ReportChannel& channel = group.channels[detail.channel];
       const double density =
           detail.density(bin) * std::pow((channel.*trace.scale).gain, 2) / trace.rate;
-      if (channel.unit == unit && density > 0) densities.push_back(density);
+      if (channel.unit == unit && density > 0 && std::isfinite(density))
+        densities.push_back(density);
     }
     spectrum.channels = std::max(spectrum.channels, densities.size());
     spectrum.levels.push_back(10 * std::log10(median_of(std::move(densities))));
@@ -137,7 +138,11 @@ std::string spectra_picture(const ReportGroup& group, std::size_t decimate,
           : fmt::format("Median of {}{} channels",
                         before.channels == all ? "" : fmt::format("{} of the ", before.channels),
                         with_commas(all));
-  Chart chart({70, 30, 870, 260}, title, timebase.frequency_axis(figures, before.step), level);
+  Axis frequency = timebase.frequency_axis(figures, before.step);
+  // What a low-pass keeps lies far below its cut-off, so the axis goes down as far as there are
+  // bins.
+  if (frequency.kind == Axis::Kind::logarithmic) frequency.low = before.step;
+  Chart chart({70, 30, 870, 260}, title, frequency, level);
   for (const auto& [trace, spectrum] : {std::pair{&input, &before}, std::pair{&output, &after}}) {
     const MedianSpectrum& drawn = *spectrum;
     chart.line(
@@ -162,7 +167,7 @@ std::string stretch_picture(const ReportGroup& group, std::size_t decimate) {
   const double seconds = static_cast<double>(group.input.details()[0].stretch.size()) / input.rate;
   const double per_second = group.rate && seconds < 1 ? 1000 : 1;
   const std::string start =
-      readable(static_cast<double>(group.input.stretch_start()) / input.rate, 7);
+      readable(static_cast<double>(group.input.stretch_start()) / input.rate, group.rate ? 6 : 9);
   const std::string label =
       group.rate ? fmt::format("Time ({}) from {} s", per_second == 1 ? "s" : "ms", start)
                  : fmt::format("Samples from {}", start);

@@ -116,7 +116,7 @@ TEST(Markup, WritesNumbersForPeople) {
   EXPECT_EQ(readable(1000), "1000");
   EXPECT_EQ(readable(30000.3906, 6), "30,000.4");
   EXPECT_EQ(readable(-1.5e-7), "−1.5e-07");
-  EXPECT_EQ(listed(std::vector{1.0, 2.0, 3.5}), "1, 2 and 3.5");
+  EXPECT_EQ(listed(std::vector<std::string>{"1", "2", "3.5"}), "1, 2 and 3.5");
 }
 
 TEST(Chart, ThinsALongLineButKeepsItsPeak) {

@@ -1,0 +1,197 @@
+"""Runs the commands of docs/recipes.md and docs/design.md, and checks what those pages say."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import edfio
+import mne
+import numpy as np
+import pytest
+from scipy import signal
+from support import (
+    FIRTH,
+    ROOT,
+    assert_within,
+    causal,
+    noise,
+    read_meta,
+    relative_error,
+    write_spikeglx,
+)
+
+RUN = "run_g0_t0.imec0.ap"
+
+
+def sections(page):
+    """The text of a page under each heading, and before the first under ""."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    opening, *rest = re.split(r"^## (.*)\n", text, flags=re.M)
+    return {"": opening, **dict(zip(rest[::2], rest[1::2], strict=True))}
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, flags=re.M | re.S)
+
+
+def shell(script, folder):
+    environment = {**os.environ, "PATH": f"{FIRTH.parent}{os.pathsep}{os.environ['PATH']}"}
+    result = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script],
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    assert "warning" not in result.stderr
+    return result.stdout
+
+
+def follow(recipe, folder, preamble=""):
+    shell(preamble + "".join(blocks(sections("recipes.md")[recipe], "sh")), folder)
+
+
+def mne_taps(*arguments, **options):
+    return mne.filter.create_filter(None, *arguments, verbose="error", **options)
+
+
+def test_every_recipe_is_tested_here():
+    source = Path(__file__).read_text("utf-8")
+    recipes = sections("recipes.md")
+    assert not blocks(recipes.pop(""), "sh")
+    for title, text in recipes.items():
+        assert f'follow("{title}"' in source
+        assert "Where the numbers differ" in text
+
+
+def test_the_design_page_shows_real_output(tmp_path):
+    opening = sections("design.md")[""]
+    assert shell(blocks(opening, "sh")[0], tmp_path) == blocks(opening, "text")[0]
+
+
+def test_matlab(tmp_path):
+    b, x = signal.firwin(101, [1, 40], pass_zero=False, fs=1000), noise(3000, 32, dtype=float)
+    (tmp_path / "b.txt").write_text("".join(f"{tap:25.16e}" for tap in b) + "\n")
+    x.tofile(tmp_path / "x.bin")
+    follow("Coming from MATLAB", tmp_path)
+    y, same = (np.fromfile(tmp_path / name).reshape(x.shape) for name in ["y.bin", "same.bin"])
+    assert relative_error(y, causal(b, x)) < 1e-13
+    assert relative_error(same, signal.convolve2d(x, b[:, None], "same")) < 1e-13
+
+
+EEG_RATE = 250
+EEG_STEP = 1000e-6 / 65535
+
+
+def read_edf(path):
+    return mne.io.read_raw_edf(path, preload=True, verbose="error")
+
+
+@pytest.fixture
+def eeg(tmp_path):
+    hum = 40 * np.sin(2 * np.pi * 50 * np.arange(60 * EEG_RATE) / EEG_RATE)
+    signals = [
+        edfio.EdfSignal(
+            samples + hum + 70,
+            EEG_RATE,
+            label=label,
+            physical_dimension="uV",
+            physical_range=(-500, 500),
+        )
+        for label, samples in zip(
+            ["Fz", "Cz", "Pz"], noise(3, len(hum), scale=30, dtype=float), strict=True
+        )
+    ]
+    edfio.Edf(signals).write(tmp_path / "eeg.edf")
+    with mne.use_log_level("error"):
+        yield read_edf(tmp_path / "eeg.edf")
+
+
+def test_mne(tmp_path, eeg):
+    follow("Coming from MNE", tmp_path)
+
+    def difference(name, expected):
+        return np.abs(read_edf(tmp_path / name).get_data() - expected.get_data())
+
+    assert difference("band.edf", eeg.copy().filter(1, 40)).max() < EEG_STEP
+    assert difference("notch.edf", eeg.copy().notch_filter([50, 100])).max() < EEG_STEP
+    half = (825 + 1651) // 2
+    both = difference("clean.edf", eeg.copy().filter(1, 100).notch_filter(50))
+    assert both[:, half:-half].max() < EEG_STEP
+    assert (tmp_path / "clean.html").stat().st_size > 0
+
+
+def test_eeglab(tmp_path, eeg):
+    follow("Coming from EEGLAB", tmp_path)
+    for name, order, edges, stop in [
+        ("band.edf", 826, (1, 40), False),
+        ("stop.edf", 414, (45, 55), True),
+    ]:
+        outward = 3.3 * EEG_RATE / order / 2 * (-1 if stop else 1)
+        taps = signal.firwin(order + 1, edges[1] + outward, fs=EEG_RATE)
+        taps -= signal.firwin(order + 1, edges[0] - outward, fs=EEG_RATE)
+        if stop:
+            taps = signal.unit_impulse(order + 1, "mid") - taps
+        padded = np.pad(eeg.get_data(), [(0, 0), (order // 2, order // 2)], "edge")
+        expected = signal.fftconvolve(padded, taps[None], "valid")
+        assert np.abs(read_edf(tmp_path / name).get_data() - expected).max() < EEG_STEP
+
+
+PROBE_STEP = 1e6 * 0.6 / 512 / 500
+
+
+def write_probe(folder, frames):
+    """Noise and a shared signal on offsets, then a sync word."""
+    samples = noise(frames, 385, scale=40) + noise(frames, 1, scale=80) + noise(385, scale=100)
+    samples[:, -1] = np.arange(frames) // 3000 % 2 * 64
+    write_spikeglx(folder / f"{RUN}.bin", samples)
+    return samples
+
+
+def read_probe(path):
+    return np.fromfile(path, np.int16).reshape(-1, 385)
+
+
+def test_catgt(tmp_path):
+    x = write_probe(tmp_path, 8192)
+    follow("Coming from CatGT", tmp_path)
+    y = read_probe(tmp_path / "run_g0_tcat.imec0.ap.bin")
+    assert np.array_equal(y[:, [191, 384]], x[:, [191, 384]])
+
+    used = np.delete(np.arange(384), 191)
+    sos = signal.butter(3, [300, 9000], "bandpass", fs=30000, output="sos")
+    spectra = np.fft.rfft(signal.sosfiltfilt(sos, x[:, used], axis=0), axis=0)
+    shifts = np.exp(-2j * np.pi * np.outer(np.fft.rfftfreq(len(x)), used // 2 % 12 / 13))
+    expected = np.fft.irfft(spectra * shifts, axis=0)
+    expected -= np.median(expected, axis=1, keepdims=True)
+    assert np.abs(y[:, used] - expected)[1000:-1000].max() < 1
+
+
+def test_lfp(tmp_path):
+    x = write_probe(tmp_path, 9001)
+    follow("Extracting LFP", tmp_path)
+    shell(f"firth filter {RUN}.bin zeros.npy --decimate 30 --pad zero", tmp_path)
+
+    def decimated(taps, **padding):
+        return signal.resample_poly(x[:, :384].astype(float), 1, 30, window=taps, **padding)
+
+    y = read_probe(tmp_path / "lfp_g0_t0.imec0.ap.bin")
+    default, steep = mne_taps(30000, None, 400), mne_taps(30000, None, 300, h_trans_bandwidth=50)
+    assert np.abs(y[:, :384] - decimated(default, padtype="antireflect")).max() < 1
+    assert np.array_equal(y[:, 384], x[::30, 384])
+    assert float(read_meta(tmp_path / "lfp_g0_t0.imec0.ap.meta")["imSampRate"]) == 1000
+    expected = PROBE_STEP * decimated(steep, padtype="antireflect")
+    assert relative_error(np.load(tmp_path / "lfp.npy"), expected) < 2e-6
+    assert relative_error(np.load(tmp_path / "zeros.npy"), PROBE_STEP * decimated(default)) < 2e-6
+
+
+def test_live(tmp_path):
+    x = noise(10_000, 32, scale=100)
+    x.tofile(tmp_path / "x.bin")
+    ends = "acquire() { dd if=x.bin bs=999 status=none; }; consume() { cat > y.bin; }\n"
+    follow("Filtering live through a pipe", tmp_path, ends)
+    taps = signal.minimum_phase(mne_taps(30000, 300, 6000), half=False)
+    y = np.fromfile(tmp_path / "y.bin", np.int16).reshape(x.shape)
+    assert_within(y, causal(taps, x), 1)
