@@ -80,7 +80,7 @@ def test_states_what_was_done_in_physical_units(tmp_path):
         "with a zero-phase FIR filter of 4,951 taps (Hamming-windowed sinc, designed as in "
         "MNE-Python; transition widths 1 and 20 Hz, and 0.5 Hz at each notch; −6 dB at 0.502"
     )
-    assert "downsampled by a factor of 2 to 250 Hz" in page.methods
+    assert "downsampled to 250 Hz" in page.methods
     assert ["Copied unfiltered", "Status"] in page.rows
     assert [row[0] for row in page.channels()] == ["Fz", "Cz"]
     for _, unit, before, after, *counts in page.channels():

@@ -103,9 +103,9 @@ std::string group_sentence(const Report& report, const ReportGroup& group,
     steps.emplace_back("corrected for the sampling delays of the probe’s multiplexed converters");
   if (report.decimate > 1) {
     const auto factor = static_cast<double>(report.decimate);
-    steps.push_back(
-        fmt::format("downsampled by a factor of {}{}", report.decimate,
-                    group.rate ? fmt::format(" to {} Hz", readable(*group.rate / factor, 6)) : ""));
+    steps.push_back(group.rate
+                        ? fmt::format("downsampled to {} Hz", readable(*group.rate / factor, 6))
+                        : fmt::format("downsampled by a factor of {}", report.decimate));
   }
   if (!report.reference.empty()) {
     steps.push_back(fmt::format("re-referenced to the common {} of {} channels", report.reference,

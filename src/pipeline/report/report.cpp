@@ -126,7 +126,9 @@ std::string delay_remark(const Report& report, const ReportGroup& group,
   if (report.phase == Phase::causal) {
     const double delay = figures.delay + (report.align_adc ? dsp::interpolator_reach : 0);
     return fmt::format("The output lags the input by {}{}.", timebase.duration(delay),
-                       figures.linear_phase ? "" : " on average");
+                       figures.linear_phase
+                           ? ""
+                           : " on average, but each frequency by its own group delay, as plotted");
   }
   const std::size_t removed = (group.taps.length() - 1) / 2;
   const std::string_view result =
