@@ -18,15 +18,15 @@ from driver.placement_picture import picture
 from driver.processes import BENCH, note, run
 
 ROUNDS = range(2, 16)  # The fewest and the most times that a job is run.
-SECONDS_FOR_MORE_ROUNDS = 2
-HOPELESS = 3  # A forced device this many times behind is not run again.
+SECONDS_FOR_MORE_ROUNDS = 1.5
+HOPELESS = 1.5  # A forced device this many times behind is not run again.
 
 
 def time_once(job: Job, contender: str, arguments: argparse.Namespace, cache: str) -> float:
-    device = {"cpu": "cpu", "gpu": arguments.gpu}.get(contender, "auto")
+    device = arguments.gpu if "gpu" in contender else contender.removeprefix("cold ")
     with tempfile.TemporaryDirectory() as empty:
         cold = [f"FIRTH_CACHE_DIR={empty}", "CUDA_CACHE_DISABLE=1"]
-        settings = cold if contender == "cold auto" else [f"FIRTH_CACHE_DIR={cache}"]
+        settings = cold if "cold" in contender else [f"FIRTH_CACHE_DIR={cache}"]
         program = str(arguments.programs.resolve() / "bench_fir")
         finished = run(["env", *settings, program, *job.flags(), "--device", device], timeout=120)
     if finished.failure is not None:
@@ -49,6 +49,8 @@ def measure(job: Job, arguments: argparse.Namespace, cache: str) -> Row:
                 continue
             taken = time_once(job, contender, arguments, cache)
             seconds[contender] = min(taken, best or taken)
+    if seconds["gpu"] < seconds["cpu"]:  # Otherwise it could not be the best with no cache either.
+        seconds["cold gpu"] = time_once(job, "cold gpu", arguments, cache)
     return Row(job, seconds)
 
 

@@ -1,5 +1,6 @@
 """The jobs that automatic placement is judged on."""
 
+import math
 from dataclasses import dataclass
 
 CONTENDERS = ("cpu", "gpu", "auto", "cold auto")
@@ -42,11 +43,12 @@ class Row:
     seconds: dict[str, float]
 
     def ratio(self, contender: str) -> float:
-        """Its time over that of the better forced device."""
-        return self.seconds[contender] / min(self.seconds["cpu"], self.seconds["gpu"])
+        """Its time over that of the better forced device, with the cache in the same state."""
+        gpu = self.seconds.get(contender.replace("auto", "gpu"), math.inf)
+        return self.seconds[contender] / min(self.seconds["cpu"], gpu)
 
     def __str__(self) -> str:
-        times = "  ".join(f"{name} {self.seconds[name]:.4g}" for name in CONTENDERS)
+        times = "  ".join(f"{name} {seconds:.4g}" for name, seconds in self.seconds.items())
         return f"{self.job!s:58} {times}  {self.ratio('auto'):.2f} {self.ratio('cold auto'):.2f}"
 
 

@@ -77,6 +77,7 @@ class FirStream;
 ///
 /// The first block fixes the input and output sample types until reset(); layouts may change at any
 /// time. A Fir is for one thread at a time. A call that throws InvalidArgument has changed nothing.
+/// After any other exception from a block, the stream repeats it until reset() or restore_state().
 class Fir {
  public:
   /// Throws InvalidArgument for bad options, DeviceError for a device that is named but unusable,

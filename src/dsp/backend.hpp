@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -98,6 +99,9 @@ class Backend {
 
   /// Works on this many host threads from now on: at most as many as it was made with.
   virtual void use_threads(std::size_t threads) noexcept = 0;
+
+  /// Gives the host something to do whenever it would wait for results, until null is given.
+  virtual void while_waiting(std::function<void()> chore) noexcept = 0;
 
   /// Adds to `counts` what has been counted since the last call.
   virtual void collect_counts(std::span<ChannelCounts> counts) = 0;

@@ -15,7 +15,11 @@ constexpr double worthwhile = 0.9;
 constexpr double untried_discount = 0.7;
 
 // No GPU opens this quickly, so a shorter job does not even read the model.
-constexpr double least_seconds_to_recruit = 0.1;
+constexpr double least_seconds_to_recruit = 0.25;
+
+// A stream of unknown length is taken to go on for this many times as long as it has so far. More
+// would lose more on streams that end while a GPU opens, and less on those that go on.
+constexpr double unknown_rest = 1.5;
 
 // Work is done in slabs while the plan may change. They double while it does not.
 constexpr double shortest_slab_seconds = 0.02;
@@ -91,8 +95,7 @@ bool Planner::should_recruit(const Work& next, Outlook outlook) {
   if (policy_ != Policy::in_turns) {
     const Member& native = members_.front();
     double seconds = native.predict(next, threads_).total() * outlook.times;
-    // A stream of unknown length is taken to be about half way.
-    if (!outlook.is_all) seconds = std::max(seconds, native.seconds);
+    if (!outlook.is_all) seconds = std::max(seconds, unknown_rest * native.seconds);
     if (seconds < least_seconds_to_recruit) return false;
 
     // A prior is not reason enough: the cores are timed first.
@@ -171,7 +174,9 @@ std::size_t Planner::units_for_now(std::size_t units) {
 
   const double slabs = std::floor(plan_.seconds / slab_seconds_);
   if (slabs < 2) return units;
-  const bool is_timed = plan_.seats.size() > 1 ? contention_learner_.samples() > 0 : members_[plan_.seats.front().member].knows(total_.regime);
+  const bool is_timed = plan_.seats.size() > 1
+                            ? contention_learner_.samples() > 0
+                            : members_[plan_.seats.front().member].knows(total_.regime);
   if (!expects_news && is_timed) {
     slab_seconds_ = std::min(2 * slab_seconds_, longest_slab_seconds);
   }

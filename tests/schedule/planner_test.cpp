@@ -98,7 +98,7 @@ TEST_F(Planning, AStreamOfUnknownLengthOpensAGpuOnceItHasRunLongEnough) {
   SimulatedStream stream{
       .cpu_block_seconds = 0.01, .gpu_block_seconds = 0.001, .length_is_known = false};
   stream.run(2000);
-  EXPECT_GT(stream.opened_at.value(), 1);
+  EXPECT_GT(stream.opened_at.value(), 0.8);  // A first start is taken to cost 1.5 s.
   EXPECT_LT(stream.opened_at.value(), 3);
 }
 

@@ -38,7 +38,7 @@ bool Engine::is_small(const Samples& block) const noexcept {
   return !is_starting() && block.frames <= history_.room();
 }
 
-void Engine::process(Samples block, const Samples& out, TileRunner* runner) {
+void Engine::process(Samples block, const Samples& out, TileRunner& runner) {
   if (is_starting()) {
     const std::size_t count = std::min<std::size_t>(block.frames, timeline_.wait - position_);
     history_.append(block.slice_frames(0, count));
@@ -50,7 +50,7 @@ void Engine::process(Samples block, const Samples& out, TileRunner* runner) {
   advance(block, out, runner);
 }
 
-void Engine::finish(const Samples& out, TileRunner* runner) {
+void Engine::finish(const Samples& out, TileRunner& runner) {
   if (out.frames > 0) {
     if (is_starting()) pad_start();
     const std::size_t last = std::min<std::uint64_t>(position_, timeline_.delay + 1);
@@ -70,28 +70,40 @@ void Engine::pad_start() {
 }
 
 // A small block joins the history and is read from there. A large one is read where it lies.
-void Engine::advance(const Samples& block, const Samples& out, TileRunner* runner) {
-  const bool small = block.frames <= history_.room();
-  if (small) history_.append(block);
-  position_ += block.frames;
-
-  if (out.frames > 0) {
-    Tile tile{.past = history_.frames(), .taps = {0, timeline_.taps}, .out = out};
-    if (!small) tile.block = block;
-    const std::uint64_t first_output = timeline_.outputs_before(position_) - out.frames;
-    const std::uint64_t first_end = (first_output * timeline_.decimate) + timeline_.delay + 1;
-    tile.start = tile.past.frames + tile.block.frames - (position_ - first_end) - timeline_.taps;
-
-    const std::size_t head = head_for(block.frames);
-    if (runner != nullptr) {
-      runner->run(tile);
-    } else if (small && partitions_.reach_past(head)) {
-      partitions_.convolve(tile, first_output, head);
-    } else {
-      backend_->convolve(tile);
-    }
+void Engine::advance(const Samples& block, const Samples& out, TileRunner& runner) {
+  if (block.frames <= history_.room()) {
+    record(block);
+    if (out.frames > 0) runner.run(last_tile({}, out));
+    return;
   }
-  if (!small) history_.append(block);
+  position_ += block.frames;
+  if (out.frames > 0) runner.run(last_tile(block, out));
+  history_.append(block);
+}
+
+void Engine::record(const Samples& block) {
+  history_.append(block);
+  position_ += block.frames;
+}
+
+void Engine::write_recorded(std::size_t block_frames, const Samples& out) {
+  if (out.frames == 0) return;
+  const std::size_t head = head_for(block_frames);
+  if (partitions_.reach_past(head)) {
+    partitions_.convolve(last_tile({}, out), timeline_.outputs_before(position_) - out.frames,
+                         head);
+  } else {
+    backend_->convolve(last_tile({}, out));
+  }
+}
+
+// The tile of the latest outputs, where the signal ends with the history and then `block`.
+Tile Engine::last_tile(const Samples& block, const Samples& out) const noexcept {
+  const Samples past = history_.frames();
+  const std::uint64_t first_output = timeline_.outputs_before(position_) - out.frames;
+  const std::uint64_t first_end = (first_output * timeline_.decimate) + timeline_.delay + 1;
+  const std::size_t start = past.frames + block.frames - (position_ - first_end) - timeline_.taps;
+  return {past, block, start, {0, timeline_.taps}, out};
 }
 
 // The fewest taps to apply to a block at once.
@@ -107,11 +119,6 @@ Samples Engine::hold(const Samples& block) {
   const Samples copy = held_.samples.slice_frames(0, block.frames);
   backend_->copy(block, copy);
   return copy;
-}
-
-void Engine::skip(const Samples& block) {
-  history_.append(block);
-  position_ += block.frames;
 }
 
 void Engine::catch_up(const Engine& leader) {

@@ -14,7 +14,7 @@
 
 namespace firth::dsp {
 
-/// Computes an Engine's tiles in place of its own back end.
+/// Computes the tiles of an Engine's large blocks, on whatever devices it likes.
 class TileRunner {
  public:
   TileRunner() = default;
@@ -33,16 +33,18 @@ class Engine {
          Algorithm algorithm);
 
   /// `out` has exactly the frames that the Timeline gives for this block.
-  void process(Samples block, const Samples& out, TileRunner* runner = nullptr);
+  void process(Samples block, const Samples& out, TileRunner& runner);
 
   /// `out` has exactly the outputs that are still owed.
-  void finish(const Samples& out, TileRunner* runner);
+  void finish(const Samples& out, TileRunner& runner);
 
   /// Whether `block` comes after the signal's padded start, and is too short to be worth dividing.
   [[nodiscard]] bool is_small(const Samples& block) const noexcept;
 
-  /// Takes in a small block whose outputs another Engine has written.
-  void skip(const Samples& block);
+  /// The two halves of process() for a small block: taking it into the history, and writing its
+  /// outputs, which another Engine may do instead.
+  void record(const Samples& block);
+  void write_recorded(std::size_t block_frames, const Samples& out);
 
   /// Continues the signal of an Engine whose history is on the host.
   void catch_up(const Engine& leader);
@@ -66,7 +68,8 @@ class Engine {
   [[nodiscard]] Samples kept() const noexcept;
   [[nodiscard]] bool is_starting() const noexcept;
   void pad_start();
-  void advance(const Samples& block, const Samples& out, TileRunner* runner);
+  void advance(const Samples& block, const Samples& out, TileRunner& runner);
+  [[nodiscard]] Tile last_tile(const Samples& block, const Samples& out) const noexcept;
   [[nodiscard]] std::size_t head_for(std::size_t block_frames) const noexcept;
 
   Backend* backend_;

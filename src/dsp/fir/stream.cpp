@@ -47,6 +47,18 @@ Fir FirStream::wrap(std::unique_ptr<FirStream> stream) noexcept {
   return Fir(std::move(stream));
 }
 
+// After a failure the history may be half advanced, and going on would give wrong samples.
+template <class Function>
+void FirStream::change_state(const Function& function) {
+  if (fault_) std::rethrow_exception(fault_);
+  try {
+    function();
+  } catch (...) {
+    fault_ = std::current_exception();
+    throw;
+  }
+}
+
 std::size_t FirStream::process(const Samples& in, const Samples& out) {
   const std::size_t frames = output_frames(in.frames);
   check_block(in, "input", options_.channels, in.frames, queue_);
@@ -55,7 +67,8 @@ std::size_t FirStream::process(const Samples& in, const Samples& out) {
   require_types(*types_, {in.type, out.type});
 
   const Samples written = out.slice_frames(0, frames);
-  team_->process(may_overlap(in, written) ? team_->home().hold(in) : in, written);
+  change_state(
+      [&] { team_->process(may_overlap(in, written) ? team_->home().hold(in) : in, written); });
   return frames;
 }
 
@@ -65,7 +78,7 @@ std::size_t FirStream::finish(const Samples& out) {
     check_block(out, "output", options_.channels, frames, queue_);
     require_types(*types_, {types_->in, out.type});
   }
-  if (team_) team_->finish(out.slice_frames(0, frames));
+  if (team_) change_state([&] { team_->finish(out.slice_frames(0, frames)); });
   return frames;
 }
 
@@ -78,8 +91,9 @@ std::size_t FirStream::tail_frames() const noexcept {
 }
 
 void FirStream::reset() {
+  if (std::exchange(fault_, nullptr)) team_.reset();
   if (team_) {
-    team_->restart();
+    change_state([&] { team_->restart(); });
     team_->collect_counts(counts_);
   }
   std::ranges::fill(counts_, ChannelCounts{});
@@ -87,6 +101,7 @@ void FirStream::reset() {
 }
 
 std::vector<std::byte> FirStream::save_state() {
+  if (fault_) std::rethrow_exception(fault_);
   SavedState state{.types = types_, .position = position(), .counts = counts()};
   if (types_) state.history = team_->home().read_history();
   return encode(identity(), state);
@@ -94,11 +109,12 @@ std::vector<std::byte> FirStream::save_state() {
 
 void FirStream::restore_state(std::span<const std::byte> bytes) {
   SavedState state = decode(identity(), bytes);
+  if (fault_) reset();
   if (state.types) start(*state.types);
   reset();
   types_ = state.types;
   counts_ = std::move(state.counts);
-  if (types_) team_->resume(state.position, state.history);
+  if (types_) change_state([&] { team_->resume(state.position, state.history); });
 }
 
 const std::vector<ChannelCounts>& FirStream::counts() {

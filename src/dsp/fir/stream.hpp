@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <span>
@@ -46,6 +47,8 @@ class FirStream {
   [[nodiscard]] StreamIdentity identity() const;
   [[nodiscard]] std::uint64_t position() const noexcept;
   void require_history(SampleType real) const;
+  template <class Function>
+  void change_state(const Function& function);
   void start(SampleTypes types);
 
   FirOptions options_;
@@ -62,6 +65,7 @@ class FirStream {
   // These outlive a reset, in case the next signal has the same types.
   Coding coding_;
   std::optional<Team> team_;
+  std::exception_ptr fault_;  // Left the team half way through a block.
 };
 
 }  // namespace firth::dsp

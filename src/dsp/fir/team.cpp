@@ -98,10 +98,7 @@ void Team::dismiss(std::size_t member, const std::exception_ptr& fault) {
   planner_.drop(member);
   members_[member].follower.reset();
   members_[member].backend.reset();
-  if (!planner_.has_members()) {
-    last_fault_ = fault;
-    std::rethrow_exception(fault);
-  }
+  if (!planner_.has_members()) std::rethrow_exception(fault);
   setup_.warnings->push_back(schedule::fault_warning(planner_.name(member), fault));
 }
 
@@ -150,19 +147,19 @@ bool Team::try_alone(Seat seat, const Work& work, const Function& function) {
     member.backend->use_threads(seat.threads);
     function(*member.backend);
     // A device that fails later takes its counts with it.
-    if (members_.size() > 1) member.backend->collect_counts(counts_);
+    if (members_.size() > 1) member.backend->collect_counts(member.counts);
   };
   if (const std::exception_ptr fault = schedule::device_fault(std::cref(attempt))) {
     dismiss(seat.member, fault);
     return false;
   }
+  if (members_.size() > 1) move_counts(member.counts, counts_);
   planner_.record(seat, work, is_timed_ ? std::optional(clock.seconds()) : std::nullopt);
   return true;
 }
 
 void Team::process(const Samples& block, const Samples& out) {
   abandon_devices_after_fork();
-  if (last_fault_) std::rethrow_exception(last_fault_);
   if (block.frames == 0) return;
   frames_seen_ += block.frames;
   is_timed_ = block.buffer == nullptr;
@@ -170,7 +167,7 @@ void Team::process(const Samples& block, const Samples& out) {
     process_small(block, out);
   } else {
     in_step_.reset();
-    home_->process(block, out, this);
+    home_->process(block, out, *this);
   }
 }
 
@@ -178,23 +175,38 @@ void Team::process_small(const Samples& block, const Samples& out) {
   const Work work =
       small_block_work(block, out, setup_.backend.bank->length(), setup_.backend.coding->real);
   recruit(work, 1 + (frames_to_come() / static_cast<double>(block.frames)), out.frames);
+  bool is_recorded = false;
+  const auto record = [&] {
+    if (!std::exchange(is_recorded, true)) home_->record(block);
+  };
   for (bool done = false; !done;) {
     const Seat seat = planner_.choose(work, 1).seats.front();
-    if (seat.member == 0 && !keeper_) {
-      in_step_.reset();
-      done = try_alone(seat, work, [&](Backend&) { home_->process(block, out); });
-    } else {
-      done = try_alone(seat, work, [&](Backend&) { follow(seat.member, block, out); });
-      if (done) home_->skip(block);
-    }
+    done = try_alone(seat, work, [&](Backend& backend) {
+      if (seat.member == 0 && !keeper_) {
+        in_step_.reset();
+        record();
+        home_->write_recorded(block.frames, out);
+        return;
+      }
+      Engine& follower = follower_in_step(seat.member);
+      if (!is_recorded) follower.record(block);
+      const auto chores = [&] {
+        record();
+        backend.collect_counts(members_[seat.member].counts);
+      };
+      backend.while_waiting(std::cref(chores));
+      follower.write_recorded(block.frames, out);
+      backend.while_waiting(nullptr);
+      record();
+    });
   }
 }
 
-void Team::follow(std::size_t member, const Samples& block, const Samples& out) {
+Engine& Team::follower_in_step(std::size_t member) {
   std::unique_ptr<Engine>& follower = members_[member].follower;
   if (!follower) follower = make_engine(*members_[member].backend);
   if (std::exchange(in_step_, member) != member) follower->catch_up(*home_);
-  follower->process(block, out);
+  return *follower;
 }
 
 void Team::run(const Tile& tile) {
@@ -250,10 +262,9 @@ bool Team::try_together(const schedule::Plan& plan, const Work& work, const Tile
 
 void Team::finish(const Samples& out) {
   abandon_devices_after_fork();
-  if (last_fault_) std::rethrow_exception(last_fault_);
   in_step_.reset();
   is_timed_ = out.buffer == nullptr;
-  home_->finish(out, this);
+  home_->finish(out, *this);
 }
 
 void Team::restart() {

@@ -37,7 +37,7 @@ class Team final : private TileRunner {
   explicit Team(const TeamSetup& setup);
   ~Team() override;
 
-  /// These four are as in Engine.
+  /// These four are as in Engine. If one throws, the Team is good only for destroying.
   void process(const Samples& block, const Samples& out);
   void finish(const Samples& out);
   void restart();
@@ -70,7 +70,7 @@ class Team final : private TileRunner {
   [[nodiscard]] bool try_alone(schedule::Seat seat, const schedule::Work& work,
                                const Function& function);
   void process_small(const Samples& block, const Samples& out);
-  void follow(std::size_t member, const Samples& block, const Samples& out);
+  [[nodiscard]] Engine& follower_in_step(std::size_t member);
   void run(const Tile& tile) override;
   [[nodiscard]] bool try_together(const schedule::Plan& plan, const schedule::Work& work,
                                   const TileUnits& units, schedule::UnitRange range);
@@ -85,7 +85,6 @@ class Team final : private TileRunner {
   std::vector<ChannelCounts> counts_;
   schedule::Shift shift_;
   std::unique_ptr<Recruiter> recruiter_;
-  std::exception_ptr last_fault_;  // What ended the last member.
   std::uint64_t frames_seen_ = 0;
   bool is_timed_ = true;  // False for blocks on the device, whose work is only enqueued.
   bool opened_before_fork_ = false;

@@ -127,6 +127,8 @@ class NativeBackend final : public Backend {
 
   void use_threads(std::size_t threads) noexcept override { pool_.set_threads(threads); }
 
+  void while_waiting(std::function<void()> /*chore*/) noexcept override {}
+
   void collect_counts(std::span<ChannelCounts> counts) override {
     converter_.collect_counts(counts);
   }

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "dsp/backend.hpp"
@@ -40,6 +42,7 @@ class Converter {
   void transfers(const Function& function) {
     try {
       function();
+      if (chore_ && staging_.is_downloading()) chore_();
       staging_.finish();
     } catch (...) {
       staging_.abandon();
@@ -48,6 +51,8 @@ class Converter {
   }
 
   void use_threads(std::size_t threads) noexcept { staging_.use_threads(threads); }
+
+  void while_waiting(std::function<void()> chore) noexcept { chore_ = std::move(chore); }
 
   void add(const Samples& from, const Samples& rows) const;
   void clear(const Samples& rows) const;
@@ -77,6 +82,7 @@ class Converter {
   std::vector<ChannelCounts> counts_;
 
   Staging staging_;
+  std::function<void()> chore_;
 };
 
 }  // namespace firth::dsp::opencl

@@ -79,6 +79,10 @@ class OpenclBackend final : public Backend {
 
   void use_threads(std::size_t threads) noexcept override { converter_.use_threads(threads); }
 
+  void while_waiting(std::function<void()> chore) noexcept override {
+    converter_.while_waiting(std::move(chore));
+  }
+
   void collect_counts(std::span<ChannelCounts> counts) override {
     converter_.collect_counts(counts);
   }

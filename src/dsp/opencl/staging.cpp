@@ -1,5 +1,6 @@
 #include "dsp/opencl/staging.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <span>
 #include <utility>
@@ -80,6 +81,11 @@ void Staging::begin_download(Slot& slot, const Samples& to, Traffic traffic) {
       queue.read_async(slot.buffer, 0, {slot.pinned.data(), packed_bytes(to)}, slot.used);
   slot.destination = to;
   queue.flush();
+}
+
+bool Staging::is_downloading() const noexcept {
+  return std::ranges::any_of(downloads_.slots,
+                             [](const Slot& slot) { return slot.destination.frames > 0; });
 }
 
 void Staging::finish() {

@@ -48,6 +48,7 @@ class Staging {
     begin_download(slot, to, traffic);
   }
 
+  [[nodiscard]] bool is_downloading() const noexcept;
   void finish();
 
   void use_threads(std::size_t threads) noexcept { pool_.set_threads(threads); }
