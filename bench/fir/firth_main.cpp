@@ -22,7 +22,7 @@ FirOptions options_of(const Job& job) {
           .decimate = job.decimate,
           .precision = job.precision,
           .placement = job.placement,
- .expected_frames = job.tell_length ? job.life_passes * job.frames : 0};
+          .expected_frames = job.tell_length ? job.life_passes * job.frames : 0};
 }
 
 // One call's share of a pass.
@@ -117,7 +117,8 @@ Outcome run_whole_life(const Job& job, View input, View output) {
     for (std::size_t pass = 0; pass < job.life_passes; ++pass) {
       written = 0;
       for (std::size_t first = 0; first < job.frames; first += block) {
-        written += process(fir, input, output, {first, std::min(block, job.frames - first), written});
+        written +=
+            process(fir, input, output, {first, std::min(block, job.frames - first), written});
       }
     }
     outcome.detail = fir.device();

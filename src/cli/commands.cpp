@@ -13,11 +13,7 @@ CommandEntry info_command();
 
 std::span<const CommandEntry> commands() {
   static const std::vector<CommandEntry> table = {
-      filter_command(),
-      design_command(),
-      info_command(),
-      devices_command(),
-      doctor_command(),
+      filter_command(), design_command(), info_command(), devices_command(), doctor_command(),
   };
   return table;
 }

@@ -15,15 +15,15 @@ std::string explanation_text(const JobSummary& summary) {
     text += fmt::format("Filtering {} with {}:\n", counted(filter.channels.size(), "channel"),
                         counted(filter.taps, "tap"));
     for (const Candidate& candidate : placement.candidates) {
-      text += summary_line(candidate.chosen ? "chosen" : "or",
-                           fmt::format("{}: predicted {:.3f} s", candidate.devices,
-                                       candidate.predicted_seconds));
+      text += summary_line(
+          candidate.chosen ? "chosen" : "or",
+          fmt::format("{}: predicted {:.3f} s", candidate.devices, candidate.predicted_seconds));
     }
     text += summary_line("why", placement.reason);
     for (const DeviceShare& share : placement.shares) {
-      text += summary_line(
-          "share", fmt::format("{}: {:.0f}% in {:.3f} s{}", share.device, 100 * share.share,
-                               share.seconds, share.failed ? ", and then it failed" : ""));
+      text += summary_line("share",
+                           fmt::format("{}: {:.0f}% in {:.3f} s{}", share.device, 100 * share.share,
+                                       share.seconds, share.failed ? ", and then it failed" : ""));
     }
   }
   return text;

@@ -33,7 +33,9 @@ class Shift {
   [[nodiscard]] const Dispatcher& result() const noexcept { return dispatcher_; }
 
   /// What stopped a worker in the last run, or null.
-  [[nodiscard]] const std::exception_ptr& fault(std::size_t worker) const { return faults_[worker]; }
+  [[nodiscard]] const std::exception_ptr& fault(std::size_t worker) const {
+    return faults_[worker];
+  }
 
  private:
   Dispatcher dispatcher_;

@@ -15,7 +15,8 @@
 #define FRAMES (GROUP < 16 ? GROUP : 16)
 #define TEAM (GROUP / FRAMES)
 
-// KernelFrames in opencl_reference.cpp is the host's side of this. Offsets and strides count samples.
+// KernelFrames in opencl_reference.cpp is the host's side of this. Offsets and strides count
+// samples.
 typedef struct {
   long in_offset, in_stride;
   long out_offset, out_stride;
@@ -27,8 +28,8 @@ typedef struct {
   global const real* samples;  // Channel 0.
   long stride;
   global const real* weights;
-  int first;     // Its first channel, and its place in the team.
-  int end;       // 0 for a frame past the last.
+  int first;  // Its first channel, and its place in the team.
+  int end;    // 0 for a frame past the last.
   int frame;
   int lane;  // The frame's place in the group.
 } Share;
@@ -85,7 +86,8 @@ INLINE real value_of(key code) {
 }
 
 // The lower median's key is found a digit at a time, from the top, by counting the next digit of
-// the keys that agree with it so far. More bits would save passes, but every item reads all the bins.
+// the keys that agree with it so far. More bits would save passes, but every item reads all the
+// bins.
 #define DIGIT_BITS 4
 #define BINS (1 << DIGIT_BITS)
 
@@ -136,7 +138,8 @@ INLINE real least_above(Share share, key bound) {
 
 #define ONE_GROUP __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 
-kernel ONE_GROUP void subtract_median(Shape shape, global const real* in, global const real* weights,
+kernel ONE_GROUP void subtract_median(Shape shape, global const real* in,
+                                      global const real* weights,
                                       global const real* inverse_weights, global real* out) {
   local int bins[BINS * FRAMES];
   local real candidates[GROUP];
