@@ -11,6 +11,26 @@ constexpr const char* device_variable = "FIRTH_TEST_DEVICE";
 // Small enough to cut most tests' blocks several times, and a multiple of nothing.
 constexpr std::size_t small_piece_samples = 3001;
 
+// Opening a GPU takes longer than most tests, so they share one context, until the last has ended.
+class OpenedDevice : public testing::Environment {
+ public:
+  const Context& context() {
+    if (!context_) context_.emplace(select_device(opencl_backend().device));
+    return *context_;
+  }
+
+  void TearDown() override { context_.reset(); }
+
+ private:
+  std::optional<Context> context_;
+};
+
+OpenedDevice* const opened_device = [] {
+  auto* const environment = new OpenedDevice;  // GoogleTest owns it.
+  testing::AddGlobalTestEnvironment(environment);
+  return environment;
+}();
+
 }  // namespace
 
 Backend native_backend() {
@@ -45,7 +65,7 @@ bool opencl_is_absent() {
 void BackendTest::SetUp() {
   backend_ = GetParam();
   if (!backend_.is_native() && opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
-  if (backend_.resident) backend_.context.emplace(select_device(backend_.device));
+  if (backend_.device == opencl_backend().device) backend_.context = opened_device->context();
 }
 
 }  // namespace firth::test

@@ -20,7 +20,7 @@ struct Backend {
   dsp::Overrides overrides;
   bool resident = false;  ///< Blocks are handed over in the device's memory.
 
-  /// Where resident blocks live. Only a running test has one, since no static object may.
+  /// For a running test on one OpenCL device.
   std::optional<Context> context;
 
   [[nodiscard]] std::optional<Queue> queue() const {
@@ -60,7 +60,7 @@ class BackendTest : public testing::TestWithParam<Backend> {
 /// copies that are then read back. The blocks may be one and the same.
 template <class Process>
 void hand_over(const Backend& backend, Block& in, Block& out, const Process& process) {
-  if (!backend.context) {
+  if (!backend.resident) {
     process(in.view(), out.view());
     return;
   }
