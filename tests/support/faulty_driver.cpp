@@ -360,12 +360,14 @@ FaultReport FaultyDriver::run(const Fault& fault, const std::function<void()>& w
   return ledger.report();
 }
 
-std::size_t FaultyDriver::sweep(const std::function<void()>& work,
-                                const std::function<void(const FaultReport&)>& judge) const {
+FaultReport FaultyDriver::so_far() {
+  return ledger.report();
+}
+
+std::size_t FaultyDriver::sweep(const std::function<void()>& work) const {
   std::size_t hits = 0;
   const auto trial = [&](const Fault& fault) {
     FaultReport report = run(fault, work);
-    judge(report);
     EXPECT_EQ(report.leaks, 0) << report;
     if (report.hit()) ++hits;
     return report;
@@ -376,6 +378,7 @@ std::size_t FaultyDriver::sweep(const std::function<void()>& work,
     // While devices are listed there is no context to lose.
     if (!trial({.call = call}).is_listing()) trial({.call = call, .span = Fault::Span::for_good});
   }
+  testing::Test::RecordProperty("faults", static_cast<int>(hits));
   return hits;
 }
 

@@ -58,10 +58,12 @@ class FaultyDriver {
   /// Calls `work` with `fault` set. If it hangs, the process ends, naming the failed function.
   FaultReport run(const Fault& fault, const std::function<void()>& work) const;
 
-  /// Runs `work` with a Fault of each span at each call in turn, calls `judge` after each run, and
+  /// Within run(): what has happened up to now.
+  [[nodiscard]] static FaultReport so_far();
+
+  /// Runs `work` with a Fault of each span at each call in turn, until the test has failed, and
   /// expects no leak. Returns the number of runs in which the fault was hit.
-  std::size_t sweep(const std::function<void()>& work,
-                    const std::function<void(const FaultReport&)>& judge) const;
+  std::size_t sweep(const std::function<void()>& work) const;
 
  private:
   Device device_;

@@ -76,13 +76,19 @@ testing::AssertionResult channel_is_right(const Job& job, const Outcome& outcome
 std::vector<Backend> engines(std::initializer_list<dsp::Algorithm> algorithms) {
   constexpr std::array names = {"_automatic", "_direct", "_fft", "_partitioned"};
   std::vector<Backend> all;
+  const auto add = [&](const Backend& backend, dsp::Algorithm algorithm) {
+    if (std::ranges::find(algorithms, algorithm) == algorithms.end()) return;
+    all.push_back(backend);
+    all.back().name += names.at(static_cast<std::size_t>(algorithm));
+    all.back().overrides.algorithm = algorithm;
+  };
   for (const Backend& backend : backends()) {
-    for (const dsp::Algorithm algorithm : algorithms) {
-      all.push_back(backend);
-      all.back().name += names.at(static_cast<std::size_t>(algorithm));
-      all.back().overrides.algorithm = algorithm;
-    }
+    for (const dsp::Algorithm algorithm : algorithms) add(backend, algorithm);
   }
+  // Sharing is the same for every algorithm but the one that keeps state of its own on a device.
+  add(shared_backend(dsp::Sharing::planned), dsp::Algorithm::automatic);
+  add(shared_backend(dsp::Sharing::in_turns), dsp::Algorithm::automatic);
+  add(shared_backend(dsp::Sharing::in_turns), dsp::Algorithm::partitioned);
   return all;
 }
 
@@ -128,7 +134,8 @@ Outcome Feeder::finish(Fir& fir) {
   });
   out.drain_into(output_, predicted);
   require_equal(fir.tail_frames(), 0, "tail_frames() after finish()");
-  return {std::move(output_), fir.counts(), fir.precision()};
+  std::vector<ChannelCounts> counts = fir.counts();  // If this throws, the output is kept.
+  return {std::move(output_), std::move(counts), fir.precision()};
 }
 
 void Feeder::feed_block(Fir& fir, std::size_t frames) {

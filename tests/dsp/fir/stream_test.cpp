@@ -101,6 +101,7 @@ TEST_P(Stream, RestoringDiscardsWhatCameSince) {
 }
 
 TEST_P(Stream, SavingChangesNothing) {
+  if (backend().is_shared()) GTEST_SKIP() << "only one device promises the same bytes";
   Job job = stateful_job(Phase::zero);
   job.out_type = SampleType::float32;
   Fir fir = make_fir(backend(), job);
@@ -161,6 +162,7 @@ TEST_P(Stream, WritesAnotherTypeAndLayoutOverItsInput) {
 }
 
 TEST_P(Stream, GivesTheSameBytesOnAnyNumberOfThreadsAndOnARerun) {
+  if (backend().is_shared()) GTEST_SKIP() << "only one device promises the same bytes";
   // Enough for several tasks, which on OpenCL only copy.
   const std::size_t samples = backend().is_native() ? 150'000 : 12'000;
   for (const std::size_t channels : {1, 37}) {

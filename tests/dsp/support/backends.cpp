@@ -41,6 +41,12 @@ Backend opencl_backend() {
   return {.name = "opencl", .device = os::environment(device_variable).value_or("opencl")};
 }
 
+Backend shared_backend(dsp::Sharing sharing) {
+  return {.name = sharing == dsp::Sharing::in_turns ? "shared_in_turns" : "shared_planned",
+          .device = "cpu," + opencl_backend().device,
+          .overrides = {.sharing = sharing}};
+}
+
 std::vector<Backend> backends() {
   std::vector<Backend> all;
   for (const std::string& target : dsp::simd_targets()) {

@@ -15,7 +15,7 @@
 namespace firth::test {
 
 struct Backend {
-  std::string name;  ///< Starts with "native" or "opencl", for --gtest_filter.
+  std::string name;  ///< Starts with "native", "opencl" or "shared", for --gtest_filter.
   std::string device;
   dsp::Overrides overrides;
   bool resident = false;  ///< Blocks are handed over in the device's memory.
@@ -28,6 +28,7 @@ struct Backend {
   }
 
   [[nodiscard]] bool is_native() const { return device == "cpu"; }
+  [[nodiscard]] bool is_shared() const { return device.starts_with("cpu,"); }
 
   friend void PrintTo(const Backend& backend, std::ostream* out) { *out << backend.name; }
 };
@@ -37,6 +38,9 @@ struct Backend {
 
 /// The OpenCL device that FIRTH_TEST_DEVICE names, or else the best one.
 [[nodiscard]] Backend opencl_backend();
+
+/// Those two, on one stream.
+[[nodiscard]] Backend shared_backend(dsp::Sharing sharing);
 
 /// Native on every instruction set, OpenCL, OpenCL with its work cut into many pieces, and OpenCL
 /// on resident blocks.

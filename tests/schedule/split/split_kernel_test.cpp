@@ -299,38 +299,32 @@ TEST_F(Splitting, TheRowsThatAFailedDeviceFinishedAreNotDoneAgain) {
 }
 
 TEST_F(Splitting, AFailureAtEachCallOnTheOnlyDeviceIsACleanError) {
-  std::optional<Update> job;
-  bool threw = false;
+  const SplitOptions options{.devices = {small(40)}, .build = {.cache = false}};
   const auto work = [&] {
-    job.emplace(9);
-    threw = ends_in_device_error([&] {
-      SplitKernel update(update_source, "update",
-                         {.devices = {small(40)}, .build = {.cache = false}});
-      job->run(update);
+    Update job(9);
+    const bool threw = ends_in_device_error([&] {
+      SplitKernel update(update_source, "update", options);
+      job.run(update);
       EXPECT_TRUE(update.warnings().empty());
     });
-  };
-  const auto judge = [&](const FaultReport& report) {
+    const FaultReport report = FaultyDriver::so_far();
     EXPECT_TRUE(threw ? report.hit() : !report.is_fatal()) << report;
-    EXPECT_TRUE(threw ? job->rows_updated().has_value() : job->rows_updated() == 9U) << report;
+    EXPECT_TRUE(threw ? job.rows_updated().has_value() : job.rows_updated() == 9U) << report;
   };
-  EXPECT_GT(driver.sweep(work, judge), 100U);
+  EXPECT_GT(driver.sweep(work), 100U);
 }
 
 TEST_F(Splitting, AFailureAtEachCallOnOneOfTwoDevicesIsMadeUpFor) {
-  std::optional<Update> job;
-  std::size_t warnings = 0;
   const auto work = [&] {
     SplitKernel update(update_source, "update", {.devices = {small(40), small(40)}});
-    job.emplace(9).run(update);
-    warnings = update.warnings().size();
+    Update job(9);
+    job.run(update);
+    const FaultReport report = FaultyDriver::so_far();
+    EXPECT_EQ(job.rows_updated(), 9U) << report;
+    EXPECT_GE(update.warnings().size(), report.is_fatal() ? 1U : 0U) << report;
+    EXPECT_LE(update.warnings().size(), report.hit() ? 1U : 0U) << report;
   };
-  const auto judge = [&](const FaultReport& report) {
-    EXPECT_EQ(job->rows_updated(), 9U) << report;
-    EXPECT_GE(warnings, report.is_fatal() ? 1U : 0U) << report;
-    EXPECT_LE(warnings, report.hit() ? 1U : 0U) << report;
-  };
-  EXPECT_GT(driver.sweep(work, judge), 50U);
+  EXPECT_GT(driver.sweep(work), 50U);
 }
 
 }  // namespace
