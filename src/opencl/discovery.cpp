@@ -28,12 +28,14 @@ bool is_served(const DriverSource& source, const std::vector<FoundPlatform>& fou
   });
 }
 
-void add_platforms(const DriverAttempt& attempt, std::vector<FoundPlatform>& found) {
+void add_platforms(DriverAttempt& attempt, std::vector<FoundPlatform>& found) {
   for (cl_platform_id id : attempt.driver.platforms) {
     const auto is_same = [&](const FoundPlatform& other) { return other.id == id; };
     if (std::any_of(found.begin(), found.end(), is_same)) continue;
     Platform platform = describe_platform(id);
-    platform.registered = attempt.source.kind != DriverSource::Kind::unregistered;
+    platform.registered = attempt.source.kind != DriverSource::Kind::unregistered &&
+                          attempt.source.kind != DriverSource::Kind::listed;
+    if (!platform.registered) attempt.unregistered_vendor = vendor_key(platform);
     found.push_back({id, std::move(platform)});
   }
 }

@@ -12,6 +12,7 @@ namespace firth::opencl {
 struct DriverAttempt {
   DriverSource source;
   LoadedDriver driver;
+  std::string unregistered_vendor;  ///< The vendor_key() of a platform that no vendor file gives.
 };
 
 struct Discovery {

@@ -96,7 +96,8 @@ DriverSearch plan_driver_search() {
   const std::string listed = os::environment("OCL_ICD_FILENAMES").value_or("");
   for (const std::string_view library : split(listed, ':')) {
     if (library.empty()) continue;
-    search.sources.push_back({.library = std::string(library), .origin = "OCL_ICD_FILENAMES"});
+    search.sources.push_back(
+        {.kind = Kind::listed, .library = std::string(library), .origin = "OCL_ICD_FILENAMES"});
   }
   if (search.restricted) return search;
 

@@ -14,14 +14,15 @@ namespace firth::opencl {
 struct DriverSource {
   enum class Kind : std::uint8_t {
     preloaded,     ///< A driver that stands in for the loader, as under `oclgrind PROGRAM`.
-    registered,    ///< Named by a vendor file or an environment variable.
+    registered,    ///< Named by a vendor file, or by OCL_ICD_VENDORS.
+    listed,        ///< Named by OCL_ICD_FILENAMES, which many loaders ignore.
     loader,        ///< The system's loader, which may know of places that firth does not.
     unregistered,  ///< A GPU driver's usual name, tried in case it is installed.
   };
 
   Kind kind = Kind::registered;
   std::string library;  ///< Empty if a vendor file is empty or unreadable.
-  std::string origin;   ///< For `registered`: the vendor file or the variable.
+  std::string origin;   ///< For `registered` and `listed`: the vendor file or the variable.
   std::string vendor;   ///< For `unregistered`: the vendor_key() of the platform it would give.
 };
 

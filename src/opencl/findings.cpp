@@ -84,20 +84,23 @@ std::optional<Finding> explain_loader(const DriverAttempt& attempt, bool have_de
           os::is_windows ? install_a_driver : "Install it: sudo apt install ocl-icd-libopencl1"};
 }
 
-Finding explain_unregistered(const DriverSource& source, const DriverSearch& search) {
+Finding explain_unregistered(const DriverAttempt& attempt, const DriverSearch& search) {
+  const DriverSource& source = attempt.source;
   const std::string folder = search.vendor_folder.string();
   return {
       .code = "unregistered_driver",
       .severity = Severity::note,
-      .message = fmt::format("{} is installed, but no vendor file in {} names it. firth uses "
-                             "it anyway; other programs, such as clinfo, do not see its devices",
-                             source.library, folder),
+      .message = fmt::format(
+          "{} is installed, but no vendor file in {} names it. firth uses "
+          "it anyway; other programs, such as clinfo, do not see its devices{}",
+          source.library, folder,
+          source.kind == SourceKind::listed ? " unless their loader reads OCL_ICD_FILENAMES" : ""),
       .remedy = fmt::format("To register it: sudo mkdir -p {0} && echo {1} | sudo tee {0}/{2}.icd",
-                            folder, source.library, source.vendor)};
+                            folder, source.library, attempt.unregistered_vendor)};
 }
 
 std::optional<Finding> explain_attempt(const DriverAttempt& attempt, const Discovery& discovery) {
-  const auto& [source, driver] = attempt;
+  const auto& [source, driver, unregistered_vendor] = attempt;
   if (source.kind == SourceKind::loader) return explain_loader(attempt, !discovery.devices.empty());
   if (driver.status == LoadedDriver::Status::not_loadable) {
     const bool installed = !is_absent(attempt) && !is_for_another_machine(attempt);
@@ -117,14 +120,15 @@ std::optional<Finding> explain_attempt(const DriverAttempt& attempt, const Disco
             "Check that its GPU is present, visible to this process (in Docker: --gpus all), "
             "and run by a kernel module of the same version; after an upgrade, reboot."};
   }
-  if (source.kind == SourceKind::unregistered)
-    return explain_unregistered(source, discovery.search);
+  if (!unregistered_vendor.empty()) return explain_unregistered(attempt, discovery.search);
   return std::nullopt;
 }
 
 std::optional<Finding> explain_no_driver(const Discovery& discovery) {
   const DriverSearch& search = discovery.search;
-  const auto is_registered = [](const DriverSource& s) { return s.kind == SourceKind::registered; };
+  const auto is_registered = [](const DriverSource& s) {
+    return s.kind == SourceKind::registered || s.kind == SourceKind::listed;
+  };
   if (!discovery.platforms.empty() ||
       std::any_of(search.sources.begin(), search.sources.end(), is_registered)) {
     return std::nullopt;

@@ -96,6 +96,20 @@ TEST_F(Discovering, NoMatchListsWhatThereIsAndWhy) {
   }
 }
 
+TEST_F(Discovering, ExplainsADriverThatOnlyAVariableNames) {
+  const Path library = copy_driver("plain");
+  create_directories(folder / "vendors");
+  set_variable("OCL_ICD_VENDORS", folder / "vendors");
+  set_variable("OCL_ICD_FILENAMES", library);
+  EXPECT_FALSE(platforms().at(0).registered);
+  EXPECT_TRUE(only_finding(findings_of(opencl::plan_driver_search()), "unregistered_driver",
+                           {library.string(), "OCL_ICD_FILENAMES"}));
+
+  write("vendors/plain.icd", library.string());
+  EXPECT_TRUE(platforms().at(0).registered);
+  EXPECT_TRUE(findings_of(opencl::plan_driver_search()).empty());
+}
+
 TEST_F(Discovering, AnEmptyVendorFolderMeansNoOpenCl) {
   set_variable("OCL_ICD_VENDORS", folder);
   EXPECT_TRUE(devices().empty());

@@ -89,6 +89,9 @@ TEST(OnRealDriver, WarmCallsAllocateNothing) {
   const auto x = context.allocate<int>(4);
   std::array<int, 4> host{};
 
+  scramble({.global = 4}, x, 1);  // PoCL compiles at the first launch.
+  context.queue().finish();
+
   const auto before = allocations();
   const Event written = other.write_async(x, 0, host);
   scramble({.global = 4, .after = written}, x, 1);

@@ -27,6 +27,7 @@ class Sandbox : public testing::Test {
     folder = name;
     permissions(folder, std::filesystem::perms(0755));
     set_variable("FIRTH_CACHE_DIR", folder / "cache");
+    set_variable("OCL_ICD_FILENAMES", "");
   }
 
   void TearDown() override {

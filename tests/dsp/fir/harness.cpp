@@ -83,7 +83,11 @@ std::vector<Backend> engines(std::initializer_list<dsp::Algorithm> algorithms) {
     all.back().overrides.algorithm = algorithm;
   };
   for (const Backend& backend : backends()) {
-    for (const dsp::Algorithm algorithm : algorithms) add(backend, algorithm);
+    // The automatic choice is one of the others, so on OpenCL it is tried in one form only.
+    const bool is_variant = backend.resident || backend.overrides.piece_samples != 0;
+    for (const dsp::Algorithm algorithm : algorithms) {
+      if (!is_variant || algorithm != dsp::Algorithm::automatic) add(backend, algorithm);
+    }
   }
   // Sharing is the same for every algorithm but the one that keeps state of its own on a device.
   add(shared_backend(dsp::Sharing::planned), dsp::Algorithm::automatic);
