@@ -1,0 +1,176 @@
+#include "fuzz/exercises.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+
+#include "base/arithmetic.hpp"
+#include "base/sample_dispatch.hpp"
+#include "firth/error.hpp"
+#include "firth/taps_file.hpp"
+#include "formats/channels.hpp"
+#include "formats/format.hpp"
+
+namespace firth::fuzz {
+namespace {
+
+using Samples = std::vector<std::vector<double>>;  // As stored, for each channel.
+
+void require(bool holds, std::string_view promise) {
+  if (!holds) throw std::logic_error(fmt::format("broken promise: {}", promise));
+}
+
+void check_info(const RecordingInfo& info, const formats::BlockShape& shape) {
+  require(!info.channels.empty() && info.channels.size() <= max_channels, "there are channels");
+  require(shape.columns.size() == info.channels.size(), "each channel has a column");
+  require(info.records > 0, "there are records");
+  for (const Channel& channel : info.channels) {
+    require(!channel.rate || (*channel.rate > 0 && std::isfinite(*channel.rate)), "rates are real");
+    require(channel.gain != 0 && std::isfinite(channel.gain) && std::isfinite(channel.baseline),
+            "scales are real");
+  }
+  require(!info.segments.empty() && info.segments.front().first_record == 0, "segments start at 0");
+  for (std::size_t i = 0; i < info.segments.size(); ++i) {
+    require(info.segments[i].first_record < formats::segment_end(info, i), "no segment is empty");
+  }
+}
+
+// In two blocks, the later first, so that a reader has to find a position.
+Samples read_samples(formats::Reader& reader) {
+  const RecordingInfo& info = reader.info();
+  check_info(info, reader.shape());
+  const std::size_t half = *info.records / 2;
+  const formats::Block block(reader.shape(), *info.records - half);
+  Samples samples(info.channels.size());
+  for (const auto& [first, count] : {std::pair{half, *info.records - half}, {0, half}}) {
+    if (count == 0) continue;
+    require(reader.read(first, count, block) == count, "a file holds all its records");
+    for (std::size_t channel = 0; channel < samples.size(); ++channel) {
+      const std::size_t frames = info.channels[channel].frames_per_record;
+      const View column = block.column(channel);
+      samples[channel].resize(*info.records * frames);
+      with_sample_type(column.type, [&]<class T>(T) {
+        for (std::size_t i = 0; i < count * frames; ++i) {
+          samples[channel][(first * frames) + i] =
+              static_cast<const T*>(column.data)[i * column.frame_stride];
+        }
+      });
+    }
+  }
+  return samples;
+}
+
+template <class T>
+T saturated(double value) {
+  if (std::is_floating_point_v<T> && !std::isfinite(value)) return static_cast<T>(value);
+  if (std::isnan(value)) return 0;
+  return static_cast<T>(
+      std::clamp<double>(value, std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max()));
+}
+
+// What a job would hand to the writer: filtered channels are amplified beyond their storage.
+void fill_column(View column, const std::vector<double>& stored, const Channel& channel,
+                 bool filtered) {
+  const double gain = filtered ? 1000 : 1;
+  const double baseline = is_integer(column.type) ? 0 : channel.baseline;
+  with_sample_type(column.type, [&]<class T>(T) {
+    for (std::size_t i = 0; i < std::min(column.frames, stored.size()); ++i) {
+      static_cast<T*>(column.data)[i * column.frame_stride] =
+          saturated<T>((stored[i] - baseline) * gain);
+    }
+  });
+}
+
+// Returns false if the format cannot hold the result.
+bool write_samples(const formats::Reader& reader, const Samples& samples,
+                   const formats::OutputRequest& request) try {
+  const RecordingInfo& info = reader.info();
+  formats::OutputFiles files(Overwrite::refuse);
+  for (const os::Path& file : info.files) files.protect(file);
+  const auto writer = formats::open_writer(reader, request, files);
+  const std::size_t records = std::min<std::size_t>(
+      *info.records, divide_up(*formats::output_frames(info, request),
+                                              writer->shape().columns.front().frames_per_record));
+  const formats::Block block(writer->shape(), records);
+  std::vector<std::string> warnings;
+  int passes = 0;
+  do {
+    require(++passes <= 2, "two passes are enough");
+    for (const auto& [index, filtered] : request.channels) {
+      fill_column(block.column(index), samples[index], info.channels[index], filtered);
+    }
+    writer->write(block, records);
+  } while (writer->finish(warnings) == formats::Outcome::needs_second_pass);
+  files.commit();
+
+  for (const os::Path& path : files.paths()) {
+    const os::Path folder = request.path.parent_path().parent_path();
+    require(*path.lexically_normal().lexically_relative(folder).begin() != "..",
+            "output stays in its folder");
+  }
+  return true;
+} catch (const OutOfMemory&) {
+  throw;
+} catch (const Error&) {
+  return false;
+}
+
+Samples read_back(const os::Path& path) try {
+  return read_samples(*formats::open_reader({path}));
+} catch (const Error& error) {
+  throw std::logic_error(fmt::format("an output is refused: {}", error.what()));
+}
+
+bool are_same(const Samples& first, const Samples& second) {
+  return std::ranges::equal(first, second, [](const auto& one, const auto& other) {
+    return std::ranges::equal(
+        one, other, [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); });
+  });
+}
+
+formats::OutputRequest plain_request(const RecordingInfo& info, const os::Path& path) {
+  std::filesystem::create_directories(path.parent_path());
+  formats::OutputRequest request{.path = path, .float_type = SampleType::float64};
+  for (std::size_t i = 0; i < info.channels.size(); ++i) request.channels.push_back({i});
+  return request;
+}
+
+}  // namespace
+
+void use_recording(const os::Path& file, const os::Path& output) {
+  const std::unique_ptr<formats::Reader> reader = formats::open_reader({file});
+  const RecordingInfo& info = reader->info();
+  const Samples samples = read_samples(*reader);
+
+  const formats::OutputRequest copy = plain_request(info, output / "copy" / file.filename());
+  if (write_samples(*reader, samples, copy)) {
+    require(are_same(read_back(copy.path), samples), "a copy has the same samples");
+  }
+
+  formats::OutputRequest job = plain_request(info, output / "job" / file.filename());
+  job.decimate = 2;
+  job.note = {.text = "a filter", .highpass = 1, .lowpass = 40, .notches = {50}};
+  for (auto& [index, filtered] : job.channels) {
+    filtered = info.channels[index].kind == ChannelKind::signal;
+  }
+  if (write_samples(*reader, samples, job)) {
+    require(read_back(job.path).size() == samples.size(), "a job keeps every channel");
+  }
+}
+
+void use_taps(const os::Path& file, const os::Path& output) {
+  const TapsFile found = read_taps(file);
+  require(!found.rate || (*found.rate > 0 && std::isfinite(*found.rate)), "rates are real");
+  write_taps(output / "taps.npy", found.taps);
+  require(read_taps(output / "taps.npy").taps == found.taps, "saved taps are the same");
+}
+
+void use_array(const os::Path& file, const os::Path& output) {
+  use_recording(file, output);
+  use_taps(file, output);
+}
+
+}  // namespace firth::fuzz

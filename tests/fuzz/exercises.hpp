@@ -1,0 +1,18 @@
+// What is done with a fuzzed file, and what must hold if it is accepted.
+#pragma once
+
+#include "fuzz/target.hpp"
+
+namespace firth::fuzz {
+
+/// Reads every record, and writes the recording in its own format: unchanged, which must read back
+/// the same, and amplified and decimated, which must open.
+Exercise use_recording;
+
+/// Reads taps, which must then survive being saved.
+Exercise use_taps;
+
+/// A .npy file is a recording or taps.
+Exercise use_array;
+
+}  // namespace firth::fuzz

@@ -1,0 +1,13 @@
+// Small, valid inputs that between them use each feature of a format.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace firth::fuzz {
+
+using Seeds = std::vector<std::string>();
+
+Seeds edf_seeds, npy_seeds, spikeglx_seeds;
+
+}  // namespace firth::fuzz

@@ -1,0 +1,68 @@
+#include "fuzz/target.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <random>
+#include <stdexcept>
+
+#include "firth/error.hpp"
+#include "fuzz/exercises.hpp"
+#include "fuzz/seeds.hpp"
+
+namespace firth::fuzz {
+
+std::span<const Target> targets() {
+  // Each name is also in CMakeLists.txt.
+  static const std::vector<Target> table = {
+      {"edf", {"in.edf"}, use_recording, edf_seeds},
+      {"npy", {"in.npy"}, use_array, npy_seeds},
+      {"spikeglx", {"in.meta", "in.bin"}, use_recording, spikeglx_seeds},
+  };
+  return table;
+}
+
+const Target& target_named(std::string_view name) {
+  for (const Target& target : targets()) {
+    if (target.name == name) return target;
+  }
+  throw std::invalid_argument(fmt::format("there is no fuzz target '{}'", name));
+}
+
+Rig::Rig(const Target& target)
+    : target_(target),
+      folder_(std::filesystem::temp_directory_path() /
+              fmt::format("firth-fuzz-{:08x}", std::random_device()())) {
+  for (const std::string_view file : target.files) {
+    std::filesystem::create_directories((folder_ / "input" / file).parent_path());
+  }
+}
+
+Rig::~Rig() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+Verdict Rig::run(std::string_view input) const {
+  for (const std::string_view file : target_.files) {
+    const std::string_view bytes = input.substr(0, input.find(next_file));
+    std::ofstream(folder_ / "input" / file, std::ios::binary) << bytes;
+    input.remove_prefix(std::min(bytes.size() + next_file.size(), input.size()));
+  }
+  const std::filesystem::path output = folder_ / "output";
+  if (!std::filesystem::create_directory(output) && !std::filesystem::is_empty(output)) {
+    std::filesystem::remove_all(output);
+    std::filesystem::create_directory(output);
+  }
+  try {
+    target_.exercise(folder_ / "input" / target_.files.front(), output);
+    return Verdict::accepted;
+  } catch (const OutOfMemory& error) {
+    throw std::logic_error(fmt::format("a size was trusted: {}", error.what()));
+  } catch (const Error&) {
+    return Verdict::refused;
+  }
+}
+
+}  // namespace firth::fuzz
