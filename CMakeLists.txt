@@ -7,6 +7,7 @@ option(FIRTH_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(FIRTH_BUILD_BENCH "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FIRTH_WITH_SNDFILE "Read and write WAV, through libsndfile" ON)
 option(FIRTH_BUILD_FUZZERS "Build the libFuzzer programs, which need Clang" OFF)
+option(FIRTH_WITH_MATIO "Read taps from binary MATLAB .mat files" ON)
 option(FIRTH_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

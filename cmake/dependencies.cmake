@@ -26,3 +26,14 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Only the Khronos headers: drivers are loaded at run time.
 find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
+
+# matio is loaded at run time, by the name of the version whose header was compiled.
+if(FIRTH_WITH_MATIO)
+  find_path(MATIO_INCLUDE_DIR matio.h)
+  find_library(MATIO_LIBRARY matio)
+  if(NOT MATIO_INCLUDE_DIR OR NOT MATIO_LIBRARY)
+    message(FATAL_ERROR "matio is missing: install libmatio-dev, or set -DFIRTH_WITH_MATIO=OFF")
+  endif()
+  file(REAL_PATH ${MATIO_LIBRARY} matio_file)
+  string(REGEX REPLACE "^.*/(.+\\.so\\.[0-9]+)[.0-9]*$" "\\1" MATIO_RUNTIME_NAME ${matio_file})
+endif()

@@ -1,4 +1,4 @@
-// Taps in files. docs/formats.md lists the forms.
+// Taps in files. docs/taps.md lists the forms.
 #pragma once
 
 #include <cstdint>
@@ -15,9 +15,11 @@ struct TapsFile {
   std::filesystem::path path;  ///< The file, without any ":VARIABLE".
 };
 
-/// Reads "FILE" or "FILE:VARIABLE", which is split only if the whole names no file.
-/// Throws FileError if it is missing, holds an IIR filter, or cannot be read without guessing.
-[[nodiscard]] TapsFile read_taps(const std::filesystem::path& name);
+/// Reads "FILE" or "FILE:VARIABLE", which is split only if the whole names no file, and multiplies
+/// the taps by `scale`. Throws FileError if the file is missing, holds an IIR filter, holds
+/// fixed-point words and no scale is given, or cannot be read without guessing.
+[[nodiscard]] TapsFile read_taps(const std::filesystem::path& name,
+                                 std::optional<double> scale = std::nullopt);
 
 /// What to do about an output file that exists.
 enum class Overwrite : std::uint8_t { refuse, replace };

@@ -26,9 +26,17 @@ firth_add_layer(formats USES base SOURCES
   spikeglx/probe.cpp
   spikeglx/spikeglx.cpp
   table.cpp
+  taps/c_header.cpp
+  taps/coe.cpp
+  taps/contents.cpp
+  taps/fcf.cpp
+  taps/mat.cpp
   taps/matrix.cpp
+  taps/plain.cpp
   taps/taps_file.cpp
-  taps/text.cpp)
+  taps/text.cpp
+  taps/words.cpp
+  unicode.cpp)
 
 target_link_libraries(firth_formats PRIVATE FastFloat::fast_float hwy::hwy)
 
@@ -42,4 +50,10 @@ if(FIRTH_WITH_SNDFILE)
   target_link_libraries(firth_formats PRIVATE ${SNDFILE_LIBRARY})
 else()
   target_sources(firth_formats PRIVATE wav/absent.cpp)
+endif()
+
+if(FIRTH_WITH_MATIO)
+  target_sources(firth_formats PRIVATE taps/matio.cpp)
+  target_include_directories(firth_formats SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
+  target_compile_definitions(firth_formats PRIVATE FIRTH_MATIO_LIBRARY="${MATIO_RUNTIME_NAME}")
 endif()

@@ -60,7 +60,7 @@ std::string reference_name(const FilterFileOptions& options) {
 
 Recipe::Recipe(const FilterFileOptions& options) : options_(options) {
   if (options.taps) given_ = TapsFile{*options.taps};
-  if (!options.taps_file.empty()) given_ = read_taps(options.taps_file);
+  if (!options.taps_file.empty()) given_ = read_taps(options.taps_file, options.taps_scale);
 }
 
 Taps Recipe::given_taps(const FilterGroup& group, std::vector<std::string>& warnings) const {
@@ -82,7 +82,8 @@ Taps Recipe::given_taps(const FilterGroup& group, std::vector<std::string>& warn
     warnings.push_back(fmt::format("{}: each column is taken as one channel's filter", name));
     matrix = matrix.transposed();
   }
-  for (double& tap : matrix.values) tap *= options_.taps_scale.value_or(1);
+  const double scale = options_.taps ? options_.taps_scale.value_or(1) : 1;  // A file's have it.
+  for (double& tap : matrix.values) tap *= scale;
   const Taps taps = Taps::per_channel(std::move(matrix.values), matrix.rows);
   return options_.design.minimum_phase ? minimum_phase(taps) : taps;
 }

@@ -93,7 +93,7 @@ bool write_samples(const formats::Reader& reader, const Samples& samples,
   const auto writer = formats::open_writer(reader, request, files);
   const std::size_t records = std::min<std::size_t>(
       *info.records, divide_up(*formats::output_frames(info, request),
-                                              writer->shape().columns.front().frames_per_record));
+                               writer->shape().columns.front().frames_per_record));
   const formats::Block block(writer->shape(), records);
   std::vector<std::string> warnings;
   int passes = 0;
@@ -162,7 +162,7 @@ void use_recording(const os::Path& file, const os::Path& output) {
 }
 
 void use_taps(const os::Path& file, const os::Path& output) {
-  const TapsFile found = read_taps(file);
+  const TapsFile found = read_taps(file, 0.5);
   require(!found.rate || (*found.rate > 0 && std::isfinite(*found.rate)), "rates are real");
   write_taps(output / "taps.npy", found.taps);
   require(read_taps(output / "taps.npy").taps == found.taps, "saved taps are the same");

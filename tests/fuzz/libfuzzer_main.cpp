@@ -10,8 +10,9 @@
 // NOLINTNEXTLINE(readability-identifier-naming,readability-non-const-parameter): libFuzzer's own.
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   char** const end = *arguments + *count;
-  char** const corpus = std::find_if(
-      *arguments, end, [](const char* argument) { return std::filesystem::is_directory(argument); });
+  char** const corpus = std::find_if(*arguments, end, [](const char* argument) {
+    return std::filesystem::is_directory(argument);
+  });
   if (corpus == end) return 0;
   int number = 0;
   for (const std::string& seed : firth::fuzz::target_named(FIRTH_FUZZ_TARGET).seeds()) {

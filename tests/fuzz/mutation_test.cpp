@@ -12,9 +12,20 @@ namespace {
 constexpr int mutants_per_target = 1500;
 
 // What sizes, counts and rates go wrong at, as text and as little-endian binary.
-constexpr auto awkward_values = std::to_array<std::string_view>(
-    {"0", "-1", "1e308", "1e-320", "nan", "65537", "99999999", "4294967296", "9223372036854775807",
-     "../", "\"", "\xFF\xFF\xFF\xFF", "\xFF\xFF\xFF\x7F", {"\0\0\0\0", 4}});
+constexpr auto awkward_values = std::to_array<std::string_view>({"0",
+                                                                 "-1",
+                                                                 "1e308",
+                                                                 "1e-320",
+                                                                 "nan",
+                                                                 "65537",
+                                                                 "99999999",
+                                                                 "4294967296",
+                                                                 "9223372036854775807",
+                                                                 "../",
+                                                                 "\"",
+                                                                 "\xFF\xFF\xFF\xFF",
+                                                                 "\xFF\xFF\xFF\x7F",
+                                                                 {"\0\0\0\0", 4}});
 
 // The engine's numbers are the same everywhere; those of the standard distributions are not.
 void mutate(std::string& input, std::mt19937& random) {
@@ -24,13 +35,26 @@ void mutate(std::string& input, std::mt19937& random) {
   const std::string_view value = awkward_values[random() % awkward_values.size()];
   const std::size_t number = std::min(input.find_first_of("0123456789", at), input.size());
   switch (random() % 8) {
-    case 0: input[at] = static_cast<char>(random()); break;
-    case 1: input.erase(at, length); break;
-    case 2: input.insert(random() % input.size(), input.substr(at, length)); break;
-    case 3: input.resize(at); break;
-    case 4: input.replace(at, value.size(), value); break;
-    case 5: input.replace(number, value.size(), value); break;  // Fixed-width fields stay in place.
-    default: input.replace(number, input.find_first_not_of("0123456789", number) - number, value);
+    case 0:
+      input[at] = static_cast<char>(random());
+      break;
+    case 1:
+      input.erase(at, length);
+      break;
+    case 2:
+      input.insert(random() % input.size(), input.substr(at, length));
+      break;
+    case 3:
+      input.resize(at);
+      break;
+    case 4:
+      input.replace(at, value.size(), value);
+      break;
+    case 5:
+      input.replace(number, value.size(), value);
+      break;  // Fixed-width fields stay in place.
+    default:
+      input.replace(number, input.find_first_not_of("0123456789", number) - number, value);
   }
 }
 

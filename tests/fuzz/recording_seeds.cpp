@@ -91,8 +91,8 @@ std::vector<std::string> spikeglx_seeds() {
   std::vector<std::string> seeds;
   for (const std::string& meta :
        {probe, replaced(probe, "type=0", "type=2013\nimChan0apGain=100") + "~muxTbl=(2,2)(0)(1)\n",
-        replaced(probe, "type=0", "type=1110"), replaced(probe, "imDatPrb_type", "imProbeOpt"), card,
-        std::string("obAiRangeMax=5\nobSampRate=30303\nsnsXaDwSy=2,1,1\n")}) {
+        replaced(probe, "type=0", "type=1110"), replaced(probe, "imDatPrb_type", "imProbeOpt"),
+        card, std::string("obAiRangeMax=5\nobSampRate=30303\nsnsXaDwSy=2,1,1\n")}) {
     seeds.push_back(joined({meta, sample_bytes(48)}));
   }
   return seeds;

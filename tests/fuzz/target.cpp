@@ -19,6 +19,7 @@ std::span<const Target> targets() {
       {"edf", {"in.edf"}, use_recording, edf_seeds},
       {"npy", {"in.npy"}, use_array, npy_seeds},
       {"spikeglx", {"in.meta", "in.bin"}, use_recording, spikeglx_seeds},
+      {"taps", {"taps.txt"}, use_taps, taps_seeds},
   };
   return table;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
+#include "formats/taps/words.hpp"
 
 namespace firth::formats {
 namespace {
@@ -14,17 +15,6 @@ using Rows = std::vector<std::vector<double>>;
 
 bool holds(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
-}
-
-// The pieces between any of `separators`, less the empty ones.
-std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of(separators), text.size());
-    if (!trim(text.substr(0, end)).empty()) words.push_back(trim(text.substr(0, end)));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return words;
 }
 
 // Numbers with commas or white space between.

@@ -1,0 +1,93 @@
+// Xilinx's coefficient file: statements that end in ';', after which the line is a comment.
+#include <fmt/core.h>
+
+#include <map>
+#include <utility>
+
+#include "base/text.hpp"
+#include "formats/parsing.hpp"
+#include "formats/taps/forms.hpp"
+#include "formats/taps/words.hpp"
+
+namespace firth::formats {
+namespace {
+
+using CoeStatements = std::map<std::string, std::string>;  // Keys are in lower case.
+
+CoeStatements read_statements(std::string_view text, std::string_view file) {
+  CoeStatements statements;
+  std::string open;
+  const auto close = [&] {
+    const auto [key, value] = setting_of(open);
+    statements[lower_case(key)] = value;
+    open.clear();
+  };
+  for (const std::string_view line : words_of(text, "\n")) {
+    if (line.starts_with(';') && (line.size() > 1 || open.empty())) continue;
+    // People put several statements on a line, too.
+    const std::vector<std::string_view> pieces = split(line, ';');
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      if (i > 0 && pieces[i].find('=') == std::string_view::npos) break;
+      open.append(pieces[i]).push_back('\n');
+      if (i + 1 < pieces.size()) close();
+    }
+  }
+  // Nothing else gives the number of taps.
+  if (lower_case(setting_of(open).key) == "coefdata") {
+    reject(file, "CoefData does not end in ';'; is the file cut off?");
+  }
+  return statements;
+}
+
+// Without Coefficient_Width, words of one length are as wide as their digits.
+std::int64_t word_width(CoeStatements& statements, const std::vector<std::string_view>& words,
+                        int radix, std::string_view file) {
+  if (const auto width = to_integer(statements["coefficient_width"])) return *width;
+  for (const std::string_view word : words) {
+    if (word.size() == words.front().size()) continue;
+    reject(file, "it has no Coefficient_Width, so which taps are negative is not known");
+  }
+  return static_cast<std::int64_t>(words.front().size()) * (radix == 16 ? 4 : 1);
+}
+
+std::vector<double> read_words(const std::vector<std::string_view>& words, int radix,
+                               std::int64_t width, std::string_view file) {
+  std::vector<double> taps;
+  for (const std::string_view word : words) {
+    const std::optional<std::uint64_t> bits = to_bits(word, radix);
+    const std::optional<double> tap = bits ? from_twos_complement(*bits, width) : std::nullopt;
+    if (!tap) {
+      reject(file,
+             fmt::format("{} is not a word of {} bits in radix {}", excerpt(word), width, radix));
+    }
+    taps.push_back(*tap);
+  }
+  return taps;
+}
+
+}  // namespace
+
+TapsContents parse_coe(std::string_view text, std::string_view file) {
+  CoeStatements statements = read_statements(text, file);
+  const std::vector<std::string_view> words = words_of(statements["coefdata"], ", \t\n");
+  if (words.empty()) reject(file, "it has no CoefData, so there are no taps in it");
+  const std::int64_t radix = to_integer(statements["radix"]).value_or(0);
+  if (radix != 2 && radix != 10 && radix != 16) reject(file, "its Radix must be 2, 10 or 16");
+
+  // No word of another radix has a point, so fractions are decimal whatever Radix says.
+  const bool fractions = statements["coefdata"].find('.') != std::string::npos;
+  TapsVariable taps{.name = "CoefData", .matrix = {1}, .unscaled = !fractions};
+  if (radix == 10 || fractions) {
+    for (const std::string_view word : words) {
+      const std::optional<double> tap = to_number(word);
+      if (!tap) reject(file, fmt::format("{} is not a number", excerpt(word)));
+      taps.matrix.values.push_back(*tap);
+    }
+  } else {
+    const auto base = static_cast<int>(radix);
+    taps.matrix.values = read_words(words, base, word_width(statements, words, base, file), file);
+  }
+  return {{std::move(taps)}, rate_in_comments(text)};
+}
+
+}  // namespace firth::formats

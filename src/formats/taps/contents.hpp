@@ -1,0 +1,43 @@
+// What a taps file holds, whatever its form, and which part of that is the filter.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/taps/matrix.hpp"
+
+namespace firth::formats {
+
+struct TapsVariable {
+  std::string name;  ///< Empty if the file names nothing. A struct's field is "lab.kernel".
+  Matrix matrix;     ///< Empty if there is a `problem`.
+
+  /// Why it cannot be taps, as in "holds complex numbers". It matters only if this one is chosen.
+  std::string problem;
+  bool unscaled = false;  ///< Fixed-point words whose scale the file does not give.
+};
+
+struct TapsContents {
+  std::vector<TapsVariable> variables;
+  std::optional<double> rate;  ///< One that is not a variable, but stands in a comment.
+};
+
+struct ChosenTaps {
+  TapsVariable variable;
+  std::optional<double> rate;
+};
+
+/// The variable that `wanted` names, or else the only one that can be taps, within the struct
+/// `wanted` if it is one. Throws a FileError about `file` if that is not clear or is an IIR filter.
+[[nodiscard]] ChosenTaps choose_taps(const TapsContents& contents, const std::string& wanted,
+                                     std::string_view file);
+
+/// Whether `name` is "Fs", "sample_rate", "Sampling Frequency" or the like.
+[[nodiscard]] bool is_rate_name(std::string_view name);
+
+/// Throws the FileError for an IIR filter, which `evidence` gave away.
+[[noreturn]] void reject_iir(std::string_view file, std::string_view evidence);
+
+}  // namespace firth::formats
