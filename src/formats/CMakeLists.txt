@@ -4,7 +4,15 @@ firth_add_layer(formats USES base SOURCES
   brainvision/ini.cpp
   brainvision/markers.cpp
   channels.cpp
-  csv.cpp
+  csv/cells.cpp
+  csv/clock.cpp
+  csv/dialect.cpp
+  csv/layout.cpp
+  csv/lines.cpp
+  csv/reader.cpp
+  csv/rewriter.cpp
+  csv/table.cpp
+  csv/writer.cpp
   edf/header.cpp
   edf/range.cpp
   edf/reader.cpp

@@ -108,6 +108,9 @@ struct InputRequest {
 /// Whether `path` names a table (.npy, .csv), which holds signal channels in physical units.
 [[nodiscard]] bool is_table(const os::Path& path);
 
+/// Whether `out` is a table that holds triggers too: a text table written as one again.
+[[nodiscard]] bool keeps_every_column(const RecordingInfo& input, const os::Path& out);
+
 /// Starts the output in the format that its name picks: a table, or the input's own.
 [[nodiscard]] std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& request,
                                                   OutputFiles& files);

@@ -18,7 +18,7 @@ using MakeTable = std::unique_ptr<Writer>(const RecordingInfo&, const OutputRequ
 using Claims = bool(const os::Path&);
 
 // Each is defined in its format's own file.
-OpenReader open_brainvision, open_edf, open_npy, open_open_ephys, open_spikeglx, open_wav,
+OpenReader open_brainvision, open_csv, open_edf, open_npy, open_open_ephys, open_spikeglx, open_wav,
     open_wfdb;
 MakeTable make_csv_writer, make_npy_writer;
 Claims has_spikeglx_meta, is_brainvision, is_open_ephys, is_wfdb;
@@ -39,8 +39,7 @@ constexpr auto format_table = std::to_array<Format>({
     {"SpikeGLX", ".bin .meta", open_spikeglx, nullptr, has_spikeglx_meta},
     {"Open Ephys", "*", open_open_ephys, nullptr, is_open_ephys},
     {"NumPy", ".npy", open_npy, make_npy_writer},
-    {"CSV", ".csv", nullptr, make_csv_writer},
-    {"text", ".tsv .txt"},
+    {"CSV", ".csv .tsv .txt", open_csv, make_csv_writer},
     {"WAV", ".wav", open_wav},
     {"WFDB", "*", open_wfdb, nullptr, is_wfdb},
     {"BrainVision", ".vhdr .vmrk .eeg .dat .seg", open_brainvision, nullptr, is_brainvision},
@@ -102,7 +101,7 @@ std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (format->open == nullptr) {
     reject(request.path.string(),
            fmt::format("firth does not read {} files as recordings; it reads EDF, BDF, SpikeGLX, "
-                       "Open Ephys, BrainVision, WFDB, WAV, .npy and raw samples",
+                       "Open Ephys, BrainVision, WFDB, WAV, CSV, .npy and raw samples",
                        format->name));
   }
   std::unique_ptr<Reader> reader = format->open(request);
@@ -113,6 +112,11 @@ std::unique_ptr<Reader> open_reader(const InputRequest& request) {
 bool is_table(const os::Path& path) {
   const Format* format = format_of(path);
   return format != nullptr && format->make_table != nullptr;
+}
+
+bool keeps_every_column(const RecordingInfo& input, const os::Path& out) {
+  const Format* format = format_of(out);
+  return format != nullptr && format->open == open_csv && input.format == format->name;
 }
 
 std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& request,

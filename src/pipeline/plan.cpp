@@ -84,9 +84,10 @@ ChannelList held_channels(const RecordingInfo& info, const os::Path& out,
                           const FilterFileOptions& options, const ChannelList& selected) {
   const bool table = formats::is_table(out);
   if (table && !options.pick.empty()) return selected;
+  const bool all = !table || formats::keeps_every_column(info, out);
   ChannelList held;
   for (std::size_t index = 0; index < info.channels.size(); ++index) {
-    if (!table || info.channels[index].kind == ChannelKind::signal) held.push_back(index);
+    if (all || info.channels[index].kind == ChannelKind::signal) held.push_back(index);
   }
   return held;
 }
@@ -132,7 +133,9 @@ Plan make_plan(const RecordingInfo& info, const os::Path& out, const FilterFileO
                const Recipe& recipe, std::vector<std::string>& warnings) {
   const ChannelList selected = select_channels(info, options, warnings);
   const ChannelList held = held_channels(info, out, options, selected);
-  if (formats::is_table(out)) check_table(info, held, warnings);
+  if (formats::is_table(out) && !formats::keeps_every_column(info, out)) {
+    check_table(info, held, warnings);
+  }
   if (recipe.has_given_taps()) require_one_rate(info, selected, "given taps suit one rate");
   if (options.reference) check_reference(info, selected);
 

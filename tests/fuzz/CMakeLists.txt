@@ -8,7 +8,7 @@ firth_add_test(mutation USES fuzz_targets SOURCES mutation_test.cpp)
 
 if(FIRTH_BUILD_FUZZERS)
   add_custom_target(fuzzers)
-  foreach(name edf npy spikeglx taps)
+  foreach(name csv edf npy spikeglx taps)
     add_executable(fuzz_${name} libfuzzer_main.cpp)
     firth_configure_target(fuzz_${name})
     target_compile_definitions(fuzz_${name} PRIVATE FIRTH_FUZZ_TARGET="${name}")

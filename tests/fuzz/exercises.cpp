@@ -138,6 +138,16 @@ formats::OutputRequest plain_request(const RecordingInfo& info, const os::Path& 
   return request;
 }
 
+formats::OutputRequest job_request(const RecordingInfo& info, const os::Path& path) {
+  formats::OutputRequest job = plain_request(info, path);
+  job.decimate = 2;
+  job.note = {.text = "a filter", .highpass = 1, .lowpass = 40, .notches = {50}};
+  for (auto& [index, filtered] : job.channels) {
+    filtered = info.channels[index].kind == ChannelKind::signal;
+  }
+  return job;
+}
+
 }  // namespace
 
 void use_recording(const os::Path& file, const os::Path& output) {
@@ -150,15 +160,19 @@ void use_recording(const os::Path& file, const os::Path& output) {
     require(are_same(read_back(copy.path), samples), "a copy has the same samples");
   }
 
-  formats::OutputRequest job = plain_request(info, output / "job" / file.filename());
-  job.decimate = 2;
-  job.note = {.text = "a filter", .highpass = 1, .lowpass = 40, .notches = {50}};
-  for (auto& [index, filtered] : job.channels) {
-    filtered = info.channels[index].kind == ChannelKind::signal;
-  }
+  const formats::OutputRequest job = job_request(info, output / "job" / file.filename());
   if (write_samples(*reader, samples, job)) {
     require(read_back(job.path).size() == samples.size(), "a job keeps every channel");
   }
+}
+
+void use_table(const os::Path& file, const os::Path& output) {
+  const std::unique_ptr<formats::Reader> reader = formats::open_reader({file});
+  const RecordingInfo& info = reader->info();
+  const Samples samples = read_samples(*reader);
+  require(write_samples(*reader, samples, plain_request(info, output / "copy.csv")) &&
+              write_samples(*reader, samples, job_request(info, output / "job.tsv")),
+          "a table that is read can be written");
 }
 
 void use_taps(const os::Path& file, const os::Path& output) {

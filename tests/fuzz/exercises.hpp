@@ -9,6 +9,10 @@ namespace firth::fuzz {
 /// the same, and amplified and decimated, which must open.
 Exercise use_recording;
 
+/// The same for a text table, but its outputs are not read back: its layout is judged from its
+/// cells, which a job changes.
+Exercise use_table;
+
 /// Reads taps, which must then survive being saved.
 Exercise use_taps;
 

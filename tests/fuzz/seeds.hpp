@@ -8,6 +8,6 @@ namespace firth::fuzz {
 
 using Seeds = std::vector<std::string>();
 
-Seeds edf_seeds, npy_seeds, spikeglx_seeds, taps_seeds;
+Seeds csv_seeds, edf_seeds, npy_seeds, spikeglx_seeds, taps_seeds;
 
 }  // namespace firth::fuzz

@@ -16,6 +16,7 @@ namespace firth::fuzz {
 std::span<const Target> targets() {
   // Each name is also in CMakeLists.txt.
   static const std::vector<Target> table = {
+      {"csv", {"in.csv"}, use_table, csv_seeds},
       {"edf", {"in.edf"}, use_recording, edf_seeds},
       {"npy", {"in.npy"}, use_array, npy_seeds},
       {"spikeglx", {"in.meta", "in.bin"}, use_recording, spikeglx_seeds},

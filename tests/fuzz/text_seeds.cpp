@@ -10,6 +10,17 @@ std::string as_utf16(std::string_view text) {
 
 }  // namespace
 
+std::vector<std::string> csv_seeds() {
+  return {"1.5,2\n-3,4e-2\n5,\n7,NaN\n",
+          "Subject 1\r\n\r\nTime;Fz (\u00B5V);Trigger\r\nms;uV;\r\n0;1,5;0\r\n4;-2,25;1\r\n8;;0\r\n"
+          "100;1.003,5;0\r\n104;2;0\r\n;;\r\nEnd\r\n",
+          as_utf16("t [s]\t\"=a\n\"\"b\"\"\"\tnote\n0.000\t1\t\n0.004\t\u22122\t@x\n0.008\t3\t\n"),
+          "\xEF\xBB\xBFsep=|\n|0|1\n0|0.5|1\n1|0.25|2\n2|1|3\n",
+          "# time a\n0.00  1.5\n0.01 -2\n% note\n0.02  3\n",
+          "when,x\r2020-01-01 23:59:59.5,1\r2020-01-02 00:00:00.0,2\r2020-01-02 00:00:00.5,3\r",
+          "x\n0,5\n\"\"\n-0,05\n"};
+}
+
 // The content tells the text forms apart, so one target has them all.
 std::vector<std::string> taps_seeds() {
   return {

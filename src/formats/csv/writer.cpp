@@ -1,33 +1,27 @@
-// Comma-separated text: a row of channel names, then a row for each frame.
+// Any recording as a text table: a row of channel names, then a row for each frame.
 #include <algorithm>
 #include <charconv>
 
 #include "base/sample_dispatch.hpp"
+#include "formats/csv/cells.hpp"
 #include "formats/format.hpp"
+#include "formats/parsing.hpp"
 #include "formats/table.hpp"
 
 namespace firth::formats {
 namespace {
-
-// A name as one cell that a spreadsheet shows as text and never runs.
-std::string csv_cell(std::string name) {
-  if (name.find_first_of("=+-@") == 0) name.insert(name.begin(), '\'');
-  if (name.find_first_of(",;\"") == std::string::npos) return name;
-  std::string quoted = "\"";
-  for (const char letter : name) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
 
 class CsvWriter final : public Writer {
  public:
   CsvWriter(const RecordingInfo& info, const OutputRequest& request, OutputFiles& files)
       : shape_{Layout::interleaved, {request.channels.size(), Column{table_type(info, request)}}},
         scale_(info, request),
+        separator_(extension_of(request.path) == ".csv" ? ',' : '\t'),
         file_(files.add(request.path)),
         text_(piece_samples * longest_cell, '\0') {
     std::string names;
     for (const OutputChannel& channel : request.channels) {
-      names += csv_cell(info.channels[channel.source].name) + ',';
+      names += text_cell(info.channels[channel.source].name, separator_) + separator_;
     }
     names.back() = '\n';
     file_.write(bytes_of(names));
@@ -58,7 +52,7 @@ class CsvWriter final : public Writer {
       for (const std::size_t end = std::min(count, done + piece_samples); done < end; ++done) {
         next = std::to_chars(next, next + longest_cell - 1, samples[done]).ptr;
         if (++column == shape_.columns.size()) column = 0;
-        *next++ = column == 0 ? '\n' : ',';
+        *next++ = column == 0 ? '\n' : separator_;
       }
       file_.write(bytes_of({text_.data(), next}));
     }
@@ -66,6 +60,7 @@ class CsvWriter final : public Writer {
 
   BlockShape shape_;
   PhysicalScale scale_;
+  char separator_;
   os::File& file_;
   std::string text_;
 };

@@ -1,0 +1,32 @@
+// Finds out from a table's first lines how its cells and numbers are written.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/csv/cells.hpp"
+#include "formats/csv/lines.hpp"
+
+namespace firth::formats {
+
+struct SampleLine {
+  std::string text;
+  LinePlace place;
+};
+
+/// The first lines that are not blank: enough to reach well beyond any title.
+[[nodiscard]] std::vector<SampleLine> read_sample(CsvLines& lines);
+
+/// The later half of the lines that have digits and are no comments, which is taken to be frames.
+[[nodiscard]] std::vector<std::string_view> typical_lines(std::span<const SampleLine> sample);
+
+/// `channels`, if the user gave it, tells one column of decimal commas from two columns.
+/// Throws a FileError about `file` if numbers could be read in two ways.
+[[nodiscard]] CsvDialect find_dialect(std::span<const SampleLine> sample,
+                                      std::optional<std::size_t> channels, std::string_view file);
+
+}  // namespace firth::formats

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+
+#include "formats/csv/table.hpp"
+
+namespace firth::formats {
+
+/// Writes a table again as it was saved, with new samples. Its other columns are read from
+/// `source` as the rows go by. Both must outlive the writer.
+[[nodiscard]] std::unique_ptr<Writer> make_csv_rewriter(const os::File& source,
+                                                        const CsvTable& table,
+                                                        const OutputRequest& request,
+                                                        OutputFiles& files);
+
+}  // namespace firth::formats
