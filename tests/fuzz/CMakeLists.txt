@@ -4,11 +4,17 @@ target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJE
 target_link_libraries(fuzz_targets PUBLIC firth::formats fmt::fmt)
 target_compile_options(fuzz_targets PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O1>)
 
+set(names brainvision csv edf npy open_ephys spikeglx taps wfdb)
+if(FIRTH_WITH_SNDFILE)
+  list(APPEND names wav)
+  target_compile_definitions(fuzz_targets PRIVATE FIRTH_WITH_SNDFILE)
+endif()
+
 firth_add_test(mutation USES fuzz_targets SOURCES mutation_test.cpp)
 
 if(FIRTH_BUILD_FUZZERS)
   add_custom_target(fuzzers)
-  foreach(name csv edf npy spikeglx taps)
+  foreach(name IN LISTS names)
     add_executable(fuzz_${name} libfuzzer_main.cpp)
     firth_configure_target(fuzz_${name})
     target_compile_definitions(fuzz_${name} PRIVATE FIRTH_FUZZ_TARGET="${name}")

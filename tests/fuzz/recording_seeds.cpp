@@ -60,6 +60,25 @@ std::string npy_file(SampleType type, const std::vector<std::uint64_t>& shape) {
   return formats::npy_header_text(type, shape) + sample_bytes(12 * size_of(type));
 }
 
+// Numbers of `size` bytes each.
+std::string little_endian(std::size_t size, std::initializer_list<std::uint64_t> numbers) {
+  std::string bytes;
+  for (const std::uint64_t number : numbers) {
+    for (std::size_t i = 0; i < size; ++i) bytes += static_cast<char>(number >> (8 * i));
+  }
+  return bytes;
+}
+
+std::string riff_chunk(std::string_view id, const std::string& body) {
+  return std::string(id) + little_endian(4, {body.size()}) + body + std::string(body.size() % 2, 0);
+}
+
+// Of 2 channels at 8 kHz.
+std::string wav_format(std::uint64_t coding, std::uint64_t bits, const std::string& more = "") {
+  return riff_chunk("fmt ", little_endian(2, {coding, 2}) + little_endian(4, {8000, 2000 * bits}) +
+                                little_endian(2, {bits / 4, bits}) + more);
+}
+
 }  // namespace
 
 std::vector<std::string> edf_seeds() {
@@ -94,6 +113,77 @@ std::vector<std::string> spikeglx_seeds() {
         replaced(probe, "type=0", "type=1110"), replaced(probe, "imDatPrb_type", "imProbeOpt"),
         card, std::string("obAiRangeMax=5\nobSampRate=30303\nsnsXaDwSy=2,1,1\n")}) {
     seeds.push_back(joined({meta, sample_bytes(48)}));
+  }
+  return seeds;
+}
+
+std::vector<std::string> brainvision_seeds() {
+  const std::string header =
+      "Brain Vision Data Exchange Header File Version 1.0\r\n[Common Infos]\r\nCodepage=UTF-8\r\n"
+      "DataFile=in.eeg\r\nMarkerFile=$b.vmrk\r\nDataFormat=BINARY\r\n"
+      "DataOrientation=MULTIPLEXED\r\nNumberOfChannels=2\r\nSamplingInterval=1000\r\n"
+      "[Binary Infos]\r\nBinaryFormat=INT_16\r\n[Channel Infos]\r\n; Comment\r\n"
+      "Ch1=F\\1z,,0.5,\u00B5V\r\nCh2=Status,,,\r\n[Comment]\r\nText\r\n";
+  const std::string markers =
+      "Brain Vision Data Exchange Marker File, Version 1.0\n[Common Infos]\nDataFile=in.eeg\n"
+      "[Marker Infos]\nMk1=New Segment,,1,1,0,20200101120000000000\nMk2=Stimulus,S  1,3,2,0\n"
+      "Mk3=New Segment,,4,1,0,20200101120010000000\n";
+  std::vector<std::string> seeds;
+  for (const std::string& text :
+       {header, replaced(header, "INT_16", "IEEE_FLOAT_32"),
+        replaced(header, "MULTIPLEXED", "VECTORIZED\r\nDataPoints=12\r\nSegmentDataPoints=3")}) {
+    seeds.push_back(joined({text, markers, sample_bytes(48)}));
+  }
+  return seeds;
+}
+
+std::vector<std::string> open_ephys_seeds() {
+  const std::string header =
+      R"({"GUI version":"0.6.0","continuous":[{"folder_name":"A/","sample_rate":30000,)"
+      R"("stream_name":"A","num_channels":2,"channels":[{"channel_name":"CH1","bit_volts":0.195,)"
+      R"("units":"uV"},{"channel_name":"ADC1","bit_volts":0.0001}]}],"events":[{"folder_name":)"
+      R"("A/TTL/","sample_rate":30000,"stream_name":"A"}],"spikes":[]})";
+  const std::array<std::uint64_t, 1> shape = {3};
+  const std::string start = formats::npy_header_text(SampleType::float64, shape);
+  const std::string numbers = replaced(start, "<f8", "<i8") + little_endian(8, {100, 101, 102});
+  return {joined({header, sample_bytes(12), numbers, start + sample_bytes(24), numbers,
+                  "Start Time for Board (100) - A @ 30000 Hz: 100\n"}),
+          joined({replaced(header, "0.6.0", "0.5.5"), sample_bytes(12), "", numbers, numbers,
+                  "Processor: Board Id: 100 subProcessor: 0 start time: 100@30000Hz\n"})};
+}
+
+std::vector<std::string> wav_seeds() {
+  const std::string data = riff_chunk("data", sample_bytes(48));
+  const std::string marks =
+      riff_chunk("cue ", little_endian(4, {1, 1, 2}) + "data" + little_endian(4, {0, 0, 2})) +
+      riff_chunk("LIST", "adtl" + riff_chunk("ltxt", little_endian(4, {1, 3, 0, 0, 0}))) +
+      riff_chunk("smpl", little_endian(4, {0, 0, 125000, 60, 0, 0, 0, 1, 0, 1, 0, 1, 4, 0, 0})) +
+      riff_chunk("LIST", "INFO" + riff_chunk("ICMT", "note!"));
+  const std::string peaks = riff_chunk("fact", little_endian(4, {6})) +
+                            riff_chunk("PEAK", little_endian(4, {1, 0, 0, 0, 0, 0}));
+  const std::string extension =
+      little_endian(2, {22, 24}) + little_endian(4, {3, 1, 0x0010'0000, 0xAA00'0080, 0x719B'3800});
+  const std::string sizes = riff_chunk("ds64", little_endian(8, {120, 48, 12}) + std::string(4, 0));
+  const std::string unknown = little_endian(4, {0xFFFF'FFFF});
+  return {
+      riff_chunk("RIFF", "WAVE" + wav_format(1, 16) + data + marks),
+      riff_chunk("RIFF", "WAVE" + riff_chunk("bext", sample_bytes(348)) + wav_format(1, 8) + data),
+      riff_chunk("RIFF", "WAVE" + wav_format(3, 32) + peaks + data),
+      riff_chunk("RIFF", "WAVE" + wav_format(0xFFFE, 24, extension) + data),
+      "RF64" + unknown + "WAVE" + sizes + wav_format(1, 16) + "data" + unknown + sample_bytes(48)};
+}
+
+std::vector<std::string> wfdb_seeds() {
+  const std::string notes = little_endian(2, {(22U << 10U), (63U << 10U) + 24}) +
+                            "## time resolution: 720\n" +
+                            little_endian(2, {(1U << 10U) + 3, 59U << 10U, 0, 2000, 5U << 10U, 0});
+  std::vector<std::string> seeds;
+  for (const char* header :
+       {"in 2 360 6 12:00:00 01/02/2020\nin.dat 212 200(10)/mV 11 1024 0 0 0 lead II\n"
+        "in.dat 212 200 11 1024 0 0 0 V5\n# Age: 60\n",
+        "in 3 250/1000(5)\r\nin.dat 16+4 100/uV\r\nin.xyz 80 0 8 0\r\nin.xyz 80\r\n",
+        "in 2 500 4\nin.dat 16x2 200\nin.dat 16 200 16 0 0 0 0 Marker\n"}) {
+    seeds.push_back(joined({header, sample_bytes(24), sample_bytes(20), notes}));
   }
   return seeds;
 }

@@ -16,11 +16,21 @@ namespace firth::fuzz {
 std::span<const Target> targets() {
   // Each name is also in CMakeLists.txt.
   static const std::vector<Target> table = {
+      {"brainvision", {"in.vhdr", "in.vmrk", "in.eeg"}, use_recording, brainvision_seeds},
       {"csv", {"in.csv"}, use_table, csv_seeds},
       {"edf", {"in.edf"}, use_recording, edf_seeds},
       {"npy", {"in.npy"}, use_array, npy_seeds},
+      {"open_ephys",
+       {"structure.oebin", "continuous/A/continuous.dat", "continuous/A/sample_numbers.npy",
+        "continuous/A/timestamps.npy", "events/A/TTL/sample_numbers.npy", "sync_messages.txt"},
+       use_recording,
+       open_ephys_seeds},
       {"spikeglx", {"in.meta", "in.bin"}, use_recording, spikeglx_seeds},
       {"taps", {"taps.txt"}, use_taps, taps_seeds},
+#ifdef FIRTH_WITH_SNDFILE
+      {"wav", {"in.wav"}, use_recording, wav_seeds},
+#endif
+      {"wfdb", {"in.hea", "in.dat", "in.xyz", "in.atr"}, use_recording, wfdb_seeds},
   };
   return table;
 }
