@@ -26,7 +26,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
     "schedule": {"split_kernel.hpp"},
     "dsp": {"design.hpp", "fir.hpp", "reference.hpp", "response.hpp", "trigger.hpp"},
     "formats": {"recording.hpp", "taps_file.hpp"},
-    "pipeline": {"design_files.hpp", "filter_file.hpp"},
+    "pipeline": {"design_files.hpp", "filter_file.hpp", "filter_files.hpp"},
 }
 
 OS_FOLDER = "src/base/os/"

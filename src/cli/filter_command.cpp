@@ -1,11 +1,14 @@
-// firth filter IN OUT
+// firth filter IN OUT, and firth filter --out-dir DIR IN...
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <utility>
 
 #include "command.hpp"
 #include "console.hpp"
 #include "design_options.hpp"
 #include "explanation.hpp"
-#include "firth/filter_file.hpp"
+#include "firth/filter_files.hpp"
 #include "firth/terminal.hpp"
 #include "interruption.hpp"
 #include "job_summary.hpp"
@@ -31,9 +34,10 @@ class FilterCommand final : public Command {
  public:
   void declare(Options& options) override {
     options.argument("IN", in_, "EDF, BDF, SpikeGLX, .npy or raw samples; - is standard input");
-    options.argument("OUT", out_, "The input's own format, .npy or .csv; - is standard output");
+    options.rest("OUT", rest_, "The input's own format, .npy or .csv; - is standard output");
     options.heading("Given taps");
-    options.text("--taps", "FILE[:VARIABLE]", taps_file_, "Text or .npy; a matrix is per channel");
+    options.text("--taps", "FILE[:VARIABLE]", taps_file_,
+                 "Text, .npy, .mat, .fcf, .coe or a C header");
     options.number("--taps-scale", "X", job_.taps_scale, "Multiply the taps by X");
     declare_design_options(options, job_.design);
     declare_phase(options);
@@ -47,15 +51,7 @@ class FilterCommand final : public Command {
     complete_options(style);
     // Output to a pipe has no draft to clear away, and a write to it can block for ever.
     if (out_ != "-") defer_interruption();
-    const JobSummary summary = run_job();
-    print_new_warnings(summary.warnings);
-    if (style == Style::json) {
-      print_summary_json(in_, job_, summary);
-    } else if (!quiet_) {
-      print_message(summary_text(in_, summary));
-    }
-    if (explain_) print_message(explanation_text(summary));
-    return ExitStatus::done;
+    return out_dir_.empty() ? run_one(style) : run_many(style);
   }
 
  private:
@@ -92,6 +88,10 @@ class FilterCommand final : public Command {
     declare_sample_type(options, "--out-dtype", job_.out_type,
                         "Sample type of raw, .npy or .csv output");
     options.flag("--force", force_, "Replace files that exist");
+    options.text("--out-dir", "DIR", out_dir_,
+                 "Every file named is an input, and goes into DIR under its name");
+    options.flag("--skip-existing", skip_existing_,
+                 "With --out-dir, do only what is not there yet");
     options.text("--report", "F.html", report_, "Write a page with settings, response and spectra");
     options.flag("--quiet", quiet_, "Print only warnings and errors");
   }
@@ -110,7 +110,22 @@ class FilterCommand final : public Command {
     options.flag("--explain", explain_, "Say which devices were weighed, and what each did");
   }
 
+  void check_names() {
+    if (!out_dir_.empty()) {
+      if (!report_.empty()) throw UsageError("--report is for one recording, not for --out-dir");
+      return;
+    }
+    if (skip_existing_) throw UsageError("--skip-existing needs --out-dir");
+    if (rest_.empty()) throw UsageError("OUT is required; see 'firth filter --help'");
+    if (rest_.size() > 1) {
+      throw UsageError(
+          fmt::format("'{}' follows IN and OUT; for many inputs, give --out-dir DIR", rest_[1]));
+    }
+    out_ = rest_.front();
+  }
+
   void complete_options(Style style) {
+    check_names();
     job_.taps_file = taps_file_;
     job_.report = report_;
     job_.overwrite = force_ ? Overwrite::replace : Overwrite::refuse;
@@ -127,17 +142,63 @@ class FilterCommand final : public Command {
     }
   }
 
-  JobSummary run_job() {
-    ProgressBar bar;
+  // The job's options, with progress that goes to the terminal.
+  FilterFileOptions watched_job() {
     const bool show_bar = !quiet_ && is_terminal(StandardStream::error);
     FilterFileOptions job = job_;
-    job.progress = [&](const Progress& progress) {
+    job.progress = [this, show_bar](const Progress& progress) {
       throw_if_interrupted();
-      if (progress.warnings.size() > warnings_printed_) bar.erase();
+      if (!bar_) bar_.emplace();
+      if (progress.warnings.size() > warnings_printed_) bar_->erase();
       print_new_warnings(progress.warnings);
-      if (show_bar) bar.show(progress);
+      if (show_bar) bar_->show(progress);
     };
-    return filter_file(in_, out_, job);
+    return job;
+  }
+
+  void print_summary(const std::string& in, const JobSummary& summary, Style style) {
+    bar_.reset();
+    print_new_warnings(summary.warnings);
+    if (style == Style::text && !quiet_) print_message(summary_text(in, summary));
+    if (explain_) print_message(explanation_text(summary));
+  }
+
+  ExitStatus run_one(Style style) {
+    const JobSummary summary = filter_file(in_, out_, watched_job());
+    print_summary(in_, summary, style);
+    if (style == Style::json) print_summary_json(in_, job_, summary);
+    return ExitStatus::done;
+  }
+
+  void print_result(const FileResult& result, Style style) {
+    const std::string in = result.input.string();
+    if (result.summary) print_summary(in, *result.summary, style);
+    bar_.reset();
+    warnings_printed_ = 0;
+    if (result.outcome == FileOutcome::failed) {
+      const bool named = result.reason.starts_with(in + ':');
+      print_message(fmt::format("firth: {}{}\n", named ? "" : in + ": ", result.reason));
+    } else if (result.outcome == FileOutcome::skipped && style == Style::text && !quiet_) {
+      print_message(fmt::format("{}: skipped; {}\n", in, result.reason));
+    }
+    throw_if_interrupted();
+  }
+
+  ExitStatus run_many(Style style) {
+    std::vector<std::filesystem::path> inputs = {in_};
+    inputs.insert(inputs.end(), rest_.begin(), rest_.end());
+    const std::vector<FileResult> results = filter_files(
+        inputs, out_dir_,
+        {watched_job(), skip_existing_, [&](const FileResult& one) { print_result(one, style); }});
+    const bool failed = std::any_of(results.begin(), results.end(), [](const FileResult& result) {
+      return result.outcome == FileOutcome::failed;
+    });
+    if (style == Style::json) {
+      print_results_json(job_, results);
+    } else if (!quiet_ || failed) {
+      print_message(totals_text(results));
+    }
+    return failed ? ExitStatus::failed : ExitStatus::done;
   }
 
   void print_new_warnings(std::span<const std::string> warnings) {
@@ -145,13 +206,17 @@ class FilterCommand final : public Command {
   }
 
   std::string in_;
+  std::vector<std::string> rest_;
   std::string out_;
+  std::string out_dir_;
   std::string taps_file_;
   std::string report_;
   bool force_ = false;
   bool explain_ = false;
+  bool skip_existing_ = false;
   bool quiet_ = false;
   FilterFileOptions job_;
+  std::optional<ProgressBar> bar_;  // Of the job that is running.
   std::size_t warnings_printed_ = 0;
 };
 
@@ -162,6 +227,7 @@ CommandEntry filter_command() {
           "firth filter in.edf out.edf --band 1 40 --notch 50\n"
           "firth filter in.imec0.ap.bin out.imec0.ap.bin --band 300 6000 --design butter \\\n"
           "    --align-adc --reference median\n"
+          "firth filter --out-dir filtered raw/*.edf --band 1 40 --skip-existing\n"
           "acquire | firth filter - - --channels 32 --dtype int16 --taps taps.txt | record",
           []() -> std::unique_ptr<Command> { return std::make_unique<FilterCommand>(); }};
 }

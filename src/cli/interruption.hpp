@@ -7,7 +7,7 @@ namespace firth::cli {
 /// Ctrl-C or a request to terminate has come.
 class Interrupted : public std::runtime_error {
  public:
-  Interrupted() : std::runtime_error("interrupted; nothing was written") {}
+  Interrupted() : std::runtime_error("interrupted; the unfinished output is discarded") {}
 };
 
 /// From now on, the first such signal is only noted, so that a job can clear its drafts away. A

@@ -72,6 +72,38 @@ Json channel_json(const ChannelSummary& channel) {
           {"lost_changes", channel.lost_changes}};
 }
 
+Json summary_json(const std::string& in, const FilterFileOptions& options,
+                  const JobSummary& summary) {
+  Json filters = Json::array();
+  for (const FilterSummary& filter : summary.filters) filters.push_back(filter_json(filter));
+  Json channels = Json::array();
+  for (const ChannelSummary& channel : summary.channels) channels.push_back(channel_json(channel));
+  const char* const phase = summary.phase == Phase::zero ? "zero" : "causal";
+
+  return {{"input", in},
+          {"format", summary.format},
+          {"files", file_names(summary)},
+          {"description", summary.description},
+          {"phase", options.design.minimum_phase ? "minimum" : phase},
+          {"decimate", options.decimate},
+          {"segments", summary.segments},
+          {"passes", summary.passes},
+          {"samples", summary.samples},
+          {"seconds", summary.seconds},
+          {"clipped", total_clipped(summary)},
+          {"warnings", summary.warnings},
+          {"filters", filters},
+          {"channels", channels}};
+}
+
+std::vector<std::string> inputs_with(std::span<const FileResult> results, FileOutcome outcome) {
+  std::vector<std::string> names;
+  for (const FileResult& result : results) {
+    if (result.outcome == outcome) names.push_back(result.input.string());
+  }
+  return names;
+}
+
 }  // namespace
 
 std::string summary_text(const std::string& in, const JobSummary& summary) {
@@ -105,26 +137,34 @@ std::string summary_text(const std::string& in, const JobSummary& summary) {
 
 void print_summary_json(const std::string& in, const FilterFileOptions& options,
                         const JobSummary& summary) {
-  Json filters = Json::array();
-  for (const FilterSummary& filter : summary.filters) filters.push_back(filter_json(filter));
-  Json channels = Json::array();
-  for (const ChannelSummary& channel : summary.channels) channels.push_back(channel_json(channel));
-  const char* const phase = summary.phase == Phase::zero ? "zero" : "causal";
+  print_json(summary_json(in, options, summary));
+}
 
-  print_json({{"input", in},
-              {"format", summary.format},
-              {"files", file_names(summary)},
-              {"description", summary.description},
-              {"phase", options.design.minimum_phase ? "minimum" : phase},
-              {"decimate", options.decimate},
-              {"segments", summary.segments},
-              {"passes", summary.passes},
-              {"samples", summary.samples},
-              {"seconds", summary.seconds},
-              {"clipped", total_clipped(summary)},
-              {"warnings", summary.warnings},
-              {"filters", filters},
-              {"channels", channels}});
+std::string totals_text(std::span<const FileResult> results) {
+  const std::vector<std::string> failed = inputs_with(results, FileOutcome::failed);
+  return fmt::format("{} done, {} skipped, {} failed{}{}\n",
+                     inputs_with(results, FileOutcome::done).size(),
+                     inputs_with(results, FileOutcome::skipped).size(), failed.size(),
+                     failed.empty() ? "" : ": ", name_list(failed));
+}
+
+void print_results_json(const FilterFileOptions& options, std::span<const FileResult> results) {
+  constexpr std::array outcomes = {"done", "skipped", "failed"};
+  Json object;
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    object[outcomes[i]] = inputs_with(results, static_cast<FileOutcome>(i)).size();
+  }
+  Json& list = object["results"] = Json::array();
+  for (const FileResult& result : results) {
+    const std::string in = result.input.string();
+    list.push_back(
+        {{"input", in},
+         {"output", result.output.string()},
+         {"outcome", outcomes[static_cast<std::size_t>(result.outcome)]},
+         {"reason", result.summary ? Json() : Json(result.reason)},
+         {"summary", result.summary ? summary_json(in, options, *result.summary) : Json()}});
+  }
+  print_json(object);
 }
 
 }  // namespace firth::cli

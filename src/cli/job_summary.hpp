@@ -1,9 +1,10 @@
 // What `firth filter` says when it is done.
 #pragma once
 
+#include <span>
 #include <string>
 
-#include "firth/filter_file.hpp"
+#include "firth/filter_files.hpp"
 
 namespace firth::cli {
 
@@ -12,5 +13,10 @@ namespace firth::cli {
 
 void print_summary_json(const std::string& in, const FilterFileOptions& options,
                         const JobSummary& summary);
+
+/// "3 done, 1 skipped, 1 failed", and the names of those that failed.
+[[nodiscard]] std::string totals_text(std::span<const FileResult> results);
+
+void print_results_json(const FilterFileOptions& options, std::span<const FileResult> results);
 
 }  // namespace firth::cli

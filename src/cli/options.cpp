@@ -26,6 +26,17 @@ void Options::argument(std::string name, std::string& target, std::string help) 
   text(std::move(name), "", target, std::move(help));
 }
 
+void Options::rest(std::string name, std::vector<std::string>& target, std::string help) {
+  const auto store = [&target](Values values) {
+    if (std::find(values.begin(), values.end(), "") != values.end()) {
+      throw UsageError("the value is empty");
+    }
+    target.assign(values.begin(), values.end());
+  };
+  custom(std::move(name), "", store, std::move(help));
+  options_.back().takes_the_rest = true;
+}
+
 void Options::flag(std::string name, bool& target, std::string help) {
   custom(std::move(name), "", [&target](Values /*none*/) { target = true; }, std::move(help));
 }

@@ -26,6 +26,7 @@ struct Option {
   std::string heading;
   /// Called only if the option is given. A UsageError from it gets the option's name in front.
   std::function<void(std::span<const std::string> values)> store;
+  bool takes_the_rest = false;  ///< An argument of any number of values.
 };
 
 /// A command's arguments and options, in the order of its help.
@@ -37,6 +38,10 @@ class Options {
   void heading(std::string title);
 
   void argument(std::string name, std::string& target, std::string help);
+
+  /// The last argument, which takes all the values that are left, if any.
+  void rest(std::string name, std::vector<std::string>& target, std::string help);
+
   void flag(std::string name, bool& target, std::string help);
   void text(std::string name, std::string value, std::string& target, std::string help);
 

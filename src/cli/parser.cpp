@@ -74,7 +74,9 @@ void add_to(CLI::App& app, const Option& option) {
     }
     return true;
   };
-  if (is_argument(option)) {
+  if (option.takes_the_rest) {
+    app.add_option(option.name, store)->expected(-1)->allow_extra_args();
+  } else if (is_argument(option)) {
     app.add_option(option.name, store)->required();
   } else if (option.values.empty()) {
     app.add_flag_callback(option.name, [store] { store({}); })->disable_flag_override();

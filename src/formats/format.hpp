@@ -84,6 +84,11 @@ class Reader {
   /// case and with spaces between, the usual one first. If empty, the table of formats has them.
   [[nodiscard]] virtual std::string output_extensions() const { return {}; }
 
+  /// What to call its output in a folder of many, if it was opened as `named`.
+  [[nodiscard]] virtual os::Path output_name(const os::Path& named) const {
+    return named.filename();
+  }
+
   /// A writer of the same format, which keeps all that the request does not change. It must not
   /// outlive the reader. Throws InvalidArgument if the format cannot hold what is requested.
   [[nodiscard]] virtual std::unique_ptr<Writer> make_writer(const OutputRequest& request,

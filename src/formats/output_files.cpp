@@ -75,6 +75,7 @@ os::File& OutputFiles::add(const os::Path& path, Folders folders) {
 
   const os::FileStatus status = os::status_of(path);
   refuse_input(status, name);
+  if (guard_) guard_(path);
   if (status.kind == os::FileKind::folder) {
     throw FileError(fmt::format("{}: is a folder; name a file", name));
   }

@@ -1,9 +1,11 @@
 // Output that appears whole or not at all, and never in the place of an input.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/os/file.hpp"
@@ -21,10 +23,14 @@ namespace firth::formats {
 /// What to do about the folders of an output that do not exist.
 enum class Folders : std::uint8_t { refuse, create };
 
+/// Is shown each name before its file is started, and throws to refuse it.
+using OutputGuard = std::function<void(const os::Path&)>;
+
 /// The files of one job. They are drafts until commit(), and vanish if that is never reached.
 class OutputFiles {
  public:
-  explicit OutputFiles(Overwrite overwrite) : overwrite_(overwrite) {}
+  explicit OutputFiles(Overwrite overwrite, OutputGuard guard = {})
+      : overwrite_(overwrite), guard_(std::move(guard)) {}
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
   ~OutputFiles();
@@ -69,6 +75,7 @@ class OutputFiles {
 
   Overwrite overwrite_;
   bool durable_ = false;
+  OutputGuard guard_;
   std::vector<Input> inputs_;
   std::list<Entry> entries_;
   std::list<os::Path> new_folders_;  // The innermost first.

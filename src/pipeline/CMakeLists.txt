@@ -1,6 +1,7 @@
 firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   block_size.cpp
   filter_file.cpp
+  filter_files.cpp
   lane.cpp
   plan.cpp
   pump.cpp

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "pipeline/job.hpp"
 #include "pipeline/pump.hpp"
 #include "pipeline/summary.hpp"
 
@@ -14,7 +15,8 @@ namespace {
 // device that is not there.
 class Job {
  public:
-  Job(const os::Path& in, const os::Path& out, const FilterFileOptions& options)
+  Job(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
+      const formats::OutputGuard& guard)
       : options_(options),
         recipe_(options),
         reader_(formats::open_reader({in, options.raw, [this] { tell_progress(); }})),
@@ -24,7 +26,7 @@ class Job {
                  .segments = info().segments.size(),
                  .warnings = info().warnings},
         plan_(make_plan(info(), out, options, recipe_, summary_.warnings)),
-        files_(options.overwrite),
+        files_(options.overwrite, guard),
         writer_(open_output()),
         report_(options.report.empty() ? nullptr : &files_.add(options.report)),
         routes_(make_routes(*reader_, plan_, writer_->shape(), options)) {
@@ -90,15 +92,21 @@ class Job {
 };
 
 }  // namespace
+
+JobSummary run_job(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
+                   const formats::OutputGuard& guard) {
+  const auto start = std::chrono::steady_clock::now();
+  validate(options);
+  JobSummary summary = Job(in, out, options, guard).run();
+  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return summary;
+}
+
 }  // namespace pipeline
 
 JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::path& out,
                        const FilterFileOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
-  validate(options);
-  JobSummary summary = pipeline::Job(in, out, options).run();
-  summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  return summary;
+  return pipeline::run_job(in, out, options, {});
 }
 
 }  // namespace firth

@@ -62,6 +62,13 @@ std::optional<os::Path> find_ephys_header(const os::Path& path) {
   return std::nullopt;
 }
 
+// A record node, an experiment or a recording, by the names that Open Ephys gives them.
+bool is_session_level(const os::Path& folder) {
+  const std::string name = lower_case(folder.filename().string());
+  const std::string word = name.substr(0, name.find_last_not_of("0123456789 ") + 1);
+  return word == "recording" || word == "experiment" || word == "record node";
+}
+
 // The headers of the recordings in a session's folder, under <record node>/<experiment>/.
 void add_headers_below(const os::Path& folder, int levels, std::vector<std::string>& headers) {
   if (const std::optional<os::Path> header = find_file(folder, ephys_header)) {
@@ -213,6 +220,18 @@ class EphysReader final : public FrameReader {
 
   // Any name without an extension is a folder.
   [[nodiscard]] std::string output_extensions() const override { return ".oebin .dat .bin "; }
+
+  // Every session has a recording1, so the folders up to the session's own are kept.
+  [[nodiscard]] os::Path output_name(const os::Path& /*named*/) const override {
+    os::Path name = ephys_header;
+    for (os::Path folder = os::full_path(recording_.root / "."); folder.has_relative_path();
+         folder = folder.parent_path()) {
+      if (!folder.has_filename()) continue;
+      name = folder.filename() / name;
+      if (!is_session_level(folder)) break;
+    }
+    return name;
+  }
 
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {

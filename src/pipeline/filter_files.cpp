@@ -1,0 +1,191 @@
+#include "firth/filter_files.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <new>
+#include <utility>
+
+#include "base/os/folder.hpp"
+#include "firth/error.hpp"
+#include "formats/format.hpp"
+#include "pipeline/job.hpp"
+
+namespace firth {
+namespace pipeline {
+namespace {
+
+using FileKey = std::pair<std::uint64_t, std::uint64_t>;
+
+FileKey key_of(const os::FileStatus& status) {
+  return {status.id.device, status.id.number};
+}
+
+// A recording's files, and the name of its output.
+struct Source {
+  std::vector<os::Path> files;
+  os::Path name;
+};
+
+// One that cannot be opened is taken as a file alone; its job then says what is wrong.
+Source find_source(const os::Path& path, const RawOptions& raw) {
+  // A table is one file, and opening a text one would read it all.
+  if (formats::is_table(path) || formats::is_stream(path)) return {{path}, path.filename()};
+  try {
+    const std::unique_ptr<formats::Reader> reader = formats::open_reader({path, raw});
+    return {reader->info().files, reader->output_name(path)};
+  } catch (const Error&) {
+    return {{path}, path.filename()};
+  }
+}
+
+void make_folder(const os::Path& folder) {
+  const os::FileKind kind = os::status_of(folder).kind;
+  if (kind == os::FileKind::folder) return;
+  if (kind != os::FileKind::missing) {
+    throw FileError(fmt::format("{}: is not a folder", folder.string()));
+  }
+  if (folder.parent_path().has_relative_path()) make_folder(folder.parent_path());
+  os::create_folder(folder);
+}
+
+class Batch {
+ public:
+  Batch(std::span<const os::Path> inputs, const os::Path& folder, const FilterFilesOptions& options)
+      : inputs_(inputs), folder_(folder), options_(options), job_(options.job) {
+    for (const os::Path& input : inputs) {
+      sources_.push_back(find_source(input, job_.raw));
+      keep(sources_.back().files, "a file of the input", input);
+    }
+    if (!options.job.progress) return;
+    job_.progress = [this](const Progress& progress) {
+      cancelled_ = true;
+      options_.job.progress(progress);
+      cancelled_ = false;
+    };
+  }
+
+  std::vector<FileResult> run() {
+    std::vector<FileResult> results;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      results.push_back(attempt(inputs_[i], sources_[i]));
+      if (options_.finished) options_.finished(results.back());
+    }
+    return results;
+  }
+
+ private:
+  FileResult attempt(const os::Path& input, const Source& source) {
+    FileResult result{input, folder_ / source.name, FileOutcome::failed};
+    try {
+      process(source, result);
+    } catch (const Error& error) {
+      if (cancelled_) throw;
+      result.reason = error.what();
+    } catch (const std::bad_alloc&) {
+      if (cancelled_) throw;
+      result.reason = "out of memory";
+    }
+    return result;
+  }
+
+  void process(const Source& source, FileResult& result) {
+    if (formats::is_stream(result.input)) {
+      throw FileError(fmt::format("{}: is a pipe or device, and has no name to give its output",
+                                  result.input.string()));
+    }
+    if (const FileResult* const earlier = earlier_naming(source, result)) {
+      result = {result.input, earlier->output, FileOutcome::skipped, std::nullopt,
+                fmt::format("it is the same recording as {}", earlier->input.string())};
+      return;
+    }
+    claim_name(result);
+    if (options_.skip_existing && keep_if_whole(source, result)) {
+      result.outcome = FileOutcome::skipped;
+      result.reason = fmt::format("{} exists", result.output.string());
+      return;
+    }
+    result.summary = run_job(result.input, result.output, job_,
+                             [this](const os::Path& path) { refuse_kept(path); });
+    result.outcome = FileOutcome::done;
+    keep(result.summary->files, "the output of", result.input);
+  }
+
+  // A pattern such as * names each file of a recording that has several.
+  const FileResult* earlier_naming(const Source& source, const FileResult& result) {
+    if (os::status_of(result.input).kind == os::FileKind::missing) return nullptr;
+    std::vector<os::Path> files;
+    // Links to one file may be meant as outputs of different names, so only folders are resolved.
+    for (const os::Path& file : source.files) {
+      files.push_back(os::full_path(file.parent_path() / ".") / file.filename());
+    }
+    const auto [place, first] = recordings_.try_emplace(std::move(files), result);
+    return first ? nullptr : &place->second;
+  }
+
+  // Even a job that fails holds its name, or a rerun would take another's output for its own.
+  void claim_name(const FileResult& result) {
+    const auto [place, first] = names_.try_emplace(result.output, result.input);
+    if (first) return;
+    throw FileError(
+        fmt::format("{}: is also the name of the output of {}; filter them into "
+                    "different folders",
+                    result.output.string(), place->second.string()));
+  }
+
+  // Files are put in place one by one, so a kill may have left some of them.
+  bool keep_if_whole(const Source& source, const FileResult& result) {
+    if (os::status_of(result.input).kind == os::FileKind::missing) return false;
+    if (os::status_of(result.output).kind != os::FileKind::regular) return false;
+    refuse_kept(result.output);
+    const std::vector<os::Path> files = source.files.size() == 1
+                                            ? std::vector{result.output}
+                                            : find_source(result.output, {}).files;
+    if (files.size() < source.files.size()) return false;
+    keep(files, "the output of", result.input);
+    return true;
+  }
+
+  void keep(const std::vector<os::Path>& files, std::string_view role, const os::Path& input) {
+    for (const os::Path& file : files) {
+      const os::FileStatus status = os::status_of(file);
+      if (status.kind != os::FileKind::regular) continue;
+      kept_.try_emplace(key_of(status), fmt::format("{} {}", role, input.string()));
+    }
+  }
+
+  void refuse_kept(const os::Path& path) const {
+    const os::FileStatus status = os::status_of(path);
+    const auto found = kept_.find(key_of(status));
+    if (status.kind != os::FileKind::regular || found == kept_.end()) return;
+    throw FileError(fmt::format("{}: is {}, and is never replaced; choose another folder",
+                                path.string(), found->second));
+  }
+
+  std::span<const os::Path> inputs_;
+  const os::Path& folder_;
+  const FilterFilesOptions& options_;
+  FilterFileOptions job_;
+  bool cancelled_ = false;  // What is being thrown comes from the caller.
+  std::vector<Source> sources_;
+  std::map<std::vector<os::Path>, FileResult> recordings_;
+  std::map<os::Path, os::Path> names_;   // The input that each output's name is for.
+  std::map<FileKey, std::string> kept_;  // What each file is that must not be replaced.
+};
+
+}  // namespace
+}  // namespace pipeline
+
+std::vector<FileResult> filter_files(std::span<const std::filesystem::path> inputs,
+                                     const std::filesystem::path& folder,
+                                     const FilterFilesOptions& options) {
+  const FilterFileOptions& job = options.job;
+  validate(job);
+  if (!job.report.empty()) throw InvalidArgument("a report is for one recording, not for many");
+  if (folder.empty()) throw InvalidArgument("the folder for the outputs has no name");
+  if (!job.taps_file.empty()) static_cast<void>(read_taps(job.taps_file, job.taps_scale));
+  pipeline::make_folder(folder);
+  return pipeline::Batch(inputs, folder, options).run();
+}
+
+}  // namespace firth
