@@ -25,6 +25,7 @@ add_subdirectory(schedule/split)
 add_subdirectory(formats)
 add_subdirectory(pipeline)
 add_subdirectory(fuzz)
+add_subdirectory(cli)
 add_subdirectory(pipeline/report)
 
 if(FIRTH_BUILD_BENCH)

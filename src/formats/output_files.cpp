@@ -26,8 +26,13 @@ os::Path first_missing(const os::Path& path) {
   return is_missing_folder(path.parent_path()) ? first_missing(path.parent_path()) : path;
 }
 
-os::Path aside(os::Path draft) {
-  return draft.replace_extension(".old");
+// Where an old file waits while new ones are placed. A kill can leave it there, so its name shows
+// what it was, as far as a name has room.
+os::Path aside(const os::Path& place, os::Path draft) {
+  constexpr std::size_t longest_kept_name = 200;
+  const std::string name = place.filename().string();
+  return place.parent_path() / ((name.size() <= longest_kept_name ? name : "") +
+                                draft.replace_extension(".old").filename().string());
 }
 
 }  // namespace
@@ -103,7 +108,7 @@ void OutputFiles::commit() {
     throw;
   }
   for (const Entry& entry : entries_) {
-    if (entry.set_aside) os::remove_file(aside(entry.draft));
+    if (entry.set_aside) os::remove_file(aside(entry.place, entry.draft));
     if (durable_ && entry.placed) os::sync_folder(entry.place.parent_path());
   }
 }
@@ -115,11 +120,13 @@ void OutputFiles::create_folders(const os::Path& folder) {
 }
 
 // One file is replaced in one step. Several cannot be, so the old ones first make way: new samples
-// never stand beside an old header.
+// never stand beside an old header. A header is added last, so it is the first to go and the last
+// to come, and a recording that lacks a file cannot be opened.
 void OutputFiles::place_all() {
-  for (Entry& entry : entries_) {
+  for (auto next = entries_.end(); next != entries_.begin();) {
+    Entry& entry = *--next;
     if (!entry.replaces || entries_.size() == 1) continue;
-    os::rename_file(entry.place, aside(entry.draft), os::IfExists::fail);
+    os::rename_file(entry.place, aside(entry.place, entry.draft), os::IfExists::fail);
     entry.set_aside = true;
   }
   for (Entry& entry : entries_) {
@@ -135,7 +142,7 @@ void OutputFiles::put_back() noexcept {
   for (const Entry& entry : entries_) {
     if (entry.placed) os::remove_file(entry.place);
     try {
-      if (entry.set_aside) os::rename_file(aside(entry.draft), entry.place, os::IfExists::replace);
+      if (entry.set_aside) os::rename_file(aside(entry.place, entry.draft), entry.place, os::IfExists::replace);
     } catch (const std::exception&) {
       continue;  // The old file survives under its other name; the first failure is reported.
     }

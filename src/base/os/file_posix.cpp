@@ -38,7 +38,13 @@ int descriptor(std::intptr_t handle) {
 }
 
 int open_descriptor(const Path& path, int flags) {
-  return uninterrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC, new_file_mode); });
+  const int opened =
+      uninterrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC, new_file_mode); });
+  if (opened < 0 || opened > STDERR_FILENO) return opened;
+  // In the place of a standard stream that was closed, the file would receive messages.
+  const int moved = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(opened);
+  return moved;
 }
 
 int duplicate(int standard, std::string_view name) {

@@ -1,0 +1,6 @@
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_library(faults MODULE faults.cpp)
+  firth_configure_target(faults)
+  target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
