@@ -75,7 +75,7 @@ void add_to(CLI::App& app, const Option& option) {
     return true;
   };
   if (option.takes_the_rest) {
-    app.add_option(option.name, store)->expected(-1)->allow_extra_args();
+    app.add_option(option.name, store)->expected(-1)->allow_extra_args()->take_all();
   } else if (is_argument(option)) {
     app.add_option(option.name, store)->required();
   } else if (option.values.empty()) {

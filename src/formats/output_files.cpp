@@ -142,7 +142,8 @@ void OutputFiles::put_back() noexcept {
   for (const Entry& entry : entries_) {
     if (entry.placed) os::remove_file(entry.place);
     try {
-      if (entry.set_aside) os::rename_file(aside(entry.place, entry.draft), entry.place, os::IfExists::replace);
+      if (entry.set_aside)
+        os::rename_file(aside(entry.place, entry.draft), entry.place, os::IfExists::replace);
     } catch (const std::exception&) {
       continue;  // The old file survives under its other name; the first failure is reported.
     }

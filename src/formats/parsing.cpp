@@ -89,6 +89,11 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
   return static_cast<std::int64_t>(*number);
 }
 
+bool ends_in_fraction(std::string_view text) {
+  const std::string_view word = text.substr(text.rfind(' ') + 1);
+  return word.find('.') != std::string_view::npos && to_number(word);
+}
+
 std::string printable(std::string_view text) {
   const bool latin1 = !is_utf8(text);
   std::string result;

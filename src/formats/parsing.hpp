@@ -36,6 +36,9 @@ inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 /// The same for a whole number.
 [[nodiscard]] std::optional<std::int64_t> to_integer(std::string_view text);
 
+/// Whether the last word of `text` is a number with a point, as in "about 0.5".
+[[nodiscard]] bool ends_in_fraction(std::string_view text);
+
 /// Header text as UTF-8 on one line. Text that is not UTF-8 already is taken as Latin-1.
 [[nodiscard]] std::string printable(std::string_view text);
 

@@ -1,6 +1,7 @@
 // The standard library's one converter that is not deprecated is that of std::filesystem::path.
 #include "formats/unicode.hpp"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
@@ -45,6 +46,20 @@ std::string to_utf16(std::string_view text, TextEncoding encoding) {
     bytes += static_cast<char>(unit >> (8 - first_shift));
   }
   return bytes;
+}
+
+std::string with_plain_signs(std::string text) {
+  if (std::all_of(text.begin(), text.end(), [](char letter) { return (letter & 0x80) == 0; })) {
+    return text;
+  }
+  replace_all(text, "\u2212", "-");
+  for (const char* space : {"\u00A0", "\u202F"}) replace_all(text, space, " ");
+  // From U+FF0B on, they are in the order of ASCII.
+  for (char letter = '+'; letter <= ';'; ++letter) {
+    replace_all(text, std::string("\xEF\xBC") + static_cast<char>(0x8B + letter - '+'),
+                {&letter, 1});
+  }
+  return text;
 }
 
 }  // namespace firth::formats

@@ -7,6 +7,9 @@
 
 namespace firth::formats {
 
+/// What old Windows programs end a text with.
+inline constexpr std::string_view dos_end_mark = "\x1A";
+
 enum class TextEncoding : std::uint8_t {
   unmarked,  ///< UTF-8, or any code page that extends ASCII: its bytes are left as they are.
   utf8,
@@ -28,5 +31,9 @@ enum class TextEncoding : std::uint8_t {
 
 /// The reverse, for valid UTF-8.
 [[nodiscard]] std::string to_utf16(std::string_view text, TextEncoding encoding);
+
+/// `text` with ASCII in place of the minus signs, spaces and full-width letters that word
+/// processors and East Asian keyboards put into numbers.
+[[nodiscard]] std::string with_plain_signs(std::string text);
 
 }  // namespace firth::formats

@@ -213,6 +213,9 @@ def test_formulas_are_written_as_text():
     [
         (table().replace(f"{SAMPLES[0, 1]}", "12x"), ["line 2", "'12x'", "'Cz'"]),
         (table().replace(f"{SAMPLES[20, 0]}", "#DIV/0!"), ["line 22", "#DIV/0!"]),
+        (table().replace("0.000", "about 0.000"), ["line 2", "about 0.000"]),
+        (table("", "{a},{b}\n").replace(f"{SAMPLES[0, 0]}", "#REF!"), ["line 1", "#REF!"]),
+        ("x\n#DIV/0!\n0.5\n-2\n", ["line 2", "has text"]),
         (table(tail="0.160,1,2,3\n"), ["line 42", "4 cells"]),
         (table(tail="Total,1,2\n"), ["line 42", "not a time"]),
         (table() + table(), ["line 42", "text"]),
@@ -222,7 +225,7 @@ def test_formulas_are_written_as_text():
         ("a\tb\n1,234\t5,678\n", "thousands"),
         ("time,Fz,Cz\n", "no rows of numbers"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_doubtful_table_is_refused(text, saying):
     refused(saved(text), "out.csv", "--taps", save_taps([1]), saying=saying)

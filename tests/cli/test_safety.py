@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import io
+from scipy.io import wavfile
 from support import (
     FIRTH,
     Signal,
@@ -52,7 +53,7 @@ def npy():
 
 
 def wav():
-    io.wavfile.write("in/x.wav", 1000, SAMPLES)
+    wavfile.write("in/x.wav", 1000, SAMPLES)
     return "in/x.wav"
 
 
@@ -146,7 +147,7 @@ class Job:
 
 
 each_job = pytest.mark.parametrize(
-    ("recording", "force"), itertools.product(ONE_FILE + SEVERAL_FILES, [False, True])
+    ("recording", "force"), list(itertools.product(ONE_FILE + SEVERAL_FILES, [False, True]))
 )
 
 
@@ -252,7 +253,9 @@ def test_names_in_a_header_lead_nowhere_outside_the_output_folder(recording, nam
     before = snapshot(".")
     result = run("filter", header, f"out/{header.name}", "--taps", save_taps([2]), "--force")
     assert result.returncode in (0, 1)
-    outside = {p: data for p, data in snapshot(".").items() if p.parts[0] not in ("out", "taps.txt")}
+    outside = {
+        p: data for p, data in snapshot(".").items() if p.parts[0] not in ("out", "taps.txt")
+    }
     assert outside == before
 
 

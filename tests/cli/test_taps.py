@@ -67,9 +67,14 @@ def test_ten_forms_of_one_filter(name, error):
     assert_taps(corpus(f"taps/lowpass21/{name}"), signal.firwin(21, 0.2), error=error)
 
 
-def test_public_files_that_are_refused():
+def test_the_public_iir_file_is_refused():
     refused(*job(corpus("taps/iir_refuse.fcf")), saying="holds an IIR filter")
-    refused(*job(corpus("taps/test.coe")), saying="cut off")
+
+
+def test_a_public_coe_file_of_fractions_that_says_radix_16():
+    path = corpus("taps/test.coe")
+    cells = path.read_text("utf-8").split("=")[-1].strip("\uff1b").split("\uff0c")
+    assert_taps(path, [float(cell) for cell in cells], error=1e-19)
 
 
 def test_a_public_coe_file():
@@ -87,6 +92,8 @@ SAME_TAPS = {
     "decimal_commas.csv": "0,125\r\n-0,5\r\n0,75\r\n0,0625\r\n",
     "comments.txt": "# low-pass\n% second note\n0.125 // first\n\n-0.5\n0.75\n0.0625\n",
     "titled.csv": "My filter,\n\nindex,tap\n0,0.125\n1,-0.5\n2,0.75\n3,0.0625\n",
+    "remarks.csv": "name,tap,note\n-,-,-\n" + "".join(f"h,{tap},checked\n" for tap in TAPS),
+    "full_width.txt": "tap\n\uff10\uff0e\uff11\uff12\uff15\n-0.5\n0.75\n0.0625",
     "exponents.txt": " 1.25e-001 -5.0E-001 7.5e-001 6.25e-002",
     "utf16.txt": "Koeffizienten \u00e4\r\n0.125\r\n\u22120.5\r\n0.75\r\n0.0625".encode("utf-16"),
     "pasted.m": "b = [ 0.125, -0.5 ...\n  0.75 0.0625 ];\na = 1;",
@@ -178,6 +185,11 @@ DAMAGED = {
     "two.h": ("float low[] = {0.5, 0.5}; float high[] = {0.5, -0.5};", "'low' (1 x 2), 'high'"),
     "wide.coe": ("radix=16; coefficient_width=8; coefdata=01,1ff;", "'1ff'"),
     "unsigned.coe": ("radix=16; coefdata=c5,fe2b;", "Coefficient_Width"),
+    "open.coe": ("radix=10; coefdata=1,2,", "cut off"),
+    "empty.csv": ('tap\n""\n0.5\n', "empty cell"),
+    "missing.csv": ("tap\nn/a\n0.5\n", "'n/a' is not a number"),
+    "error.csv": ("tap\n0.5\n#DIV/0!\n0.5\n", "'#DIV/0!' is not a number"),
+    "worded.csv": ("tap\nabout 0.5\n0.5\n", "not a number"),
     "unmarked.txt": ("0.5\n0.5\n".encode("utf-16-le"), "byte order mark"),
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
+#include "formats/unicode.hpp"
 
 namespace firth::formats {
 namespace {
@@ -54,9 +55,7 @@ std::optional<double> unusual_value(std::string_view cell, DecimalMark decimal) 
   constexpr auto missing = std::to_array<std::string_view>({"", "#n/a", "n/a", "na", "null"});
   std::string text = lower_case(cell_text(cell));
   if (std::find(missing.begin(), missing.end(), text) != missing.end()) return std::nan("");
-  replace_all(text, "\u2212", "-");
-  for (const char* space : {"\u00A0", "\u202F"}) replace_all(text, space, " ");
-  text = std::string(trim(text));
+  text = std::string(trim(with_plain_signs(text)));
   if (decimal != DecimalMark::either) {
     const char group_mark = decimal == DecimalMark::point ? ',' : '.';
     text = without_groups(text, group_mark);
@@ -141,9 +140,13 @@ std::optional<double> clock_seconds(std::string_view cell) {
 
 bool is_blank_or_comment(std::string_view line) {
   line = trim(line);
-  return line.empty() || line == "\x1A" ||  // The end of a DOS file.
+  return line.empty() || line == dos_end_mark ||
          (line.find_first_of("#%") == 0 && !line.starts_with("#N/A") &&
           line.substr(0, line.find_first_of(",;\t")).find('!') == std::string_view::npos);
+}
+
+std::string_view heading_mark(std::string_view line) {
+  return line.substr(0, line.starts_with("# ") || line.starts_with("% ") ? 2 : 0);
 }
 
 bool is_blank_row(const CsvCells& cells) {

@@ -46,6 +46,9 @@ void split_cells(std::string_view line, char separator, CsvCells& cells);
 /// Whether a line has nothing but white space, or is a comment. "#N/A" and "#DIV/0!" are cells.
 [[nodiscard]] bool is_blank_or_comment(std::string_view line);
 
+/// The "# " that NumPy puts before its header, or nothing.
+[[nodiscard]] std::string_view heading_mark(std::string_view line);
+
 /// Whether every cell is empty, as in a spreadsheet's blank row. One cell of "" is a missing value.
 [[nodiscard]] bool is_blank_row(const CsvCells& cells);
 

@@ -138,7 +138,9 @@ std::optional<CsvClock> CsvClock::find(std::span<const SampleLine> frames, CsvLa
     CsvColumn& column = layout.columns[i];
     const std::vector<double> steps = sorted_steps(
         cells[i], [&](std::string_view cell) { return cell_value(cell, layout.dialect.decimal); });
-    const bool numbers = !cells[i].empty() && cell_value(cells[i].front(), layout.dialect.decimal);
+    const bool numbers = std::any_of(cells[i].begin(), cells[i].end(), [&](std::string_view cell) {
+      return cell_value(cell, layout.dialect.decimal).has_value();
+    });
     if (has_times_of_day(cells[i]) || (numbers && is_time(column, steps))) {
       column.role = ColumnRole::time;
     } else if (cells.size() > 1 && is_row_number(column, steps, has_names)) {
@@ -162,10 +164,11 @@ CsvClock::CsvClock(std::size_t column, const CsvLayout& layout, std::span<const 
   unit_ = time_of_day_ ? 1 : time_unit(layout.columns[column]);
 
   // A gap is well beyond both the jitter of the times and their rounding.
-  const std::vector<double> steps =
+  std::vector<double> steps =
       sorted_steps(cells, [this](std::string_view cell) { return time_in(cell); });
+  std::erase_if(steps, [](double step) { return step < 0; });
   const double usual = steps.empty() ? 0 : steps[(steps.size() - 1) * 9 / 10];
-  gap_ = (1.5 * std::max(usual, 0.0)) + resolution_of(cells);
+  gap_ = (1.5 * usual) + resolution_of(cells);
 }
 
 std::optional<double> CsvClock::time_in(std::string_view cell) const {

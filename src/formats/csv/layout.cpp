@@ -82,9 +82,8 @@ class LayoutFinder {
 
   // The cells of a row above the frames, if it has one for most columns.
   [[nodiscard]] std::optional<std::vector<std::string>> labels(std::size_t row) const {
-    // NumPy writes its header as a comment.
     std::string_view line = sample_[row].text;
-    if (line.starts_with("# ") || line.starts_with("% ")) line.remove_prefix(2);
+    line.remove_prefix(heading_mark(line).size());
     std::vector<std::string> found;
     for (const std::string_view cell : cells_of(line)) found.push_back(cell_label(cell));
     const auto filled = std::count_if(found.begin(), found.end(),
@@ -156,9 +155,27 @@ class LayoutFinder {
     if (is_blank_or_comment(sample_[row].text) || is_blank_row(cells)) return false;
     const Content first = numeric_contents(row).front();
     if (first == Content::whole || first == Content::fraction) return true;
-    if (has(row, Content::text)) return false;
+    if (has(row, Content::text)) return is_spoilt_frame(row);
     return cells.size() >= width_ && (numeric_.front() == 0 || has(row, Content::whole) ||
                                       has(row, Content::fraction) || clock_seconds(cells.front()));
+  }
+
+  // For a row that starts with text. Names may be numbers, but not below other names, and not
+  // fractions beside a name with digits or a spreadsheet's error.
+  [[nodiscard]] bool is_spoilt_frame(std::size_t row) const {
+    const CsvCells cells = cells_of(sample_[row].text);
+    const std::vector<Content> contents = numeric_contents(row);
+    if (cells.size() != width_ || std::count(contents.begin(), contents.end(), Content::text) > 1) {
+      return false;
+    }
+    const std::string_view cell = cells[numeric_.front()];
+    const bool like_a_value = cell.find_first_of("#0123456789") != std::string_view::npos;
+    if (row == 0 || cells_of(sample_[row - 1].text).size() != width_ ||
+        has(row - 1, Content::missing) || is_blank_or_comment(sample_[row - 1].text)) {
+      return like_a_value && has(row, Content::fraction);
+    }
+    if (contents.size() == 1) return ends_in_fraction(cell_text(cell)) || cell.starts_with('#');
+    return has(row, Content::fraction) || (like_a_value && has(row, Content::whole));
   }
 
   [[nodiscard]] bool is_complete(std::size_t row) const {

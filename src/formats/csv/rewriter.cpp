@@ -113,11 +113,13 @@ class CsvRewriter final : public Writer {
     const CsvLayout& layout = table_.layout;
     CsvCells cells;
     for (std::size_t row = 0; row < layout.preamble.size(); ++row) {
-      const std::string& line = layout.preamble[row];
+      std::string_view line = layout.preamble[row];
       if (line.size() == 5 && line.starts_with("sep=")) {
         text_ += "sep=" + (separator_ + table_.line_end);
         continue;
       }
+      text_ += heading_mark(line);
+      line.remove_prefix(heading_mark(line).size());
       split_cells(line, dialect().separator, cells);
       if (row + layout.heading_rows >= layout.preamble.size()) cells = in_output_order(cells);
       for (std::size_t i = 0; i < cells.size(); ++i) {

@@ -64,11 +64,11 @@ std::vector<std::int64_t> group_counts(const SpikeglxMeta& meta, const StreamKin
 // For an NI card or a OneBox. Only multiplexed groups have an amplifier, as in niMNGain.
 void set_volts(const SpikeglxMeta& meta, const StreamKind& kind, std::string_view group,
                Channel& channel) {
-  const std::optional<double> volts = meta.positive(kind.key("AiRangeMax"));
-  channel.unit = volts ? "V" : unscaled_unit;
-  if (!volts) return;
-  channel.gain = *volts / meta.positive(kind.key("MaxInt")).value_or(32768) /
-                 meta.positive(kind.key(group) + "Gain").value_or(1);
+  const double step = meta.positive(kind.key("AiRangeMax")).value_or(0) /
+                      meta.positive(kind.key("MaxInt")).value_or(32768) /
+                      meta.positive(kind.key(group) + "Gain").value_or(1);
+  channel.unit = std::isnormal(step) ? "V" : unscaled_unit;
+  if (std::isnormal(step)) channel.gain = step;
 }
 
 std::vector<Channel> saved_channels(const SpikeglxMeta& meta, const StreamKind& kind) {

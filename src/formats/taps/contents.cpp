@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -62,6 +63,7 @@ class IirEvidence {
     for (const TapsVariable& variable : variables) {
       note_sections(variable);
       const TapsVariable* const denominator = denominator_of(variable, index_);
+      if (denominator != nullptr) denominators_.insert(denominator);
       if (denominator != nullptr && has_feedback(*denominator)) {
         found_[&variable] = found_[denominator] =
             fmt::format("it has the denominator '{}'", denominator->name);
@@ -75,6 +77,10 @@ class IirEvidence {
   [[nodiscard]] std::string against(const TapsVariable* variable) const {
     const auto found = found_.find(variable);
     return found == found_.end() ? "" : found->second;
+  }
+
+  [[nodiscard]] bool is_denominator(const TapsVariable* variable) const {
+    return denominators_.contains(variable);
   }
 
   // 1, unless the taps come with a denominator of one term.
@@ -95,6 +101,7 @@ class IirEvidence {
   }
 
   VariableIndex index_;
+  std::set<const TapsVariable*> denominators_;
   std::map<const TapsVariable*, std::string> found_;
 };
 
@@ -139,6 +146,7 @@ const TapsVariable& only_candidate(VariableList candidates, const IirEvidence& i
                                    std::string_view file) {
   const auto is_iir = [&](const TapsVariable* one) { return !iir.against(one).empty(); };
   pass_over(candidates, [](const TapsVariable* one) { return is_rate_name(field_of(*one)); });
+  pass_over(candidates, [&](const TapsVariable* one) { return iir.is_denominator(one); });
   pass_over(candidates, [&](const TapsVariable* one) { return is_scalar(*one) && !is_iir(one); });
   if (std::all_of(candidates.begin(), candidates.end(), is_iir)) {
     reject_iir(file, iir.against(candidates.front()));

@@ -6,6 +6,7 @@
 #include <matio.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 #include <mutex>
@@ -42,27 +43,47 @@ struct Matio {
 #undef FIRTH_MATIO
 };
 
-// matio takes a version 5 file that is cut off for a shorter one, or fills the rest with zeros.
-void check_mat5_size(const os::File& file) {
-  constexpr std::uint64_t header_bytes = 128;
-  const std::uint64_t size = file.status().size;
-  if (size < header_bytes) return;
-  const std::string mark = read_text(file, header_bytes - 4, 4);
-  const bool big_endian = mark == std::string_view("\1\0MI", 4);
-  if (!big_endian && mark != std::string_view("\0\1IM", 4)) return;
+std::uint64_t mat_word(const os::File& file, std::uint64_t offset, bool big_endian) {
+  std::string bytes = read_text(file, offset, 4);
+  if (big_endian) std::reverse(bytes.begin(), bytes.end());
+  std::uint32_t word = 0;
+  std::memcpy(&word, bytes.data(), sizeof word);
+  return word;
+}
 
-  // Each variable starts with 4 bytes for its type and 4 for its length.
-  std::uint64_t end = header_bytes;
-  while (end + 8 <= size) {
-    std::string bytes = read_text(file, end + 4, 4);
-    if (big_endian) std::reverse(bytes.begin(), bytes.end());
-    std::uint32_t length = 0;
-    std::memcpy(&length, bytes.data(), sizeof length);
-    end += 8 + std::uint64_t{length};
+// After 128 bytes of header, each variable starts with a word for its type and one for its length.
+bool is_whole_mat5(const os::File& file, bool big_endian) {
+  const std::uint64_t size = file.status().size;
+  std::uint64_t end = 128;
+  while (end + 8 <= size) end += 8 + mat_word(file, end + 4, big_endian);
+  return end == size;
+}
+
+// Each variable starts with its type, rows, columns, whether it is complex, and its name's length.
+bool is_whole_mat4(const os::File& file) {
+  constexpr std::array<double, 10> number_bytes = {8, 4, 4, 2, 2, 1};  // By the type's tens.
+  const std::uint64_t size = file.status().size;
+  std::uint64_t end = 0;
+  while (end + 20 <= size) {
+    const bool big_endian = mat_word(file, end, false) > 9999;
+    const auto word = [&](std::size_t index) {
+      return static_cast<double>(mat_word(file, end + (4 * index), big_endian));
+    };
+    const double length = 20 + word(4) +
+                          (word(1) * word(2) * (word(3) == 0 ? 1 : 2) *
+                           number_bytes[mat_word(file, end, big_endian) / 10 % 10]);
+    if (length > static_cast<double>(size)) return false;
+    end += static_cast<std::uint64_t>(length);
   }
-  if (end <= size) return;
-  reject(file.name(), fmt::format("the file is cut off: it has {} bytes, and its variables need {}",
-                                  with_commas(size), with_commas(end)));
+  return end == size;
+}
+
+// matio takes a file that is cut off for a shorter one, so that a numerator could lose its
+// denominator. For version 7.3, HDF5 checks.
+bool is_whole_mat(const os::File& file) {
+  const std::string mark = file.status().size < 128 ? "" : read_text(file, 124, 4);
+  if (!mark.ends_with("IM") && !mark.ends_with("MI")) return is_whole_mat4(file);
+  return mark.find('\2') != std::string::npos || is_whole_mat5(file, mark.ends_with("MI"));
 }
 
 template <class T>
@@ -112,7 +133,7 @@ class MatReader {
         numbers_left_(std::min(most_numbers, file.status().size * 1032)),
         file_(matio.open(name_.c_str(), MAT_ACC_RDONLY), matio.close) {
     if (!file_) {
-      reject(name_, "is not a MATLAB file, or is damaged; from Octave, use save -v7 or save -text");
+      reject(name_, "is not a MATLAB file, or is damaged");
     }
   }
 
@@ -191,7 +212,9 @@ class MatReader {
 
 std::vector<TapsVariable> read_with_matio(const os::Path& path) {
   const os::File file = open_regular(path);
-  check_mat5_size(file);
+  if (!is_whole_mat(file)) {
+    reject(file.name(), "is cut off, or is not a MATLAB file; from Octave, use save -v7");
+  }
 
   static const Matio matio;
   if (!matio.library) {

@@ -79,13 +79,59 @@ bool has_decimal_commas(std::string_view text, std::string_view file) {
                            excerpt(cells.front())));
 }
 
+bool is_word(std::string_view cell) {
+  return cell == "-" || (cell.find_first_of("+-.0123456789") != 0 && !to_number(cell));
+}
+
 // A title or the names of columns: words with no number among them.
 bool is_heading(std::string_view line) {
   const std::vector<std::string_view> cells = words_of(line, ",;\t");
-  return line.starts_with(',') ||
-         std::all_of(cells.begin(), cells.end(), [](std::string_view cell) {
-           return cell.find_first_of("+-.0123456789") != 0 && !to_number(cell);
-         });
+  return line.starts_with(',') || std::all_of(cells.begin(), cells.end(), is_word);
+}
+
+// Below a heading, this is no second one but a first tap that is spoilt.
+bool is_spoilt_tap(std::string_view line) {
+  const std::string text = lower_case(line);
+  return text == "na" || text == "n/a" || text == "null" || ends_in_fraction(line);
+}
+
+// Takes off a first or last column that has a label or a remark in every row.
+void drop_text_columns(std::vector<std::string_view>& lines) {
+  constexpr std::string_view separators = ",;\t";
+  const auto all_have_word = [&](bool first) {
+    return std::all_of(lines.begin(), lines.end(), [&](std::string_view line) {
+      const std::vector<std::string_view> cells = words_of(line, separators);
+      return cells.size() > 1 && is_word(first ? cells.front() : cells.back());
+    });
+  };
+  if (lines.size() < 2) return;
+  if (all_have_word(true)) {
+    for (std::string_view& line : lines) line.remove_prefix(line.find_first_of(separators) + 1);
+  }
+  if (all_have_word(false)) {
+    for (std::string_view& line : lines) line = line.substr(0, line.find_last_of(separators));
+  }
+}
+
+// The rows of numbers, each ending in "\n".
+std::string table_body(std::string text, std::string_view file) {
+  if (holds('\n' + text, "\n\"\"\n")) reject(file, "there is an empty cell among the taps");
+  replace_all(text, "\",\"", ";");
+  replace_all(text, "\"", "");
+  std::vector<std::string_view> lines;
+  bool below_heading = false;
+  for (const std::string_view line : words_of(text, "\n")) {
+    if (line.find_first_not_of(",; \t") == std::string_view::npos) continue;
+    if (lines.empty() && is_heading(line) && !(below_heading && is_spoilt_tap(line))) {
+      below_heading = true;
+    } else {
+      lines.push_back(line);
+    }
+  }
+  drop_text_columns(lines);
+  std::string body;
+  for (const std::string_view line : lines) body.append(line).push_back('\n');
+  return body;
 }
 
 // One filter that runs over several lines, each but the last ending in a comma.
@@ -117,14 +163,8 @@ bool has_index_column(const Matrix& matrix) {
   return first == 0 || first == 1;
 }
 
-Matrix parse_table(std::string text, std::string_view file) {
-  replace_all(text, "\",\"", ";");
-  replace_all(text, "\"", "");
-  std::string body;
-  for (const std::string_view line : words_of(text, "\n")) {
-    const bool empty = line.find_first_not_of(",; \t") == std::string_view::npos;
-    if (!empty && !(body.empty() && is_heading(line))) body.append(line).push_back('\n');
-  }
+Matrix parse_table(const std::string& text, std::string_view file) {
+  std::string body = table_body(text, file);
   if (has_decimal_commas(body, file)) replace_all(body, ",", ".");
 
   const std::vector<std::string_view> lines = words_of(body, "\n");

@@ -89,6 +89,13 @@ class VariableCutter {
   std::vector<OpenStruct> structs_;
 };
 
+// Such as "#DIV/0!", which would otherwise pass for a comment.
+bool is_spreadsheet_error(std::string_view line) {
+  const std::string_view cell = line.substr(0, line.find_first_of(",;\t"));
+  return cell == "#N/A" || (cell.starts_with('#') && (cell.ends_with('!') || cell.ends_with('?')) &&
+                            cell.find_first_of(" aeiou") == std::string_view::npos);
+}
+
 TapsVariable parse_variable(const VariableText& variable, std::string_view file) {
   Matrix matrix = parse_matrix(variable.text, file);
   if (variable.rows && variable.columns &&
@@ -106,6 +113,9 @@ TapsContents parse_plain_taps(std::string_view text, std::string_view file) {
   VariableCutter cutter;
   std::string comments;
   for (const std::string_view line : split(text, '\n')) {
+    if (is_spreadsheet_error(trim(line))) {
+      reject(file, fmt::format("{} is not a number", excerpt(line)));
+    }
     const std::size_t comment = std::min({line.find_first_of("#%"), line.find("//"), line.size()});
     cutter.add_code(line.substr(0, comment));
     if (comment == line.size() || !trim(line.substr(0, comment)).empty()) continue;

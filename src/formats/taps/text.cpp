@@ -1,6 +1,5 @@
 // Tells the text forms of taps apart.
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "base/text.hpp"
@@ -15,17 +14,9 @@ namespace {
 // One encoding, one line end, and plain signs for those that word processors put in.
 std::string plain_text(std::string text, std::string_view file) {
   if (is_utf16(encoding_of(text))) text = from_utf16(text, encoding_of(text), file);
-  constexpr auto replacements =
-      std::to_array<std::pair<std::string_view, std::string_view>>({{utf8_mark, ""},
-                                                                    {"\r\n", "\n"},
-                                                                    {"\r", "\n"},
-                                                                    {"\x1A", ""},
-                                                                    {"\u2212", "-"},
-                                                                    {"\u00A0", " "},
-                                                                    {"\uFF0C", ","},
-                                                                    {"\uFF1B", ";"}});
-  for (const auto& [old, replacement] : replacements) replace_all(text, old, replacement);
-  return text;
+  for (const char* line_end : {"\r\n", "\r"}) replace_all(text, line_end, "\n");
+  for (const std::string_view mark : {utf8_mark, dos_end_mark}) replace_all(text, mark, "");
+  return with_plain_signs(std::move(text));
 }
 
 // The lines that do not start as comments, in lower case and without spaces, each between "\n"s.
