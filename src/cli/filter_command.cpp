@@ -33,7 +33,9 @@ void declare_channel_list(Options& options, std::string name, std::vector<std::s
 class FilterCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options.argument("IN", in_, "EDF, BDF, SpikeGLX, .npy or raw samples; - is standard input");
+    options.argument("IN", in_,
+                     "EDF, BDF, SpikeGLX, Open Ephys, BrainVision, WFDB, WAV, CSV,\n.npy or raw "
+                     "samples; - is standard input");
     options.rest("OUT", rest_, "The input's own format, .npy or .csv; - is standard output");
     options.heading("Given taps");
     options.text("--taps", "FILE[:VARIABLE]", taps_file_,

@@ -102,7 +102,7 @@ std::string info_text(const RecordingInfo& info) {
 class InfoCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options.argument("FILE", file_, "EDF, BDF, SpikeGLX, .npy or raw samples");
+    options.argument("FILE", file_, "A recording in any format that 'firth filter' reads");
     declare_raw_options(options, raw_);
   }
 

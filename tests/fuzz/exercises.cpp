@@ -29,8 +29,8 @@ void check_info(const RecordingInfo& info, const formats::BlockShape& shape) {
   require(info.records > 0, "there are records");
   for (const Channel& channel : info.channels) {
     require(!channel.rate || (*channel.rate > 0 && std::isfinite(*channel.rate)), "rates are real");
-    require(channel.gain != 0 && std::isfinite(channel.gain) && std::isfinite(channel.baseline),
-            "scales are real");
+    require(std::isfinite(channel.gain) && std::isfinite(channel.baseline), "scales are real");
+    require(channel.gain != 0 || channel.kind == ChannelKind::unused, "a signal has a scale");
   }
   require(!info.segments.empty() && info.segments.front().first_record == 0, "segments start at 0");
   for (std::size_t i = 0; i < info.segments.size(); ++i) {

@@ -10,6 +10,7 @@ std::string as_utf16(std::string_view text) {
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long seed takes two lines.
 std::vector<std::string> csv_seeds() {
   return {"1.5,2\n-3,4e-2\n5,\n7,NaN\n",
           "Subject 1\r\n\r\nTime;Fz (\u00B5V);Trigger\r\nms;uV;\r\n0;1,5;0\r\n4;-2,25;1\r\n8;;0\r\n"
@@ -42,5 +43,6 @@ std::vector<std::string> taps_seeds() {
       "radix=2; coefdata=0110 1011;\n",
       "radix=10;\ncoefdata=-0.25\uFF0C0.5;\n"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace firth::fuzz
