@@ -1,5 +1,6 @@
 # With CMAKE_UNITY_BUILD, a target's files are compiled in batches, so that headers are parsed once
-# a batch. A file that Highway includes again for each instruction set must stand alone.
+# a batch. A file that Highway includes again for each instruction set must stand alone. It
+# is also optimised in a debugging build, where it would be too slow to test.
 function(firth_keep_simd_out_of_batches directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
@@ -10,7 +11,8 @@ function(firth_keep_simd_out_of_batches directory)
         file(STRINGS ${source} dispatched REGEX "hwy/foreach_target\\.h")
         if(dispatched)
           set_source_files_properties(${source} TARGET_DIRECTORY ${target}
-                                      PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+                                      PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                      COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
         endif()
       endif()
     endforeach()

@@ -12,7 +12,7 @@ function(firth_add_test name)
                              ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test_${name} PRIVATE ${arg_USES} fmt::fmt GTest::gtest_main)
   # Tests spend their time in the library; optimising them hard only slows the build.
-  target_compile_options(test_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O1>)
+  target_compile_options(test_${name} PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 

@@ -3,11 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "dsp/native/simd.hpp"
 #include "firth/fir.hpp"
+#include "firth/opencl/program.hpp"
 
 namespace firth::dsp {
 
@@ -25,6 +28,9 @@ enum class Sharing : std::uint8_t {
   in_turns,
 };
 
+/// The programs that have been built in one context, by source and flags.
+using ProgramShelf = std::map<std::pair<const void*, std::string>, Program>;
+
 struct Overrides {
   Algorithm algorithm = Algorithm::automatic;
 
@@ -35,6 +41,9 @@ struct Overrides {
   std::size_t piece_samples = 0;
 
   Sharing sharing = Sharing::planned;
+
+  /// For streams on one queue and one thread, which then build each program only once.
+  ProgramShelf* programs = nullptr;
 };
 
 using native::simd_targets;

@@ -26,7 +26,7 @@ class OpenclBackend final : public Backend {
         bank_(setup.bank),
         algorithm_(setup.overrides->algorithm),
         forced_piece_samples_(setup.overrides->piece_samples),
-        workplace_(device, queue, coding_->real),
+        workplace_(device, queue, coding_->real, setup.overrides->programs),
         converter_(workplace_, *coding_, setup.threads),
         filter_of_channel_(workplace_.context().upload(bank_->filter_of_channel())),
         group_points_(up_to(largest_group_points(device.info(), coding_->real))) {}

@@ -10,10 +10,12 @@
 
 namespace firth::dsp::opencl {
 
-Workplace::Workplace(const Device& device, const std::optional<Queue>& queue, SampleType real)
+Workplace::Workplace(const Device& device, const std::optional<Queue>& queue, SampleType real,
+                     ProgramShelf* programs)
     : context_(queue ? Context::from_native(queue->native_context()) : Context(device)),
       queue_(queue.value_or(context_.queue())),
-      real_(real) {}
+      real_(real),
+      programs_(programs) {}
 
 Queue Workplace::make_queue() const {
   const std::span<const Device> devices = context_.devices();
@@ -28,8 +30,11 @@ std::size_t Workplace::group_size(std::size_t wanted) const {
 Program Workplace::build(const EmbeddedSource& source, std::string_view macro,
                          std::size_t value) const {
   const int float64 = real_ == SampleType::float64 ? 1 : 0;
-  return context_.build(source,
-                        {.flags = fmt::format("-D FLOAT64={} -D {}={}", float64, macro, value)});
+  const std::string flags = fmt::format("-D FLOAT64={} -D {}={}", float64, macro, value);
+  if (programs_ == nullptr) return context_.build(source, {.flags = flags});
+  const ProgramShelf::key_type key{source.files.data(), flags};
+  if (!programs_->contains(key)) programs_->emplace(key, context_.build(source, {.flags = flags}));
+  return programs_->at(key);
 }
 
 RawBuffer Workplace::upload(std::span<const double> values) const {

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "dsp/fir/overrides.hpp"
 #include "firth/opencl/context.hpp"
 #include "firth/view.hpp"
 
@@ -13,8 +14,9 @@ namespace firth::dsp::opencl {
 /// The device, queue and precision that a stage's kernels run with.
 class Workplace {
  public:
-  /// Works on `queue` if there is one, and else in a new context.
-  Workplace(const Device& device, const std::optional<Queue>& queue, SampleType real);
+  /// Works on `queue` if there is one, and else in a new context. `programs` may be null.
+  Workplace(const Device& device, const std::optional<Queue>& queue, SampleType real,
+            ProgramShelf* programs);
 
   [[nodiscard]] const Context& context() const noexcept { return context_; }
   [[nodiscard]] const Queue& queue() const noexcept { return queue_; }
@@ -44,6 +46,7 @@ class Workplace {
   Context context_;
   Queue queue_;
   SampleType real_;
+  ProgramShelf* programs_;
 };
 
 /// Whether commands on `queue` can use `buffer`.

@@ -34,7 +34,7 @@ class OpenclReference final : public ReferenceBackend {
                   const std::optional<Queue>& queue)
       : piece_samples_(setup.overrides->piece_samples == 0 ? default_piece_samples
                                                            : setup.overrides->piece_samples),
-        workplace_(device, queue, setup.coding->real),
+        workplace_(device, queue, setup.coding->real, setup.overrides->programs),
         converter_(workplace_, *setup.coding, setup.threads),
         group_(workplace_.group_size(reference_group(setup.coding->channels()))),
         kernel_(workplace_.build(kernels::reference, "GROUP", group_)

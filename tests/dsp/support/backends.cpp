@@ -11,7 +11,7 @@ constexpr const char* device_variable = "FIRTH_TEST_DEVICE";
 // Small enough to cut most tests' blocks several times, and a multiple of nothing.
 constexpr std::size_t small_piece_samples = 3001;
 
-// Opening a GPU takes longer than most tests, so they share one context, until the last has ended.
+// Opening a device and building its programs takes longer than most tests, so they share both.
 class OpenedDevice : public testing::Environment {
  public:
   const Context& context() {
@@ -19,10 +19,16 @@ class OpenedDevice : public testing::Environment {
     return *context_;
   }
 
-  void TearDown() override { context_.reset(); }
+  dsp::ProgramShelf& programs() { return programs_; }
+
+  void TearDown() override {
+    programs_.clear();
+    context_.reset();
+  }
 
  private:
   std::optional<Context> context_;
+  dsp::ProgramShelf programs_;
 };
 
 OpenedDevice* const opened_device = [] {
@@ -71,7 +77,9 @@ bool opencl_is_absent() {
 void BackendTest::SetUp() {
   backend_ = GetParam();
   if (!backend_.is_native() && opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
-  if (backend_.device == opencl_backend().device) backend_.context = opened_device->context();
+  if (backend_.device != opencl_backend().device) return;
+  backend_.context = opened_device->context();
+  backend_.overrides.programs = &opened_device->programs();
 }
 
 }  // namespace firth::test
