@@ -96,31 +96,18 @@ class NativeBackend final : public Backend {
     }
   }
 
-  void convolve(const Tile& tile) override {
-    const Phases phases{tile.taps.count, bank_->decimate()};
-    const bool interleaved = tile.block.is_interleaved() || tile.out.is_interleaved();
-    const Cuts cuts = choose_cuts(
-        {phases, tile.out.channels, tile.out.frames, kernels_.lanes, sizeof(Real), interleaved},
-        algorithm_, pool_.threads());
-    const RowFilter<Real>& filter = row_filter(tile.taps, cuts.fft_size);
-    const std::size_t stride = row_stride<Real>(cuts.span + phases.length() + row_slack);
-    const Job job{&filter, phases, stride};
-
-    const Batches batches{&tile, phases, cuts, interleaved};
-    const std::size_t tasks = divide_up(batches.size(), cuts.batches_per_task);
-    reserve_scratch(tasks, filter.work_size() + (cuts.strip * phases.count() * stride));
-    pool_.run(tasks, [&](std::size_t task, std::size_t worker) {
-      const std::size_t first = task * cuts.batches_per_task;
-      const std::size_t end = std::min(first + cuts.batches_per_task, batches.size());
-      for (std::size_t index = first; index < end; ++index) {
-        // Workers go at much the same pace, and so take tasks in turn.
-        const std::size_t next =
-            index + 1 < end ? index + 1 : (task + pool_.threads()) * cuts.batches_per_task;
-        const Tile batch = batches[index];
-        const Tile following = next < batches.size() ? batches[next] : batch;
-        filter_batch(job, batch, upcoming(batch, following), worker);
-      }
-    });
+  void convolve(const Tile& whole) override {
+    const Phases phases{whole.taps.count, bank_->decimate()};
+    const bool interleaved = whole.block.is_interleaved() || whole.out.is_interleaved();
+    const std::size_t stored_size = std::min(size_of(whole.block.type), size_of(whole.out.type));
+    for (std::size_t done = 0; done < whole.out.frames;) {
+      const Cuts cuts = choose_cuts({phases, whole.out.channels, whole.out.frames - done,
+                                     kernels_.lanes, sizeof(Real), interleaved, stored_size},
+                                    algorithm_, pool_.threads());
+      const Tile tile = whole.slice_outputs(done, cuts.outputs, phases.decimate);
+      filter_batches({&tile, phases, cuts, interleaved});
+      done += cuts.outputs;
+    }
   }
 
   void prepare(std::size_t /*outputs*/) override {}
@@ -157,6 +144,29 @@ class NativeBackend final : public Backend {
     if (fft_size != 0) plan = &plans_.try_emplace(fft_size, fft_size, kernels_.lanes).first->second;
     return filters_.try_emplace({taps, fft_size}, *bank_, taps, plan, kernels_, pool_)
         .first->second;
+  }
+
+  void filter_batches(const Batches& batches) {
+    const Phases& phases = batches.phases;
+    const Cuts& cuts = batches.cuts;
+    const RowFilter<Real>& filter = row_filter(batches.tile->taps, cuts.fft_size);
+    const std::size_t stride = row_stride<Real>(cuts.span + phases.length() + row_slack);
+    const Job job{&filter, phases, stride};
+
+    const std::size_t tasks = divide_up(batches.size(), cuts.batches_per_task);
+    reserve_scratch(tasks, filter.work_size() + (cuts.strip * phases.count() * stride));
+    pool_.run(tasks, [&](std::size_t task, std::size_t worker) {
+      const std::size_t first = task * cuts.batches_per_task;
+      const std::size_t end = std::min(first + cuts.batches_per_task, batches.size());
+      for (std::size_t index = first; index < end; ++index) {
+        // Workers go at much the same pace, and so take tasks in turn.
+        const std::size_t next =
+            index + 1 < end ? index + 1 : (task + pool_.threads()) * cuts.batches_per_task;
+        const Tile batch = batches[index];
+        const Tile following = next < batches.size() ? batches[next] : batch;
+        filter_batch(job, batch, upcoming(batch, following), worker);
+      }
+    });
   }
 
   // Any worker may get any task, so all are made ready before the first has one.

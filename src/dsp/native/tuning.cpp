@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "dsp/native/fft_plan.hpp"
 
@@ -20,10 +21,12 @@ constexpr double slowdown_past_l2 = 0.10;
 constexpr double l1_bytes = 32 << 10;
 constexpr double l2_bytes = 512 << 10;
 
-// The rows of a strip should stay in L2. But a strip narrower than this wastes part of each cache
-// line and page that it touches, which costs more than spilling into L3.
+// The rows of a strip should stay in L2. But a strip of under `wide_strip` channels wastes part of
+// each page that it touches, which costs more than spilling a little into L3; and one narrower than
+// a cache line wastes part of that, which costs more than anything.
 constexpr std::size_t strip_bytes = 256 << 10;
-constexpr std::size_t narrowest_strip = 64;
+constexpr std::size_t wide_strip = 64;
+constexpr std::size_t wide_strip_bytes = 1 << 20;
 constexpr std::size_t largest_strip_bytes = 16 << 20;
 
 // Outputs in a batch, at least: enough for its set-up not to count, and for planar samples to
@@ -76,6 +79,15 @@ Method cheapest_method(const TileShape& shape, Algorithm algorithm) {
   return best;
 }
 
+// All the outputs, unless the last few would leave most of a transform empty.
+std::size_t outputs_worth(const Method& method, TileShape shape, Algorithm algorithm) {
+  const std::size_t all = std::exchange(shape.outputs, shape.outputs % method.outputs);
+  if (method.fft_size == 0 || shape.outputs == 0 || shape.outputs == all) return all;
+  const double apart = cheapest_method(shape, algorithm).cycles_for(shape.outputs);
+  const double saved = (method.cycles - apart) * static_cast<double>(shape.channels);
+  return saved > least_task_cycles ? all - shape.outputs : all;
+}
+
 // How many pieces of work of `cycles` each make a task.
 std::size_t worth_a_thread(double cycles) {
   return static_cast<std::size_t>(std::ceil(least_task_cycles / cycles));
@@ -90,12 +102,15 @@ std::size_t choose_strip(const TileShape& shape, std::size_t span, double span_c
   const std::size_t strips_for_threads = divide_up(threads, divide_up(shape.outputs, span));
   const std::size_t share =
       std::max(divide_up(shape.channels, strips_for_threads), worth_a_thread(span_cycles));
-  const std::size_t fits = std::max(narrowest_strip, strip_bytes / row_bytes);
+  const std::size_t line = cache_line / shape.stored_size;
+  const std::size_t wide =
+      std::clamp(std::bit_floor(wide_strip_bytes / row_bytes), line, wide_strip);
+  const std::size_t fits = std::max(wide, strip_bytes / row_bytes);
   const std::size_t strip = std::min({share, fits, largest_strip_bytes / row_bytes});
   if (strip < shape.lanes) return std::max<std::size_t>(strip, 1);
   // Strips of about equal width, in whole vectors or better still whole cache lines.
   const std::size_t even = divide_up(shape.channels, divide_up(shape.channels, strip));
-  return round_up(even, strip >= narrowest_strip ? narrowest_strip : shape.lanes);
+  return round_up(even, strip >= line ? std::max(line, shape.lanes) : shape.lanes);
 }
 
 }  // namespace
@@ -107,7 +122,8 @@ Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t thread
       std::min(shape.outputs, round_up(divide_up(wanted, shape.phases.count()), method.outputs));
   const double cycles = method.cycles_for(span);
   const std::size_t strip = std::min(choose_strip(shape, span, cycles, threads), shape.channels);
-  return {method.fft_size, span, strip, worth_a_thread(cycles * static_cast<double>(strip))};
+  return {outputs_worth(method, shape, algorithm), method.fft_size, span, strip,
+          worth_a_thread(cycles * static_cast<double>(strip))};
 }
 
 }  // namespace firth::dsp::native
