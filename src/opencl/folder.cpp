@@ -42,7 +42,7 @@ void replace_whole(const std::filesystem::path& path, std::string_view bytes) {
   std::error_code error;
   create_directories(path.parent_path(), error);
   std::ofstream file(unfinished, std::ios::binary);
-  file.write(bytes.data(), std::ssize(bytes));
+  file << bytes;
   file.close();
   if (!file.fail()) rename(unfinished, path, error);
   remove(unfinished, error);
