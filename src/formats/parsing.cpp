@@ -74,8 +74,9 @@ std::optional<double> to_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   if (text.empty()) return std::nullopt;
   double number = 0;
-  const char* const end = text.data() + text.size();
-  const auto result = fast_float::from_chars(text.data(), end, number);
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
+  const auto result = fast_float::from_chars(begin, end, number);
   if (result.ec == std::errc::invalid_argument || result.ptr != end) return std::nullopt;
   return number;
 }

@@ -168,7 +168,7 @@ std::optional<os::Path> find_vision_header(const os::Path& path) {
   if (extension_of(path) == ".vhdr") return path;
   if (std::optional<os::Path> header = find_sibling(path, ".vhdr")) return header;
   for (const os::Path& name : os::names_in(path.parent_path())) {
-    const os::Path header = path.parent_path() / name;
+    os::Path header = path.parent_path() / name;
     if (extension_of(name) == ".vhdr" && !is_stream(header) && links_to(header, path))
       return header;
   }
