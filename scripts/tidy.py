@@ -26,6 +26,8 @@ CLANG_TIDY = (
     f"--header-filter=^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/",
     # Highway would have every kernel parsed once for each instruction set.
     "--extra-arg=-DHWY_COMPILE_ONLY_STATIC",
+    # MinGW's headers and Clang's both define this intrinsic.
+    "--extra-arg=-D__INTRINSIC_DEFINED___cpuidex",
     # Warnings are the compiler's business.
     "--extra-arg=-Wno-everything",
 )

@@ -191,7 +191,7 @@ TEST_F(Running, PassesTypedefsVectorsStructsAndRawBuffers) {
   const auto samples = context.upload(std::array<std::int16_t, 1>{1});
   const auto gains = context.upload(std::array{2.0F});
   const Kernel sum = kernel("sum_of_kinds");
-  const auto call = [&](auto gain_buffer, auto real, auto pair) {
+  const auto call = [&](const auto& gain_buffer, auto real, auto pair) {
     sum(Range{1}, out, samples.as<std::byte>(), gain_buffer, 4U, std::int64_t{1} << 40U,
         std::uint64_t{8}, real, pair, Triple{0, 0, 64});
   };

@@ -21,7 +21,7 @@ std::optional<os::Path> find_wfdb_header(const os::Path& path) {
   const std::string name = path.filename().string();
   std::optional<os::Path> namesake;
   for (const os::Path& other : os::names_in(path.parent_path())) {
-    const os::Path header = path.parent_path() / other;
+    os::Path header = path.parent_path() / other;
     if (extension_of(other) != ".hea" ||
         !lower_case(name).starts_with(lower_case(other.stem().string())) ||
         os::status_of(header).kind != os::FileKind::regular || os::status_of(header).size == 0) {
