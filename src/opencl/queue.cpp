@@ -125,12 +125,14 @@ Event Queue::write_bytes(const Memory& to, Extent extent, const void* from, cons
                          Return mode) const {
   require_usable(state(), to, extent, "write");
   if (extent.count == 0) return do_nothing(after, mode);
-  // A blocking write in OpenCL may return before the data is on the device, so wait for its event.
+  // A blocking write is done with `from` when it returns, even if the wait then fails. But the data
+  // may not be on the device until its event is done.
+  const bool blocking = mode == Return::when_done;
   Event event;
   enqueue_command(state(), &opencl::Api::clEnqueueWriteBuffer, "clEnqueueWriteBuffer", after,
-                  &event, to.handle.get(), CL_FALSE, extent.first * extent.element_size,
-                  extent.count * extent.element_size, from);
-  if (mode == Return::when_done) event.wait();
+                  &event, to.handle.get(), blocking ? CL_TRUE : CL_FALSE,
+                  extent.first * extent.element_size, extent.count * extent.element_size, from);
+  if (blocking) event.wait();
   return event;
 }
 

@@ -98,11 +98,16 @@ void Staging::abandon() noexcept {
   for (Ring* ring : {&uploads_, &downloads_}) {
     for (Slot& slot : ring->slots) {
       slot.destination = {};
-      try {
-        settle(slot);
-      } catch (const Error&) {
-        // A transfer that failed has stopped using its memory too.
-      }
+      slot.transfer = {};
+    }
+  }
+  const std::array<const Queue*, 3> queues{&uploads_.queue, &workplace_->queue(),
+                                           &downloads_.queue};
+  for (const Queue* queue : queues) {
+    try {
+      queue->finish();
+    } catch (const Error&) {
+      // A queue that has failed has stopped using the pinned memory too.
     }
   }
 }
