@@ -17,9 +17,9 @@ class Peer:
     name: str
     module: str | None  # What it imports; None for a program beside firth's.
     role: Role = "peer"
-    max_taps: int | None = (
-        None  # Beyond this it is far behind the other peers, and only wastes time.
-    )
+    # Beyond this it is far behind the other peers, and only wastes time.
+    max_taps: int | None = None
+    arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,12 @@ WORKLOADS = {
         taps=FOUR_LENGTHS,
         variants={"firth planar": PLANAR, "firth interleaved": INTERLEAVED},
         peers=(Peer("fftw", None), Peer("scipy", "scipy"), Peer("memcpy", "numpy", "ceiling")),
+    ),
+    "array-interleaved": Workload(
+        frames=2**16,
+        taps=FOUR_LENGTHS,
+        variants={"firth": INTERLEAVED},
+        peers=(Peer("fftw", None, arguments=tuple(INTERLEAVED)),),
     ),
     "array-gpu": Workload(
         frames=2**21,
@@ -123,7 +129,7 @@ def measure(name: str, settings: Settings) -> list[Case]:
 
     for peer in workload.peers:
         if peer.module is None:
-            command = [str(settings.programs / f"bench_{peer.name}"), *shared]
+            command = [str(settings.programs / f"bench_{peer.name}"), *shared, *peer.arguments]
         else:
             command = [*python_module("array_peers"), peer.name, *shared, f"--threads={threads}"]
         is_there = os.access(command[0], os.X_OK) or settings.peers is not None

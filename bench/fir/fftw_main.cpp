@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <limits>
 #include <map>
 #include <memory>
@@ -92,8 +93,9 @@ class Convolver {
     std::copy_n(spectrum_.as<float>(), 2 * bins_, response_.as<float>());
   }
 
-  /// Filters planar channels from zero state. An odd one out is paired with itself.
+  /// Filters from zero state. A planar channel that is left over is paired with itself.
   void filter(ConstView in, View out) {
+    if (in.frame_stride != 1) return filter_interleaved(in, out);
     for (std::size_t channel = 0; channel < in.channels; channel += lanes()) {
       const std::size_t last = std::min(channel + lanes(), in.channels) - 1;
       for (std::size_t frame = 0; frame < in.frames; frame += size_ - overlap_) {
@@ -102,9 +104,7 @@ class Convolver {
         load(static_cast<const float*>(in.at(channel, frame - history)),
              static_cast<const float*>(in.at(last, frame - history)), overlap_ - history,
              history + count);
-        fftwf_execute(forward_.get());
-        multiply(spectrum_.as<float>(), response_.as<float>(), bins_);
-        fftwf_execute(inverse_.get());
+        convolve();
         store(static_cast<float*>(out.at(channel, frame)), static_cast<float*>(out.at(last, frame)),
               count);
       }
@@ -121,6 +121,40 @@ class Convolver {
 
   [[nodiscard]] std::size_t lanes() const { return form_ == Form::real ? 1 : 2; }
   [[nodiscard]] float* signal() const { return signal_.as<float>(); }
+
+  // Two neighbouring channels are a complex signal as they lie. They go in strips, so that a
+  // block's cache lines serve all the pairs in them.
+  void filter_interleaved(ConstView in, View out) {
+    constexpr std::size_t strip = 32;
+    for (std::size_t first = 0; first < in.channels; first += strip) {
+      for (std::size_t frame = 0; frame < in.frames; frame += size_ - overlap_) {
+        const std::size_t count = std::min(size_ - overlap_, in.frames - frame);
+        const std::size_t history = std::min(overlap_, frame);
+        for (std::size_t c = first; c < std::min(first + strip, in.channels); c += 2) {
+          std::fill_n(signal(), 2 * (overlap_ - history), 0.0F);
+          std::fill(signal() + (2 * (overlap_ + count)), signal() + (2 * size_), 0.0F);
+          copy_pairs(static_cast<const float*>(in.at(c, frame - history)), in.frame_stride,
+                     signal() + (2 * (overlap_ - history)), 2, history + count);
+          convolve();
+          copy_pairs(signal() + (2 * overlap_), 2, static_cast<float*>(out.at(c, frame)),
+                     out.frame_stride, count);
+        }
+      }
+    }
+  }
+
+  static void copy_pairs(const float* from, std::size_t from_stride, float* to,
+                         std::size_t to_stride, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      std::memcpy(to + (i * to_stride), from + (i * from_stride), 2 * sizeof(float));
+    }
+  }
+
+  void convolve() {
+    fftwf_execute(forward_.get());
+    multiply(spectrum_.as<float>(), response_.as<float>(), bins_);
+    fftwf_execute(inverse_.get());
+  }
 
   // Puts `count` samples at `first`, with zeros around them.
   void load(const float* a, const float* b, std::size_t first, std::size_t count) {
@@ -168,6 +202,7 @@ Convolver& fastest(Convolvers& convolvers, std::span<const double> taps, ConstVi
   double least = std::numeric_limits<double>::infinity();
   for (std::size_t size = std::bit_ceil(taps.size() * 5 / 4); !best || size <= largest; size *= 2) {
     for (const Form form : {Form::real, Form::paired}) {
+      if (form == Form::real && in.frame_stride != 1) continue;
       Convolver& convolver = convolvers.try_emplace({size, form}, size, form).first->second;
       convolver.set_taps(taps);
       const double seconds = median_seconds(0, [&] { convolver.filter(part, out); });
@@ -181,10 +216,13 @@ Convolver& fastest(Convolvers& convolvers, std::span<const double> taps, ConstVi
 }
 
 Outcome run_fftw(const Job& job, Convolvers& convolvers) {
-  if (job.layout != Layout::planar || job.input_type != SampleType::float32 ||
+  const bool pairs_up = job.layout == Layout::planar || job.channels % 2 == 0;
+  if (!pairs_up || job.input_type != SampleType::float32 ||
       job.output_type != SampleType::float32 || job.per_channel || job.block != 0 ||
       job.decimate != 1 || job.placement.threads != 1) {
-    throw InvalidArgument("this peer filters whole planar float32 arrays with shared taps");
+    throw InvalidArgument(
+        "this peer filters whole float32 arrays with shared taps, and interleaved ones in pairs of "
+        "channels");
   }
   const Taps taps = random_taps(job);
   const AlignedBuffer input_memory(input_bytes(job));
