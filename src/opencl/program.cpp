@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 #include <utility>
 
 #include "base/os/system.hpp"
+#include "base/text.hpp"
 #include "firth/opencl/error.hpp"
 #include "opencl/binary_cache.hpp"
 #include "opencl/build.hpp"
@@ -60,6 +62,34 @@ std::vector<Signature> read_signatures(const ProgramState& program) {
 }
 
 // The devices' logs, each different one once.
+// "file:line" for a line of the joined source, by the last #line before it.
+std::string place_as_written(const SourceText& source, std::size_t joined_line) {
+  constexpr std::string_view directive = "#line ";
+  const std::vector<std::string_view> lines = split(source.text, '\n');
+  for (std::size_t index = std::min(joined_line, lines.size()); index-- > 0;) {
+    const std::string_view line = lines[index];
+    const std::vector<std::string_view> parts = split(line, '"');
+    if (!line.starts_with(directive) || parts.size() != 3) continue;
+    std::size_t first = 0;
+    std::from_chars(line.data() + directive.size(), line.data() + line.size(), first);
+    return fmt::format("{}:{}", parts[1], first + joined_line - index - 2);
+  }
+  return fmt::format("{}:{}", source.name, joined_line);
+}
+
+// NVIDIA's compiler ignores #line, and calls the joined source "<kernel>".
+std::string with_places_as_written(std::string log, const SourceText& source) {
+  constexpr std::string_view marker = "<kernel>:";
+  for (std::size_t at = 0; (at = log.find(marker, at)) != std::string::npos; ++at) {
+    std::size_t line = 0;
+    const auto [end, error] =
+        std::from_chars(log.data() + at + marker.size(), log.data() + log.size(), line);
+    if (error != std::errc()) continue;
+    log.replace(at, end - (log.data() + at), place_as_written(source, line));
+  }
+  return log;
+}
+
 std::string read_log(const ProgramState& program) {
   cl_program native = program.handle.get();
   std::string all;
@@ -97,7 +127,7 @@ ProgramState build_from_source(const ContextPointer& context, const SourceText& 
   check(code, "clCreateProgramWithSource", context->first_device());
 
   code = compile(program.handle.get(), flags);
-  program.log = read_log(program);
+  program.log = with_places_as_written(read_log(program), source);
   if (code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS) {
     throw BuildError(fmt::format("clBuildProgram of {} with \"{}\" failed on {}: {}", source.name,
                                  flags, first_failed_device(program).name(), describe_code(code)),
