@@ -187,6 +187,9 @@ TEST_P(Stream, CountsRightlyOnManyThreads) {
 }
 
 TEST_P(Stream, AllocatesNothingOnceWarm) {
+  if (backend().is_shared() && backend().overrides.sharing == dsp::Sharing::planned) {
+    GTEST_SKIP() << "timings decide when each device first meets a size of work";
+  }
   if (!allocations()) GTEST_SKIP() << "this platform's linker cannot count allocations";
   for (const std::size_t frames : {30, 4000}) {
     Job job{.taps = random_taps(101),
