@@ -8,6 +8,11 @@ function(firth_configure_target target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                            -Wno-sign-conversion -Wno-missing-field-initializers)
   endif()
+  # GCC 12 sees overlapping copies in correct std::string code, wherever it happens to inline it
+  # (its bug 105329).
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
 endfunction()
 
 # firth_add_layer(<name> [USES <layer>...] SOURCES <file>...)
