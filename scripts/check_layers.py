@@ -21,11 +21,20 @@ FRONT_ENDS = {"cli", "python", "examples"}
 
 # The layer of each file or folder in include/firth/.
 PUBLIC_HEADERS: dict[str, set[str]] = {
-    "base": {"error.hpp", "placement.hpp", "taps.hpp", "terminal.hpp", "version.hpp", "view.hpp"},
+    "base": {
+        "array.hpp",
+        "error.hpp",
+        "placement.hpp",
+        "taps.hpp",
+        "terminal.hpp",
+        "version.hpp",
+        "view.hpp",
+    },
     "opencl": {"device_view.hpp", "opencl", "opencl.hpp"},
     "schedule": {"split_kernel.hpp"},
     "dsp": {"design.hpp", "fir.hpp", "reference.hpp", "response.hpp", "trigger.hpp"},
-    "formats": {"recording.hpp", "taps_file.hpp"},
+    "ml": {"model.hpp", "tensor.hpp"},
+    "formats": {"array_file.hpp", "recording.hpp", "taps_file.hpp"},
     "pipeline": {"design_files.hpp", "filter_file.hpp", "filter_files.hpp"},
 }
 

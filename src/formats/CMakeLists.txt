@@ -1,4 +1,5 @@
 firth_add_layer(formats USES base SOURCES
+  array_file.cpp
   block.cpp
   brainvision/brainvision.cpp
   brainvision/ini.cpp

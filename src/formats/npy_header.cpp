@@ -79,7 +79,7 @@ void parse_descr(std::string_view value, const os::File& file, NpyHeader& header
                                   complex ? "complex numbers, " : "the type ", excerpt(descr)));
 }
 
-std::vector<std::uint64_t> parse_shape(std::string_view value, const os::File& file) {
+std::vector<std::uint64_t> parse_shape(std::string_view value, Ranks ranks, const os::File& file) {
   const std::size_t close = value.find(')');
   if (!value.starts_with('(') || close == std::string_view::npos) reject_damaged(file);
   std::vector<std::uint64_t> shape;
@@ -90,7 +90,7 @@ std::vector<std::uint64_t> parse_shape(std::string_view value, const os::File& f
     if (!length || *length < 0) reject_damaged(file);
     shape.push_back(*length);
   }
-  if (shape.empty() || shape.size() > 2) {
+  if (ranks == Ranks::one_or_two && (shape.empty() || shape.size() > 2)) {
     reject(file.name(), fmt::format("the array has {} dimensions, {}; it must have 1 or 2",
                                     shape.size(), printable(value.substr(0, close + 1))));
   }
@@ -115,7 +115,7 @@ void check_npy_size(const NpyHeader& header, const os::File& file) {
 
 }  // namespace
 
-NpyHeader read_npy_dictionary(const os::File& file) {
+NpyHeader read_npy_dictionary(const os::File& file, Ranks ranks) {
   // The magic, two bytes of version, and a length of 2 bytes in version 1 and 4 after that.
   constexpr std::size_t longest_prefix = 12;
   constexpr std::uint32_t longest_dictionary = 1U << 20U;
@@ -138,7 +138,7 @@ NpyHeader read_npy_dictionary(const os::File& file) {
   const std::string_view order = value_of("fortran_order", dictionary, file);
   header.fortran_order = order.starts_with("True");
   if (!header.fortran_order && !order.starts_with("False")) reject_damaged(file);
-  header.shape = parse_shape(value_of("shape", dictionary, file), file);
+  header.shape = parse_shape(value_of("shape", dictionary, file), ranks, file);
   return header;
 }
 

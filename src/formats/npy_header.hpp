@@ -27,8 +27,10 @@ inline constexpr std::size_t npy_header_bytes = 128;
 /// Refuses all but an array of real numbers with 1 or 2 dimensions that the file holds whole.
 [[nodiscard]] NpyHeader read_npy_header(const os::File& file);
 
+enum class Ranks : std::uint8_t { one_or_two, any };
+
 /// The same for an array that may be empty, or whose shape may not be true.
-[[nodiscard]] NpyHeader read_npy_dictionary(const os::File& file);
+[[nodiscard]] NpyHeader read_npy_dictionary(const os::File& file, Ranks ranks = Ranks::one_or_two);
 
 /// The header of a C-order array with 1 or 2 dimensions.
 [[nodiscard]] std::string npy_header_text(SampleType type, std::span<const std::uint64_t> shape);

@@ -12,8 +12,8 @@
 namespace firth::schedule {
 
 /// Kinds of work whose costs say little about each other, and so are learnt apart.
-enum class Regime : std::uint8_t { direct, fft, long_fft, small_blocks };
-inline constexpr std::size_t regime_count = 4;
+enum class Regime : std::uint8_t { direct, fft, long_fft, small_blocks, network };
+inline constexpr std::size_t regime_count = 5;
 
 /// Work, in terms that hold for any device.
 struct Work {
@@ -58,7 +58,8 @@ struct Profile {
 struct Costs {
   static constexpr Parts as_the_prior{1, 1, 1};
 
-  std::array<Parts, regime_count> factors{as_the_prior, as_the_prior, as_the_prior, as_the_prior};
+  std::array<Parts, regime_count> factors{as_the_prior, as_the_prior, as_the_prior, as_the_prior,
+                                          as_the_prior};
   double open_seconds = 0.4;
   double close_seconds = 0.1;
   double compile_seconds = 0.1;  ///< With the kernels in the cache.
