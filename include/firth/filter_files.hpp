@@ -43,4 +43,10 @@ std::vector<FileResult> filter_files(std::span<const std::filesystem::path> inpu
                                      const std::filesystem::path& folder,
                                      const FilterFilesOptions& options);
 
+/// What filter_files() would make of each name, for a caller that runs the jobs apart, as on a
+/// cluster. It creates `folder` and nothing else. `done`, with no summary, means "to be done".
+std::vector<FileResult> plan_files(std::span<const std::filesystem::path> inputs,
+                                   const std::filesystem::path& folder,
+                                   const FilterFilesOptions& options);
+
 }  // namespace firth

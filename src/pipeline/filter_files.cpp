@@ -49,10 +49,13 @@ void make_folder(const os::Path& folder) {
   os::create_folder(folder);
 }
 
+enum class BatchMode : std::uint8_t { filter, plan };
+
 class Batch {
  public:
-  Batch(std::span<const os::Path> inputs, const os::Path& folder, const FilterFilesOptions& options)
-      : inputs_(inputs), folder_(folder), options_(options), job_(options.job) {
+  Batch(std::span<const os::Path> inputs, const os::Path& folder, const FilterFilesOptions& options,
+        BatchMode mode)
+      : inputs_(inputs), folder_(folder), options_(options), mode_(mode), job_(options.job) {
     for (const os::Path& input : inputs) {
       sources_.push_back(find_source(input, job_.raw));
       keep(sources_.back().files, "a file of the input", input);
@@ -105,10 +108,22 @@ class Batch {
       result.reason = fmt::format("{} exists", result.output.string());
       return;
     }
+    if (mode_ == BatchMode::plan) {
+      check_place(result.output);
+      result.outcome = FileOutcome::done;
+      return;
+    }
     result.summary = run_job(result.input, result.output, job_,
                              [this](const os::Path& path) { refuse_kept(path); });
     result.outcome = FileOutcome::done;
     keep(result.summary->files, "the output of", result.input);
+  }
+
+  void check_place(const os::Path& output) const {
+    refuse_kept(output);
+    if (job_.overwrite == Overwrite::replace) return;
+    if (os::status_of(output).kind != os::FileKind::regular) return;
+    throw FileError(fmt::format("{}: already exists; use --force to replace it", output.string()));
   }
 
   // A pattern such as * names each file of a recording that has several.
@@ -165,6 +180,7 @@ class Batch {
   std::span<const os::Path> inputs_;
   const os::Path& folder_;
   const FilterFilesOptions& options_;
+  BatchMode mode_;
   FilterFileOptions job_;
   bool cancelled_ = false;  // What is being thrown comes from the caller.
   std::vector<Source> sources_;
@@ -173,19 +189,30 @@ class Batch {
   std::map<FileKey, std::string> kept_;  // What each file is that must not be replaced.
 };
 
+std::vector<FileResult> run_batch(std::span<const os::Path> inputs, const os::Path& folder,
+                                  const FilterFilesOptions& options, BatchMode mode) {
+  const FilterFileOptions& job = options.job;
+  validate(job);
+  if (!job.report.empty()) throw InvalidArgument("a report is for one recording, not for many");
+  if (folder.empty()) throw InvalidArgument("the folder for the outputs has no name");
+  if (!job.taps_file.empty()) static_cast<void>(read_taps(job.taps_file, job.taps_scale));
+  make_folder(folder);
+  return Batch(inputs, folder, options, mode).run();
+}
+
 }  // namespace
 }  // namespace pipeline
 
 std::vector<FileResult> filter_files(std::span<const std::filesystem::path> inputs,
                                      const std::filesystem::path& folder,
                                      const FilterFilesOptions& options) {
-  const FilterFileOptions& job = options.job;
-  validate(job);
-  if (!job.report.empty()) throw InvalidArgument("a report is for one recording, not for many");
-  if (folder.empty()) throw InvalidArgument("the folder for the outputs has no name");
-  if (!job.taps_file.empty()) static_cast<void>(read_taps(job.taps_file, job.taps_scale));
-  pipeline::make_folder(folder);
-  return pipeline::Batch(inputs, folder, options).run();
+  return pipeline::run_batch(inputs, folder, options, pipeline::BatchMode::filter);
+}
+
+std::vector<FileResult> plan_files(std::span<const std::filesystem::path> inputs,
+                                   const std::filesystem::path& folder,
+                                   const FilterFilesOptions& options) {
+  return pipeline::run_batch(inputs, folder, options, pipeline::BatchMode::plan);
 }
 
 }  // namespace firth
