@@ -6,34 +6,65 @@ if(FIRTH_BORROW_HEADERS_FROM)
   return()
 endif()
 
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(FastFloat REQUIRED)
-find_package(nlohmann_json REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/missing.cmake)
+
+find_package(CLI11 QUIET)
+firth_need(CLI11 libcli11-dev IF CLI11_FOUND)
+find_package(fmt QUIET)
+firth_need(fmt libfmt-dev IF fmt_FOUND)
+find_package(hwy QUIET)
+firth_need(Highway libhwy-dev IF hwy_FOUND)
+find_package(FastFloat QUIET)
+firth_need(fast_float libfast-float-dev IF FastFloat_FOUND)
+find_package(nlohmann_json QUIET)
+firth_need(nlohmann/json nlohmann-json3-dev IF nlohmann_json_FOUND)
+
+# xxHash is used as a header (XXH_INLINE_ALL), in base/hash.cpp alone.
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+firth_need(xxHash libxxhash-dev IF XXHASH_INCLUDE_DIR)
+
+# Only the Khronos headers: drivers are loaded at run time.
+find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h)
+firth_need("The OpenCL headers" opencl-c-headers IF OPENCL_INCLUDE_DIR)
 
 if(FIRTH_WITH_SNDFILE)
   find_path(SNDFILE_INCLUDE_DIR sndfile.h)
   find_library(SNDFILE_LIBRARY sndfile)
-  if(NOT SNDFILE_INCLUDE_DIR OR NOT SNDFILE_LIBRARY)
-    message(FATAL_ERROR "libsndfile is missing: install libsndfile1-dev, or do without WAV files "
-                        "by adding -DFIRTH_WITH_SNDFILE=OFF")
-  endif()
+  firth_need(libsndfile libsndfile1-dev IF SNDFILE_INCLUDE_DIR SNDFILE_LIBRARY
+             OPTION FIRTH_WITH_SNDFILE)
 endif()
 
-# xxHash is used as a header (XXH_INLINE_ALL), in base/hash.cpp alone.
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-
-# Only the Khronos headers: drivers are loaded at run time.
-find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
-
-# matio is loaded at run time, by the name of the version whose header was compiled.
 if(FIRTH_WITH_MATIO)
   find_path(MATIO_INCLUDE_DIR matio.h)
   find_library(MATIO_LIBRARY matio)
-  if(NOT MATIO_INCLUDE_DIR OR NOT MATIO_LIBRARY)
-    message(FATAL_ERROR "matio is missing: install libmatio-dev, or set -DFIRTH_WITH_MATIO=OFF")
-  endif()
+  firth_need(matio libmatio-dev IF MATIO_INCLUDE_DIR MATIO_LIBRARY OPTION FIRTH_WITH_MATIO)
+endif()
+
+if(FIRTH_BUILD_TESTS)
+  find_package(GTest QUIET)
+  firth_need(GoogleTest libgtest-dev IF GTest_FOUND OPTION FIRTH_BUILD_TESTS)
+endif()
+
+if(FIRTH_BUILD_PYTHON)
+  # CMake knows the stable ABI from 3.26 on, and scikit-build-core brings it to older ones.
+  find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+  firth_need("Python 3.11 or later, with its headers" python3-dev IF Python_FOUND)
+endif()
+
+firth_stop_if_missing()
+
+# matio is loaded at run time, by the name of the version whose header was compiled.
+if(FIRTH_WITH_MATIO)
   file(REAL_PATH ${MATIO_LIBRARY} matio_file)
   string(REGEX REPLACE "^.*/(.+\\.so\\.[0-9]+)[.0-9]*$" "\\1" MATIO_RUNTIME_NAME ${matio_file})
+endif()
+
+# nanobind is a Python package, so the interpreter knows where it is.
+if(FIRTH_BUILD_PYTHON)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                  OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind CONFIG QUIET HINTS ${nanobind_folder})
+  if(NOT nanobind_FOUND)
+    message(FATAL_ERROR "nanobind is missing: run `${Python_EXECUTABLE} -m pip install nanobind`")
+  endif()
 endif()

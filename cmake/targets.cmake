@@ -23,7 +23,10 @@ function(firth_add_layer name)
   add_library(firth_${name} STATIC ${arg_SOURCES})
   add_library(firth::${name} ALIAS firth_${name})
   firth_configure_target(firth_${name})
-  set_target_properties(firth_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(firth_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME ${name})
+  set_property(GLOBAL APPEND PROPERTY FIRTH_LAYERS firth_${name})
+  # A project that takes firth in and names no build type would otherwise get it unoptimised.
+  target_compile_options(firth_${name} PRIVATE $<$<AND:$<CONFIG:>,$<CXX_COMPILER_ID:GNU,Clang>>:-O3>)
   target_include_directories(firth_${name}
                              PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              PRIVATE ${PROJECT_SOURCE_DIR}/src)

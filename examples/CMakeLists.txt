@@ -21,3 +21,8 @@ firth_embed_kernels(example_transpose FILES transpose.cl)
 firth_add_example(heat firth::schedule)
 
 firth_add_example(live_filter firth::dsp)
+
+# The cross-build for Windows stops at the filter.
+if(NOT CMAKE_CROSSCOMPILING)
+  firth_add_example(filter_recording firth::pipeline)
+endif()

@@ -1,0 +1,21 @@
+// The parts of firth._core. Each has its stub in firth/_core.pyi, and its public face, with the
+// defaults and docstrings, in the package beside that.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "firth/design.hpp"
+
+namespace firth::python {
+
+namespace nb = nanobind;
+
+void bind_design(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_fir(nb::module_& module);
+void bind_opencl(nb::module_& module);
+
+/// From the keywords of firth.design(). Any others are ignored.
+[[nodiscard]] DesignOptions design_options(const nb::dict& options);
+
+}  // namespace firth::python

@@ -1,0 +1,58 @@
+"""Streaming multi-channel FIR filtering, on CPU cores and any OpenCL GPU.
+
+    taps = firth.design(rate=1000, band=(1, 40))
+    y = firth.filter(x, taps)
+    firth.filter_file("in.edf", "out.edf", band=(1, 40))
+
+The adapters are imported by name: firth.mne, firth.spikeinterface and firth.dask.
+"""
+
+from firth import _core
+from firth._errors import BuildError, DeviceError, FirthWarning
+from firth._filter import filter
+from firth._fir import Fir
+from firth._jobs import (
+    ChannelSummary,
+    FileResult,
+    FilterSummary,
+    Summary,
+    filter_file,
+    filter_files,
+)
+from firth._large import filter_into
+from firth._opencl import Device, Kernel, Local, devices
+from firth._recording import Channel, Recording, Samples, Segment, read
+from firth._taps import anti_alias, design, read_taps
+
+__version__ = _core.VERSION
+
+__all__ = [
+    "BuildError",
+    "Channel",
+    "ChannelSummary",
+    "Device",
+    "DeviceError",
+    "FileResult",
+    "FilterSummary",
+    "Fir",
+    "FirthWarning",
+    "Kernel",
+    "Local",
+    "Recording",
+    "Samples",
+    "Segment",
+    "Summary",
+    "anti_alias",
+    "design",
+    "devices",
+    "filter",
+    "filter_file",
+    "filter_files",
+    "filter_into",
+    "read",
+    "read_taps",
+]
+
+# Tracebacks, help() and pickles then use the public names, which outlast the private modules.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,171 @@
+"""Filtering recordings from file to file, as the command does."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from firth import _core
+from firth._arrays import as_taps
+from firth._errors import in_keywords, warn
+from firth._options import JobOptions, PathLike, refuse_unknown
+from firth._recording import as_picks, type_name
+
+
+@dataclass(frozen=True)
+class FilterSummary:
+    """The filter that the channels of one rate went through. Delays are in input frames."""
+
+    channels: list[int]
+    rate: float | None
+    taps: int
+    delay: float
+    delay_removed: int
+    device: str
+    precision: str
+
+
+@dataclass(frozen=True)
+class ChannelSummary:
+    """What became of one channel. A trigger's changes can be lost to decimation."""
+
+    name: str
+    treatment: Literal["filtered", "copied", "left_out"]
+    clipped: int
+    not_finite: int
+    lost_changes: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a job did. `format` and `samples` are the input's, and `files` are those written."""
+
+    format: str
+    files: list[Path]
+    description: str
+    filters: list[FilterSummary]
+    channels: list[ChannelSummary]
+    segments: int
+    samples: int
+    seconds: float
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class FileResult:
+    """What became of one of many recordings: a summary of its job, or the reason for none."""
+
+    input: Path
+    output: Path
+    outcome: Literal["done", "skipped", "failed"]
+    summary: Summary | None
+    reason: str
+
+
+def filter_file(source: PathLike, target: PathLike, **options: Unpack[JobOptions]) -> Summary:
+    """Filters one recording into another, as `firth filter` does, without loading it into memory.
+
+    The extension of `target` picks its format: the source's own, .npy or .csv. The source is never
+    changed, and the target appears whole or, after an error or Ctrl-C, not at all.
+
+    Parameters
+    ----------
+    band, highpass, lowpass, bandstop, notch, method, transition, length, window, order
+        Cut-offs, as for design(). They are designed for each rate in the recording.
+    taps, taps_scale
+        Instead, an array or a name for read_taps(), and a factor for them.
+    phase, pad
+        As for filter(). Unless given, the phase is "zero" for cut-offs and "causal" for taps.
+    decimate
+        Keeps every Mth frame. With no filter given, it designs its own low-pass.
+    align_adc, reference
+        Aligns a Neuropixels probe's channels in time; subtracts their "median" or "mean".
+    pick, skip
+        Channels to filter or to copy unfiltered: names, numbers from 0, or ranges as in "0-31".
+    channels, dtype, rate, layout
+        What a file without a header holds. It is "interleaved" unless said to be "planar".
+    out_dtype
+        Of raw, .npy or .csv output.
+    overwrite
+        Whether to replace files that exist.
+    report
+        Where to write an HTML page about the job.
+    device, threads, precision
+        As for filter().
+    progress
+        Called after each block with the samples done and the total, which for a pipe is None. An
+        exception from it cancels the job.
+    """
+    summary = _summary(_core.filter_file(source, target, job_values(options)))
+    warn(summary.warnings)
+    return summary
+
+
+def filter_files(
+    sources: Iterable[PathLike],
+    folder: PathLike,
+    *,
+    skip_existing: bool = False,
+    **options: Unpack[JobOptions],
+) -> list[FileResult]:
+    """Filters each recording into `folder` under its own name, and returns a result for each.
+
+    One that fails gives a warning, and does not stop the others. A recording that is named again,
+    as by another of its files, is skipped; with `skip_existing`, so is one whose output is there.
+    No output replaces an input or another output. The options are those of filter_file().
+    """
+    values = job_values(options) | {"skip_existing": skip_existing}
+    results = [file_result(each) for each in _core.filter_files(as_paths(sources), folder, values)]
+    warn_of(results)
+    return results
+
+
+def as_paths(sources: Iterable[PathLike]) -> list[Path]:
+    if isinstance(sources, str | os.PathLike):
+        raise TypeError("sources must be a list of recordings; filter_file() takes one")
+    return [Path(source) for source in sources]
+
+
+def job_values(options: JobOptions) -> dict[str, Any]:
+    """As firth._core takes them."""
+    refuse_unknown(options, JobOptions.__annotations__)
+    values: dict[str, Any] = dict(options)
+    taps = values.pop("taps", None)
+    if isinstance(taps, str | os.PathLike):
+        values["taps_file"] = taps
+    elif taps is not None:
+        values["taps"] = np.atleast_2d(as_taps(taps))
+    for key in ("dtype", "out_dtype"):
+        values[key] = type_name(values.get(key))
+    for key in ("pick", "skip"):
+        # As a range, a number is not taken for a channel whose name is that number.
+        picks = as_picks(values.get(key))
+        values[key] = [item if isinstance(item, str) else f"{item}-{item}" for item in picks or ()]
+    if options.get("pick") is not None and not values["pick"]:
+        raise ValueError("pick names no channel")
+    return values
+
+
+def file_result(values: dict[str, Any]) -> FileResult:
+    summary = values["summary"] and _summary(values["summary"])
+    reason = in_keywords(values["reason"])
+    return FileResult(values["input"], values["output"], values["outcome"], summary, reason)
+
+
+def warn_of(results: Iterable[FileResult]) -> None:
+    for result in results:
+        if result.summary:
+            warn(f"{result.input}: {text}" for text in result.summary.warnings)
+        elif result.outcome == "failed":
+            warn([f"{result.input} was not filtered: {result.reason}"])
+
+
+def _summary(values: dict[str, Any]) -> Summary:
+    parts: dict[str, Any] = {
+        "filters": [FilterSummary(**each) for each in values["filters"]],
+        "channels": [ChannelSummary(**each) for each in values["channels"]],
+    }
+    return Summary(**values | parts)

@@ -1,0 +1,177 @@
+"""Reading recordings as arrays."""
+
+import operator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from firth import _core
+from firth._arrays import Array
+from firth._errors import warn
+from firth._options import PathLike, Picks, RawOptions, refuse_unknown
+from firth._turns import Turns
+
+_READ_STEP_SAMPLES = 2**24  # Ctrl-C is acted on between steps.
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One channel of a recording. Its name need not be unique, and its unit may be empty."""
+
+    name: str
+    unit: str
+    kind: Literal["signal", "trigger", "annotation", "unused"]
+    rate: float | None
+    frames: int
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Frames [start, stop) have no gap, and begin `onset` seconds into the recording."""
+
+    start: int
+    stop: int
+    onset: float
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Physical values as channels × frames, with each row's name and unit, and their rate in Hz.
+
+    A missing sample is NaN. `segments` count the frames of `data`; filter each one apart.
+    """
+
+    data: Array
+    names: list[str]
+    units: list[str]
+    rate: float | None
+    segments: list[Segment]
+
+
+class Recording:
+    """A recording on disk, of which only the header has been read.
+
+    It can be EDF, BDF, SpikeGLX, Open Ephys, BrainVision, WFDB, WAV, CSV, .npy or raw samples.
+    `channels`, `dtype`, `rate` and `layout` say what a file without a header holds, as for
+    filter_file(). Threads that share it take turns, and a pickle of it opens the file again.
+
+    Attributes
+    ----------
+    format
+        "EDF+", "SpikeGLX" and so on.
+    files
+        The samples first, and then any side files.
+    channels
+        All of them, in the file's order.
+    """
+
+    def __init__(self, path: PathLike, **raw: Unpack[RawOptions]) -> None:
+        refuse_unknown(raw, RawOptions.__annotations__)
+        self._reader = _core.open_recording(path, {**raw, "dtype": type_name(raw.get("dtype"))})
+        self._reopen = partial(Recording, Path(path).absolute(), **raw)
+        self._turns = Turns()
+        info = self._reader.info()
+        self.format: str = info["format"]
+        self.files: list[Path] = info["files"]
+        self.channels = [Channel(**channel) for channel in info["channels"]]
+        self._records: int = info["records"]
+        self._segments: list[tuple[int, float]] = info["segments"]
+        warn(info["warnings"])
+
+    def read(
+        self,
+        pick: Picks | None = None,
+        start: int | None = None,
+        stop: int | None = None,
+        *,
+        out_dtype: DTypeLike = np.float64,
+    ) -> Samples:
+        """Reads frames [start, stop), which count as in a slice, as float64 or float32.
+
+        `pick` has names or numbers from 0, of channels that share a rate. Unless it is given, they
+        are the signal channels.
+        """
+        indices = self._indices(pick)
+        channels = [self.channels[index] for index in indices]
+        frames = range(channels[0].frames)[start:stop]
+        if np.dtype(out_dtype) not in (np.float32, np.float64):
+            raise TypeError(f"samples are read as float32 or float64, not {np.dtype(out_dtype)}")
+        data = np.empty((len(indices), len(frames)), out_dtype)
+        step = max(_READ_STEP_SAMPLES // len(self.channels), 1)
+        for first in range(0, len(frames), step):
+            with self._turns.lock:
+                self._reader.read(indices, frames.start + first, data[:, first : first + step])
+        names, units = [each.name for each in channels], [each.unit for each in channels]
+        return Samples(data, names, units, channels[0].rate, self._segments_in(frames, channels[0]))
+
+    def __repr__(self) -> str:
+        return f"<firth.Recording {self.files[0]}: {self.format}, {len(self.channels)} channels>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reopen, ()
+
+    def _indices(self, pick: Picks | None) -> list[int]:
+        if (picks := as_picks(pick)) is None:
+            indices = [i for i, channel in enumerate(self.channels) if channel.kind == "signal"]
+        else:
+            indices = [index for item in picks for index in self._find(item)]
+        if not indices:
+            raise ValueError(f"{self.files[0]}: there is no channel to read; name some with pick=")
+        by_length = {self.channels[index].frames: self.channels[index] for index in indices}
+        if len(by_length) > 1:
+            examples = ", ".join(f"'{each.name}' at {each.rate} Hz" for each in by_length.values())
+            raise ValueError(f"{self.files[0]}: has {examples}; choose one rate's with pick=")
+        return indices
+
+    def _find(self, item: str | int) -> list[int]:
+        names = [channel.name for channel in self.channels]
+        found = [index for index, name in enumerate(names) if item in (name, index)]
+        if not found:
+            raise ValueError(
+                f"{self.files[0]}: has no channel {item!r}; give numbers from 0 to "
+                f"{len(names) - 1}, or names: {', '.join(names[:8])}{', …' * (len(names) > 8)}"
+            )
+        return found
+
+    def _segments_in(self, frames: range, channel: Channel) -> list[Segment]:
+        per_record = channel.frames // max(self._records, 1)
+        firsts = [record * per_record for record, _ in self._segments]
+        ends = [*firsts[1:], channel.frames]
+        segments = []
+        for first, end, (_, onset) in zip(firsts, ends, self._segments, strict=True):
+            start, stop = max(first, frames.start), min(end, frames.stop)
+            if start < stop:
+                late = (start - first) / channel.rate if channel.rate else 0
+                segments.append(Segment(start - frames.start, stop - frames.start, onset + late))
+        return segments
+
+
+def read(
+    path: PathLike,
+    pick: Picks | None = None,
+    start: int | None = None,
+    stop: int | None = None,
+    *,
+    out_dtype: DTypeLike = np.float64,
+    **raw: Unpack[RawOptions],
+) -> Samples:
+    """Reads a recording's physical values, names, units and rate: see Recording and its read()."""
+    return Recording(path, **raw).read(pick, start, stop, out_dtype=out_dtype)
+
+
+def as_picks(picks: Picks | None) -> list[str | int] | None:
+    if picks is None:
+        return None
+    items = [picks] if isinstance(picks, str | int | np.integer) else list(picks)
+    if any(isinstance(item, bool | np.bool_) for item in items):
+        raise TypeError("channels are picked by name or number, not by a mask; see np.flatnonzero")
+    return [item if isinstance(item, str) else operator.index(item) for item in items]
+
+
+def type_name(dtype: DTypeLike | None) -> str | None:
+    """Such as "int16". One of the other byte order is spelled so that firth._core refuses it."""
+    return None if dtype is None else str(np.dtype(dtype))

@@ -1,0 +1,70 @@
+"""Feeding the engine in steps, between which Python can act on Ctrl-C.
+
+Samples here are channels × frames. The steps depend only on shapes and layouts, so a rerun on one
+named device gives the same bytes.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from firth import _core
+from firth._arrays import Array, input_type, is_direct
+
+# About a fifth of a second on one core, and enough to keep a GPU's bus full.
+STEP_SAMPLES = 2**26
+
+# Samples that must be copied first go in steps that the cache can hold.
+COPIED_STEP_SAMPLES = 2**20
+
+# Every step filters the history again, so it spans several lengths of the taps.
+LEAST_STEP_IN_TAPS = 4
+
+
+def is_copied(block: Array, out: Array) -> bool:
+    return not (is_direct(block) and is_direct(out)) or np.may_share_memory(block, out)
+
+
+def step_frames(block: Array, out: Array, taps: int) -> int:
+    samples = COPIED_STEP_SAMPLES if is_copied(block, out) else STEP_SAMPLES
+    return max(samples // len(block), LEAST_STEP_IN_TAPS * taps)
+
+
+def safe_to_read(samples: Array, out: Array) -> Array:
+    """`samples`, or a copy if a step's output could land on a later step's input.
+
+    Output never runs ahead of input, so filtering in place needs no copy.
+    """
+    if not np.may_share_memory(samples, out):
+        return samples
+    same_start = samples.__array_interface__["data"][0] == out.__array_interface__["data"][0]
+    in_place = same_start and (samples.strides, samples.itemsize) == (out.strides, out.itemsize)
+    return samples if in_place else samples.copy(order="K")
+
+
+def _write(out: Array, fill: Callable[[Array], int]) -> int:
+    if is_direct(out):
+        return fill(out)
+    staged = np.empty_like(out, input_type(out.dtype))
+    frames = fill(staged)
+    out[...] = staged
+    return frames
+
+
+def _process_step(fir: _core.Fir, block: Array, out: Array) -> int:
+    if not is_direct(block):
+        block = block.astype(input_type(block.dtype))
+    due = out[:, : fir.output_frames(block.shape[1])]
+    return _write(due, lambda target: fir.process(block, target))
+
+
+def process(fir: _core.Fir, block: Array, out: Array, step: int) -> int:
+    """Filters `block` into the first frames of `out`, and returns their number."""
+    written = 0
+    for first in range(0, block.shape[1], step):
+        written += _process_step(fir, block[:, first : first + step], out[:, written:])
+    return written
+
+
+def finish(fir: _core.Fir, out: Array) -> int:
+    return _write(out[:, : fir.tail_frames()], fir.finish)

@@ -1,0 +1,74 @@
+"""Taps: designed from cut-offs, or read from a file."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth import _core
+from firth._options import Method, PathLike, Window
+
+
+def design(
+    rate: float,
+    *,
+    band: Sequence[float] | None = None,
+    highpass: float | None = None,
+    lowpass: float | None = None,
+    bandstop: Sequence[float] | None = None,
+    notch: float | Sequence[float] | None = None,
+    method: Method = "mne",
+    transition: float | Sequence[float] | None = None,
+    length: int | None = None,
+    window: Window | None = None,
+    order: int | None = None,
+) -> NDArray[np.float64]:
+    """Designs a linear-phase filter with an odd number of taps. Frequencies are in Hz.
+
+    A pass band, a band-stop and notches may be given together, and make one filter.
+
+    Parameters
+    ----------
+    rate
+        The sampling rate.
+    band, highpass, lowpass
+        What to pass: between two frequencies, above one, or below one.
+    bandstop, notch
+        What to stop: between two frequencies, or narrowly around each of some.
+    method
+        "mne" gives the taps of MNE's create_filter, and "eeglab" follows pop_eegfiltnew; their
+        cut-offs are the edges of the pass band. "butter" is a Butterworth filter run forward and
+        backward, whose cut-offs are the −6 dB points.
+    transition, length, window
+        The transitions' width (or, for "mne", the lower and the upper one), the number of taps,
+        and the window, which is Hamming unless given. Not for "butter".
+    order
+        Of "butter"; 5 unless given.
+    """
+    options = {
+        "band": band,
+        "highpass": highpass,
+        "lowpass": lowpass,
+        "bandstop": bandstop,
+        "notch": notch,
+        "method": method,
+        "transition": transition,
+        "length": length,
+        "window": window,
+        "order": order,
+    }
+    return _core.design(float(rate), options)
+
+
+def anti_alias(factor: int) -> NDArray[np.float64]:
+    """The low-pass for `decimate=factor`. It passes 80% of the new Nyquist frequency."""
+    return _core.anti_alias({"factor": factor})
+
+
+def read_taps(name: PathLike, *, scale: float | None = None) -> NDArray[np.float64]:
+    """Reads taps from text, .npy, .mat, .fcf, .coe or a C header, and multiplies them by `scale`.
+
+    `name` is "FILE" or "FILE:VARIABLE". Per-channel taps come with a filter in each row. An IIR
+    filter is refused with an OSError.
+    """
+    return _core.read_taps(name, {"scale": scale})
