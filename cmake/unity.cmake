@@ -25,5 +25,12 @@ function(firth_keep_simd_out_of_batches directory)
 endfunction()
 
 if(CMAKE_UNITY_BUILD)
+  # Larger batches save little more, and would leave most cores of a workstation idle.
+  if(NOT DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+    set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
+  endif()
+  # A batch includes its files by their full paths. In __FILE__, those would keep ccache from
+  # serving a clone in another folder.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU,Clang>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>)
   cmake_language(DEFER CALL firth_keep_simd_out_of_batches ${PROJECT_SOURCE_DIR})
 endif()
