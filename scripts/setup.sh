@@ -3,6 +3,12 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# What is slow to make and keyed by its content is kept for every clone: ccache is told to hash no
+# absolute path, and the other caches are in this folder.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+# shellcheck disable=SC2034 # For the scripts that source this one.
+shared_cache=${XDG_CACHE_HOME:-${HOME:-$root/build}/.cache}/firth-development
+
 say() { printf '%s\n' "$*" >&2; }
 
 uses_apt() {
@@ -58,16 +64,30 @@ install_packages() {
     apt-get -qq install --no-install-recommends $missing </dev/null >&2
 }
 
+# locked NAME COMMAND...: waits until no other command of that name is running in this clone.
+locked() (
+  mkdir -p "$root/build/locks"
+  exec 9>"$root/build/locks/$1"
+  if command -v flock >/dev/null; then flock 9; fi
+  "${@:2}" 9>&-
+)
+
+update_venv() {
+  local venv=$root/build/venv requirements=$root/scripts/requirements.txt
+  cmp -s "$requirements" "$venv/requirements.txt" && return
+  say "Installing the Python packages of scripts/requirements.txt into build/venv"
+  python3 -m venv "$venv" &&
+    "$venv/bin/python" -m pip install --quiet --no-compile --requirement "$requirements" >&2 &&
+    cp "$requirements" "$venv/requirements.txt"
+}
+
 # Brings build/venv up to date with requirements.txt, and puts it first on PATH.
 use_python() {
-  local venv=$root/build/venv requirements=$root/scripts/requirements.txt
-  if ! cmp -s "$requirements" "$venv/requirements.txt"; then
-    say "Installing the Python packages of scripts/requirements.txt into build/venv"
-    python3 -m venv "$venv"
-    "$venv/bin/python" -m pip install --quiet --no-compile --requirement "$requirements" >&2
-    cp "$requirements" "$venv/requirements.txt"
-  fi
-  PATH=$venv/bin:$PATH
+  locked venv update_venv
+  PATH=$root/build/venv/bin:$PATH
+  # Modules are compiled when first imported. If that were not kept, each process that imports SciPy
+  # or MNE would spend seconds on it.
+  unset PYTHONDONTWRITEBYTECODE
 }
 
 # quietly COMMAND...: shows the command's output only if it fails.

@@ -4,22 +4,25 @@ The arguments are build folders, whose compile commands are used. A later folder
 units with a file that no earlier one has: the Windows build, for its own files.
 """
 
+import argparse
 import hashlib
 import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ("include", "src", "tests", "bench", "examples")
-PASSES = ROOT / "build" / "tidy-passes"
 CLANG_TIDY = (
-    "clang-tidy-19",
+    # From version 22 on it leaves the system's headers alone, which halves its time.
+    "clang-tidy-22" if shutil.which("clang-tidy-22") else "clang-tidy-19",
     "--quiet",
     f"--config-file={ROOT / '.clang-tidy'}",
     # A unity build includes its .cpp files, so they count as headers.
@@ -46,14 +49,18 @@ class Unit:
         return {Path(name) for name in re.findall(r'#include "(.+)"', self.file.read_text())}
 
     def fingerprint(self) -> str:
-        """Changes with the command and with any file that the unit reads."""
+        """Changes with the command and with any file that the unit reads, but not with the folder
+        that the clone is in."""
         words = shlex.split(self.command)
         del words[words.index("-o") : words.index("-o") + 2]
         rule = subprocess.run([*words, "-M"], cwd=self.build, capture_output=True, text=True).stdout
-        digest = hashlib.sha256(repr((CLANG_TIDY, self.command)).encode())
-        for name in [str(ROOT / ".clang-tidy"), *shlex.split(rule.replace("\\\n", " "))[1:]]:
-            digest.update((self.build / name).read_bytes())
-        return digest.hexdigest()
+        files = [str(ROOT / ".clang-tidy"), *shlex.split(rule.replace("\\\n", " "))[1:]]
+        texts = [word.encode() for word in (*CLANG_TIDY, self.command, *files)]
+        texts += [(self.build / name).read_bytes() for name in files]
+        whole = b"\0".join(texts)
+        for root in (re.escape(str(ROOT)), str(ROOT)):
+            whole = whole.replace(root.encode(), b"")
+        return hashlib.sha256(whole).hexdigest()
 
 
 def read_units(build: Path) -> list[Unit]:
@@ -72,8 +79,8 @@ def embed_kernels(build: Path) -> None:
             subprocess.run(ninja("-t", "commands", "-s", header), shell=True, cwd=build, check=True)
 
 
-def check(unit: Unit) -> bool:
-    passed = PASSES / unit.fingerprint()
+def check(passes: Path, unit: Unit) -> bool:
+    passed = passes / unit.fingerprint()
     if passed.exists():
         return True
     command = [*CLANG_TIDY, "-p", str(unit.build), str(unit.file)]
@@ -85,7 +92,7 @@ def check(unit: Unit) -> bool:
     return True
 
 
-def main(builds: list[Path]) -> int:
+def main(builds: list[Path], passes: Path) -> int:
     unchecked = {path for folder in FOLDERS for path in (ROOT / folder).rglob("*.cpp")}
     units = []
     for build in builds:
@@ -97,13 +104,17 @@ def main(builds: list[Path]) -> int:
     for path in sorted(unchecked):
         print(f"{path.relative_to(ROOT)}: no target compiles this file")
 
-    PASSES.mkdir(parents=True, exist_ok=True)
+    passes.mkdir(parents=True, exist_ok=True)
     units.sort(key=lambda unit: len(unit.sources()), reverse=True)  # The long ones start first.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(check, units)).count(False)
+        failures = list(pool.map(partial(check, passes), units)).count(False)
     print(f"clang-tidy: {len(units)} translation units, {failures} with findings")
     return 1 if failures or unchecked else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main([Path(argument).resolve() for argument in sys.argv[1:]]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("builds", nargs="+", type=Path, metavar="BUILD")
+    parser.add_argument("--passes", required=True, type=Path, help="where passes are remembered")
+    arguments = parser.parse_args()
+    sys.exit(main([build.resolve() for build in arguments.builds], arguments.passes))
