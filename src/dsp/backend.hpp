@@ -31,7 +31,7 @@ struct OwnedRows {
 ///
 /// Those frames exist, and the result depends on nothing but the tile.
 struct Tile {
-  Samples past;   ///< Rows, in the back end's memory or the host's.
+  Samples past;   ///< Rows from allocate(), of this back end or the native one.
   Samples block;  ///< Any samples, or none.
   std::size_t start = 0;
   TapRange taps;

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t forced_shortest_partition = 8;
 
 // Up to this many times the head, all the taps in one tile cost no more than their parts.
-constexpr std::size_t heads_worth_partitioning = 4;
+constexpr std::size_t heads_worth_partitioning = 3;
 
 Samples host_rows_like(const Samples& rows, void* data) {
   return Samples::rows(data, rows.type, rows.channels, rows.frames, rows.frames);

@@ -2,8 +2,8 @@ target_sources(firth_dsp PRIVATE
   fft_plan.cpp
   kernels.cpp
   native_backend.cpp
-  row_filter.cpp
   simd.cpp
+  strand_filter.cpp
   tuning.cpp)
 
 # The kernels keep vectors in arrays, which scalable instruction sets forbid. They use nothing that

@@ -8,6 +8,8 @@
 #define FIRTH_COMPLEX_INL
 #endif
 
+#include <numbers>
+
 #include "dsp/native/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -45,11 +47,7 @@ struct Complex {
   }
 };
 
-// cos(2π·k/16), for k from 0 to 4.
-inline constexpr std::array<double, 5> sixteenths = {
-    1, 0.92387953251128675613, 0.70710678118654752440, 0.38268343236508977173, 0};
-
-/// The DFT of n vectors, lane by lane, for n up to 16. Every index is known when it is compiled.
+/// The DFT of n vectors, lane by lane, for n up to 8. Every index is known when it is compiled.
 template <class Real, std::size_t n>
 HWY_INLINE void dft(std::array<Complex<Real>, n>& z) {
   if constexpr (n > 1) {
@@ -64,14 +62,12 @@ HWY_INLINE void dft(std::array<Complex<Real>, n>& z) {
     dft(odd);
     FIRTH_UNROLL
     for (std::size_t k = 0; k < n / 2; ++k) {
-      // The twiddle is `turn` sixteenths clockwise. A quarter turn only swaps re and im.
-      const std::size_t turn = k * 16 / n;
+      // The twiddle is `turn` eighths clockwise. A quarter turn only swaps re and im.
+      constexpr Real diagonal = std::numbers::sqrt2_v<Real> / 2;
+      const std::size_t turn = k * 8 / n;
       Complex<Real> t = odd[k];
-      if (turn % 4 != 0) {
-        t = t * Complex<Real>::broadcast(static_cast<Real>(sixteenths[turn % 4]),
-                                         static_cast<Real>(-sixteenths[4 - (turn % 4)]));
-      }
-      if (turn < 4) {
+      if (turn % 2 != 0) t = t * Complex<Real>::broadcast(diagonal, -diagonal);
+      if (turn < 2) {
         z[k] = even[k] + t;
         z[k + (n / 2)] = even[k] - t;
       } else {
@@ -92,19 +88,70 @@ HWY_INLINE void inverse_dft(std::array<Complex<Real>, n>& z) {
   for (std::size_t k = 0; k < n; ++k) z[k] = {z[k].im, z[k].re};
 }
 
-template <class Real>
-HWY_INLINE void transpose(std::array<Complex<Real>, lanes<Real>>& z) {
-  Square<Real> re;
-  Square<Real> im;
+template <class Real, std::size_t n>
+HWY_INLINE void transpose(std::array<Complex<Real>, n>& z) {
+  std::array<Vector<Real>, n> re;
+  std::array<Vector<Real>, n> im;
   FIRTH_UNROLL
-  for (std::size_t k = 0; k < lanes<Real>; ++k) {
+  for (std::size_t k = 0; k < n; ++k) {
     re[k] = z[k].re;
     im[k] = z[k].im;
   }
   transpose<Real>(re);
   transpose<Real>(im);
   FIRTH_UNROLL
-  for (std::size_t k = 0; k < lanes<Real>; ++k) z[k] = {re[k], im[k]};
+  for (std::size_t k = 0; k < n; ++k) z[k] = {re[k], im[k]};
+}
+
+enum class Direction : std::uint8_t { forward, inverse };
+
+/// Reduces a polynomial of `radix` terms modulo each factor z − r·ωᵏ, lane by lane, and back.
+template <class Real, std::size_t radix>
+struct Butterfly {
+  using Points = std::array<Complex<Real>, radix>;
+
+  std::array<Complex<Real>, radix - 1> powers;  ///< r, r², …
+
+  /// With the same twiddles in every lane.
+  static HWY_INLINE Butterfly of_part(const Real* twiddles) {
+    Butterfly butterfly;
+    FIRTH_UNROLL
+    for (std::size_t k = 1; k < radix; ++k, twiddles += 2) {
+      butterfly.powers[k - 1] = Complex<Real>::broadcast(twiddles[0], twiddles[1]);
+    }
+    return butterfly;
+  }
+
+  HWY_INLINE void forward(Points& z) const {
+    FIRTH_UNROLL
+    for (std::size_t k = 1; k < radix; ++k) z[k] = z[k] * powers[k - 1];
+    dft(z);
+  }
+
+  HWY_INLINE void inverse(Points& z) const {
+    inverse_dft(z);
+    FIRTH_UNROLL
+    for (std::size_t k = 1; k < radix; ++k) z[k] = z[k].times_conjugate(powers[k - 1]);
+  }
+
+  template <Direction direction>
+  HWY_INLINE void apply(Points& z) const {
+    direction == Direction::forward ? forward(z) : inverse(z);
+  }
+};
+
+template <std::size_t n, class Real>
+HWY_INLINE std::array<Complex<Real>, n> load_points(const Real* from, std::size_t apart) {
+  std::array<Complex<Real>, n> z;
+  FIRTH_UNROLL
+  for (std::size_t k = 0; k != n; ++k) z[k] = Complex<Real>::load(from + (k * apart));
+  return z;
+}
+
+template <class Real, std::size_t n>
+HWY_INLINE void store_points(const std::array<Complex<Real>, n>& z, Real* to, std::size_t apart) {
+  FIRTH_UNROLL
+  for (std::size_t k = 0; k < n; ++k) z[k].store(to + (k * apart));
 }
 
 }  // namespace firth::dsp::native::HWY_NAMESPACE

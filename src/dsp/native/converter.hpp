@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -19,7 +20,7 @@ template <class Real>
   return (divide_up(frames, line) | 1) * line;
 }
 
-/// Moves one stream's samples in host memory to rows and back, as its Coding says.
+/// Moves one stream's samples in host memory to strands and back, as its Coding says.
 ///
 /// Each call takes some neighbouring channels, of which `channel` is the stream's number for the
 /// first. Workers with different numbers may call at the same time.
@@ -29,22 +30,27 @@ class Converter {
   Converter(const Coding& coding, const Kernels<Real>& kernels, std::size_t workers)
       : kernels_(kernels),
         range_(coding.range),
-        zeros_(2 * coding.channels()),
+        zeros_(coding.channels() + kernels.lanes),
         counts_(is_integer(coding.out) ? workers : 0,
                 std::vector<ChannelCounts>(coding.channels())) {
     const std::vector<double> parts = coding.split_baseline();
-    baseline_.assign(parts.begin(), parts.end());
+    for (std::size_t lane = 0; lane < zeros_.size(); ++lane) {
+      const std::size_t channel = std::min(lane, coding.channels() - 1);
+      nearest_.push_back(static_cast<Real>(parts[2 * channel]));
+      rest_.push_back(static_cast<Real>(parts[(2 * channel) + 1]));
+    }
   }
 
-  void gather(const Samples& from, std::size_t channel, Real* rows, std::size_t stride) const {
+  void gather(const Samples& from, std::size_t channel, Strands<Real> to) const {
     if (from.frames == 0) return;
-    kernels_.gather(from.view(), &(from.centred ? zeros_ : baseline_)[2 * channel], rows, stride);
+    const Baselines<Real> own{&nearest_[channel], &rest_[channel]};
+    const Baselines<Real> none{zeros_.data(), zeros_.data()};
+    kernels_.gather(from.view(), from.centred ? none : own, to);
   }
 
-  void scatter(const Real* rows, std::size_t stride, const Samples& to, std::size_t channel,
-               std::size_t worker) {
+  void scatter(Strands<Real> from, const Samples& to, std::size_t channel, std::size_t worker) {
     ChannelCounts* counts = counts_.empty() ? nullptr : &counts_[worker][channel];
-    kernels_.scatter(rows, stride, to.view(), &baseline_[2 * channel], range_, counts);
+    kernels_.scatter(from, to.view(), &nearest_[channel], range_, counts);
   }
 
   /// Adds to `totals` what has been counted since the last call.
@@ -55,7 +61,8 @@ class Converter {
  private:
   Kernels<Real> kernels_;
   IntegerRange range_;
-  std::vector<Real> baseline_;
+  std::vector<Real> nearest_;
+  std::vector<Real> rest_;
   std::vector<Real> zeros_;
   std::vector<std::vector<ChannelCounts>> counts_;  // For each worker.
 };

@@ -1,10 +1,14 @@
 // The shape and constants of the native FFT.
 //
-// The transform treats a block of n points as a polynomial modulo z^n − c, and a radix-4 pass
-// reduces it modulo the four factors z^(n/4) − r, where r⁴ = c. So all the butterflies of a block
-// share three twiddles, and a vector holds neighbouring points with no shuffling. When blocks have
-// shrunk to one vector, a *leaf* twists `lanes` of them, transposes them, and ends with a plain DFT
-// between registers. The spectrum comes out in an order of its own, which a product never notices.
+// A block of n real samples is a polynomial, and overlap-save may multiply those modulo zⁿ + 1 as
+// well as modulo zⁿ − 1, since it drops whatever wraps around. Modulo the factor z^(n/2) − i, the
+// block's second half becomes the imaginary part of its first. So n samples of one channel take a
+// complex transform of n/2 points, with nothing to untangle after it.
+//
+// A radix-4 pass reduces each *part*, a polynomial modulo z^m − c, modulo the four factors
+// z^(m/4) − r, where r⁴ = c. So all the butterflies of a part share three twiddles, and nothing
+// moves between lanes. The last steps are the *leaves*. The spectrum comes out in an order of its
+// own, which a product never notices.
 //
 // Complex points are stored as *elements*: a vector of real parts, then one of imaginary parts.
 #pragma once
@@ -14,47 +18,65 @@
 
 #include "base/aligned_buffer.hpp"
 #include "base/arithmetic.hpp"
+#include "dsp/native/form.hpp"
 
 namespace firth::dsp::native {
 
-/// Enough points for one leaf of the widest vectors.
-inline constexpr std::size_t smallest_fft = 256;
+/// The elements in a leaf of a row: few enough to stay in 16 registers, or in the 32 that come with
+/// 16 lanes. With more lanes than this, each element is first folded in half.
+[[nodiscard]] constexpr std::size_t row_leaf_elements(std::size_t lanes) noexcept {
+  return lanes > 4 ? lanes / 2 : lanes;
+}
+
+/// The fewest samples that make a first pass and whole leaves.
+[[nodiscard]] constexpr std::size_t smallest_fft(Lanes lanes) noexcept {
+  return 32 * lanes.frames();
+}
 
 /// The outputs that each block of overlap-save keeps: a whole number of vectors, and perhaps none.
 [[nodiscard]] constexpr std::size_t fft_step(std::size_t size, std::size_t taps,
-                                             std::size_t lanes) noexcept {
-  return size < taps ? 0 : round_down(size - taps + 1, lanes);
+                                             Lanes lanes) noexcept {
+  return size < taps ? 0 : round_down(size - taps + 1, lanes.frames());
 }
 
 template <class Real>
 class FftPlan {
  public:
-  /// `size` is a power of two, and at least `smallest_fft`.
-  FftPlan(std::size_t size, std::size_t lanes);
+  /// `size` is a power of two, and at least smallest_fft().
+  FftPlan(std::size_t size, Lanes lanes);
 
+  /// The frames in a block.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
-  /// 4 or 8, whichever leaves a whole number of radix-4 passes. This pass has no twiddles.
+  [[nodiscard]] Lanes lanes() const noexcept { return lanes_; }
+
+  /// The samples in a block, which is also the reals in its spectrum.
+  [[nodiscard]] std::size_t reals() const noexcept { return size_ * lanes_.channels(); }
+
+  /// 2 or 4, whichever leaves a whole number of radix-4 passes.
   [[nodiscard]] std::size_t first_radix() const noexcept { return first_radix_; }
 
-  /// For each block of one radix-4 pass, r, r² and r³ as six numbers.
+  /// For each part that a pass starts from, r, r² and r³ as six numbers.
   [[nodiscard]] const Real* twiddles(std::size_t pass) const noexcept {
     return twiddles_[pass].data();
   }
 
-  /// One element for each element of the transform: the factors by which a leaf twists it.
-  [[nodiscard]] const Real* twists() const noexcept { return twists_.as<Real>(); }
+  /// For a row whose elements are folded: an element of twiddles for each pair of them.
+  [[nodiscard]] const Real* fold_twiddles() const noexcept { return fold_twiddles_.as<Real>(); }
 
-  /// Room for the transform, for a padded copy of its input, and for the sum over phases.
-  [[nodiscard]] std::size_t work_size(std::size_t phases) const noexcept {
-    return (phases > 1 ? 6 : 4) * size_;
-  }
+  /// For each leaf of a row: an element of twiddles for each of its points but the first.
+  [[nodiscard]] const Real* leaf_twiddles() const noexcept { return leaf_twiddles_.as<Real>(); }
 
  private:
+  std::vector<double> plan_folds(const std::vector<double>& parts);
+  void plan_leaves(const std::vector<double>& parts);
+
   std::size_t size_;
+  Lanes lanes_;
   std::size_t first_radix_;
   std::vector<std::vector<Real>> twiddles_;
-  AlignedBuffer twists_;
+  AlignedBuffer fold_twiddles_;
+  AlignedBuffer leaf_twiddles_;
 };
 
 }  // namespace firth::dsp::native

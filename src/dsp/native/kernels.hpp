@@ -5,52 +5,81 @@
 #include <string_view>
 
 #include "dsp/coding.hpp"
-#include "dsp/fir/filter_bank.hpp"
 #include "dsp/native/fft_plan.hpp"
+#include "dsp/native/form.hpp"
 #include "dsp/native/lookahead.hpp"
 #include "firth/fir.hpp"
 #include "firth/view.hpp"
 
 namespace firth::dsp::native {
 
-/// Kernels may read this many samples past the end of a row: four of the widest vectors.
+/// Kernels may read this many samples past the end of a row or panel: four of the widest vectors.
 inline constexpr std::size_t row_slack = 64;
 
-/// One channel's share of a tile, as a sum of correlations with no decimation left in them:
+/// A row's or a panel's share of one phase of a tile, which has no decimation left in it. For each
+/// of its channels, it is the correlation
 ///
-///     out[j] = Σp Σk  taps of phase p [k] · in[p·phase_stride + j + k]
+///     Σk  taps[k] · in[j + k],  for each output j.
 ///
-/// The input of each phase is followed by `row_slack` readable samples. `out` may be `in`.
+/// The outputs are the sum of those over the phases, which come in order, and the last writes them.
+/// With several phases, the outputs fit one transform.
 template <class Real>
-struct Row {
-  const Real* in;
-  std::size_t phase_stride;
-  Real* out;
+struct Strand {
+  Form form;
+  const Real* in;  ///< Followed by `row_slack` readable samples.
+  Real* out;       ///< May be `in`.
   std::size_t outputs;
-  Phases phases;
+  std::size_t taps;
+  bool first_phase;
+  bool last_phase;
+  Real* carry;  ///< Kept from phase to phase, if there are several: see StrandFilter::carry_size().
   Upcoming* upcoming;
+};
+
+/// The taps' spectrum.
+template <class Real>
+struct Spectrum {
+  const Real* values;
+  bool shared;  ///< It has one number for all lanes, where otherwise it has a vector.
+};
+
+/// Coding::split_baseline() of some neighbouring channels. After the stream's last, it is repeated
+/// for a vector's length.
+template <class Real>
+struct Baselines {
+  const Real* nearest;
+  const Real* rest;
+};
+
+/// Rows or panels in the host's memory, `stride` samples apart.
+template <class Real>
+struct Strands {
+  Real* data;
+  std::size_t stride;
+  Form form = Form::row;
 };
 
 template <class Real>
 struct Kernels {
   std::size_t lanes;
 
-  /// Converts samples to rows `stride` apart, less each channel's Coding::split_baseline().
-  void (*gather)(ConstView from, const Real* baseline, Real* rows, std::size_t stride);
+  /// Converts samples, less their baselines. Lanes of a last panel that have no channel stay as
+  /// they are.
+  void (*gather)(ConstView from, Baselines<Real> baselines, Strands<Real> to);
 
-  /// Converts rows to samples. Integers get their baseline, and are rounded, saturated and counted.
-  void (*scatter)(const Real* rows, std::size_t stride, View to, const Real* baseline,
-                  const IntegerRange& range, ChannelCounts* counts);
+  /// The reverse. Integers get their baseline, and are rounded, saturated and counted.
+  void (*scatter)(Strands<Real> from, View to, const Real* baselines, const IntegerRange& range,
+                  ChannelCounts* counts);
 
-  /// `taps` holds each phase's taps, phases.length() apart.
-  void (*direct)(const Row<Real>& row, const Real* taps);
+  /// The taps are numbers for a row, and vectors for a panel.
+  void (*direct)(const Strand<Real>& strand, const Real* taps);
 
-  /// Replaces plan.size() samples and as many zeros with their spectrum, in the kernels' own order.
-  void (*transform)(const FftPlan<Real>& plan, Real* spectrum, Real* work);
+  /// Replaces a block with its spectrum, in the kernels' own order.
+  void (*transform)(const FftPlan<Real>& plan, Real* block, Real* work);
 
-  /// `spectra` holds each phase's spectrum. `work` has room for plan.work_size(phases).
-  void (*overlap_save)(const Row<Real>& row, const FftPlan<Real>& plan, const Real* spectra,
-                       Real* work);
+  /// `work` has room for twice plan.reals().
+  void (*overlap_save)(const Strand<Real>& strand, const FftPlan<Real>& plan,
+                       Spectrum<Real> spectrum, Real* work);
 };
 
 /// The kernels for one of simd_targets(), or for the best if `target` is empty.

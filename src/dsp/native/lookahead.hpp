@@ -11,7 +11,7 @@ namespace firth::dsp::native {
 
 /// Walks through the cache lines of samples that will be needed soon.
 ///
-/// Moving samples waits on memory and transforming them does not, so a transform asks for a few of
+/// Moving samples waits on memory and transforming them does not, so a transform asks for one of
 /// these lines at each of its steps, and the two overlap.
 class Lookahead {
  public:
@@ -31,25 +31,42 @@ class Lookahead {
       run_bytes_ *= runs_left_;
       runs_left_ = 1;
     }
-    run_ = reinterpret_cast<std::uintptr_t>(samples.view().data);
-    line_ = round_down(run_, cache_line);
+    step_ = cache_line;
+    start_run(reinterpret_cast<std::uintptr_t>(samples.view().data));
   }
 
-  /// Asks for the next `lines` lines, or as many as are left, to be brought as far as L2.
-  void fetch(std::size_t lines) noexcept {
-    for (; lines > 0 && runs_left_ > 0; --lines) {
-      __builtin_prefetch(reinterpret_cast<const void*>(line_), 0, 2);
-      line_ += cache_line;
-      if (line_ < run_ + run_bytes_) continue;
-      run_ += stride_;
-      line_ = round_down(run_, cache_line);
-      --runs_left_;
+  /// Asks for the next line to be brought as far as L2. This is in the innermost loops, so rather
+  /// than test whether there is one, it asks for the last again.
+  void fetch() noexcept {
+    __builtin_prefetch(reinterpret_cast<const void*>(line_), 0, 2);
+    line_ += step_;
+    if (line_ >= run_end_) [[unlikely]] {
+      next_run();
     }
   }
 
+  void fetch(std::size_t lines) noexcept {
+    for (; lines > 0 && step_ != 0; --lines) fetch();
+  }
+
  private:
-  std::uintptr_t run_ = 0;
-  std::uintptr_t line_ = 0;
+  // Asking for an address that is not mapped would walk the page tables each time.
+  static constexpr char idle = 0;
+
+  void start_run(std::uintptr_t first) noexcept {
+    line_ = round_down(first, cache_line);
+    run_end_ = first + run_bytes_;
+  }
+
+  void next_run() noexcept {
+    if (--runs_left_ > 0) return start_run(run_end_ - run_bytes_ + stride_);
+    line_ -= step_;
+    step_ = 0;
+  }
+
+  std::uintptr_t line_ = reinterpret_cast<std::uintptr_t>(&idle);
+  std::size_t step_ = 0;
+  std::uintptr_t run_end_ = UINTPTR_MAX;
   std::size_t run_bytes_ = 0;
   std::size_t stride_ = 0;  // A negative one wraps around.
   std::size_t runs_left_ = 0;
@@ -59,6 +76,12 @@ class Lookahead {
 struct Upcoming {
   Lookahead in;
   Lookahead out;
+
+  /// Keeps pace with work on this many bytes, which may start and end within lines.
+  void fetch_for(std::size_t bytes) noexcept {
+    in.fetch((bytes / cache_line) + 1);
+    out.fetch((bytes / cache_line) + 1);
+  }
 };
 
 }  // namespace firth::dsp::native

@@ -1,6 +1,7 @@
 // A tile is cut into batches, each a span of outputs in a strip of channels. A worker gathers a
-// batch's input into rows, filters each row in place, and scatters them, all while they are in the
-// cache. Samples that are rows already are read and written where they lie.
+// batch's input into strands, which are rows or panels, filters each in place, and scatters them,
+// all while they are in the cache. With decimation it gathers and filters one phase at a time.
+// Samples that are rows already are read and written where they lie.
 #include "dsp/native/native_backend.hpp"
 
 #include <fmt/core.h>
@@ -12,8 +13,8 @@
 #include "base/sample_dispatch.hpp"
 #include "base/thread_pool.hpp"
 #include "dsp/native/converter.hpp"
-#include "dsp/native/row_filter.hpp"
 #include "dsp/native/simd.hpp"
+#include "dsp/native/strand_filter.hpp"
 #include "dsp/native/tuning.hpp"
 
 namespace firth::dsp::native {
@@ -25,6 +26,21 @@ Samples every_nth(const Samples& samples, std::size_t first, std::size_t step, s
   Samples picked = samples.slice_frames(first, std::min(count, divide_up(left, step)));
   picked.frame_stride *= static_cast<std::ptrdiff_t>(step);
   return picked;
+}
+
+// The frames that one phase's taps meet: those in a tile's past, and then those in its block.
+struct PhaseInput {
+  Samples old;
+  Samples fresh;
+};
+
+PhaseInput input_of(const Tile& tile, Phases phases, std::size_t phase) {
+  const std::size_t count = tile.out.frames + phases.length(phase) - 1;
+  const std::size_t first = tile.start + phase;
+  const Samples old = every_nth(tile.past, first, phases.decimate, count);
+  if (old.frames == count) return {old, {}};
+  const std::size_t next = first + (old.frames * phases.decimate) - tile.past.frames;
+  return {old, every_nth(tile.block, next, phases.decimate, count - old.frames)};
 }
 
 // The batches of one tile, numbered in the order in which their samples lie in memory.
@@ -60,7 +76,7 @@ class NativeBackend final : public Backend {
         scratch_(pool_.threads()) {}
 
   OwnedRows allocate(std::size_t frames) override {
-    const std::size_t stride = row_stride<Real>(frames);
+    const std::size_t stride = row_stride<Real>(frames + row_slack);
     auto memory = std::make_shared<AlignedBuffer>(channels_ * stride * sizeof(Real));
     return {Samples::rows(memory->data(), sample_type_of<Real>, channels_, frames, stride), memory};
   }
@@ -73,11 +89,10 @@ class NativeBackend final : public Backend {
       const std::size_t channel = task * strip;
       const std::size_t count = std::min(strip, channels_ - channel);
       if (coding_->can_hold_rows(to) && to.centred) {
-        converter_.gather(from.slice_channels(channel, count), channel, row(to, channel),
-                          to.channel_stride);
+        converter_.gather(from.slice_channels(channel, count), channel, rows_from(to, channel));
       } else {
-        converter_.scatter(row(from, channel), from.channel_stride,
-                           to.slice_channels(channel, count), channel, worker);
+        converter_.scatter(rows_from(from, channel), to.slice_channels(channel, count), channel,
+                           worker);
       }
     });
   }
@@ -101,9 +116,10 @@ class NativeBackend final : public Backend {
     const bool interleaved = whole.block.is_interleaved() || whole.out.is_interleaved();
     const std::size_t stored_size = std::min(size_of(whole.block.type), size_of(whole.out.type));
     for (std::size_t done = 0; done < whole.out.frames;) {
-      const Cuts cuts = choose_cuts({phases, whole.out.channels, whole.out.frames - done,
-                                     kernels_.lanes, sizeof(Real), interleaved, stored_size},
-                                    algorithm_, pool_.threads());
+      const Cuts cuts =
+          choose_cuts({phases, whole.out.channels, whole.out.frames - done, kernels_.lanes,
+                       sizeof(Real), interleaved, stored_size, suits_panels(whole)},
+                      algorithm_, pool_.threads());
       const Tile tile = whole.slice_outputs(done, cuts.outputs, phases.decimate);
       filter_batches({&tile, phases, cuts, interleaved});
       done += cuts.outputs;
@@ -128,33 +144,54 @@ class NativeBackend final : public Backend {
   // Channels that fill a cache line of the narrowest samples.
   static constexpr std::size_t copy_strip_multiple = 32;
 
+  using Shape = std::pair<Form, std::size_t>;  // With the size of the transform, or 0.
+
   // What the tasks of one tile share.
   struct Job {
-    const RowFilter<Real>* filter;
+    const StrandFilter<Real>* filter;
     Phases phases;
-    std::size_t stride;  // Between gathered rows.
+    Lanes lanes;
+    std::size_t carry;   // From the start of a strand.
+    std::size_t stride;  // From one strand to the next.
   };
 
   static Real* row(const Samples& rows, std::size_t channel) {
     return static_cast<Real*>(rows.view().at(channel, 0));
   }
 
-  const RowFilter<Real>& row_filter(TapRange taps, std::size_t fft_size) {
+  static Strands<Real> rows_from(const Samples& rows, std::size_t channel) {
+    return {row(rows, channel), static_cast<std::size_t>(rows.channel_stride)};
+  }
+
+  // Whether vectors can move the samples to panels and back, and each panel has a filter.
+  [[nodiscard]] bool suits_panels(const Tile& tile) const {
+    const auto moves = [&](const Samples& samples) {
+      return samples.channel_stride == 1 || coding_->can_hold_rows(samples);
+    };
+    return tile.block.is_interleaved() && moves(tile.block) && moves(tile.out) &&
+           (bank_->filters() == 1 || tile.channel % kernels_.lanes == 0);
+  }
+
+  const StrandFilter<Real>& strand_filter(TapRange taps, const Cuts& cuts) {
     const FftPlan<Real>* plan = nullptr;
-    if (fft_size != 0) plan = &plans_.try_emplace(fft_size, fft_size, kernels_.lanes).first->second;
-    return filters_.try_emplace({taps, fft_size}, *bank_, taps, plan, kernels_, pool_)
+    const Shape shape{cuts.lanes.form, cuts.fft_size};
+    if (cuts.fft_size != 0)
+      plan = &plans_.try_emplace(shape, cuts.fft_size, cuts.lanes).first->second;
+    return filters_.try_emplace({taps, shape}, *bank_, taps, cuts.lanes, plan, kernels_, pool_)
         .first->second;
   }
 
   void filter_batches(const Batches& batches) {
     const Phases& phases = batches.phases;
     const Cuts& cuts = batches.cuts;
-    const RowFilter<Real>& filter = row_filter(batches.tile->taps, cuts.fft_size);
-    const std::size_t stride = row_stride<Real>(cuts.span + phases.length() + row_slack);
-    const Job job{&filter, phases, stride};
+    const StrandFilter<Real>& filter = strand_filter(batches.tile->taps, cuts);
+    const std::size_t width = cuts.lanes.channels();
+    const std::size_t carry = row_stride<Real>(((cuts.span + phases.length()) * width) + row_slack);
+    const Job job{&filter, phases, cuts.lanes, carry,
+                  row_stride<Real>(carry + filter.carry_size(cuts.span))};
 
     const std::size_t tasks = divide_up(batches.size(), cuts.batches_per_task);
-    reserve_scratch(tasks, filter.work_size() + (cuts.strip * phases.count() * stride));
+    reserve_scratch(tasks, filter.work_size() + (divide_up(cuts.strip, width) * job.stride));
     pool_.run(tasks, [&](std::size_t task, std::size_t worker) {
       const std::size_t first = task * cuts.batches_per_task;
       const std::size_t end = std::min(first + cuts.batches_per_task, batches.size());
@@ -164,7 +201,7 @@ class NativeBackend final : public Backend {
             index + 1 < end ? index + 1 : (task + pool_.threads()) * cuts.batches_per_task;
         const Tile batch = batches[index];
         const Tile following = next < batches.size() ? batches[next] : batch;
-        filter_batch(job, batch, upcoming(batch, following), worker);
+        filter_batch(job, batch, following, worker);
       }
     });
   }
@@ -177,62 +214,67 @@ class NativeBackend final : public Backend {
   }
 
   // The input of `batch` from its first frame on, if the kernels can read it where it lies.
-  [[nodiscard]] Samples rows_in_place(const Tile& batch) const {
+  [[nodiscard]] Samples rows_in_place(const Job& job, const Tile& batch) const {
     const bool in_past = batch.start < batch.past.frames;
     const Samples& source = in_past ? batch.past : batch.block;
     const std::size_t first = in_past ? batch.start : batch.start - batch.past.frames;
-    const std::size_t frames = batch.out.frames + batch.taps.count - 1 + row_slack;
+    // A past comes from allocate(), and so has its slack. That holds stale samples, which direct
+    // sums drop, but which would change a transform's rounding.
+    const std::size_t slack = in_past && job.filter->is_direct() ? 0 : row_slack;
+    const std::size_t frames = batch.out.frames + batch.taps.count - 1 + slack;
     const bool usable =
         bank_->decimate() == 1 && coding_->are_rows(source) && first + frames <= source.frames;
     return usable ? source.slice_frames(first, frames) : Samples{};
   }
 
-  // Each channel gets a row for each phase, followed by zeros.
-  void gather_phases(const Job& job, const Tile& batch, Real* rows) const {
-    const std::size_t step = job.phases.decimate;
-    const std::size_t channel_stride = job.phases.count() * job.stride;
-    for (std::size_t phase = 0; phase < job.phases.count(); ++phase, rows += job.stride) {
-      const std::size_t count = batch.out.frames + job.phases.length(phase) - 1;
-      const std::size_t first = batch.start + phase;
-      const Samples old = every_nth(batch.past, first, step, count);
-      converter_.gather(old, batch.channel, rows, channel_stride);
-      if (old.frames < count) {
-        const std::size_t next = first + (old.frames * step) - batch.past.frames;
-        converter_.gather(every_nth(batch.block, next, step, count - old.frames), batch.channel,
-                          rows + old.frames, channel_stride);
-      }
-      for (std::size_t i = 0; i < batch.out.channels; ++i) {
-        std::fill_n(rows + (i * channel_stride) + count, row_slack + 1, Real{0});
-      }
+  // Each strand gets its frames, followed by zeros.
+  void gather(const PhaseInput& input, const Tile& batch, Lanes lanes, Strands<Real> to) const {
+    const std::size_t width = lanes.channels();
+    const std::size_t samples = (input.old.frames + input.fresh.frames) * width;
+    Real* strand = to.data;
+    for (std::size_t first = 0; first < batch.out.channels; first += width, strand += to.stride) {
+      // A last panel may have lanes that no channel fills.
+      const std::size_t filled = first + width <= batch.out.channels ? samples : 0;
+      std::fill(strand + filled, strand + samples + row_slack, Real{0});
     }
+    converter_.gather(input.old, batch.channel, to);
+    to.data += input.old.frames * width;
+    converter_.gather(input.fresh, batch.channel, to);
   }
 
-  // Output that is written in place is needed at once, and so fetched a batch earlier.
-  [[nodiscard]] Upcoming upcoming(const Tile& batch, const Tile& following) const {
-    return {Lookahead(following.inputs(bank_->decimate()).second),
-            Lookahead(coding_->can_hold_rows(batch.out) ? following.out : batch.out)};
-  }
-
-  void filter_batch(const Job& job, const Tile& batch, Upcoming upcoming, std::size_t worker) {
+  void filter_batch(const Job& job, const Tile& batch, const Tile& following, std::size_t worker) {
     Real* const work = scratch_[worker].template as<Real>();
-    Real* const rows = work + job.filter->work_size();
-    const std::size_t channel_stride = job.phases.count() * job.stride;
+    const Strands<Real> strands{work + job.filter->work_size(), job.stride, job.lanes.form};
+    const bool rows = job.lanes.form == Form::row;
+    const Samples in_place = rows ? rows_in_place(job, batch) : Samples{};
+    const bool out_in_place = rows && coding_->can_hold_rows(batch.out);
 
-    const Samples in_place = rows_in_place(batch);
-    if (in_place.frames == 0) gather_phases(job, batch, rows);
-    const bool out_in_place = coding_->can_hold_rows(batch.out);
-    for (std::size_t i = 0; i < batch.out.channels; ++i) {
-      Real* const own = rows + (i * channel_stride);
-      job.filter->apply(batch.channel + i,
-                        {.in = in_place.frames == 0 ? own : row(in_place, i),
-                         .phase_stride = job.stride,
-                         .out = out_in_place ? row(batch.out, i) : own,
-                         .outputs = batch.out.frames,
-                         .phases = job.phases,
-                         .upcoming = &upcoming},
-                        work);
+    // Output that is written in place is needed at once, and so fetched a batch earlier.
+    Upcoming upcoming{{}, Lookahead(out_in_place ? following.out : batch.out)};
+    PhaseInput input = input_of(batch, job.phases, 0);
+    for (std::size_t phase = 0; phase < job.phases.count(); ++phase) {
+      if (in_place.frames == 0) gather(input, batch, job.lanes, strands);
+      const bool last = phase + 1 == job.phases.count();
+      input = last ? input_of(following, job.phases, 0) : input_of(batch, job.phases, phase + 1);
+      upcoming.in = Lookahead(input.fresh.frames > 0 ? input.fresh : input.old);
+
+      Real* own = strands.data;
+      for (std::size_t i = 0; i < batch.out.channels;
+           i += job.lanes.channels(), own += job.stride) {
+        job.filter->apply(batch.channel + i, phase,
+                          {.form = job.lanes.form,
+                           .in = in_place.frames == 0 ? own : row(in_place, i),
+                           .out = out_in_place ? row(batch.out, i) : own,
+                           .outputs = batch.out.frames,
+                           .taps = job.phases.length(phase),
+                           .first_phase = phase == 0,
+                           .last_phase = last,
+                           .carry = own + job.carry,
+                           .upcoming = &upcoming},
+                          work);
+      }
     }
-    if (!out_in_place) converter_.scatter(rows, channel_stride, batch.out, batch.channel, worker);
+    if (!out_in_place) converter_.scatter(strands, batch.out, batch.channel, worker);
   }
 
   const Coding* coding_;
@@ -243,8 +285,8 @@ class NativeBackend final : public Backend {
   ThreadPool pool_;
   Converter<Real> converter_;
   std::vector<AlignedBuffer> scratch_;  // For each worker.
-  std::map<std::size_t, FftPlan<Real>> plans_;
-  std::map<std::pair<TapRange, std::size_t>, RowFilter<Real>> filters_;
+  std::map<Shape, FftPlan<Real>> plans_;
+  std::map<std::pair<TapRange, Shape>, StrandFilter<Real>> filters_;
 };
 
 }  // namespace

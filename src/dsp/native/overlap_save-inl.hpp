@@ -1,7 +1,4 @@
-// Overlap-save on one row.
-//
-// A transform takes a *pair* of consecutive blocks of the same channel, as its real and imaginary
-// parts. Real taps keep the two apart, so no channel ever meets another's samples.
+// Overlap-save on one row or panel. No channel ever meets another's samples.
 //
 // Highway includes this file once for each instruction set.
 #if defined(FIRTH_OVERLAP_SAVE_INL) == defined(HWY_TARGET_TOGGLE)
@@ -13,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "dsp/native/fft-inl.hpp"
@@ -22,112 +20,132 @@ HWY_BEFORE_NAMESPACE();
 namespace firth::dsp::native::HWY_NAMESPACE {
 
 template <class Real>
-void transform(const FftPlan<Real>& plan, Real* spectrum, Real* work) {
-  enter(plan, spectrum, spectrum + plan.size(), work);
+void transform(const FftPlan<Real>& plan, Real* block, Real* work) {
+  enter(plan, block, work);
   Upcoming nothing;
-  run<Real>({&plan, work, Product::none, nullptr, nullptr, &nothing});
-  std::copy_n(work, 2 * plan.size(), spectrum);
+  run<Real>({&plan, work, Product::none, {}, nullptr, &nothing});
+  std::copy_n(work, plan.reals(), block);
+}
+
+/// `count` is a whole number of times `vectors` vectors.
+template <std::size_t vectors, class Real>
+HWY_INLINE bool all_finite(const Real* samples, std::size_t count) {
+  // Zero times anything else is NaN.
+  constexpr Tag<Real> d;
+  std::array<Vector<Real>, vectors> sums;
+  sums.fill(hn::Zero(d));
+  for (const Real* const end = samples + count; samples != end;) {
+    FIRTH_UNROLL
+    for (Vector<Real>& sum : sums) {
+      sum = hn::MulAdd(hn::Zero(d), hn::LoadU(d, samples), sum);
+      samples += lanes<Real>;
+    }
+  }
+  FIRTH_UNROLL
+  for (std::size_t i = 1; i < vectors; ++i) sums[0] += sums[i];
+  return hn::AllTrue(d, sums[0] == hn::Zero(d));
 }
 
 template <class Real>
 class OverlapSave {
  public:
-  OverlapSave(const Row<Real>& row, const FftPlan<Real>& plan, const Real* spectra, Real* work)
-      : row_(row),
+  OverlapSave(const Strand<Real>& strand, const FftPlan<Real>& plan, Spectrum<Real> spectrum,
+              Real* work)
+      : strand_(strand),
         plan_(&plan),
-        size_(plan.size()),
-        step_(fft_step(size_, row.phases.length(), lanes<Real>)),
-        spectra_(spectra),
+        channels_(plan.lanes().channels()),
+        step_(fft_step(plan.size(), strand.taps, plan.lanes())),
+        spectrum_(spectrum),
         work_(work),
-        staged_(work + (2 * size_)) {}
+        staged_(work + plan.reals()) {}
 
-  void filter() const {
-    for (std::size_t first = 0; first < row_.outputs; first += 2 * step_) {
-      const std::size_t outputs = std::min(2 * step_, row_.outputs - first);
-      const bool whole = outputs == 2 * step_;
-      convolve(first, outputs, whole ? Input::in_place : Input::padded);
+  void filter_only_phase() const {
+    for (std::size_t first = 0; first < strand_.outputs; first += step_) {
+      const std::size_t outputs = std::min(step_, strand_.outputs - first);
+      const Real* const in = strand_.in + (first * channels_);
+      convolve(outputs == step_ ? in : stage(in, outputs), Product::whole);
 
-      // One input that is not finite spreads to every point of the transform.
-      const bool finite = std::isfinite(work_[0]) && std::isfinite(work_[lanes<Real>]);
-      if (!finite) convolve(first, outputs, Input::cleaned);
+      // One input that is not finite spreads to every point of its channel's transform.
+      const bool finite = all_finite<2>(work_, element<Real>);
+      if (!finite) convolve(clean(stage(in, outputs)), Product::whole);
 
-      Real* const out = whole && finite ? row_.out + first : staged_;
-      leave(*plan_, work_, step_, out, out + step_);
-      if (!finite) spoil(first, outputs);
-      if (out == staged_) std::copy_n(staged_, outputs, row_.out + first);
+      Real* const out = strand_.out + (first * channels_);
+      const bool staged = outputs < step_ || !finite;
+      leave(*plan_, work_, step_ * channels_, staged ? staged_ : out);
+      if (!finite) spoil(in, outputs, staged_);
+      if (staged) std::copy_n(staged_, outputs * channels_, out);
     }
+  }
+
+  // The carry is the sum of the spectra so far, and then for each output, zero or NaN.
+  void filter_one_of_phases() const {
+    const std::size_t outputs = strand_.outputs;
+    Real* const spoiled = strand_.carry + plan_->reals();
+    if (strand_.first_phase) std::fill_n(spoiled, outputs * channels_, Real{0});
+
+    const bool readable = ((outputs + strand_.taps - 1) * channels_) + row_slack >= plan_->reals();
+    const Real* in = readable ? strand_.in : stage(strand_.in, outputs);
+    if (!all_finite<8>(in, plan_->reals())) {
+      spoil(strand_.in, outputs, spoiled);
+      in = clean(stage(strand_.in, outputs));
+    }
+    if (!strand_.last_phase)
+      return convolve(in, strand_.first_phase ? Product::start : Product::add);
+
+    convolve(in, Product::finish);
+    leave(*plan_, work_, step_ * channels_, staged_);
+    std::transform(spoiled, spoiled + (outputs * channels_), staged_, strand_.out, std::plus());
   }
 
  private:
-  enum class Input : std::uint8_t {
-    in_place,
-    padded,   // Copied, and followed by zeros.
-    cleaned,  // The same, with zeros for what is not finite.
-  };
-
-  [[nodiscard]] const Real* input(std::size_t phase, std::size_t first) const {
-    return row_.in + (phase * row_.phase_stride) + first;
+  // Leaves the result in the work, all but its last pass.
+  void convolve(const Real* block, Product product) const {
+    enter(*plan_, block, work_);
+    run<Real>({plan_, work_, product, spectrum_, strand_.carry, strand_.upcoming});
   }
 
-  // Leaves the pair that starts at output `first` in the work, all but its last pass.
-  void convolve(std::size_t first, std::size_t outputs, Input how) const {
-    const std::size_t phases = row_.phases.count();
-    for (std::size_t phase = 0; phase < phases; ++phase) {
-      const Real* const in = input(phase, first);
-      const Real* re = in;
-      if (how != Input::in_place) {
-        stage(in, outputs + row_.phases.length(phase) - 1, how);
-        re = staged_;
-      }
-      enter(*plan_, re, re + step_, work_);
-
-      const bool last = phase + 1 == phases;
-      const Product product = phase == 0 ? (last ? Product::whole : Product::start)
-                                         : (last ? Product::finish : Product::add);
-      run<Real>({.plan = plan_,
-                 .work = work_,
-                 .product = product,
-                 .spectrum = spectra_ + (phase * 2 * size_),
-                 .sum = work_ + (4 * size_),
-                 .upcoming = row_.upcoming});
-    }
+  // A copy of what some outputs need, followed by zeros.
+  Real* stage(const Real* in, std::size_t outputs) const {
+    Real* const end = std::copy_n(in, (outputs + strand_.taps - 1) * channels_, staged_);
+    std::fill(end, staged_ + plan_->reals(), Real{0});
+    return staged_;
   }
 
-  void stage(const Real* in, std::size_t count, Input how) const {
-    std::copy_n(in, count, staged_);
-    std::fill(staged_ + count, staged_ + step_ + size_, Real{0});
-    if (how != Input::cleaned) return;
-    std::replace_if(staged_, staged_ + count, [](Real x) { return !std::isfinite(x); }, Real{0});
+  Real* clean(Real* block) const {
+    std::replace_if(
+        block, block + plan_->reals(), [](Real x) { return !std::isfinite(x); }, Real{0});
+    return block;
   }
 
-  // Sets the staged outputs that a non-finite input reaches to NaN, as a direct sum would.
-  void spoil(std::size_t first, std::size_t outputs) const {
-    for (std::size_t phase = 0; phase < row_.phases.count(); ++phase) {
-      const Real* const in = input(phase, first);
-      const std::size_t taps = row_.phases.length(phase);
-      std::size_t done = 0;
-      for (std::size_t i = 0; i < outputs + taps - 1; ++i) {
-        if (std::isfinite(in[i])) continue;
-        const std::size_t begin = std::max(done, i + 1 - std::min(i + 1, taps));
-        done = std::min(i + 1, outputs);
-        std::fill(staged_ + begin, staged_ + done, std::numeric_limits<Real>::quiet_NaN());
+  // Sets the outputs that a non-finite input reaches to NaN, as a direct sum would.
+  void spoil(const Real* in, std::size_t outputs, Real* out) const {
+    for (std::size_t channel = 0; channel < channels_; ++channel) {
+      std::size_t next = 0;
+      for (std::size_t i = 0; i < outputs + strand_.taps - 1; ++i) {
+        if (std::isfinite(in[(i * channels_) + channel])) continue;
+        next = std::max(next, i + 1 - std::min(i + 1, strand_.taps));
+        for (; next < std::min(i + 1, outputs); ++next) {
+          out[(next * channels_) + channel] = std::numeric_limits<Real>::quiet_NaN();
+        }
       }
     }
   }
 
-  Row<Real> row_;
+  Strand<Real> strand_;
   const FftPlan<Real>* plan_;
-  std::size_t size_;
+  std::size_t channels_;
   std::size_t step_;
-  const Real* spectra_;
+  Spectrum<Real> spectrum_;
   Real* work_;
   Real* staged_;
 };
 
 template <class Real>
-void overlap_save(const Row<Real>& row, const FftPlan<Real>& plan, const Real* spectra,
+void overlap_save(const Strand<Real>& strand, const FftPlan<Real>& plan, Spectrum<Real> spectrum,
                   Real* work) {
-  OverlapSave<Real>(row, plan, spectra, work).filter();
+  const OverlapSave<Real> method(strand, plan, spectrum, work);
+  strand.first_phase&& strand.last_phase ? method.filter_only_phase()
+                                         : method.filter_one_of_phases();
 }
 
 }  // namespace firth::dsp::native::HWY_NAMESPACE

@@ -1,7 +1,9 @@
-// Stored samples to rows and back, in one pass each way: type, baseline, layout and rounding.
+// Stored samples to rows or panels and back, in one pass each way: type, baseline, layout and
+// rounding.
 //
-// Planar samples move a vector at a time, and interleaved ones a transposed square at a time. The
-// edges that those leave, any other strides, and vectors with something to saturate go one by one.
+// Between planar samples and rows, a vector moves at a time. Otherwise a square of them does,
+// transposed if the two sides run across each other. What cannot be covered so, and vectors with
+// something to saturate, go one by one.
 //
 // Highway includes this file once for each instruction set.
 #if defined(FIRTH_TRANSFER_INL) == defined(HWY_TARGET_TOGGLE)
@@ -76,47 +78,93 @@ struct Patch {
   std::size_t channel, channels, frame, frames;
 };
 
+// Where the samples are, on both sides.
+template <class Real, class Stored>
+struct Places {
+  Stored* stored;
+  std::ptrdiff_t channel_stride;
+  std::ptrdiff_t frame_stride;
+  Strands<Real> strands;
+
+  // From the first vector of a square in the strands to each. Where there are fewer rows than
+  // lanes, the last stands in for those that are missing.
+  std::array<std::size_t, lanes<Real>> offsets{};
+
+  template <class AnyView>
+  HWY_INLINE Places(const AnyView& view, Strands<Real> other_side)
+      : stored(static_cast<Stored*>(view.data)),
+        channel_stride(view.channel_stride),
+        frame_stride(view.frame_stride),
+        strands(other_side) {
+    for (std::size_t i = 0; i < lanes<Real>; ++i) {
+      offsets[i] = in_rows() ? std::min(i, view.channels - 1) * strands.stride : i * lanes<Real>;
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE bool in_rows() const { return strands.form == Form::row; }
+
+  [[nodiscard]] HWY_INLINE Stored* sample(std::size_t channel, std::size_t frame) const {
+    return stored + (static_cast<std::ptrdiff_t>(channel) * channel_stride) +
+           (static_cast<std::ptrdiff_t>(frame) * frame_stride);
+  }
+
+  [[nodiscard]] HWY_INLINE Real* real(std::size_t channel, std::size_t frame) const {
+    constexpr std::size_t n = lanes<Real>;
+    if (in_rows()) return strands.data + (channel * strands.stride) + frame;
+    return strands.data + (channel / n * strands.stride) + (frame * n) + (channel % n);
+  }
+
+  [[nodiscard]] HWY_INLINE std::size_t real_step() const { return in_rows() ? 1 : lanes<Real>; }
+};
+
 template <class Real, class Stored>
 struct Gather {
-  ConstView view;
-  const Real* baseline;
-  Real* rows;
-  std::size_t stride;
+  Places<Real, const Stored> at;
+  Baselines<Real> baselines;
 
-  HWY_INLINE const Stored* at(std::size_t channel, std::size_t frame) const {
-    return static_cast<const Stored*>(view.data) +
-           (static_cast<std::ptrdiff_t>(channel) * view.channel_stride) +
-           (static_cast<std::ptrdiff_t>(frame) * view.frame_stride);
-  }
-
-  HWY_INLINE void put(Vector<Real> values, std::size_t channel, std::size_t frame) const {
+  HWY_INLINE void vector(std::size_t channel, std::size_t frame, std::size_t /*done*/) const {
     constexpr Tag<Real> d;
-    const Real* const zero = baseline + (2 * channel);
-    hn::StoreU(values - hn::Set(d, zero[0]) - hn::Set(d, zero[1]), d,
-               rows + (channel * stride) + frame);
+    const Vector<Real> values = load_as<Real>(at.sample(channel, frame));
+    hn::StoreU(
+        values - hn::Set(d, baselines.nearest[channel]) - hn::Set(d, baselines.rest[channel]), d,
+        at.strands.data + (channel * at.strands.stride) + frame);
   }
 
-  HWY_INLINE void vector(std::size_t channel, std::size_t frame) const {
-    put(load_as<Real>(at(channel, frame)), channel, frame);
-  }
-
-  HWY_INLINE void square(std::size_t channel, std::size_t frame) const {
+  template <Layout layout>
+  HWY_INLINE void square(std::size_t channel, std::size_t frame, Patch /*fresh*/) const {
+    constexpr Tag<Real> d;
+    const Stored* from = at.sample(channel, frame);
     Square<Real> values;
     FIRTH_UNROLL
-    for (std::size_t i = 0; i < lanes<Real>; ++i) values[i] = load_as<Real>(at(channel, frame + i));
-    transpose<Real>(values);
+    for (Vector<Real>& value : values) {
+      value = load_as<Real>(from);
+      from += layout == Layout::planar ? at.channel_stride : at.frame_stride;
+    }
+    if (layout == Layout::planar) transpose<Real>(values);
+    const Vector<Real> nearest = hn::LoadU(d, baselines.nearest + channel);
+    const Vector<Real> rest = hn::LoadU(d, baselines.rest + channel);
     FIRTH_UNROLL
-    for (std::size_t i = 0; i < lanes<Real>; ++i) put(values[i], channel + i, frame);
+    for (Vector<Real>& value : values) value = value - nearest - rest;
+    if (layout == Layout::interleaved && at.in_rows()) transpose<Real>(values);
+
+    // Backwards, so that a row which stands in for others gets its own samples last.
+    Real* const to = at.real(channel, frame);
+    FIRTH_UNROLL
+    for (std::size_t i = lanes<Real>; i > 0; --i)
+      hn::StoreU(values[i - 1], d, to + at.offsets[i - 1]);
   }
 
-  void samples(Patch patch) const {
+  HWY_NOINLINE void samples(Patch patch) const {
     using Wide = std::conditional_t<has_vector_form<Real, Stored>, Real, Stored>;
     for (std::size_t channel = patch.channel; channel < patch.channel + patch.channels; ++channel) {
-      Real* HWY_RESTRICT row = rows + (channel * stride);
-      const Wide zero = baseline[2 * channel];
-      const Wide rest = baseline[(2 * channel) + 1];
+      const Stored* const from = at.sample(channel, 0);
+      Real* HWY_RESTRICT to = at.real(channel, 0);
+      const Wide nearest = baselines.nearest[channel];
+      const Wide rest = baselines.rest[channel];
       for (std::size_t frame = patch.frame; frame < patch.frame + patch.frames; ++frame) {
-        row[frame] = static_cast<Real>(static_cast<Wide>(*at(channel, frame)) - zero - rest);
+        const auto value =
+            static_cast<Wide>(from[static_cast<std::ptrdiff_t>(frame) * at.frame_stride]);
+        to[frame * at.real_step()] = static_cast<Real>(value - nearest - rest);
       }
     }
   }
@@ -124,27 +172,12 @@ struct Gather {
 
 template <class Real, class Stored>
 struct Scatter {
-  View view;
-  const Real* baseline;
-  const Real* rows;
-  std::size_t stride;
+  Places<Real, Stored> at;
+  const Real* baselines;
   IntegerRange range;
   ChannelCounts* counts;
 
   static constexpr bool rounds = std::is_integral_v<Stored>;
-
-  HWY_INLINE Stored* at(std::size_t channel, std::size_t frame) const {
-    return static_cast<Stored*>(view.data) +
-           (static_cast<std::ptrdiff_t>(channel) * view.channel_stride) +
-           (static_cast<std::ptrdiff_t>(frame) * view.frame_stride);
-  }
-
-  HWY_INLINE Vector<Real> get(std::size_t channel, std::size_t frame) const {
-    constexpr Tag<Real> d;
-    const Vector<Real> values = hn::LoadU(d, rows + (channel * stride) + frame);
-    if constexpr (rounds) return values + hn::Set(d, baseline[2 * channel]);
-    return values;
-  }
 
   // False for NaN. The comparisons are strict since float32 rounds the limits of int32 outwards.
   HWY_INLINE hn::Mask<Tag<Real>> inside(Vector<Real> values) const {
@@ -153,33 +186,41 @@ struct Scatter {
                    values < hn::Set(d, static_cast<Real>(range.high)));
   }
 
-  HWY_INLINE void vector(std::size_t channel, std::size_t frame) const {
-    const Vector<Real> values = get(channel, frame);
-    if (rounds && HWY_UNLIKELY(!hn::AllTrue(Tag<Real>(), inside(values)))) {
-      samples({channel, 1, frame, lanes<Real>});
+  HWY_INLINE void vector(std::size_t channel, std::size_t frame, std::size_t done) const {
+    constexpr Tag<Real> d;
+    Vector<Real> values = hn::LoadU(d, at.strands.data + (channel * at.strands.stride) + frame);
+    if constexpr (rounds) values += hn::Set(d, baselines[channel]);
+    if (rounds && HWY_UNLIKELY(!hn::AllTrue(d, inside(values)))) {
+      samples({channel, 1, done, frame + lanes<Real> - done});
     } else {
-      store_as<Real>(values, at(channel, frame));
+      store_as<Real>(values, at.sample(channel, frame));
     }
   }
 
-  HWY_INLINE void square(std::size_t channel, std::size_t frame) const {
+  template <Layout layout>
+  HWY_INLINE void square(std::size_t channel, std::size_t frame, Patch fresh) const {
+    constexpr Tag<Real> d;
+    const Real* const from = at.real(channel, frame);
     Square<Real> values;
     FIRTH_UNROLL
-    for (std::size_t i = 0; i < lanes<Real>; ++i) values[i] = get(channel + i, frame);
+    for (std::size_t i = 0; i < lanes<Real>; ++i) values[i] = hn::LoadU(d, from + at.offsets[i]);
+    if (layout == Layout::interleaved && at.in_rows()) transpose<Real>(values);
     if constexpr (rounds) {
-      auto all_inside = inside(values[0]);
+      auto all_inside = hn::FirstN(d, lanes<Real>);
       FIRTH_UNROLL
-      for (std::size_t i = 1; i < lanes<Real>; ++i) {
-        all_inside = hn::And(all_inside, inside(values[i]));
+      for (Vector<Real>& value : values) {
+        value += hn::LoadU(d, baselines + channel);
+        all_inside = hn::And(all_inside, inside(value));
       }
-      if (HWY_UNLIKELY(!hn::AllTrue(Tag<Real>(), all_inside))) {
-        samples({channel, lanes<Real>, frame, lanes<Real>});
-        return;
-      }
+      if (HWY_UNLIKELY(!hn::AllTrue(d, all_inside))) return samples(fresh);
     }
-    transpose<Real>(values);
+    if (layout == Layout::planar) transpose<Real>(values);
+    Stored* to = at.sample(channel, frame);
     FIRTH_UNROLL
-    for (std::size_t i = 0; i < lanes<Real>; ++i) store_as<Real>(values[i], at(channel, frame + i));
+    for (const Vector<Real>& value : values) {
+      store_as<Real>(value, to);
+      to += layout == Layout::planar ? at.channel_stride : at.frame_stride;
+    }
   }
 
   HWY_INLINE Stored convert(Real value, std::size_t channel) const {
@@ -188,7 +229,7 @@ struct Scatter {
       ++counts[channel].not_finite;
       return static_cast<Stored>(range.missing);
     }
-    const double whole = std::rint(value + baseline[2 * channel]);
+    const double whole = std::rint(value + baselines[channel]);
     const double held = std::clamp<double>(whole, range.low, range.high);
     if (held != whole) ++counts[channel].clipped;
     return static_cast<Stored>(held);
@@ -196,71 +237,117 @@ struct Scatter {
 
   HWY_NOINLINE void samples(Patch patch) const {
     for (std::size_t channel = patch.channel; channel < patch.channel + patch.channels; ++channel) {
-      const Real* HWY_RESTRICT row = rows + (channel * stride);
+      const Real* HWY_RESTRICT from = at.real(channel, 0);
       for (std::size_t frame = patch.frame; frame < patch.frame + patch.frames; ++frame) {
-        *at(channel, frame) = convert(row[frame], channel);
+        *at.sample(channel, frame) = convert(from[frame * at.real_step()], channel);
       }
     }
   }
 };
 
-// Visits every sample of a Gather's or Scatter's view once, in the largest steps that fit.
-template <class Real, class Stored, class Mover>
-HWY_INLINE void walk(const Mover& given) {
-  const Mover mover = given;  // Vector stores may alias anything but a copy of our own.
-  const auto& view = mover.view;
-  constexpr std::size_t n = lanes<Real>;
-  const std::size_t frames = round_down(view.frames, n);
-  std::size_t channels = 0;  // Those whose first `frames` frames are done.
+// The walks cover a Gather's or Scatter's first channels and frames: at least a vector of frames. A
+// last step that would overshoot goes back over some samples instead, and says which are fresh.
 
-  if constexpr (has_vector_form<Real, Stored>) {
-    if (view.frame_stride == 1) {
-      for (; channels < view.channels; ++channels) {
-        for (std::size_t frame = 0; frame < frames; frame += n) mover.vector(channels, frame);
-      }
-    } else if (view.channel_stride == 1) {
-      channels = round_down(view.channels, n);
-      const auto frame_bytes = view.frame_stride * static_cast<std::ptrdiff_t>(sizeof(Stored));
-      for (std::size_t frame = 0; frame < frames; frame += n) {
-        for (std::size_t channel = 0; channel < channels; channel += n) {
-          if (channel * sizeof(Stored) % cache_line == 0 || channel + n == channels) {
-            FIRTH_UNROLL
-            for (std::size_t i = 0; i < n; ++i) {
-              prefetch(mover.at(channel + n - 1, frame + i), prefetch_frames * frame_bytes);
-            }
-          }
-          mover.square(channel, frame);
-        }
-      }
+template <class Real, class Mover>
+HWY_INLINE void walk_vectors(const Mover& mover, std::size_t channels, std::size_t frames) {
+  constexpr std::size_t n = lanes<Real>;
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    std::size_t frame = 0;
+    for (; frame + n <= frames; frame += n) mover.vector(channel, frame, frame);
+    if (frame < frames) mover.vector(channel, frames - n, frame);
+  }
+}
+
+template <class Real, class Mover>
+HWY_INLINE void walk_planar_squares(const Mover& mover, std::size_t channels, std::size_t frames) {
+  constexpr std::size_t n = lanes<Real>;
+  for (std::size_t channel = 0; channel < channels; channel += n) {
+    for (std::size_t frame = 0; frame < frames; frame += n) {
+      mover.template square<Layout::planar>(channel, std::min(frame, frames - n),
+                                            {channel, n, frame, std::min(n, frames - frame)});
     }
   }
-  given.samples({0, channels, frames, view.frames - frames});
-  given.samples({channels, view.channels - channels, 0, view.frames});
+}
+
+template <class Real, class Stored, class Mover>
+HWY_INLINE void walk_interleaved_squares(const Mover& mover, std::size_t channels,
+                                         std::size_t frames) {
+  constexpr std::size_t n = lanes<Real>;
+  const auto frame_bytes = mover.at.frame_stride * static_cast<std::ptrdiff_t>(sizeof(Stored));
+  const std::size_t last = std::max(channels, n) - n;
+  for (std::size_t frame = 0; frame < frames; frame += n) {
+    const std::size_t first_frame = std::min(frame, frames - n);
+    for (std::size_t channel = 0; channel < channels; channel += n) {
+      const std::size_t count = std::min(n, channels - channel);
+      if (channel * sizeof(Stored) % cache_line == 0 || channel >= last) {
+        const Stored* const edge = mover.at.sample(channel + count - 1, first_frame);
+        FIRTH_UNROLL
+        for (std::ptrdiff_t i = 0; i < std::ptrdiff_t{n}; ++i) {
+          prefetch(edge, (prefetch_frames + i) * frame_bytes);
+        }
+      }
+      mover.template square<Layout::interleaved>(
+          std::min(channel, last), first_frame,
+          {channel, count, frame, std::min(n, frames - frame)});
+    }
+  }
+}
+
+// Visits every sample of a view, in the largest steps that fit.
+template <class Real, class Stored, class Mover>
+HWY_INLINE void walk(const Mover& given, ConstView view) {
+  constexpr std::size_t n = lanes<Real>;
+  std::size_t channels = 0;  // Those whose first `frames` frames are done.
+  std::size_t frames = view.frames;
+
+  if constexpr (has_vector_form<Real, Stored>) {
+    const Mover mover = given;  // Vector stores may alias anything but a copy of our own.
+    const bool rows = mover.at.in_rows();
+    if (frames < n) {
+      channels = 0;
+    } else if (view.frame_stride == 1 && rows) {
+      channels = view.channels;
+      walk_vectors<Real>(mover, channels, frames);
+    } else if (view.channel_stride == 1) {
+      channels = rows && view.channels >= n ? view.channels : round_down(view.channels, n);
+      if (rows && view.channels < n && frames >= 2 * n &&
+          view.frame_stride == static_cast<std::ptrdiff_t>(view.channels)) {
+        // Each vector runs on into later frames, which then overwrite what it has left in them.
+        channels = view.channels;
+        frames = round_down(frames - n, n);
+      }
+      walk_interleaved_squares<Real, Stored>(mover, channels, frames);
+    } else if constexpr (std::is_same_v<Stored, Real>) {
+      channels = view.frame_stride == 1 ? round_down(view.channels, n) : 0;
+      walk_planar_squares<Real>(mover, channels, frames);
+    }
+  }
+  if (frames < view.frames) given.samples({0, channels, frames, view.frames - frames});
+  if (channels < view.channels) given.samples({channels, view.channels - channels, 0, view.frames});
 }
 
 template <class Real, class Stored>
-void gather_as(ConstView from, const Real* baseline, Real* rows, std::size_t stride) {
-  walk<Real, Stored>(Gather<Real, Stored>{from, baseline, rows, stride});
+void gather_as(ConstView from, Baselines<Real> baselines, Strands<Real> to) {
+  walk<Real, Stored>(Gather<Real, Stored>{{from, to}, baselines}, from);
 }
 
 template <class Real, class Stored>
-void scatter_as(const Real* rows, std::size_t stride, View to, const Real* baseline,
-                const IntegerRange& range, ChannelCounts* counts) {
-  walk<Real, Stored>(Scatter<Real, Stored>{to, baseline, rows, stride, range, counts});
+void scatter_as(Strands<Real> from, View to, const Real* baselines, const IntegerRange& range,
+                ChannelCounts* counts) {
+  walk<Real, Stored>(Scatter<Real, Stored>{{to, from}, baselines, range, counts}, to);
 }
 
 template <class Real>
-void gather(ConstView from, const Real* baseline, Real* rows, std::size_t stride) {
-  with_sample_type(from.type, [&]<class Stored>(Stored) {
-    gather_as<Real, Stored>(from, baseline, rows, stride);
-  });
+void gather(ConstView from, Baselines<Real> baselines, Strands<Real> to) {
+  with_sample_type(from.type,
+                   [&]<class Stored>(Stored) { gather_as<Real, Stored>(from, baselines, to); });
 }
 
 template <class Real>
-void scatter(const Real* rows, std::size_t stride, View to, const Real* baseline,
-             const IntegerRange& range, ChannelCounts* counts) {
+void scatter(Strands<Real> from, View to, const Real* baselines, const IntegerRange& range,
+             ChannelCounts* counts) {
   with_sample_type(to.type, [&]<class Stored>(Stored) {
-    scatter_as<Real, Stored>(rows, stride, to, baseline, range, counts);
+    scatter_as<Real, Stored>(from, to, baselines, range, counts);
   });
 }
 

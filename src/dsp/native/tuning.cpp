@@ -12,79 +12,110 @@ namespace firth::dsp::native {
 namespace {
 
 // The model counts cycles for one vector's worth of work, as measured on AVX2.
-constexpr double cycles_per_tap = 0.8;
-constexpr double cycles_per_doubling = 2.25;  // Forward and inverse, for each element.
-constexpr double cycles_per_leaf_element = 22;
-constexpr double cycles_per_transform = 300;
-constexpr double slowdown_past_l1 = 0.12;  // For each doubling of the transform.
-constexpr double slowdown_past_l2 = 0.10;
-constexpr double l1_bytes = 32 << 10;
-constexpr double l2_bytes = 512 << 10;
+constexpr double cycles_per_tap = 0.85;
+constexpr double cycles_per_doubling = 4;  // Forward and inverse, for each element.
+constexpr double cycles_for_radix_2 = 2;   // More than its share.
+constexpr double cycles_per_product = 2;
+constexpr double cycles_per_turn = 18;  // There and back, with the doublings inside an element.
+constexpr double cycles_per_transposition = 3;  // On the way in and out.
+constexpr double cycles_per_transform = 200;
+constexpr double slowdown_past_l2 = 0.12;  // For each doubling of the transform.
+constexpr double l2_bytes = 256 << 10;     // What can be counted on, beside the samples.
 
-// The rows of a strip should stay in L2. But a strip of under `wide_strip` channels wastes part of
+// Beyond this, a panel would gain nothing over rows, and take many times their memory.
+constexpr std::size_t largest_panel_bytes = 1 << 20;
+
+// An interleaved strip should stay in L2. But one of under `wide_strip` channels wastes part of
 // each page that it touches, which costs more than spilling a little into L3; and one narrower than
 // a cache line wastes part of that, which costs more than anything.
-constexpr std::size_t strip_bytes = 256 << 10;
+constexpr std::size_t strip_bytes = 512 << 10;
 constexpr std::size_t wide_strip = 64;
 constexpr std::size_t wide_strip_bytes = 1 << 20;
 constexpr std::size_t largest_strip_bytes = 16 << 20;
 
-// Outputs in a batch, at least: enough for its set-up not to count, and for planar samples to
-// stream.
-constexpr std::size_t planar_span = 8192;
-constexpr std::size_t interleaved_span = 768;
+// Samples in a batch, at least: enough for its set-up not to count, and for samples to stream.
+constexpr std::size_t batch_samples = 3072;
+constexpr std::size_t interleaved_span = 192;
 
 struct Method {
+  Lanes lanes;
   std::size_t fft_size;
   std::size_t outputs;  // Computed at a time.
-  double cycles;        // For that many.
+  double cycles;        // For that many, of one strand.
 
-  [[nodiscard]] double cycles_for(std::size_t count) const {
-    return cycles * static_cast<double>(divide_up(count, outputs));
+  // For `count` outputs of some channels.
+  [[nodiscard]] double cycles_for(std::size_t count, std::size_t channels) const {
+    return cycles * static_cast<double>(divide_up(count, outputs)) *
+           static_cast<double>(divide_up(channels, lanes.channels()));
+  }
+
+  [[nodiscard]] double cycles_for(const TileShape& shape) const {
+    return cycles_for(shape.outputs, shape.channels);
   }
 };
 
-Method direct_method(const TileShape& shape) {
-  return {0, 4 * shape.lanes, 4 * cycles_per_tap * static_cast<double>(shape.phases.taps)};
+// For each vector that goes in and comes out.
+double moving_cycles(const TileShape& shape, Lanes lanes) {
+  const bool crosses = shape.interleaved && lanes.form == Form::row;
+  return crosses ? cycles_per_transposition * static_cast<double>(shape.phases.count() + 1) / 2 : 0;
 }
 
-Method fft_method(const TileShape& shape, std::size_t size) {
-  const double elements = static_cast<double>(size) / static_cast<double>(shape.lanes);
-  const auto bytes = static_cast<double>(6 * size * shape.real_size);  // Work, twists, spectrum.
-  const double slowdown = 1 + (slowdown_past_l1 * std::max(0.0, std::log2(bytes / l1_bytes))) +
-                          (slowdown_past_l2 * std::clamp(std::log2(bytes / l2_bytes), 0.0, 4.0));
+Method direct_method(const TileShape& shape, Lanes lanes) {
+  const double sums = cycles_per_tap * static_cast<double>(shape.phases.taps);
+  return {lanes, 0, 4 * lanes.frames(), 4 * (sums + moving_cycles(shape, lanes))};
+}
+
+Method fft_method(const TileShape& shape, Lanes lanes, std::size_t size) {
+  const bool row = lanes.form == Form::row;
+  const std::size_t elements = size / 2 / lanes.frames();
+  const int doublings = std::countr_zero(elements);
+  // The samples and the work; and for a row, as much again in twiddles and spectrum.
+  const auto bytes = static_cast<double>((row ? 4 : 2) * size * lanes.channels() * shape.real_size);
+  const double slowdown =
+      1 + (slowdown_past_l2 * std::clamp(std::log2(bytes / l2_bytes), 0.0, 5.0));
+  const double per_element = (cycles_per_doubling * doublings) +
+                             (cycles_for_radix_2 * (doublings % 2)) + cycles_per_product +
+                             (row ? cycles_per_turn : 0);
   const double there_and_back =
-      cycles_per_transform +
-      (elements * ((cycles_per_doubling * std::log2(elements)) + cycles_per_leaf_element) *
-       slowdown);
+      cycles_per_transform + (static_cast<double>(elements) * per_element * slowdown);
   // Each phase goes there, and their sum comes back.
-  return {size, 2 * fft_step(size, shape.phases.length(), shape.lanes),
-          there_and_back * static_cast<double>(shape.phases.count() + 1) / 2};
+  return {lanes, size, fft_step(size, shape.phases.length(), lanes),
+          (there_and_back * static_cast<double>(shape.phases.count() + 1) / 2) +
+              (2 * static_cast<double>(elements) * moving_cycles(shape, lanes))};
 }
 
-Method cheapest_method(const TileShape& shape, Algorithm algorithm) {
-  Method best = direct_method(shape);
+Method cheapest_in(Lanes lanes, const TileShape& shape, Algorithm algorithm) {
+  Method best = direct_method(shape, lanes);
   if (algorithm == Algorithm::direct) return best;
   if (algorithm == Algorithm::fft) best.cycles = std::numeric_limits<double>::infinity();
 
-  // Past 16 times the taps, a longer transform has next to no overlap left to save.
+  // Past 32 times the taps, a longer transform has next to no overlap left to save.
   const std::size_t taps = shape.phases.length();
-  const std::size_t largest = std::max(16 * taps, 4 * smallest_fft);
-  for (std::size_t size = std::max(smallest_fft, std::bit_ceil(taps + shape.lanes));
+  const std::size_t largest = std::max(32 * taps, 4 * smallest_fft(lanes));
+  for (std::size_t size = std::max(smallest_fft(lanes), std::bit_ceil(taps + lanes.frames()));
        size <= largest; size *= 2) {
-    const Method method = fft_method(shape, size);
-    if (method.cycles_for(shape.outputs) < best.cycles_for(shape.outputs)) best = method;
+    if (lanes.form == Form::panel && size * lanes.count * shape.real_size > largest_panel_bytes)
+      break;
+    const Method method = fft_method(shape, lanes, size);
+    if (method.cycles_for(shape) < best.cycles_for(shape)) best = method;
     if (method.outputs >= shape.outputs) break;
   }
   return best;
+}
+
+Method cheapest_method(const TileShape& shape, Algorithm algorithm) {
+  const Method rows = cheapest_in({Form::row, shape.lanes}, shape, algorithm);
+  if (!shape.suits_panels || shape.channels < shape.lanes) return rows;
+  const Method panels = cheapest_in({Form::panel, shape.lanes}, shape, algorithm);
+  return panels.cycles_for(shape) < rows.cycles_for(shape) ? panels : rows;
 }
 
 // All the outputs, unless the last few would leave most of a transform empty.
 std::size_t outputs_worth(const Method& method, TileShape shape, Algorithm algorithm) {
   const std::size_t all = std::exchange(shape.outputs, shape.outputs % method.outputs);
   if (method.fft_size == 0 || shape.outputs == 0 || shape.outputs == all) return all;
-  const double apart = cheapest_method(shape, algorithm).cycles_for(shape.outputs);
-  const double saved = (method.cycles - apart) * static_cast<double>(shape.channels);
+  const double apart = cheapest_method(shape, algorithm).cycles_for(shape);
+  const double saved = method.cycles_for(shape) - apart;
   return saved > least_task_cycles ? all - shape.outputs : all;
 }
 
@@ -93,37 +124,50 @@ std::size_t worth_a_thread(double cycles) {
   return static_cast<std::size_t>(std::ceil(least_task_cycles / cycles));
 }
 
-std::size_t choose_strip(const TileShape& shape, std::size_t span, double span_cycles,
-                         std::size_t threads) {
-  if (!shape.interleaved) return 1;
-
+// The channels of interleaved samples that make a strip, where a thread should have `share`.
+std::size_t interleaved_strip(const TileShape& shape, Lanes lanes, std::size_t span,
+                              std::size_t share) {
+  // With several phases, each channel also has its sums.
   const std::size_t row_bytes =
-      shape.phases.count() * (span + shape.phases.length()) * shape.real_size;
-  const std::size_t strips_for_threads = divide_up(threads, divide_up(shape.outputs, span));
-  const std::size_t share =
-      std::max(divide_up(shape.channels, strips_for_threads), worth_a_thread(span_cycles));
+      (shape.phases.count() > 1 ? 2 : 1) * (span + shape.phases.length()) * shape.real_size;
+  const std::size_t most = largest_strip_bytes / row_bytes;
+  // Vectors can move a few channels only if they move them all.
+  if (shape.channels < shape.lanes && shape.channels <= most) return shape.channels;
+
   const std::size_t line = cache_line / shape.stored_size;
   const std::size_t wide =
       std::clamp(std::bit_floor(wide_strip_bytes / row_bytes), line, wide_strip);
-  const std::size_t fits = std::max(wide, strip_bytes / row_bytes);
-  const std::size_t strip = std::min({share, fits, largest_strip_bytes / row_bytes});
-  if (strip < shape.lanes) return std::max<std::size_t>(strip, 1);
+  const std::size_t strip = std::min({share, std::max(wide, strip_bytes / row_bytes), most});
+  if (strip < shape.lanes) return std::max(strip, lanes.channels());
   // Strips of about equal width, in whole vectors or better still whole cache lines.
   const std::size_t even = divide_up(shape.channels, divide_up(shape.channels, strip));
   return round_up(even, strip >= line ? std::max(line, shape.lanes) : shape.lanes);
+}
+
+std::size_t choose_span(const TileShape& shape, const Method& method) {
+  if (method.fft_size != 0 && shape.phases.count() > 1) return method.outputs;
+  if (!shape.interleaved) return round_up(batch_samples, method.outputs);
+  return round_up(std::max(interleaved_span, batch_samples / shape.channels), method.outputs);
+}
+
+std::size_t choose_strip(const TileShape& shape, const Method& method, std::size_t span,
+                         std::size_t threads) {
+  const std::size_t strips_for_threads = divide_up(threads, divide_up(shape.outputs, span));
+  const std::size_t share =
+      std::max(divide_up(shape.channels, strips_for_threads),
+               worth_a_thread(method.cycles_for(span, 1)) * method.lanes.channels());
+  if (shape.interleaved) return interleaved_strip(shape, method.lanes, span, share);
+  return std::min(share, divide_up(batch_samples, span + shape.phases.length()));
 }
 
 }  // namespace
 
 Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads) {
   const Method method = cheapest_method(shape, algorithm);
-  const std::size_t wanted = (shape.interleaved ? interleaved_span : planar_span);
-  const std::size_t span =
-      std::min(shape.outputs, round_up(divide_up(wanted, shape.phases.count()), method.outputs));
-  const double cycles = method.cycles_for(span);
-  const std::size_t strip = std::min(choose_strip(shape, span, cycles, threads), shape.channels);
-  return {outputs_worth(method, shape, algorithm), method.fft_size, span, strip,
-          worth_a_thread(cycles * static_cast<double>(strip))};
+  const std::size_t span = std::min(choose_span(shape, method), shape.outputs);
+  const std::size_t strip = std::min(choose_strip(shape, method, span, threads), shape.channels);
+  return {outputs_worth(method, shape, algorithm),       method.lanes, method.fft_size, span, strip,
+          worth_a_thread(method.cycles_for(span, strip))};
 }
 
 }  // namespace firth::dsp::native

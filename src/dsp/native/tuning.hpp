@@ -6,6 +6,7 @@
 
 #include "dsp/fir/filter_bank.hpp"
 #include "dsp/fir/overrides.hpp"
+#include "dsp/native/form.hpp"
 
 namespace firth::dsp::native {
 
@@ -23,12 +24,14 @@ struct TileShape {
   std::size_t real_size;
   bool interleaved;         ///< On either side.
   std::size_t stored_size;  ///< Of the narrower side's samples.
+  bool suits_panels;
 };
 
 /// A batch is `span` outputs of a `strip` of channels, and a thread takes `batches_per_task` in a
 /// row.
 struct Cuts {
-  std::size_t outputs;   ///< That these cuts are for. The rest are better as a tile of their own.
+  std::size_t outputs;  ///< That these cuts are for. The rest are better as a tile of their own.
+  Lanes lanes;
   std::size_t fft_size;  ///< 0 for direct sums.
   std::size_t span;
   std::size_t strip;

@@ -64,8 +64,8 @@ HWY_INLINE Vector<Real> median_of(const ReferenceTile<Real>& tile, std::size_t f
   const std::size_t half = divide_up(tile.channels, 2);
   const Column<Real> column{tile.work, 2 * half};
   const auto odd = fill_column(tile, frame, column);
-  sort_column(column.part(0, half));
-  sort_column(column.part(half, half));
+  sort_column(column.part(0, half), tile.upcoming->in);
+  sort_column(column.part(half, half), tile.upcoming->out);
 
   // The first step of merging the halves parts the small values from the large, and is all that the
   // middle two need.
@@ -91,6 +91,7 @@ HWY_INLINE Vector<Real> mean_of(const ReferenceTile<Real>& tile, std::size_t fra
   Vector<Real> total = hn::Zero(d);
   Vector<Real> lost = hn::Zero(d);
   for (std::size_t first = 0; first < tile.channels; first += run) {
+    tile.upcoming->fetch_for(run * sizeof(Vector<Real>));
     Vector<Real> sum = hn::Zero(d);
     for (std::size_t channel = first; channel < std::min(first + run, tile.channels); ++channel) {
       const Vector<Real> values = weighted(tile, channel, frame);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "dsp/native/lookahead.hpp"
 #include "firth/reference.hpp"
 
 namespace firth::dsp::native {
@@ -19,6 +20,7 @@ struct ReferenceTile {
   const Real* weights;
   const Real* inverse_weights;
   Real* work;  ///< Room for channels + 1 vectors.
+  Upcoming* upcoming;
 };
 
 /// Takes each frame's reference off the rows.

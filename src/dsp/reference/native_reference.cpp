@@ -16,7 +16,7 @@ namespace firth::dsp::native {
 namespace {
 
 // Well within the second-level cache, yet with rows long enough to read quickly from planar input.
-constexpr std::size_t reference_tile_bytes = std::size_t{192} << 10;
+constexpr std::size_t reference_tile_bytes = std::size_t{128} << 10;
 
 template <class Real>
 class NativeReference final : public ReferenceBackend {
@@ -36,7 +36,7 @@ class NativeReference final : public ReferenceBackend {
   Samples hold(const Samples& in) override {
     const std::size_t stride = row_stride<Real>(in.frames);
     held_.reserve(channels_ * stride * sizeof(Real));
-    converter_.gather(in, 0, held_.as<Real>(), stride);
+    converter_.gather(in, 0, {held_.as<Real>(), stride});
     return Samples::rows(held_.data(), sample_type_of<Real>, channels_, in.frames, stride);
   }
 
@@ -47,10 +47,14 @@ class NativeReference final : public ReferenceBackend {
       const std::size_t first = task * tile_frames_;
       const std::size_t frames = std::min(tile_frames_, in.frames - first);
       Real* const rows = scratch_[worker].template as<Real>();
-      converter_.gather(in.slice_frames(first, frames), 0, rows, stride_);
+      converter_.gather(in.slice_frames(first, frames), 0, {rows, stride_});
+      // Workers go at much the same pace, and so take tasks in turn.
+      const std::size_t next = std::min(first + (pool_.threads() * tile_frames_), in.frames);
+      Upcoming upcoming{Lookahead(in.slice_frames(next, std::min(tile_frames_, in.frames - next))),
+                        Lookahead(out.slice_frames(first, frames))};
       kernel_({rows, stride_, channels_, frames, weights_.data(), inverse_weights_.data(),
-               rows + (channels_ * stride_)});
-      converter_.scatter(rows, stride_, out.slice_frames(first, frames), 0, worker);
+               rows + (channels_ * stride_), &upcoming});
+      converter_.scatter({rows, stride_}, out.slice_frames(first, frames), 0, worker);
     });
   }
 

@@ -23,6 +23,7 @@
 #include <bit>
 #include <limits>
 
+#include "dsp/native/lookahead.hpp"
 #include "dsp/native/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -126,15 +127,18 @@ HWY_INLINE void sort_group(Column<Real> block, std::size_t offset, std::size_t s
 
 // Cuts each run of `size` elements into `width` bitonic ones, which follow each other in order.
 template <Run run, std::size_t width, class Real>
-HWY_NOINLINE void sorting_pass(Column<Real> column, std::size_t size) {
+HWY_NOINLINE void sorting_pass(Column<Real> column, std::size_t size, Lookahead& given) {
+  Lookahead lookahead = given;
   const std::size_t spacing = size / width;
   std::size_t first = 0;
   for (; first + size <= column.count; first += size) {
     const Column<Real> block = column.part(first, size);
     for (std::size_t offset = 0; offset < spacing; ++offset) {
+      lookahead.fetch();
       sort_group<run, width, true>(block, offset, spacing);
     }
   }
+  given = lookahead;
   if (first == column.count) return;
   for (std::size_t offset = 0; offset < spacing; ++offset) {
     sort_group<run, width, false>(column.part(first, size), offset, spacing);
@@ -143,24 +147,25 @@ HWY_NOINLINE void sorting_pass(Column<Real> column, std::size_t size) {
 
 // Sorts each run of `size` elements, at least 16, whose halves are sorted.
 template <class Real>
-HWY_INLINE void merge_halves(Column<Real> column, std::size_t size) {
+HWY_INLINE void merge_halves(Column<Real> column, std::size_t size, Lookahead& lookahead) {
   // The first pass takes the steps that do not make up a three.
   const int steps = std::countr_zero(size) % 3;
-  if (steps == 1) sorting_pass<Run::sorted_halves, 2>(column, size);
-  if (steps == 2) sorting_pass<Run::sorted_halves, 4>(column, size);
-  if (steps == 0) sorting_pass<Run::sorted_halves, 8>(column, size);
+  if (steps == 1) sorting_pass<Run::sorted_halves, 2>(column, size, lookahead);
+  if (steps == 2) sorting_pass<Run::sorted_halves, 4>(column, size, lookahead);
+  if (steps == 0) sorting_pass<Run::sorted_halves, 8>(column, size, lookahead);
   for (size >>= steps == 0 ? 3 : steps; size > 1; size /= 8) {
-    sorting_pass<Run::bitonic, 8>(column, size);
+    sorting_pass<Run::bitonic, 8>(column, size, lookahead);
   }
 }
 
+/// Meanwhile, it fetches more lines than the column has.
 template <class Real>
-void sort_column(Column<Real> column) {
-  sorting_pass<Run::unsorted, 8>(column, 8);
+void sort_column(Column<Real> column, Lookahead& lookahead) {
+  sorting_pass<Run::unsorted, 8>(column, 8, lookahead);
   for (std::size_t size = 16; size / 2 < column.count; size *= 2) {
     // A last run that has no second half is sorted already.
     const std::size_t rest = column.count % size;
-    merge_halves(column.part(0, column.count - (rest <= size / 2 ? rest : 0)), size);
+    merge_halves(column.part(0, column.count - (rest <= size / 2 ? rest : 0)), size, lookahead);
   }
 }
 

@@ -254,6 +254,22 @@ TEST_P(Samples, NansAndInfinitiesFollowPaddingAndDecimation) {
   }
 }
 
+// Enough channels and frames for the CPU to take them side by side, with some lanes to spare.
+TEST_P(Samples, ANanStaysInItsOwnChannelAmongManyInterleaved) {
+  for (const std::size_t decimate : {1, 3}) {
+    for (const std::size_t filters : {1, 3}) {
+      Job job{.taps = random_bank(41, 47, filters),
+              .input = noise(47, 1200),
+              .options = {.decimate = decimate},
+              .in_arrangements = {Arrangement::interleaved},
+              .out_arrangements = {Arrangement::interleaved}};
+      job.input[9][500] = std::nan("");
+      job.input[46][1199] = HUGE_VAL;
+      EXPECT_TRUE(passes(backend(), job)) << decimate << ' ' << filters;
+    }
+  }
+}
+
 TEST_P(Samples, ANanReachesThroughTapsOfZero) {
   std::vector<double> taps(20);
   taps[9] = 1;
