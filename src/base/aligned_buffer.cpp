@@ -31,6 +31,8 @@ void AlignedBuffer::reserve(std::size_t bytes) {
   require_memory(bytes, "a working buffer");
   data_.reset(::operator new(bytes, std::align_val_t{cache_line}, std::nothrow));
   if (!data_) throw OutOfMemory(fmt::format("cannot allocate {} of memory", byte_size(bytes)));
+  // A strip of channels touches a new page every few frames.
+  os::prefer_huge_pages(data_.get(), bytes);
   capacity_ = bytes;
 }
 

@@ -14,6 +14,9 @@ namespace firth::os {
 /// The bytes that this process can still take without swapping or passing its container's limit.
 [[nodiscard]] std::uint64_t available_memory();
 
+/// Asks for huge pages wherever this memory spans whole ones. It may be refused.
+void prefer_huge_pages(void* memory, std::size_t bytes) noexcept;
+
 /// Differs between a parent and its forked child.
 [[nodiscard]] std::uint64_t process_id() noexcept;
 

@@ -1,10 +1,12 @@
 #include "base/os/system.hpp"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <memory>
 #include <thread>
 
 #include "base/os/limits.hpp"
@@ -24,6 +26,15 @@ std::size_t usable_cores() {
 
 std::uint64_t available_memory() {
   return memory_left("/");
+}
+
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) noexcept {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  if (std::align(huge_page, huge_page, memory, bytes) != nullptr) {
+    madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+#endif
 }
 
 std::uint64_t process_id() noexcept {

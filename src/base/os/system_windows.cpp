@@ -17,6 +17,9 @@ std::uint64_t available_memory() {
   return status.ullAvailPhys;
 }
 
+// Windows gives them only to accounts with a special privilege.
+void prefer_huge_pages(void* /*memory*/, std::size_t /*bytes*/) noexcept {}
+
 std::uint64_t process_id() noexcept {
   return GetCurrentProcessId();
 }

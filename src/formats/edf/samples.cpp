@@ -7,6 +7,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "formats/edf/samples.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>  // Before highway.h.
 #include <hwy/highway.h>
 
@@ -33,6 +34,9 @@ HWY_INLINE void store_rounded(D /*floats*/, hn::Vec<D> values, Stored* to) {
   }
 }
 
+// Rows are short, and the hardware's own prefetching starts again at each page.
+constexpr std::size_t prefetch_samples = 512;
+
 // Does as many whole vectors as there are, and returns how many samples that is.
 template <class D, class Stored>
 std::size_t quantise_vectors(D d, const hn::TFromD<D>* from, std::size_t count, Stored* to,
@@ -48,6 +52,7 @@ std::size_t quantise_vectors(D d, const hn::TFromD<D>* from, std::size_t count, 
 
   std::size_t done = 0;
   for (; done + hn::Lanes(d) <= count; done += hn::Lanes(d)) {
+    hwy::Prefetch(from + std::min(done + prefetch_samples, count));
     const auto values = hn::MulAdd(hn::LoadU(d, from + done), scale, offset);
     lowest = hn::Min(lowest, values);
     highest = hn::Max(highest, values);
