@@ -21,6 +21,10 @@ constexpr double least_seconds_to_recruit = 0.25;
 // would lose more on streams that end while a GPU opens, and less on those that go on.
 constexpr double unknown_rest = 1.5;
 
+// A GPU that was slow once, perhaps on other shapes or while it was shared, would never be opened
+// again to learn better. So a job that is this many times as long as opening it tries it anyway.
+constexpr double starts_for_a_second_look = 4;
+
 // Work is done in slabs while the plan may change. They double while it does not.
 constexpr double shortest_slab_seconds = 0.02;
 constexpr double longest_slab_seconds = 1;
@@ -53,6 +57,11 @@ Parts Planner::Member::predict(const Work& work, std::size_t threads) const noex
   return profile.prior(work, threads) * costs.factors[index_of(work.regime)];
 }
 
+// As it was last time, or as its kind usually is, whichever is quicker.
+double Planner::Member::hope(const Work& work, std::size_t threads) const noexcept {
+  return std::min(predict(work, threads).total(), profile.prior(work, threads).total());
+}
+
 Planner::Planner(std::size_t threads, Policy policy, bool may_recruit)
     : threads_(threads),
       policy_(policy),
@@ -80,11 +89,14 @@ bool Planner::has_members() const noexcept {
 // The cores work while the GPU starts, and then it takes over or helps.
 double Planner::with_gpu(const Work& work, double native_seconds) {
   unopened_gpu_.load();
-  const double ratio = unopened_gpu_.predict(work, threads_).total() /
-                       members_.front().predict(work, threads_).total();
+  const Costs& costs = unopened_gpu_.costs;
+  const bool is_long =
+      native_seconds > starts_for_a_second_look * (costs.start_seconds() + costs.close_seconds);
+  const double gpu_seconds =
+      is_long ? unopened_gpu_.hope(work, threads_) : unopened_gpu_.predict(work, threads_).total();
+  const double ratio = gpu_seconds / members_.front().predict(work, threads_).total();
   // Together, each has half of the threads.
   const double together = work.regime == Regime::small_blocks ? 1 : 2 * ratio / (1 + ratio);
-  const Costs& costs = unopened_gpu_.costs;
   const double after_start = std::max(0.0, native_seconds - costs.start_seconds());
   return costs.start_seconds() + (after_start * std::min({ratio, together, 1.0})) +
          costs.close_seconds;
@@ -118,11 +130,9 @@ double Planner::appeal(std::size_t member, const Work& work) const noexcept {
   if (policy_ == Policy::in_turns) {
     return static_cast<double>((member + turn_) % members_.size());
   }
+  if (!candidate.knows(work.regime)) return candidate.hope(work, threads_) * untried_discount;
   const bool is_alone = plan_.seats.size() == 1 && is_seated(member);
-  const double discount = !candidate.knows(work.regime) ? untried_discount
-                          : is_alone                    ? worthwhile
-                                                        : 1;
-  return candidate.predict(work, threads_).total() * discount;
+  return candidate.predict(work, threads_).total() * (is_alone ? worthwhile : 1);
 }
 
 // Shares the threads among a plan's seats, and predicts its times.

@@ -90,6 +90,7 @@ class Planner {
     void load();
     [[nodiscard]] bool knows(Regime regime) const noexcept;
     [[nodiscard]] Parts predict(const Work& work, std::size_t threads) const noexcept;
+    [[nodiscard]] double hope(const Work& work, std::size_t threads) const noexcept;
   };
 
   [[nodiscard]] double appeal(std::size_t member, const Work& work) const noexcept;

@@ -129,6 +129,17 @@ TEST_F(Planning, TheSecondRunOpensAGpuForAShorterJob) {
   EXPECT_TRUE(second.opened_at);
 }
 
+TEST_F(Planning, AGpuThatWasSlowOnceIsTriedAgainOnlyOnALongJob) {
+  SimulatedStream busy{0.01, 0.1};
+  busy.run(1000);
+  busy.planner.save();
+  SimulatedStream brief{0.01, 0.001};
+  brief.run(150);
+  EXPECT_FALSE(brief.opened_at);
+  SimulatedStream lengthy{0.01, 0.001};
+  EXPECT_GT(lengthy.run(1000).shares.at(1).share, 0.8);
+}
+
 TEST_F(Planning, SeatsNeverHaveMoreThreadsThanAllowed) {
   Planner planner(5, Policy::everyone, false);
   for (const Profile& profile : {cores(), card("a"), card("b")}) planner.add(profile);

@@ -14,7 +14,7 @@ constexpr double slowdown_out_of_cache = 2;
 constexpr double operations_to_move_a_sample = 5;
 
 // On small blocks, the first taps are summed directly, and each doubling beyond is a transform.
-constexpr double directly_summed_taps = 512;
+constexpr double directly_summed_taps = 192;
 constexpr double operations_per_tap = 0.4;
 constexpr double operations_per_doubling = 30;
 
@@ -22,7 +22,11 @@ constexpr double operations_per_doubling = 30;
 constexpr std::size_t reaches_per_unit = 8;
 constexpr std::size_t least_unit_frames = 256;
 constexpr std::size_t interleaved_unit_channels = 32;  // A cache line of the narrowest samples.
-constexpr std::size_t enough_units = 32;
+
+// With fewer runs of frames than this, a tile is divided by channel. Interleaved samples do with
+// fewer, since a part of each frame is slow to read.
+constexpr std::size_t enough_planar_units = 32;
+constexpr std::size_t enough_interleaved_units = 6;
 
 double bytes_on_host(const Samples& samples, std::size_t frames) {
   if (samples.buffer != nullptr) return 0;
@@ -65,7 +69,7 @@ TileUnits::TileUnits(const Tile& tile, std::size_t decimate) noexcept
   const std::size_t channels = interleaved ? interleaved_unit_channels : 1;
   const std::size_t runs = divide_up(tile.out.frames, outputs);
   const std::size_t sets = divide_up(tile.out.channels, channels);
-  by_channel_ = runs < std::min(enough_units, sets);
+  by_channel_ = runs < std::min(interleaved ? enough_interleaved_units : enough_planar_units, sets);
   unit_ = by_channel_ ? channels : outputs;
   size_ = by_channel_ ? sets : runs;
 }

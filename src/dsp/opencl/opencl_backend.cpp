@@ -19,6 +19,9 @@ namespace {
 // A piece brings the frames that its taps reach back to, so it is at least this many times as long.
 constexpr std::size_t reaches_per_piece = 4;
 
+// Enough for every channel of a Neuropixels probe to stay together up to 20,000 taps.
+constexpr std::size_t most_parts_per_piece = 8;
+
 class OpenclBackend final : public Backend {
  public:
   OpenclBackend(const BackendSetup& setup, const Device& device, const std::optional<Queue>& queue)
@@ -35,15 +38,9 @@ class OpenclBackend final : public Backend {
 
   void copy(const Samples& from, const Samples& to) override {
     const bool to_rows = converter_.are_rows(to) && to.centred;
-    const Pieces pieces(to.channels, to.frames, samples_per_piece(from, to));
     converter_.transfers([&] {
-      pieces.each([&](Piece piece) {
-        if (to_rows) {
-          converter_.gather(piece.of(from), piece.of(to), piece.channel, traffic_of(pieces));
-        } else {
-          converter_.scatter(piece.of(from), piece.of(to), piece.channel, traffic_of(pieces));
-        }
-      });
+      move(to_rows ? &Converter::gather : &Converter::scatter, from, to, 0,
+           samples_per_piece(from, to), Traffic::in_line);
     });
   }
 
@@ -53,8 +50,7 @@ class OpenclBackend final : public Backend {
 
   void convolve(const Tile& tile) override {
     const std::size_t decimate = bank_->decimate();
-    const Pieces pieces(tile.out.channels, tile.out.frames,
-                        samples_per_piece(tile.block, tile.out) / decimate,
+    const Pieces pieces(tile.out.channels, tile.out.frames, samples_to_filter(tile) / decimate,
                         divide_up(reaches_per_piece * tile.taps.count, decimate));
     RowFilter& filter = row_filter(tile.taps, pieces.length());
     converter_.transfers([&] {
@@ -98,8 +94,38 @@ class OpenclBackend final : public Backend {
         (in.frames == 0 || converter_.are_rows(in)) && converter_.can_hold_rows(out);
     if (in_place) return largest_piece_samples;
     if (forced_piece_samples_ != 0) return forced_piece_samples_;
-    if (in.host != nullptr || out.host != nullptr) return default_piece_samples;
+    return in.host != nullptr || out.host != nullptr ? default_piece_samples : scratch_samples();
+  }
+
+  [[nodiscard]] std::size_t scratch_samples() const {
     return scratch_bytes(workplace_.info()) / size_of(coding_->real) / 2;
+  }
+
+  // Long taps need long pieces. Rather than narrow those of interleaved samples, which the host
+  // would then pack a few bytes at a time, they grow, and cross the bus in several parts.
+  [[nodiscard]] std::size_t samples_to_filter(const Tile& tile) const {
+    const std::size_t usual = samples_per_piece(tile.block, tile.out);
+    if (!tile.block.is_interleaved() && !tile.out.is_interleaved()) return usual;
+    const std::size_t most = std::min(most_parts_per_piece * usual, scratch_samples());
+    return std::max(usual, std::min(tile.out.channels * reaches_per_piece * tile.taps.count, most));
+  }
+
+  using Move = void (Converter::*)(const Samples&, const Samples&, std::size_t, Traffic);
+
+  // Gathers or scatters, about `samples` at a time.
+  void move(Move how, const Samples& from, const Samples& to, std::size_t channel,
+            std::size_t samples, Traffic traffic) {
+    const Pieces parts(to.channels, to.frames, samples);
+    parts.each([&](Piece part) {
+      (converter_.*how)(part.of(from), part.of(to), channel + part.channel,
+                        parts.several() ? Traffic::overlapped : traffic);
+    });
+  }
+
+  // A usual piece is one part, with the frames that its taps reach back to.
+  [[nodiscard]] std::size_t samples_per_part(const Samples& samples) const {
+    return samples.host == nullptr ? largest_piece_samples
+                                   : 2 * samples_per_piece(samples, samples);
   }
 
   RowFilter& row_filter(TapRange taps, std::size_t outputs) {
@@ -128,7 +154,7 @@ class OpenclBackend final : public Backend {
                   Traffic traffic) {
     if (samples.frames == 0 || converter_.are_rows(samples)) return samples;
     const Samples rows = converter_.rows_like(samples, scratch);
-    converter_.gather(samples, rows, channel, traffic);
+    move(&Converter::gather, samples, rows, channel, samples_per_part(samples), traffic);
     return rows;
   }
 
@@ -156,7 +182,8 @@ class OpenclBackend final : public Backend {
                            .first_channel = static_cast<std::int32_t>(tile.channel)};
     filter.apply(
         {shape, out.channels, *past.buffer, *block.buffer, *out.buffer, filter_of_channel_});
-    if (!in_place) converter_.scatter(out, tile.out, tile.channel, traffic);
+    if (in_place) return;
+    move(&Converter::scatter, out, tile.out, tile.channel, samples_per_part(tile.out), traffic);
   }
 
   const Coding* coding_;
