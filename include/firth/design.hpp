@@ -35,22 +35,22 @@ enum class Window : std::uint8_t { hamming, hann, blackman };
 /// `highpass` and `lowpass`), a stop band, and notches. `transition` and `length` apply to the
 /// first of those that is present.
 struct DesignOptions {
-  std::optional<Band> band;  ///< From 0 Hz, it is a low-pass.
-  std::optional<double> highpass;
-  std::optional<double> lowpass;
-  std::optional<Band> bandstop;  ///< Its transitions lie inside it.
-  std::vector<double> notch;
+  std::optional<Band> band{};  ///< From 0 Hz, it is a low-pass.
+  std::optional<double> highpass{};
+  std::optional<double> lowpass{};
+  std::optional<Band> bandstop{};  ///< Its transitions lie inside it.
+  std::vector<double> notch{};
 
   DesignMethod method = DesignMethod::mne;
 
   /// One width for every transition or, for mne, a lower and an upper one. Not for butter.
-  std::vector<double> transition;
+  std::vector<double> transition{};
 
   /// The number of taps; an even one is raised by 1. Not for butter.
-  std::optional<std::size_t> length;
+  std::optional<std::size_t> length{};
 
-  std::optional<Window> window;      ///< Hamming unless set. Not for butter.
-  std::optional<std::size_t> order;  ///< 5 unless set, and at most 32. Only for butter.
+  std::optional<Window> window{};      ///< Hamming unless set. Not for butter.
+  std::optional<std::size_t> order{};  ///< 5 unless set, and at most 32. Only for butter.
 
   /// The same magnitude with the least delay, to be run with Phase::causal. Not for butter.
   bool minimum_phase = false;

@@ -10,12 +10,12 @@ namespace firth {
 
 /// Where to save. An empty path is left out, and "-" is standard output.
 struct DesignFiles {
-  std::filesystem::path taps;  ///< As write_taps() writes them.
+  std::filesystem::path taps{};  ///< As write_taps() writes them.
 
   /// An SVG picture of the first filter's magnitude, ripple, impulse response and group delay.
-  std::filesystem::path plot;
+  std::filesystem::path plot{};
 
-  std::filesystem::path source;  ///< The file that the taps were read from, which is kept safe.
+  std::filesystem::path source{};  ///< The file that the taps were read from, which is kept safe.
   Overwrite overwrite = Overwrite::refuse;
 };
 

@@ -5,7 +5,8 @@
 
 namespace firth {
 
-/// The base of every exception that firth throws.
+/// The base of every exception that firth throws. Where even a small allocation fails, the standard
+/// library's std::bad_alloc passes through.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

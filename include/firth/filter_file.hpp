@@ -30,36 +30,36 @@ struct FilterFileOptions {
   /// The filter is `taps`, `taps_file` (a name for read_taps()) or the cut-offs of `design`. With
   /// none of them, the job is just its stages. Per-channel taps have a filter for each channel that
   /// is filtered.
-  std::optional<Taps> taps;
-  std::filesystem::path taps_file;
-  std::optional<double> taps_scale;
+  std::optional<Taps> taps{};
+  std::filesystem::path taps_file{};
+  std::optional<double> taps_scale{};
 
   /// Its `minimum_phase` applies to given taps too.
-  DesignOptions design;
+  DesignOptions design{};
 
   /// Unless set, causal for given taps and for minimum phase, and otherwise zero.
-  std::optional<Phase> phase;
-  std::optional<Pad> pad;  ///< Reflect unless set. Only for zero phase.
+  std::optional<Phase> phase{};
+  std::optional<Pad> pad{};  ///< Reflect unless set. Only for zero phase.
 
   std::size_t decimate = 1;
   bool align_adc = false;
-  std::optional<Statistic> reference;
+  std::optional<Statistic> reference{};
 
   /// Each is a channel's name, a 0-based index, or a range of them such as "0-31".
-  std::vector<std::string> pick;
-  std::vector<std::string> skip;
+  std::vector<std::string> pick{};
+  std::vector<std::string> skip{};
 
-  RawOptions raw;
-  std::optional<SampleType> out_type;
+  RawOptions raw{};
+  std::optional<SampleType> out_type{};
   Overwrite overwrite = Overwrite::refuse;
-  std::filesystem::path report;  ///< Where to write an HTML page about the job, if anywhere.
+  std::filesystem::path report{};  ///< Where to write an HTML page about the job, if anywhere.
 
-  Placement placement;
+  Placement placement{};
   Precision precision = Precision::automatic;
 
   /// Called on the caller's thread after every block, and now and then while a pipe is silent. An
   /// exception from it cancels the job, and comes out of filter_file().
-  std::function<void(const Progress&)> progress;
+  std::function<void(const Progress&)> progress{};
 };
 
 enum class Treatment : std::uint8_t { filtered, copied, left_out };

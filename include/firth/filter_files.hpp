@@ -24,14 +24,14 @@ struct FileResult {
 };
 
 struct FilterFilesOptions {
-  FilterFileOptions job;  ///< For every recording. It cannot have a report.
+  FilterFileOptions job{};  ///< For every recording. It cannot have a report.
 
   /// Skips a recording if all the files of its output exist, whatever options made them.
   bool skip_existing = false;
 
   /// Called on the caller's thread after each input. An exception from it, or from the job's
   /// `progress`, ends the run and comes out of filter_files(); finished outputs stay.
-  std::function<void(const FileResult&)> finished;
+  std::function<void(const FileResult&)> finished{};
 };
 
 /// Filters each input into `folder`, which is created if need be, under its own name. Returns a

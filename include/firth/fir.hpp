@@ -30,8 +30,9 @@ enum class Pad : std::uint8_t {
 };
 
 enum class Precision : std::uint8_t {
-  /// float64 if either side is float64 or int32, or if float32 could be a count out on integer
-  /// samples (a baseline beyond ±65,536, or taps whose magnitudes sum to over 16); else float32.
+  /// float64 if either side is float64 or int32, or if float32 could be a count out (a
+  /// baseline beyond ±65,536, or integer output from taps whose magnitudes sum to over 16); else
+  /// float32.
   automatic,
   float32,
   float64,
@@ -49,13 +50,13 @@ struct FirOptions {
 
   /// For each channel, the stored value that stands for zero. It is taken off the input, and put
   /// back on integer output only. Empty means 32768 from uint16 to uint16, and otherwise 0.
-  std::vector<double> baseline;
+  std::vector<double> baseline{};
 
   /// What integer output holds where the result is not finite; without it, 0. If it is the lowest
   /// or highest value of the output type, saturation stops one count short of it.
-  std::optional<std::int32_t> missing_value;
+  std::optional<std::int32_t> missing_value{};
 
-  Placement placement;
+  Placement placement{};
 
   /// About how many frames will come, if known. It tells "auto" whether a GPU is worth opening.
   std::uint64_t expected_frames = 0;
@@ -78,6 +79,7 @@ class FirStream;
 /// The first block fixes the input and output sample types until reset(); layouts may change at any
 /// time. A Fir is for one thread at a time. A call that throws InvalidArgument has changed nothing.
 /// After any other exception from a block, the stream repeats it until reset() or restore_state().
+/// One that has been moved from can only be assigned to or destroyed.
 class Fir {
  public:
   /// Throws InvalidArgument for bad options, DeviceError for a device that is named but unusable,
@@ -119,7 +121,8 @@ class Fir {
   [[nodiscard]] std::vector<std::byte> save_state() const;
 
   /// Continues where save_state() was called. Throws InvalidArgument if `state` is damaged, or is
-  /// from a stream with other channels, taps, phase, padding, decimation or baselines.
+  /// from a stream with other channels, taps (to the last bit), phase, padding, decimation or
+  /// baselines.
   void restore_state(std::span<const std::byte> state);
 
   /// Per channel, since construction or reset(). All zero for floating-point output.
@@ -136,7 +139,7 @@ class Fir {
   [[nodiscard]] Precision precision() const noexcept;
 
   /// What the user should be told, such as that the taps are not linear-phase. A device that fails
-  /// adds to these.
+  /// adds to these, so the span is good until the next block.
   [[nodiscard]] std::span<const std::string> warnings() const noexcept;
 
  private:

@@ -12,10 +12,10 @@ struct Placement {
   /// "auto", "cpu" (native), "gpu" (the best one), "opencl" (the best OpenCL device of any type),
   /// "all", an id or unique part of a name from `firth devices`, or several of these with commas
   /// between. One that matches nothing is a DeviceError. Empty means FIRTH_DEVICE, or else "auto".
-  std::string device;
+  std::string device{};
 
   /// The most host threads to work on, those that feed a GPU included. 0 means one for each core
-  /// that the process's affinity and its container's quota allow.
+  /// that the process's affinity and its container's quota allow. Over 1024 counts as 1024.
   std::size_t threads = 0;
 };
 

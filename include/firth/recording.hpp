@@ -63,10 +63,10 @@ struct RecordingInfo {
 /// What a file without a header cannot say of itself. For any other file, a value that contradicts
 /// its header is an error.
 struct RawOptions {
-  std::optional<std::size_t> channels;  ///< Raw samples need this and `type`.
-  std::optional<SampleType> type;
-  std::optional<double> rate;
-  std::optional<Layout> layout;  ///< Interleaved unless set. A planar .npy is channels × frames.
+  std::optional<std::size_t> channels{};  ///< Raw samples need this and `type`.
+  std::optional<SampleType> type{};
+  std::optional<double> rate{};
+  std::optional<Layout> layout{};  ///< Interleaved unless set. A planar .npy is channels × frames.
 };
 
 namespace formats {

@@ -27,23 +27,23 @@ struct ReferenceOptions {
   Statistic statistic = Statistic::median;
 
   /// Automatic is float64 if either side is float64 or int32, if a baseline lies beyond ±65,536, or
-  /// from integers to integers whose gains differ more than 16-fold; else float32.
+  /// for integer output where gains differ more than 16-fold; else float32.
   Precision precision = Precision::automatic;
 
   /// For each channel, what a stored step is worth in a unit that all channels share: finite and
   /// not 0. The reference r is taken over gain·x, and the result is x − r/gain. Empty means all 1.
-  std::vector<double> gain;
+  std::vector<double> gain{};
 
   /// For each channel, the integer that stands for zero: it is taken off integer input and put on
   /// integer output. Floating-point samples have none, so a Fir's can be referenced as they are.
   /// Empty means 32768 from uint16 to uint16, and otherwise 0.
-  std::vector<double> baseline;
+  std::vector<double> baseline{};
 
   /// As in FirOptions.
-  std::optional<std::int32_t> missing_value;
+  std::optional<std::int32_t> missing_value{};
 
   /// An automatic choice is the CPU, which is done before the samples could have reached a GPU.
-  Placement placement;
+  Placement placement{};
 };
 
 namespace dsp {
@@ -55,7 +55,8 @@ class ReferenceStage;
 /// A NaN or infinity is left out of the reference and stays in its own channel. Frames do not
 /// depend on each other, so blocks may have any size and order. The first block fixes the input and
 /// output sample types until reset(); layouts may change at any time. A Reference is for one thread
-/// at a time. A call that throws InvalidArgument has changed nothing.
+/// at a time. A call that throws InvalidArgument has changed nothing. One that has been moved from
+/// can only be assigned to or destroyed.
 class Reference {
  public:
   /// Throws InvalidArgument for bad options, and DeviceError for a device that is named but

@@ -13,10 +13,11 @@ namespace firth {
 /// Keeps, of each `factor` frames, the first value that differs from the channel's last output (at
 /// the start, from 0), so that a pulse survives however short it is. Values are copied bit for bit.
 ///
-/// It streams as Fir does, and a signal of n frames gives ceil(n / factor).
+/// It takes blocks of any size, and a signal of n frames gives ceil(n / factor). A copy goes on
+/// from where the original was.
 class TriggerDecimator {
  public:
-  /// Throws InvalidArgument if either is 0.
+  /// Throws InvalidArgument if either is 0, or there are more channels than a Fir can have.
   TriggerDecimator(std::size_t channels, std::size_t factor);
 
   /// Writes a frame for each `factor` frames that are now complete, and returns their number.
@@ -43,7 +44,7 @@ class TriggerDecimator {
     std::uint64_t changes_out = 0;
   };
 
-  void check(ConstView view, std::size_t frames) const;
+  void check_type(ConstView view) const;
 
   template <class Bits>
   void process_channel(Track& track, ConstView in, View out) const;

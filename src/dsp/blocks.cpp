@@ -28,6 +28,14 @@ ByteSpan byte_span(const Samples& samples) {
           first + ((std::max(across, none) + std::max(along, none) + 1) * size)};
 }
 
+// A buffer may be a slice of another.
+ByteSpan span_in_whole(const Samples& samples) {
+  const auto origin =
+      static_cast<std::intptr_t>(samples.buffer == nullptr ? 0 : samples.buffer->memory().origin);
+  const ByteSpan span = byte_span(samples);
+  return {origin + span.begin, origin + span.end};
+}
+
 void check_memory(const Samples& block, std::string_view role) {
   if (block.buffer != nullptr) {
     const auto [begin, end] = byte_span(block);
@@ -78,10 +86,20 @@ void check_block(const Samples& block, std::string_view role, std::size_t channe
 
 bool may_overlap(const Samples& a, const Samples& b) noexcept {
   if (a.frames == 0 || b.frames == 0) return false;
-  if (a.buffer != nullptr && a.buffer->native() != b.buffer->native()) return false;
-  const ByteSpan first = byte_span(a);
-  const ByteSpan second = byte_span(b);
+  if (a.buffer != nullptr && a.buffer->memory().whole() != b.buffer->memory().whole()) return false;
+  const ByteSpan first = span_in_whole(a);
+  const ByteSpan second = span_in_whole(b);
   return first.begin < second.end && second.begin < first.end;
+}
+
+void check_output(const Samples& block, std::size_t channels, std::size_t frames,
+                  const std::optional<Queue>& queue) {
+  check_block(block, "output", channels, frames, queue);
+  if (frames > 0 &&
+      ((channels > 1 && block.channel_stride == 0) || (frames > 1 && block.frame_stride == 0))) {
+    throw InvalidArgument(
+        "the output has a stride of 0, so its samples would overwrite each other");
+  }
 }
 
 }  // namespace firth::dsp

@@ -19,6 +19,10 @@ namespace firth::dsp {
 void check_block(const Samples& block, std::string_view role, std::size_t channels,
                  std::size_t frames, const std::optional<Queue>& queue);
 
+/// The same, and that it has a place for each sample.
+void check_output(const Samples& block, std::size_t channels, std::size_t frames,
+                  const std::optional<Queue>& queue);
+
 /// Whether the stretches from the lowest sample of each to its highest meet. Both are in host
 /// memory, or both in buffers.
 [[nodiscard]] bool may_overlap(const Samples& a, const Samples& b) noexcept;

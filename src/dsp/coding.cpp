@@ -27,7 +27,7 @@ SampleType working_type(const CodingOptions& options, SampleType in, SampleType 
   if (options.precision == Precision::float32) return SampleType::float32;
   const bool far_baseline = std::ranges::any_of(
       options.baseline, [](double value) { return std::abs(value) > largest_float32_baseline; });
-  const bool high_gain = is_integer(in) && is_integer(out) && options.gain > largest_float32_gain;
+  const bool high_gain = is_integer(out) && options.gain > largest_float32_gain;
   const bool wide = options.precision == Precision::float64 || needs_float64(in) ||
                     needs_float64(out) || far_baseline || high_gain;
   return wide ? SampleType::float64 : SampleType::float32;

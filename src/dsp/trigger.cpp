@@ -4,23 +4,19 @@
 
 #include <cstring>
 
+#include "dsp/blocks.hpp"
+#include "dsp/coding.hpp"
 #include "firth/error.hpp"
 
 namespace firth {
 
-TriggerDecimator::TriggerDecimator(std::size_t channels, std::size_t factor)
-    : factor_(factor), tracks_(channels) {
-  if (channels == 0 || factor == 0) {
-    throw InvalidArgument(
-        "decimating triggers needs at least 1 channel and a factor of at least 1");
-  }
+TriggerDecimator::TriggerDecimator(std::size_t channels, std::size_t factor) : factor_(factor) {
+  dsp::check({.channels = channels});
+  if (factor == 0) throw InvalidArgument("decimating triggers needs a factor of at least 1");
+  tracks_.resize(channels);
 }
 
-void TriggerDecimator::check(ConstView view, std::size_t frames) const {
-  if (view.channels != tracks_.size() || view.frames < frames) {
-    throw InvalidArgument(fmt::format("a view of {} channels and {} frames should have {} and {}",
-                                      view.channels, view.frames, tracks_.size(), frames));
-  }
+void TriggerDecimator::check_type(ConstView view) const {
   if (type_ && view.type != *type_) {
     throw InvalidArgument(
         fmt::format("a stream of {} triggers cannot take {}", name_of(*type_), name_of(view.type)));
@@ -50,8 +46,9 @@ void TriggerDecimator::process_channel(Track& track, ConstView in, View out) con
 
 std::size_t TriggerDecimator::process(ConstView in, View out) {
   const std::size_t frames = output_frames(in.frames);
-  check(in, 0);
-  check(out, frames);
+  dsp::check_block(dsp::Samples::of(in), "input", tracks_.size(), in.frames, std::nullopt);
+  dsp::check_output(dsp::Samples::of(out), tracks_.size(), frames, std::nullopt);
+  check_type(in);
   if (in.type != out.type) {
     throw InvalidArgument(fmt::format("triggers are copied as they are, so {} cannot become {}",
                                       name_of(in.type), name_of(out.type)));
@@ -70,7 +67,8 @@ std::size_t TriggerDecimator::process(ConstView in, View out) {
 
 std::size_t TriggerDecimator::finish(View out) {
   const std::size_t frames = open_frames_ == 0 ? 0 : 1;
-  check(out, frames);
+  dsp::check_output(dsp::Samples::of(out), tracks_.size(), frames, std::nullopt);
+  check_type(out);
   for (std::size_t channel = 0; channel < tracks_.size(); ++channel) {
     Track& track = tracks_[channel];
     // The low bytes come first on every machine that firth runs on.

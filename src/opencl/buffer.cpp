@@ -31,17 +31,12 @@ Memory Memory::slice(Extent extent) const {
   }
 
   // OpenCL has no slices of slices, so go back to the whole buffer.
-  cl_mem whole = handle.get();
-  const opencl::Api& cl = opencl::api(whole);
-  const auto get = opencl::required(cl.clGetMemObjectInfo, "clGetMemObjectInfo");
-  region.origin += *opencl::query<std::size_t>(get, whole, CL_MEM_OFFSET);
-  if (cl_mem parent = *opencl::query<cl_mem>(get, whole, CL_MEM_ASSOCIATED_MEMOBJECT)) {
-    whole = parent;
-  }
+  region.origin += origin;
   cl_int code = CL_SUCCESS;
-  Handle part(cl.clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &code));
+  Handle part(opencl::api(whole()).clCreateSubBuffer(whole(), 0, CL_BUFFER_CREATE_TYPE_REGION,
+                                                     &region, &code));
   opencl::check(code, "clCreateSubBuffer", context->first_device());
-  return {context, std::move(part), region.size};
+  return {context, std::move(part), region.size, whole(), region.origin};
 }
 
 // A default Buffer has no context, and so no queue; only the empty range lies within it.

@@ -166,8 +166,11 @@ Program Context::build_file(const std::filesystem::path& path, const BuildOption
 RawBuffer Context::adopt(cl_mem buffer) const {
   const auto get = opencl::required(opencl::api(buffer).clGetMemObjectInfo, "clGetMemObjectInfo");
   require_same_context(opencl::query<cl_context>(get, buffer, CL_MEM_CONTEXT), native(), "buffer");
-  return RawBuffer({state_, detail::Handle<_cl_mem>::share(buffer),
-                    *opencl::query<std::size_t>(get, buffer, CL_MEM_SIZE)});
+  return RawBuffer(
+      {state_, detail::Handle<_cl_mem>::share(buffer),
+       *opencl::query<std::size_t>(get, buffer, CL_MEM_SIZE),
+       opencl::query<cl_mem>(get, buffer, CL_MEM_ASSOCIATED_MEMOBJECT).value_or(nullptr),
+       opencl::query<std::size_t>(get, buffer, CL_MEM_OFFSET).value_or(0)});
 }
 
 Program Context::adopt(cl_program program) const {

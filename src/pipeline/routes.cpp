@@ -5,6 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "dsp/coding.hpp"
+#include "dsp/fir/filter_bank.hpp"
+
 namespace firth::pipeline {
 namespace {
 
@@ -29,19 +32,20 @@ class RouteMaker {
     route.decimate = options_.decimate;
     const std::uint64_t frames =
         info_.records.value_or(0) * info_.channels[group.channels.front()].frames_per_record;
+    const Precision precision = precision_of(route, group.aligned_taps);
     auto stage = std::make_unique<FilterStage>(
         group.aligned_taps, FirOptions{.channels = group.channels.size(),
                                        .phase = phase_of(options_),
                                        .pad = options_.pad.value_or(Pad::reflect),
                                        .decimate = options_.decimate,
-                                       .precision = options_.precision,
+                                       .precision = precision,
                                        .baseline = baselines(route),
                                        .missing_value = output_.missing,
                                        .placement = options_.placement,
                                        .expected_frames = frames});
     stage->take_as_missing(input_.missing);
     if (options_.align_adc) stage->warn_as_for(group.taps, phase_of(options_));
-    if (options_.reference) add_reference(route, *stage);
+    if (options_.reference) add_reference(route, precision, *stage);
     if (!options_.report.empty()) {
       stage->watch({group.channels.size(), frames, group.taps.length(), options_.decimate});
     }
@@ -85,16 +89,26 @@ class RouteMaker {
     return values;
   }
 
-  void add_reference(Route& route, FilterStage& stage) const {
+  // With a reference, neither stage sees both the taps and the output's type.
+  [[nodiscard]] Precision precision_of(const Route& route, const Taps& taps) const {
+    if (!options_.reference || options_.precision != Precision::automatic)
+      return options_.precision;
+    const dsp::CodingOptions whole{.gain = dsp::FilterBank(taps, route.sources.size(), 1).gain()};
+    const SampleType real = dsp::make_coding(whole, info_.type, route.output_type).real;
+    return real == SampleType::float64 ? Precision::float64 : Precision::automatic;
+  }
+
+  void add_reference(Route& route, Precision precision, FilterStage& stage) const {
     std::vector<double> gains;
     for (const std::size_t index : route.sources) gains.push_back(info_.channels[index].gain);
     if (std::adjacent_find(gains.begin(), gains.end(), std::not_equal_to()) == gains.end()) {
       gains.clear();
     }
     const SampleType out = route.output_type;
-    const SampleType between = out == SampleType::float64 || out == SampleType::int32
-                                   ? SampleType::float64
-                                   : plan_.output.float_type;
+    const SampleType between =
+        precision == Precision::float64 || out == SampleType::float64 || out == SampleType::int32
+            ? SampleType::float64
+            : plan_.output.float_type;
     stage.add_reference({.channels = route.sources.size(),
                          .statistic = *options_.reference,
                          .precision = options_.precision,

@@ -12,8 +12,11 @@
 namespace firth::schedule {
 namespace {
 
+// Each thread has working memory whether or not it ever runs.
+constexpr std::size_t most_threads = 1024;
+
 std::size_t thread_count(std::size_t threads) {
-  return threads == 0 ? os::usable_cores() : threads;
+  return std::min(threads == 0 ? os::usable_cores() : threads, most_threads);
 }
 
 bool meets(const Device& device, Needs needs) {

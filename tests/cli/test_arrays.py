@@ -155,6 +155,18 @@ def test_offset_binary_survives_a_reference():
     assert_within(np.fromfile("out.dat", np.uint16).reshape(-1, 4), expected, 0.51)
 
 
+def test_unscaled_taps_stay_within_a_count_through_a_reference():
+    samples = (noise(4000, 4, scale=3, dtype=float) + 30000).astype(np.int16)
+    samples.tofile("in.dat")
+    taps = np.round(1024 * signal.firwin(101, 0.2))
+    np.save("taps.npy", taps)
+    layout = ("--channels", 4, "--dtype", "int16")
+    filter_file("in.dat", "out.dat", *layout, "--taps", "taps.npy", "--reference", "mean")
+    filtered = signal.lfilter(taps, 1, samples.astype(float), axis=0)
+    expected = filtered - filtered.mean(axis=1, keepdims=True)
+    assert_within(np.fromfile("out.dat", np.int16).reshape(-1, 4), expected, 0.51)
+
+
 def test_per_channel_taps_and_their_scale():
     samples, taps = noise(500, 3), noise(3, 8, scale=100)
     np.save("in.npy", samples)

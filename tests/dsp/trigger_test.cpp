@@ -54,11 +54,14 @@ TEST(TriggerDecimator, CountsTheChangesThatItLoses) {
 
 TEST(TriggerDecimator, RefusesViewsThatDoNotFit) {
   EXPECT_THROW(TriggerDecimator(1, 0), InvalidArgument);
+  EXPECT_THROW(TriggerDecimator(SIZE_MAX, 2), InvalidArgument);
   TriggerDecimator decimator(1, 2);
   const std::vector<std::int16_t> in(4);
   std::vector<std::int16_t> small(1);
   std::vector<float> other(4);
   EXPECT_THROW(decimator.process(planar(in, 1), planar(small, 1)), InvalidArgument);
+  EXPECT_THROW(decimator.process({nullptr, SampleType::int16, 1, 1, 1, 1}, planar(small, 1)),
+               InvalidArgument);
   EXPECT_THROW(decimator.process(planar(in, 2), planar(small, 1)), InvalidArgument);
   EXPECT_TRUE(test::throws<InvalidArgument>(
       [&] { decimator.process(planar(in, 1), planar(other, 1)); }, {"int16", "float32"}));

@@ -36,6 +36,12 @@ struct Memory {
   std::shared_ptr<const ContextState> context;
   Handle<_cl_mem> handle;
   std::size_t bytes = 0;
+  _cl_mem* parent = nullptr;  ///< Of a slice, which keeps it alive.
+  std::size_t origin = 0;     ///< In the parent.
+
+  [[nodiscard]] _cl_mem* whole() const noexcept {
+    return parent != nullptr ? parent : handle.get();
+  }
 
   [[nodiscard]] Memory slice(Extent extent) const;
   void write(Extent extent, const void* from) const;

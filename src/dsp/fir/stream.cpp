@@ -62,7 +62,7 @@ void FirStream::change_state(const Function& function) {
 std::size_t FirStream::process(const Samples& in, const Samples& out) {
   const std::size_t frames = output_frames(in.frames);
   check_block(in, "input", options_.channels, in.frames, queue_);
-  check_block(out, "output", options_.channels, frames, queue_);
+  check_output(out, options_.channels, frames, queue_);
   if (!types_) start({in.type, out.type});
   require_types(*types_, {in.type, out.type});
 
@@ -75,7 +75,7 @@ std::size_t FirStream::process(const Samples& in, const Samples& out) {
 std::size_t FirStream::finish(const Samples& out) {
   const std::size_t frames = tail_frames();
   if (frames > 0) {
-    check_block(out, "output", options_.channels, frames, queue_);
+    check_output(out, options_.channels, frames, queue_);
     require_types(*types_, {types_->in, out.type});
   }
   if (team_) change_state([&] { team_->finish(out.slice_frames(0, frames)); });

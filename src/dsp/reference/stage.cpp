@@ -34,7 +34,9 @@ double greatest_magnitude(const std::vector<double>& values) {
 
 // Whether each output sample takes the place of its own input, which is read before it is written.
 bool coincide(const Samples& in, const Samples& out) {
-  return in.host == out.host && in.offset == out.offset && size_of(in.type) == size_of(out.type) &&
+  const bool same_start =
+      in.buffer == nullptr ? in.host == out.host : in.buffer->native() == out.buffer->native();
+  return same_start && in.offset == out.offset && size_of(in.type) == size_of(out.type) &&
          in.channel_stride == out.channel_stride && in.frame_stride == out.frame_stride;
 }
 
@@ -65,7 +67,7 @@ Reference ReferenceStage::wrap(std::unique_ptr<ReferenceStage> stage) noexcept {
 
 void ReferenceStage::process(Samples in, const Samples& out) {
   check_block(in, "input", options_.channels, in.frames, queue_);
-  check_block(out, "output", options_.channels, in.frames, queue_);
+  check_output(out, options_.channels, in.frames, queue_);
   if (!types_) start({in.type, out.type});
   require_types(*types_, {in.type, out.type});
   if (in.frames == 0) return;

@@ -1,6 +1,7 @@
 // What does not depend on the back end: refusals, limits, warnings, and the saved state's checks.
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -158,6 +159,35 @@ TEST(FirBlocks, OnADeviceMustLieInABufferOfTheFiltersContext) {
   fir.process(planar(next, 1), planar(next, 1));
   EXPECT_NEAR(own.buffer.as<float>().download()[2], 6, 1e-5);
   EXPECT_NEAR(next[0], 12, 1e-5);
+}
+
+TEST(FirBlocks, OnADeviceMayOverlapThroughASlice) {
+  if (opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
+  const Context context(select_device(opencl_backend().device));
+  constexpr std::size_t frames = 20'000;
+  constexpr std::size_t shift = 1024;
+  std::vector<float> ramp(frames + shift);
+  std::iota(ramp.begin(), ramp.end(), 0.F);
+  const Buffer<float> both = context.upload(ramp);
+  const Buffer<float> out = both.slice(shift, frames);
+
+  Fir(context.queue(), {1, 1}).process(planar(both, 1).slice_frames(0, frames), planar(out, 1));
+  const std::vector<float> sums = out.download();
+  for (std::size_t i = 1; i < frames; ++i) ASSERT_EQ(sums[i], (2 * ramp[i]) - 1) << i;
+}
+
+TEST(FirBlocks, CannotWriteManySamplesToOnePlace) {
+  std::vector<float> samples(4);
+  const View one_place{samples.data(), SampleType::float32, 2, 2};
+  EXPECT_TRUE(throws<InvalidArgument>(
+      [&] { return cpu_fir({1}, {.channels = 2}).process(planar(samples, 2), one_place); },
+      {"stride of 0"}));
+}
+
+TEST(FirOptions, AnyNumberOfThreadsMayBeAllowed) {
+  EXPECT_TRUE(passes(native_backend(), {.taps = random_taps(5),
+                                        .input = noise(2, 1000),
+                                        .options = {.placement = {.threads = SIZE_MAX}}}));
 }
 
 TEST(FirObject, ChoosesADeviceByItselfAndCanBeMoved) {
