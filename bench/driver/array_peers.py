@@ -15,6 +15,7 @@ from driver.array_job import Job, Outcome
 FUNCTIONS = {
     "scipy": ("cpu_peers", "scipy_oaconvolve"),
     "scipy-lfilter": ("cpu_peers", "scipy_lfilter"),
+    "ipp": ("ipp_peer", "fir"),
     "memcpy": ("cpu_peers", "memcpy"),
     "cupy": ("cupy_peers", "resident"),
     "cupy-host": ("cupy_peers", "from_host"),

@@ -2,20 +2,20 @@
 tap count: bench_fir, bench_fftw or array_peers.py."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from driver.machine import usable_cores
 from driver.processes import Settings, note, python_module, run
-from driver.results import Case, Result, Role
+from driver.results import Case, Result, Role, typical
 
-FOUR_LENGTHS = (31, 127, 511, 2047)
+LENGTHS = (31, 127, 511, 2047, 8191, 33_001)
 LIVE_BLOCK = 30  # 1 ms at 30 kHz.
 
 
 @dataclass(frozen=True)
 class Peer:
     name: str
-    module: str | None  # What it imports; None for a program beside firth's.
+    module: str | None  # The package that it needs; None for a program beside firth's.
     role: Role = "peer"
     # Beyond this it is far behind the other peers, and only wastes time.
     max_taps: int | None = None
@@ -32,6 +32,7 @@ class Workload:
     block: int = 0
     on_gpu: bool = False
     channels: int = 384
+    regrouped: dict[str, int] = field(default_factory=dict)  # The same samples in fewer channels.
 
 
 PLANAR = ["--layout", "planar"]
@@ -49,7 +50,7 @@ LIVE = Workload(
 WORKLOADS = {
     "resident": Workload(
         frames=2**19,
-        taps=FOUR_LENGTHS,
+        taps=LENGTHS,
         variants={
             "firth": [*ON_DEVICE, *PLANAR],
             "firth interleaved": [*ON_DEVICE, *INTERLEAVED],
@@ -65,13 +66,24 @@ WORKLOADS = {
     ),
     "array": Workload(
         frames=2**16,
-        taps=FOUR_LENGTHS,
-        variants={"firth planar": PLANAR, "firth interleaved": INTERLEAVED},
-        peers=(Peer("fftw", None), Peer("scipy", "scipy"), Peer("memcpy", "numpy", "ceiling")),
+        taps=LENGTHS,
+        variants={
+            "firth planar": PLANAR,
+            "firth interleaved": INTERLEAVED,
+            "firth 1 channel": PLANAR,
+            "firth 4 interleaved": INTERLEAVED,
+        },
+        regrouped={"firth 1 channel": 1, "firth 4 interleaved": 4},
+        peers=(
+            Peer("fftw", None),
+            Peer("ipp", "ipp"),
+            Peer("scipy", "scipy"),
+            Peer("memcpy", "numpy", "ceiling"),
+        ),
     ),
     "array-interleaved": Workload(
         frames=2**16,
-        taps=FOUR_LENGTHS,
+        taps=LENGTHS,
         variants={"firth": INTERLEAVED},
         peers=(Peer("fftw", None, arguments=tuple(INTERLEAVED)),),
     ),
@@ -90,50 +102,71 @@ WORKLOADS = {
 PEERS = {peer.name for workload in WORKLOADS.values() for peer in workload.peers}
 
 
-def contend(
-    name: str, role: Role, command: list[str], cases: dict[int, Case], timeout: float
-) -> None:
-    """Runs one contender, and adds its result to the case of each tap count."""
-    if not cases:
-        return
-    note(f"  {name}")
-    finished = run([*command, "--taps", ",".join(map(str, cases))], timeout)
-    lines = {line["taps"]: line for line in finished.lines}
-    for taps, case in cases.items():
-        if line := lines.get(taps):
-            fields = ("seconds", "error", "tolerance", "call_median", "call_p99", "detail")
-            result = Result(name, role, **{key: line[key] for key in fields if key in line})
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    role: Role
+    command: list[str]
+    max_taps: int | None = None
+
+    def run(self, counts: list[int], timeout: float) -> dict[int, Result]:
+        """Its result for each tap count that it takes, from one process."""
+        counts = [taps for taps in counts if taps <= (self.max_taps or taps)]
+        if not counts:
+            return {}
+        finished = run([*self.command, "--taps", ",".join(map(str, counts))], timeout)
+        failure = Result(self.name, self.role, failure=finished.failure or "it gave no result")
+        keys = ("seconds", "error", "tolerance", "call_median", "call_p99", "detail")
+        return dict.fromkeys(counts, failure) | {
+            line["taps"]: Result(self.name, self.role, **{k: line[k] for k in keys if k in line})
+            for line in finished.lines
+        }
+
+
+def contenders(
+    workload: Workload, channels: int, frames: int, settings: Settings
+) -> list[Contender]:
+    def shape(count: int = channels) -> list[str]:
+        return [
+            *(f"--channels={count}", f"--frames={max(1, channels * frames // count)}"),
+            *(f"--type={workload.sample_type}", f"--block={workload.block}"),
+            f"--seconds={settings.seconds}",
+        ]
+
+    threads = f"--threads={settings.threads or (usable_cores() if workload.on_gpu else 1)}"
+    device = f"--device={settings.gpu if workload.on_gpu else 'cpu'}"
+    firth = [str(settings.programs / "bench_fir"), threads, device]
+    chosen = [
+        Contender(name, "firth", [*firth, *shape(workload.regrouped.get(name, channels)), *flags])
+        for name, flags in workload.variants.items()
+    ]
+    for peer in workload.peers:
+        if peer.module is None:
+            command = [str(settings.programs / f"bench_{peer.name}"), *shape(), *peer.arguments]
         else:
-            result = Result(name, role, failure=finished.failure or "it gave no result")
-        case.results.append(result)
+            command = [*python_module("array_peers"), peer.name, *shape(), threads]
+        is_there = os.access(command[0], os.X_OK) or settings.peers is not None
+        if is_there and settings.wants(peer.name, peer.module):
+            chosen.append(Contender(peer.name, peer.role, command, peer.max_taps))
+    return chosen
 
 
 def measure(name: str, settings: Settings) -> list[Case]:
     workload = WORKLOADS[name]
     channels = settings.channels or workload.channels
     frames = max(1, round(workload.frames * settings.length))
-    cases = {taps: Case(name, channels, frames, taps) for taps in settings.taps or workload.taps}
-    threads = settings.threads or (usable_cores() if workload.on_gpu else 1)
-    shared = [
-        f"--channels={channels}",
-        f"--frames={frames}",
-        f"--type={workload.sample_type}",
-        f"--block={workload.block}",
-        f"--seconds={settings.seconds}",
+    counts = list(settings.taps or workload.taps)
+    rounds = settings.rounds or (1 if workload.on_gpu else 3)
+    everyone = contenders(workload, channels, frames, settings)
+
+    # A machine's speed drifts, so with several rounds all take turns on one tap count at a time.
+    results: dict[int, dict[str, list[Result]]] = {taps: {} for taps in counts}
+    for batch in [counts] if rounds == 1 else [[taps] for taps in counts]:
+        note(f"  {', '.join(map(str, batch))} taps")
+        for contender in everyone * rounds:
+            for taps, result in contender.run(batch, settings.timeout).items():
+                results[taps].setdefault(contender.name, []).append(result)
+    return [
+        Case(name, channels, frames, taps, [typical(each) for each in results[taps].values()])
+        for taps in counts
     ]
-
-    device = settings.gpu if workload.on_gpu else "cpu"
-    firth = [str(settings.programs / "bench_fir"), *shared, f"--threads={threads}"]
-    for variant, arguments in workload.variants.items():
-        contend(variant, "firth", [*firth, "--device", device, *arguments], cases, settings.timeout)
-
-    for peer in workload.peers:
-        if peer.module is None:
-            command = [str(settings.programs / f"bench_{peer.name}"), *shared, *peer.arguments]
-        else:
-            command = [*python_module("array_peers"), peer.name, *shared, f"--threads={threads}"]
-        is_there = os.access(command[0], os.X_OK) or settings.peers is not None
-        if is_there and settings.wants(peer.name, peer.module):
-            within = {taps: case for taps, case in cases.items() if taps <= (peer.max_taps or taps)}
-            contend(peer.name, peer.role, command, within, settings.timeout)
-    return list(cases.values())

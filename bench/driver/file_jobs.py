@@ -22,6 +22,7 @@ class FileJob(ABC):
     full_seconds: int
     taps: int | None = None
     peer: str
+    rounds = 3
 
     def __init__(self, folder: Path, length: float) -> None:
         self.folder = folder
@@ -91,6 +92,14 @@ class Eeg(FileJob):
 class SlowEeg(Eeg):
     taps = 33_001
     low = 0.1
+
+
+class SmallEeg(Eeg):
+    """One megabyte, where choosing a device must cost nothing."""
+
+    full_seconds = 8
+    peer = "firth-cpu"
+    rounds = 41
 
 
 class ProbeJob(FileJob):

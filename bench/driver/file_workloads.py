@@ -5,25 +5,27 @@ import filecmp
 import math
 import os
 import shutil
-import statistics
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from driver.file_jobs import Ap, Eeg, FileJob, Lfp, SlowEeg
+from driver.file_jobs import Ap, Eeg, FileJob, Lfp, SlowEeg, SmallEeg
 from driver.machine import memory_bytes, usable_cores
 from driver.processes import Settings, note, python_module, run_metered
-from driver.results import Case, Result, Role
+from driver.results import Case, Result, Role, typical
 
-WORKLOADS: dict[str, type[FileJob]] = {"eeg": Eeg, "eeg-0.1": SlowEeg, "ap": Ap, "lfp": Lfp}
+WORKLOADS: dict[str, type[FileJob]] = {
+    "eeg": Eeg,
+    "eeg-0.1": SlowEeg,
+    "small": SmallEeg,
+    "ap": Ap,
+    "lfp": Lfp,
+}
 PEERS = {"cp", *(job.peer for job in WORKLOADS.values())}
 
 # MNE holds several float64 copies of the recording: about this many bytes for each of the file's.
 MNE_MEMORY_FACTOR = 15
-
-# A job is run three times, unless it has already taken this many times --seconds.
-PATIENCE = 10
 
 
 @dataclass(frozen=True)
@@ -34,19 +36,15 @@ class Contender:
     check: Callable[[Path], tuple[float, float]]
 
 
-def contend(contender: Contender, output: Path, settings: Settings) -> Result:
-    note(f"  {contender.name}")
-    result = Result(contender.name, contender.role)
-    times: list[float] = []
-    while not times or (len(times) < 3 and sum(times) < PATIENCE * settings.seconds):
-        shutil.rmtree(output.parent, ignore_errors=True)
-        output.parent.mkdir()
-        finished = run_metered(contender.command, settings.timeout)
-        if finished.failure:
-            return Result(contender.name, contender.role, failure=finished.failure)
-        times.append(finished.lines[0]["seconds"])  # A peer's own, or else the meter's.
-        result.peak_bytes = max(result.peak_bytes or 0, finished.lines[-1]["peak_bytes"])
-    result.seconds = statistics.median(times)
+def run_once(contender: Contender, output: Path, settings: Settings) -> Result:
+    shutil.rmtree(output.parent, ignore_errors=True)
+    output.parent.mkdir()
+    finished = run_metered(contender.command, settings.timeout)
+    result = Result(contender.name, contender.role, failure=finished.failure)
+    if finished.failure:
+        return result
+    result.seconds = finished.lines[0]["seconds"]  # A peer's own, or else the meter's.
+    result.peak_bytes = finished.lines[-1]["peak_bytes"]
     try:
         error, result.tolerance = contender.check(output)
         result.error = error if math.isfinite(error) else None
@@ -55,14 +53,24 @@ def contend(contender: Contender, output: Path, settings: Settings) -> Result:
     return result
 
 
+def take_turns(job: FileJob, output: Path, settings: Settings) -> list[Result]:
+    everyone = contenders(job, output, settings)
+    rounds: dict[str, list[Result]] = {contender.name: [] for contender in everyone}
+    for contender in everyone * (settings.rounds or job.rounds):
+        rounds[contender.name].append(run_once(contender, output, settings))
+    return [typical(results) for results in rounds.values()]
+
+
 def contenders(job: FileJob, output: Path, settings: Settings) -> list[Contender]:
     files = [str(job.input), str(output)]
     threads = str(settings.threads or usable_cores())
     firth = [str(settings.programs / "firth"), "filter", *files, *job.firth_options()]
-    firth += ["--device", settings.device, "--threads", threads, "--quiet"]
-    chosen = [Contender("firth", "firth", firth, job.check)]
+    firth += ["--threads", threads, "--quiet", "--device"]
+    chosen = [Contender("firth", "firth", [*firth, settings.device], job.check)]
 
-    if job.peer == "mne" and MNE_MEMORY_FACTOR * job.input.stat().st_size > memory_bytes() * 0.8:
+    if job.peer == "firth-cpu":
+        chosen.append(Contender(job.peer, "peer", [*firth, "cpu"], job.check))
+    elif job.peer == "mne" and MNE_MEMORY_FACTOR * job.input.stat().st_size > memory_bytes() * 0.8:
         note("  mne is left out: it would run out of memory")
     elif settings.wants(job.peer, job.peer):
         command = [*python_module("file_peers"), job.peer, *files, threads, *job.peer_options()]
@@ -84,5 +92,5 @@ def measure(name: str, settings: Settings) -> list[Case]:
         with job.input.open("rb") as file:
             os.fsync(file.fileno())  # Or the disk would still be busy with it.
         output = Path(folder) / "out" / f"out{job.suffix}"
-        results = [contend(each, output, settings) for each in contenders(job, output, settings)]
+        results = take_turns(job, output, settings)
     return [Case(name, job.channels, job.frames, job.taps, results)]

@@ -7,7 +7,7 @@ import subprocess
 from importlib import metadata
 from pathlib import Path
 
-PACKAGES = re.compile(r"numpy|scipy|mne|spikeinterface|torch|cupy(-.*)?")
+PACKAGES = re.compile(r"numpy|scipy|ipp|mne|spikeinterface|torch|cupy(-.*)?")
 
 
 def usable_cores() -> int:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ class Settings:
     device: str
     gpu: str
     seconds: float
+    rounds: int | None
     timeout: float
     scratch: Path
 
@@ -44,7 +46,7 @@ class Settings:
         """Whether a peer was asked for, or else is installed."""
         if self.peers is not None:
             return peer in self.peers
-        return module is None or find_spec(module) is not None
+        return module is None or bool(find_spec(module) or any(metadata.distributions(name=module)))
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,12 @@ class Result:
         return self.seconds if self.correct else None
 
 
+def typical(rounds: list[Result]) -> Result:
+    """One contender's median round, unless some round went wrong."""
+    ranked = sorted(rounds, key=lambda result: result.seconds or 0)
+    return next((result for result in rounds if not result.correct), ranked[len(ranked) // 2])
+
+
 @dataclass
 class Case:
     """One workload at one size: the results in it did the same work."""

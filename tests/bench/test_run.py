@@ -15,7 +15,8 @@ PROGRAMS = Path(os.environ.get("FIRTH_BIN", ROOT / "build/release/bin/firth")).p
 def benchmark(folder, *arguments, programs=PROGRAMS):
     """The finished process, and its results by workload and name."""
     report = folder / "bench.json"
-    options = ["--bin", programs, "--scratch", folder, "--json", report, "--seconds", "0"]
+    options = ["--bin", programs, "--scratch", folder, "--json", report]
+    options += ["--seconds", "0", "--rounds", "1"]
     command = [sys.executable, ROOT / "bench/run.py", *options, *arguments]
     process = subprocess.run(command, capture_output=True, text=True)
     assert report.exists(), process.stderr
@@ -36,12 +37,18 @@ def test_arrays_are_compared_with_the_best_peer(tmp_path):
     assert process.returncode == 0, process.stdout
     assert all(result["correct"] for result in results.values())
     firth = results["array", "firth planar"]
-    best = min(results["array", peer]["seconds"] for peer in ("fftw", "scipy"))
+    peers = {
+        r["name"]: r["seconds"]
+        for (w, _), r in results.items()
+        if (w, r["role"]) == ("array", "peer")
+    }
+    assert {"fftw", "scipy"} <= peers.keys()
+    best = min(peers.values())
     assert firth["versus_best_peer"] == pytest.approx(best / firth["seconds"])
     assert results["live", "firth"]["call_p99"] >= results["live", "firth"]["call_median"] > 0
 
 
-@pytest.mark.parametrize("workload", ["eeg", "ap", "lfp"])
+@pytest.mark.parametrize("workload", ["eeg", "small", "ap", "lfp"])
 def test_file_jobs_agree_with_their_references(tmp_path, workload):
     process, results = benchmark(tmp_path, workload, "--length", "0.002", "--device", "cpu")
 
@@ -60,6 +67,19 @@ def test_a_filter_that_only_copies_fails_the_run(tmp_path):
     for workload in ("eeg", "ap", "lfp"):
         assert not results[workload, "firth"]["correct"]
         assert results[workload, "firth"]["of_ceiling"] is None
+
+
+def test_one_wrong_round_is_not_outvoted(tmp_path):
+    line = '{"taps": 7, "seconds": 1, "tolerance": 1, "error": %d}\\n'
+    turn = tmp_path / "turns"
+    stand_in(
+        tmp_path, "bench_fir", f"echo >>{turn}; printf '{line}' $((2 * ($(wc -l <{turn}) == 2)))"
+    )
+    options = ["--taps", "7", "--peers", "none", "--rounds", "3"]
+    process, results = benchmark(tmp_path, "live", *options, programs=tmp_path)
+
+    assert (process.returncode, turn.read_text()) == (1, "\n" * 3)
+    assert results["live", "firth"]["error"] == 2
 
 
 def test_a_peer_that_crashes_loses_only_its_own_row(tmp_path):
