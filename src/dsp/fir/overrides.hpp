@@ -10,6 +10,7 @@
 
 #include "dsp/native/simd.hpp"
 #include "firth/fir.hpp"
+#include "firth/opencl/context.hpp"
 #include "firth/opencl/program.hpp"
 
 namespace firth::dsp {
@@ -28,8 +29,11 @@ enum class Sharing : std::uint8_t {
   in_turns,
 };
 
-/// The programs that have been built in one context, by source and flags.
-using ProgramShelf = std::map<std::pair<const void*, std::string>, Program>;
+/// A context, and the programs that have been built in it, by source and flags.
+struct ProgramShelf {
+  Context context;
+  std::map<std::pair<const void*, std::string>, Program> built;
+};
 
 struct Overrides {
   Algorithm algorithm = Algorithm::automatic;
@@ -42,7 +46,8 @@ struct Overrides {
 
   Sharing sharing = Sharing::planned;
 
-  /// For streams on one queue and one thread, which then build each program only once.
+  /// For streams that use one OpenCL device, one call at a time. They then share its context, and
+  /// build each program only once.
   ProgramShelf* programs = nullptr;
 };
 

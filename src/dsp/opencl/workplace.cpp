@@ -12,7 +12,9 @@ namespace firth::dsp::opencl {
 
 Workplace::Workplace(const Device& device, const std::optional<Queue>& queue, SampleType real,
                      ProgramShelf* programs)
-    : context_(queue ? Context::from_native(queue->native_context()) : Context(device)),
+    : context_(queue      ? Context::from_native(queue->native_context())
+               : programs ? programs->context
+                          : Context(device)),
       queue_(queue.value_or(context_.queue())),
       real_(real),
       programs_(programs) {}
@@ -32,9 +34,10 @@ Program Workplace::build(const EmbeddedSource& source, std::string_view macro,
   const int float64 = real_ == SampleType::float64 ? 1 : 0;
   const std::string flags = fmt::format("-D FLOAT64={} -D {}={}", float64, macro, value);
   if (programs_ == nullptr) return context_.build(source, {.flags = flags});
-  const ProgramShelf::key_type key{source.files.data(), flags};
-  if (!programs_->contains(key)) programs_->emplace(key, context_.build(source, {.flags = flags}));
-  return programs_->at(key);
+  auto& built = programs_->built;
+  const std::pair<const void*, std::string> key{source.files.data(), flags};
+  if (!built.contains(key)) built.emplace(key, context_.build(source, {.flags = flags}));
+  return built.at(key);
 }
 
 RawBuffer Workplace::upload(std::span<const double> values) const {

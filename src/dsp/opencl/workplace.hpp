@@ -14,7 +14,7 @@ namespace firth::dsp::opencl {
 /// The device, queue and precision that a stage's kernels run with.
 class Workplace {
  public:
-  /// Works on `queue` if there is one, and else in a new context. `programs` may be null.
+  /// Works on `queue` if there is one, else in the context of `programs`, and else in a new one.
   Workplace(const Device& device, const std::optional<Queue>& queue, SampleType real,
             ProgramShelf* programs);
 

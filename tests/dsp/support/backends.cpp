@@ -14,21 +14,15 @@ constexpr std::size_t small_piece_samples = 3001;
 // Opening a device and building its programs takes longer than most tests, so they share both.
 class OpenedDevice : public testing::Environment {
  public:
-  const Context& context() {
-    if (!context_) context_.emplace(select_device(opencl_backend().device));
-    return *context_;
+  dsp::ProgramShelf& shelf() {
+    if (!shelf_) shelf_ = dsp::ProgramShelf{Context(select_device(opencl_backend().device))};
+    return *shelf_;
   }
 
-  dsp::ProgramShelf& programs() { return programs_; }
-
-  void TearDown() override {
-    programs_.clear();
-    context_.reset();
-  }
+  void TearDown() override { shelf_.reset(); }
 
  private:
-  std::optional<Context> context_;
-  dsp::ProgramShelf programs_;
+  std::optional<dsp::ProgramShelf> shelf_;
 };
 
 OpenedDevice* const opened_device = [] {
@@ -77,9 +71,9 @@ bool opencl_is_absent() {
 void BackendTest::SetUp() {
   backend_ = GetParam();
   if (!backend_.is_native() && opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
-  if (backend_.device != opencl_backend().device) return;
-  backend_.context = opened_device->context();
-  backend_.overrides.programs = &opened_device->programs();
+  if (backend_.is_native()) return;
+  backend_.overrides.programs = &opened_device->shelf();
+  if (!backend_.is_shared()) backend_.context = opened_device->shelf().context;
 }
 
 }  // namespace firth::test
