@@ -1,5 +1,10 @@
 find_package(GTest REQUIRED)
 
+# firth_optimize_test(<target> <level>), in any kind of build.
+function(firth_optimize_test target level)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O${level}>)
+endfunction()
+
 # firth_add_test(<name> USES <target>... SOURCES <file>...)
 #
 # One GoogleTest program, bin/test_<name>, which CTest runs whole. It sees the private headers, and
@@ -11,8 +16,8 @@ function(firth_add_test name)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src
                              ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test_${name} PRIVATE ${arg_USES} fmt::fmt GTest::gtest_main)
-  # Tests spend their time in the library; optimising them hard only slows the build.
-  target_compile_options(test_${name} PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
+  # Most tests spend their time in the library, and would take longer to optimise than to run.
+  firth_optimize_test(test_${name} 0)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 

@@ -2,7 +2,7 @@ add_library(fuzz_targets STATIC exercises.cpp recording_seeds.cpp target.cpp tex
 firth_configure_target(fuzz_targets)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzz_targets PUBLIC firth::formats fmt::fmt)
-target_compile_options(fuzz_targets PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang>,$<CONFIG:Release>>:-O1>)
+firth_optimize_test(fuzz_targets 0)
 
 set(names brainvision csv edf npy open_ephys spikeglx taps wfdb)
 if(FIRTH_WITH_SNDFILE)
@@ -11,6 +11,10 @@ if(FIRTH_WITH_SNDFILE)
 endif()
 
 firth_add_test(mutation USES fuzz_targets SOURCES mutation_test.cpp)
+# Every mutant is a few files, written and removed.
+if(IS_DIRECTORY /dev/shm)
+  set_tests_properties(mutation PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
+endif()
 
 if(FIRTH_BUILD_FUZZERS)
   add_custom_target(fuzzers)

@@ -1,10 +1,8 @@
 find_package(rapidcheck REQUIRED)
 
 firth_add_test(fir USES firth_test_support firth_faulty_driver rapidcheck SOURCES
-  direct_sum.cpp
   faults_test.cpp
   filtering_test.cpp
-  harness.cpp
   interface_test.cpp
   property_test.cpp
   samples_test.cpp
