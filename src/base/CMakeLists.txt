@@ -3,6 +3,7 @@ firth_add_layer(base SOURCES
   copy_samples.cpp
   hash.cpp
   os/folder.cpp
+  os/renaming.cpp
   taps.cpp
   text.cpp
   thread_pool.cpp

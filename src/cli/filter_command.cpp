@@ -134,7 +134,7 @@ class FilterCommand final : public Command {
     if (out_ == "-" && style == Style::json) {
       throw UsageError("--json and the samples cannot both go to standard output");
     }
-    if (out_ == "-" && is_terminal(StandardStream::output)) {
+    if (out_ == "-" && detail::is_terminal(detail::StandardStream::output)) {
       throw UsageError("standard output is a terminal; send the samples to a file or a pipe");
     }
     try {
@@ -146,7 +146,7 @@ class FilterCommand final : public Command {
 
   // The job's options, with progress that goes to the terminal.
   FilterFileOptions watched_job() {
-    const bool show_bar = !quiet_ && is_terminal(StandardStream::error);
+    const bool show_bar = !quiet_ && detail::is_terminal(detail::StandardStream::error);
     FilterFileOptions job = job_;
     job.progress = [this, show_bar](const Progress& progress) {
       throw_if_interrupted();

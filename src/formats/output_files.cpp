@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/os/folder.hpp"
+#include "base/os/renaming.hpp"
 #include "firth/error.hpp"
 
 namespace firth::formats {
@@ -26,8 +27,8 @@ os::Path first_missing(const os::Path& path) {
   return is_missing_folder(path.parent_path()) ? first_missing(path.parent_path()) : path;
 }
 
-// Where an old file waits while new ones are placed. A kill can leave it there, so its name shows
-// what it was, as far as a name has room.
+// Where an old file waits while new ones are placed. A power cut can leave it there, so its name
+// shows what it was, as far as a name has room.
 os::Path aside(const os::Path& place, os::Path draft) {
   constexpr std::size_t longest_kept_name = 200;
   const std::string name = place.filename().string();
@@ -43,8 +44,9 @@ bool is_stream(const os::Path& path) {
 
 OutputFiles::~OutputFiles() {
   for (Entry& entry : entries_) {
-    if (!entry.draft.empty() && !entry.placed) os::remove_file(entry.draft);
+    if (!entry.draft.empty()) os::remove_file(entry.draft);
   }
+  for (const os::Path& folder : new_folders_) os::remove_folder(folder);
 }
 
 void OutputFiles::protect(const os::Path& input) {
@@ -66,16 +68,15 @@ void OutputFiles::refuse_input(const os::FileStatus& status, const std::string& 
 
 os::File& OutputFiles::add(const os::Path& path, Folders folders) {
   const std::string name = path.string();
+  const os::Path place = os::full_path(path);
   for (const Entry& entry : entries_) {
-    if (os::full_path(entry.path) == os::full_path(path)) {
-      throw FileError(fmt::format("{}: two outputs have this name", name));
-    }
+    if (entry.place == place) throw FileError(fmt::format("{}: two outputs have this name", name));
   }
   if (is_stream(path)) {
     os::File file =
         path == "-" ? os::File::standard_output() : os::File::open_stream_to_write(path);
     refuse_input(file.status(), file.name());
-    return entries_.emplace_back(Entry{path, path, {}, std::move(file)}).file;
+    return entries_.emplace_back(Entry{path, place, {}, std::move(file)}).file;
   }
 
   const os::FileStatus status = os::status_of(path);
@@ -88,28 +89,30 @@ os::File& OutputFiles::add(const os::Path& path, Folders folders) {
   if (exists && overwrite_ == Overwrite::refuse) {
     throw FileError(fmt::format("{}: already exists; use --force to replace it", name));
   }
-  const os::Path place = os::full_path(path);
+  if (!exists && os::is_link(path)) {
+    throw FileError(fmt::format("{}: is a link that leads nowhere; remove it first", name));
+  }
   const os::Path draft = draft_beside(folders == Folders::create ? first_missing(place) : place);
-  entries_.push_back({path, place, draft, os::File::create_draft(draft, name), exists});
-  return entries_.back().file;
+  os::File& file =
+      entries_.emplace_back(Entry{path, place, draft, os::File::create_draft(draft, name)}).file;
+  if (exists) file.take_permissions_of(place);
+  return file;
 }
 
 void OutputFiles::commit() {
+  std::vector<const Entry*> drafts;
   for (Entry& entry : entries_) {
-    if (durable_ && !entry.draft.empty()) entry.file.sync();
+    if (entry.draft.empty()) continue;
+    if (durable_) entry.file.sync();
+    drafts.push_back(&entry);
   }
   for (Entry& entry : entries_) {
     if (!entry.draft.empty()) entry.file.close_draft(entry.draft);
   }
-  try {
-    place_all();
-  } catch (...) {
-    put_back();
-    throw;
-  }
-  for (const Entry& entry : entries_) {
-    if (entry.set_aside) os::remove_file(aside(entry.place, entry.draft));
-    if (durable_ && entry.placed) os::sync_folder(entry.place.parent_path());
+  place(drafts);
+  new_folders_.clear();
+  for (const Entry* entry : drafts) {
+    if (durable_) os::sync_folder(entry->place.parent_path());
   }
 }
 
@@ -119,36 +122,25 @@ void OutputFiles::create_folders(const os::Path& folder) {
   if (os::create_folder(folder)) new_folders_.push_front(folder);
 }
 
-// One file is replaced in one step. Several cannot be, so the old ones first make way: new samples
-// never stand beside an old header. A header is added last, so it is the first to go and the last
-// to come, and a recording that lacks a file cannot be opened.
-void OutputFiles::place_all() {
-  for (auto next = entries_.end(); next != entries_.begin();) {
-    Entry& entry = *--next;
-    if (!entry.replaces || entries_.size() == 1) continue;
-    os::rename_file(entry.place, aside(entry.place, entry.draft), os::IfExists::fail);
-    entry.set_aside = true;
+// One file is replaced in one step. Of several, the old ones first make way, so that even renaming
+// that is cut short never puts new samples beside an old header. A header is added last, so it is
+// the first to go and the last to come, and a recording that lacks it cannot be opened.
+void OutputFiles::place(const std::vector<const Entry*>& drafts) {
+  const bool replace = overwrite_ == Overwrite::replace;
+  for (const Entry* entry : drafts) create_folders(entry->place.parent_path());
+  if (drafts.size() == 1) {
+    return os::rename_file(drafts.front()->draft, drafts.front()->place,
+                           replace ? os::IfExists::replace : os::IfExists::fail);
   }
-  for (Entry& entry : entries_) {
-    if (entry.draft.empty()) continue;
-    create_folders(entry.place.parent_path());
-    os::rename_file(entry.draft, entry.place,
-                    overwrite_ == Overwrite::replace ? os::IfExists::replace : os::IfExists::fail);
-    entry.placed = true;
-  }
-}
-
-void OutputFiles::put_back() noexcept {
-  for (const Entry& entry : entries_) {
-    if (entry.placed) os::remove_file(entry.place);
-    try {
-      if (entry.set_aside)
-        os::rename_file(aside(entry.place, entry.draft), entry.place, os::IfExists::replace);
-    } catch (const std::exception&) {
-      continue;  // The old file survives under its other name; the first failure is reported.
-    }
-  }
-  for (const os::Path& folder : new_folders_) os::remove_folder(folder);
+  std::vector<os::Renaming> renamings;
+  std::vector<os::Path> old_files;
+  std::for_each(drafts.rbegin(), drafts.rend(), [&](const Entry* entry) {
+    if (!replace || os::status_of(entry->place).kind != os::FileKind::regular) return;
+    old_files.push_back(aside(entry->place, entry->draft));
+    renamings.push_back({entry->place, old_files.back()});
+  });
+  for (const Entry* entry : drafts) renamings.push_back({entry->draft, entry->place});
+  os::rename_together(renamings, old_files);
 }
 
 std::vector<os::Path> OutputFiles::paths() const {

@@ -40,14 +40,14 @@ class OutputFiles {
 
   /// Starts a file that commit() will put at `path`, or opens the stream that is there ("-" is
   /// standard output). Throws FileError if it is an input, or exists and may not be replaced.
-  /// Folders are created by commit() too.
+  /// Folders are created by commit() too. A file that replaces another takes its permissions.
   os::File& add(const os::Path& path, Folders folders = Folders::refuse);
 
   /// Makes commit() wait until the files are on the disk. That can take longer than the whole job,
   /// so it is for output that could not be made again after a power cut.
   void make_durable() noexcept { durable_ = true; }
 
-  /// Puts every file in its place, in the order added. If that fails, what was there is put back.
+  /// Puts every file in its place, in the order added, or else throws and leaves what was there.
   void commit();
 
   [[nodiscard]] std::vector<os::Path> paths() const;
@@ -63,15 +63,11 @@ class OutputFiles {
     os::Path place;  // Where the path leads: a link is written through, not replaced.
     os::Path draft;  // Empty for a stream.
     os::File file;
-    bool replaces = false;
-    bool set_aside = false;
-    bool placed = false;
   };
 
   void refuse_input(const os::FileStatus& status, const std::string& name) const;
   void create_folders(const os::Path& folder);
-  void place_all();
-  void put_back() noexcept;
+  void place(const std::vector<const Entry*>& drafts);
 
   Overwrite overwrite_;
   bool durable_ = false;

@@ -45,6 +45,9 @@ enum class IfExists : std::uint8_t { fail, replace };
 /// Gives a file another name in the same folder, in one step.
 void rename_file(const Path& from, const Path& to, IfExists if_exists);
 
+/// As with IfExists::fail, but returns whether it worked, and allocates nothing.
+[[nodiscard]] bool try_to_rename(const Path& from, const Path& to) noexcept;
+
 /// Removes a file if it can.
 void remove_file(const Path& path) noexcept;
 
@@ -91,6 +94,9 @@ class File {
   /// Sets disk space aside where the system can, which makes writing faster and a full disk fail
   /// early. The file's size does not change.
   void reserve(std::uint64_t bytes);
+
+  /// Gives the file the permissions, group and owner of `other`, as far as it may.
+  void take_permissions_of(const Path& other) noexcept;
 
   /// Waits until what was written is on the disk.
   void sync();

@@ -92,18 +92,20 @@ Path full_path(const Path& path) {
 }
 
 void rename_file(const Path& from, const Path& to, IfExists if_exists) {
-  if (if_exists == IfExists::fail) {
+  const bool done = if_exists == IfExists::fail ? try_to_rename(from, to)
+                                                : std::rename(from.c_str(), to.c_str()) == 0;
+  if (!done) fail_to("create", to.string());
+}
+
+bool try_to_rename(const Path& from, const Path& to) noexcept {
 #ifdef RENAME_NOREPLACE
-    if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return;
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
 #endif
-    // Not every file system has that call; looking first is the next best thing.
-    struct stat facts{};
-    if (lstat(to.c_str(), &facts) == 0) {
-      errno = EEXIST;
-      fail_to("create", to.string());
-    }
-  }
-  if (std::rename(from.c_str(), to.c_str()) != 0) fail_to("create", to.string());
+  // Not every file system has that call; looking first is the next best thing.
+  struct stat facts{};
+  if (lstat(to.c_str(), &facts) != 0) return std::rename(from.c_str(), to.c_str()) == 0;
+  errno = EEXIST;
+  return false;
 }
 
 void remove_file(const Path& path) noexcept {
@@ -214,6 +216,19 @@ void File::reserve([[maybe_unused]] std::uint64_t bytes) {
 #endif
 }
 
+void File::take_permissions_of(const Path& other) noexcept {
+  struct stat facts{};
+  if (stat(other.c_str(), &facts) != 0) return;
+  const int file = descriptor(handle_);
+  mode_t mode = facts.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
+  // Only root may give a file away. A group other than the old one gets no more than everyone does.
+  if (fchown(file, facts.st_uid, facts.st_gid) != 0 &&
+      fchown(file, static_cast<uid_t>(-1), facts.st_gid) != 0) {
+    mode &= S_IRWXU | ((mode & S_IRWXO) << 3U) | S_IRWXO;
+  }
+  fchmod(file, mode);
+}
+
 void File::sync() {
   // EINVAL comes from file systems that have nothing to sync.
   if (uninterrupted([&] { return fsync(descriptor(handle_)); }) != 0 && errno != EINVAL) {
@@ -236,6 +251,6 @@ void File::close_draft(const Path& draft) {
 
 }  // namespace firth::os
 
-bool firth::is_terminal(StandardStream stream) noexcept {
+bool firth::detail::is_terminal(StandardStream stream) noexcept {
   return isatty(stream == StandardStream::output ? STDOUT_FILENO : STDERR_FILENO) == 1;
 }

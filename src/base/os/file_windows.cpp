@@ -85,6 +85,10 @@ void rename_file(const Path& from, const Path& to, IfExists if_exists) {
   if (MoveFileExW(from.c_str(), to.c_str(), flags) == 0) fail_to("create", to.string());
 }
 
+bool try_to_rename(const Path& from, const Path& to) noexcept {
+  return MoveFileExW(from.c_str(), to.c_str(), 0) != 0;
+}
+
 void remove_file(const Path& path) noexcept {
   DeleteFileW(path.c_str());
 }
@@ -176,6 +180,9 @@ void File::reserve(std::uint64_t bytes) {
   }
 }
 
+// A file here takes its permissions from its folder.
+void File::take_permissions_of(const Path& /*other*/) noexcept {}
+
 void File::sync() {
   if (FlushFileBuffers(native(handle_)) == 0) fail_to("write", name_);
 }
@@ -186,7 +193,7 @@ void File::close_draft(const Path& /*draft*/) {
 
 }  // namespace firth::os
 
-bool firth::is_terminal(StandardStream stream) noexcept {
+bool firth::detail::is_terminal(StandardStream stream) noexcept {
   DWORD mode = 0;
   const DWORD which = stream == StandardStream::output ? STD_OUTPUT_HANDLE : STD_ERROR_HANDLE;
   return GetConsoleMode(GetStdHandle(which), &mode) != 0;

@@ -18,6 +18,11 @@ std::vector<Path> names_in(const Path& folder) {
   return names;
 }
 
+bool is_link(const Path& path) noexcept {
+  std::error_code ignored;
+  return std::filesystem::is_symlink(path, ignored);
+}
+
 bool create_folder(const Path& path) {
   std::error_code error;
   const bool created = std::filesystem::create_directory(path, error);

@@ -10,6 +10,9 @@ namespace firth::os {
 /// The names in a folder, sorted; none if it cannot be read. An empty path is the current folder.
 [[nodiscard]] std::vector<Path> names_in(const Path& folder);
 
+/// Whether `path` itself is a symbolic link, wherever it leads.
+[[nodiscard]] bool is_link(const Path& path) noexcept;
+
 /// Creates one folder, and returns false if it was there already. Throws FileError.
 bool create_folder(const Path& path);
 

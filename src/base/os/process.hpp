@@ -46,4 +46,9 @@ struct ChildResult {
 [[nodiscard]] ChildResult run_in_child(const std::function<std::string()>& work,
                                        std::chrono::milliseconds patience);
 
+/// Runs `work` in a child that no signal to this process or its group reaches, and waits for it.
+/// `work` may only make system calls: it must not allocate, lock or throw. Where there can be no
+/// such child, as on Windows, it is not run.
+void run_sheltered(const std::function<void()>& work) noexcept;
+
 }  // namespace firth::os

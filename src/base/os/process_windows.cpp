@@ -44,4 +44,6 @@ ChildResult run_in_child(const std::function<std::string()>& work,
   return {ChildResult::End::returned, work()};
 }
 
+void run_sheltered(const std::function<void()>& /*work*/) noexcept {}
+
 }  // namespace firth::os
