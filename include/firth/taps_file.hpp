@@ -24,8 +24,9 @@ struct TapsFile {
 /// What to do about an output file that exists.
 enum class Overwrite : std::uint8_t { refuse, replace };
 
-/// Saves taps with all their digits, whole or not at all: as .npy if `path` ends so, and else as
-/// text, with a line for each shared tap or for each channel's filter. Throws FileError.
+/// Saves taps with all their digits, whole or not at all: as .npy, or as text (.txt, .csv, .tsv,
+/// .dat, .taps or no extension) with a line for each shared tap or for each channel's filter.
+/// Throws FileError, for any other extension too.
 void write_taps(const std::filesystem::path& path, const Taps& taps,
                 Overwrite overwrite = Overwrite::refuse);
 

@@ -92,6 +92,11 @@ SAME_TAPS = {
     "decimal_commas.csv": "0,125\r\n-0,5\r\n0,75\r\n0,0625\r\n",
     "comments.txt": "# low-pass\n% second note\n0.125 // first\n\n-0.5\n0.75\n0.0625\n",
     "titled.csv": "My filter,\n\nindex,tap\n0,0.125\n1,-0.5\n2,0.75\n3,0.0625\n",
+    "series.csv": ",0\n0,0.125\n1,-0.5\n2,0.75\n3,0.0625\n",
+    "frame.csv": ",0,1,2,3\n0," + listed(TAPS, ","),
+    "frame.tsv": "\t0\t1\t2\t3\n0\t" + listed(TAPS, "\t"),
+    "no_index.csv": "0,1,2,3\n" + listed(TAPS, ","),
+    "centred.csv": "n,h\n-2,0.125\n-1,-0.5\n0,0.75\n1,0.0625\n",
     "remarks.csv": "name,tap,note\n-,-,-\n" + "".join(f"h,{tap},checked\n" for tap in TAPS),
     "full_width.txt": "tap\n\uff10\uff0e\uff11\uff12\uff15\n-0.5\n0.75\n0.0625",
     "exponents.txt": " 1.25e-001 -5.0E-001 7.5e-001 6.25e-002",
@@ -135,6 +140,8 @@ def test_a_matrix_is_per_channel_taps():
     matrix = np.array([TAPS, TAPS[::-1], np.negative(TAPS)])
     np.savetxt("rows.txt", matrix)
     assert_taps("rows.txt", matrix)
+    numbered = "".join(f'"{i + 1}",{listed(row, ",")}\n' for i, row in enumerate(matrix))
+    assert_taps(saved("from_r.csv", '"","V1","V2","V3","V4"\n' + numbered), matrix)
     rows = ", ".join(f"{{{listed(row)}}}" for row in matrix)
     assert_taps(saved("rows.h", f"double h[3][4] = {{{rows}}};"), matrix)
 
@@ -159,6 +166,7 @@ IIR = {
     "suffixed.m": f"b_low = [{listed(B)}];\na_low = [{listed(A)}];",
     "commented.txt": f"# b\n{listed(B)}\n# a\n{listed(A)}\n",
     "rows.csv": f"{listed(B)}\n{listed(A)}\n",
+    "labelled.csv": "b,0.3,0.4,0.2\na,1,-0.37,0.19\n",
     "columns.csv": "\n".join(map(listed, zip(B, A, strict=True))),
     "sections.csv": "\n".join(map(listed, SOS)),
     "sections.m": "SOS = [" + ";".join(map(listed, SOS)) + "];\nG = [0.5; 1; 1];",
@@ -187,6 +195,9 @@ DAMAGED = {
     "unsigned.coe": ("radix=16; coefdata=c5,fe2b;", "Coefficient_Width"),
     "open.coe": ("radix=10; coefdata=1,2,", "cut off"),
     "empty.csv": ('tap\n""\n0.5\n', "empty cell"),
+    "first_empty.csv": (",0.5,0.25\n0.25,0.5,0.125\n", "empty cell"),
+    "counted.txt": ("3\n0.5\n0.25\n0.125\n", "may be the number of taps"),
+    "named_0.csv": ("0\n0.25\n0.5\n0.25\n", "write 0.0 if it is a tap"),
     "missing.csv": ("tap\nn/a\n0.5\n", "'n/a' is not a number"),
     "error.csv": ("tap\n0.5\n#DIV/0!\n0.5\n", "'#DIV/0!' is not a number"),
     "worded.csv": ("tap\nabout 0.5\n0.5\n", "not a number"),

@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <span>
+#include <string>
 
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
+#include "formats/taps/contents.hpp"
 #include "formats/taps/words.hpp"
 
 namespace firth::formats {
@@ -83,10 +87,24 @@ bool is_word(std::string_view cell) {
   return cell == "-" || (cell.find_first_of("+-.0123456789") != 0 && !to_number(cell));
 }
 
+// Data frames give their column of row numbers no name.
+bool starts_unnamed(std::string_view line) {
+  return line.find_first_of(",;") == 0;
+}
+
 // A title or the names of columns: words with no number among them.
 bool is_heading(std::string_view line) {
   const std::vector<std::string_view> cells = words_of(line, ",;\t");
-  return line.starts_with(',') || std::all_of(cells.begin(), cells.end(), is_word);
+  return std::all_of(cells.begin(), cells.end(), is_word);
+}
+
+// 0, 1, 2, … above fractions, as a data frame names its columns.
+bool numbers_columns(std::string_view line, std::string_view table) {
+  const std::vector<std::string_view> cells = words_of(line, ",;\t");
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (cells[i] != std::to_string(i)) return false;
+  }
+  return starts_unnamed(line) || (cells.size() > 2 && holds(table, "."));
 }
 
 // Below a heading, this is no second one but a first tap that is spoilt.
@@ -96,7 +114,7 @@ bool is_spoilt_tap(std::string_view line) {
 }
 
 // Takes off a first or last column that has a label or a remark in every row.
-void drop_text_columns(std::vector<std::string_view>& lines) {
+void drop_text_columns(std::vector<std::string_view>& lines, std::string_view file) {
   constexpr std::string_view separators = ",;\t";
   const auto all_have_word = [&](bool first) {
     return std::all_of(lines.begin(), lines.end(), [&](std::string_view line) {
@@ -106,6 +124,13 @@ void drop_text_columns(std::vector<std::string_view>& lines) {
   };
   if (lines.size() < 2) return;
   if (all_have_word(true)) {
+    const auto label = [&](std::size_t row) {
+      return lower_case(words_of(lines[row], separators).front());
+    };
+    if (lines.size() == 2 &&
+        ((label(0) == "b" && label(1) == "a") || label(1).starts_with("den"))) {
+      reject_iir(file, "it has a denominator");
+    }
     for (std::string_view& line : lines) line.remove_prefix(line.find_first_of(separators) + 1);
   }
   if (all_have_word(false)) {
@@ -113,25 +138,50 @@ void drop_text_columns(std::vector<std::string_view>& lines) {
   }
 }
 
-// The rows of numbers, each ending in "\n".
-std::string table_body(std::string text, std::string_view file) {
+// Some programs put the number of taps above them, and a data frame puts its column's name, 0.
+void refuse_doubtful_first(const std::vector<std::string_view>& lines, std::string_view file) {
+  if (lines.size() < 4) return;
+  const std::span rest = std::span(lines).subspan(1);
+  const bool fractions = std::all_of(rest.begin(), rest.end(), [](std::string_view line) {
+    return line.find_first_of(".e") != std::string_view::npos && to_number(line);
+  });
+  const auto alike = [](std::string_view a, std::string_view b) {
+    const double x = to_number(a).value_or(0);
+    return std::abs(x - to_number(b).value_or(0)) <= 1e-6 * std::abs(x);
+  };
+  const bool count = lines.front() == std::to_string(rest.size());
+  const bool name =
+      lines.front() == "0" && std::equal(rest.begin(), rest.end(), rest.rbegin(), alike);
+  if (!fractions || !(count || name)) return;
+  reject(file,
+         fmt::format("the first line, {0}, may be {1}; remove it, or write {0}.0 if it is a tap",
+                     lines.front(), count ? "the number of taps" : "a data frame's heading"));
+}
+
+struct TapsTable {
+  std::string heading;  // The last line above the numbers, if any.
+  std::string body;     // The rows of numbers, each ending in "\n".
+};
+
+TapsTable cut_table(std::string text, std::string_view file) {
   if (holds('\n' + text, "\n\"\"\n")) reject(file, "there is an empty cell among the taps");
   replace_all(text, "\",\"", ";");
   replace_all(text, "\"", "");
+  TapsTable table;
   std::vector<std::string_view> lines;
-  bool below_heading = false;
   for (const std::string_view line : words_of(text, "\n")) {
     if (line.find_first_not_of(",; \t") == std::string_view::npos) continue;
-    if (lines.empty() && is_heading(line) && !(below_heading && is_spoilt_tap(line))) {
-      below_heading = true;
+    const bool spoilt = !table.heading.empty() && is_spoilt_tap(line);
+    if (lines.empty() && !spoilt && (is_heading(line) || numbers_columns(line, text))) {
+      table.heading = line;
     } else {
       lines.push_back(line);
     }
   }
-  drop_text_columns(lines);
-  std::string body;
-  for (const std::string_view line : lines) body.append(line).push_back('\n');
-  return body;
+  if (table.heading.empty()) refuse_doubtful_first(lines, file);
+  drop_text_columns(lines, file);
+  for (const std::string_view line : lines) table.body.append(line).push_back('\n');
+  return table;
 }
 
 // One filter that runs over several lines, each but the last ending in a comma.
@@ -153,29 +203,37 @@ void add_table_line(std::string_view line, std::string_view file, Rows& rows) {
   rows.insert(rows.end(), pieces.begin(), pieces.end());
 }
 
-// What a spreadsheet or data frame puts beside a column: 0, 1, 2, … or 1, 2, 3, …
-bool has_index_column(const Matrix& matrix) {
-  if (matrix.columns() != 2 || matrix.rows < 3) return false;
+// What a spreadsheet or data frame puts beside the taps: a count from 0, from 1, or around 0.
+bool has_index_column(const Matrix& matrix, std::string_view heading) {
+  const bool likely = matrix.rows >= 3 && (matrix.columns() == 2 || !heading.empty());
+  const bool unnamed = (starts_unnamed(heading) || heading.starts_with("0\t")) &&
+                       words_of(heading, ",;\t").size() + 1 == matrix.columns();
+  if (matrix.columns() < 2 || !(likely || unnamed)) return false;
   const double first = matrix.at(0, 0);
   for (std::size_t row = 0; row < matrix.rows; ++row) {
     if (matrix.at(row, 0) != first + static_cast<double>(row)) return false;
   }
-  return first == 0 || first == 1;
+  const double half = static_cast<double>(matrix.rows) / 2;
+  return first == 0 || first == 1 || first == -std::floor(half);
+}
+
+Matrix without_first_column(const Matrix& matrix) {
+  Matrix columns = matrix.transposed();
+  columns.values.erase(columns.values.begin(),
+                       columns.values.begin() + static_cast<std::ptrdiff_t>(matrix.rows));
+  return --columns.rows == 1 ? columns : columns.transposed();
 }
 
 Matrix parse_table(const std::string& text, std::string_view file) {
-  std::string body = table_body(text, file);
+  auto [heading, body] = cut_table(text, file);
   if (has_decimal_commas(body, file)) replace_all(body, ",", ".");
 
   const std::vector<std::string_view> lines = words_of(body, "\n");
   if (is_wrapped_list(lines)) return to_matrix({parse_row(body, file)}, file);
   Rows rows;
   for (const std::string_view line : lines) add_table_line(line, file, rows);
-  Matrix matrix = to_matrix(rows, file);
-  if (!has_index_column(matrix)) return matrix;
-  matrix = matrix.transposed();
-  return {1,
-          {matrix.values.begin() + static_cast<std::ptrdiff_t>(rows.size()), matrix.values.end()}};
+  const Matrix matrix = to_matrix(rows, file);
+  return has_index_column(matrix, heading) ? without_first_column(matrix) : matrix;
 }
 
 // What stands between the outer brackets.

@@ -73,6 +73,11 @@ std::pair<os::Path, std::string> split_variable(const os::Path& name) {
   return {name.parent_path() / last.substr(0, colon), last.substr(colon + 1)};
 }
 
+char separator_in(std::string_view extension) {
+  if (extension == ".csv") return ',';
+  return extension == ".tsv" ? '\t' : ' ';
+}
+
 std::string taps_as_text(const Taps& taps, char separator) {
   std::string text;
   for (std::size_t i = 0; i < taps.filters(); ++i) {
@@ -99,8 +104,9 @@ TapsFile read_taps(const std::filesystem::path& name, std::optional<double> scal
 
 void write_taps(const std::filesystem::path& path, const Taps& taps, Overwrite overwrite) {
   const std::string extension = formats::extension_of(path);
-  for (const std::string_view other : {".coe", ".fcf", ".h", ".mat", ".npz"}) {
-    if (extension != other) continue;
+  // Under any other extension, other programs would expect something else.
+  constexpr std::string_view known = " .csv .dat .npy .taps .tsv .txt ";
+  if (!extension.empty() && known.find(fmt::format(" {} ", extension)) == std::string_view::npos) {
     formats::reject(path.string(), "taps are saved as text or NumPy; use .txt, .csv or .npy");
   }
   formats::OutputFiles files(overwrite);
@@ -111,7 +117,7 @@ void write_taps(const std::filesystem::path& path, const Taps& taps, Overwrite o
     file.write(formats::bytes_of(formats::npy_header_text(SampleType::float64, shape)));
     for (std::size_t i = 0; i < taps.filters(); ++i) file.write(std::as_bytes(taps.filter(i)));
   } else {
-    file.write(formats::bytes_of(formats::taps_as_text(taps, extension == ".csv" ? ',' : ' ')));
+    file.write(formats::bytes_of(formats::taps_as_text(taps, formats::separator_in(extension))));
   }
   files.commit();
 }
