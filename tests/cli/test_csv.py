@@ -69,6 +69,10 @@ WAYS = {
     "titles": table('Subject 12,,\nRate,250,\n"Recorded 1.2.2020, room 5"\n,,\ntime,Fz,Cz\n'),
     "units-row": table("Time,Fz,Cz\nms,uV,uV\n", "{ms},{a},{b}\n"),
     "unit-in-name": table("time_ms,Fz,Cz\n", "{ms},{a},{b}\n"),
+    "camel-case": table("SampleIndex,UnixTimeMs,Fz,Cz\n", "{n},1600000000{ms:03},{a},{b}\n"),
+    "physionet": table(
+        "'Elapsed time','Fz','Cz'\n'hh:mm:ss.mmm','mV','mV'\n", "'0:{t:06.3f}',{a},{b}\n"
+    ),
     "blank-rows": table("\n\ntime,Fz,Cz\n\n", "{t:.3f},{a},{b}\n\n,,\n"),
     "comments": table("% made by hand\ntime,Fz,Cz\n", "{t:.3f},{a},{b}\n# note\n"),
     "trailing-separator": table("time,Fz,Cz,\n", "{t:.3f},{a},{b},\n"),
@@ -169,6 +173,16 @@ def test_rounded_times_give_the_true_rate(rate, form):
     summary = filter_file(source, "out.npy", "--taps", save_taps([1]))
     assert summary["filters"][0]["rate"] == pytest.approx(rate, rel=1e-9)
     assert summary["segments"] == 1
+
+
+def test_a_few_large_times_give_a_round_rate():
+    rows = "".join(f"12:00:00.00{4 * n},{n % 2}\n" for n in range(3))
+    assert channels_of(saved("time,x\n" + rows))[0]["rate"] == 250
+
+
+def test_a_rising_first_column_of_unknown_name_is_not_filtered_silently():
+    source = saved(table("X_Value,Fz,Cz\n"))
+    assert warned(filter_file(source, "out.csv", "--taps", save_taps(TAPS)), "'X_Value'", "--skip")
 
 
 def test_times_without_a_unit():

@@ -90,7 +90,11 @@ bool is_formula(std::string_view text) {
 
 std::string cell_label(std::string_view cell) {
   std::string_view text = cell_text(cell);
-  if (text.starts_with('\'') && is_formula(text.substr(1))) text.remove_prefix(1);
+  if (text.starts_with('\'') && is_formula(text.substr(1))) {
+    text.remove_prefix(1);
+  } else if (text.size() > 2 && text.front() == '\'' && text.back() == '\'') {
+    text = text.substr(1, text.size() - 2);  // As PhysioNet's tables have their headings.
+  }
   std::string label = printable(text);
   if (trim(cell).starts_with('"')) replace_all(label, "\"\"", "\"");
   return label;

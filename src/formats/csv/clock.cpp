@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "formats/format.hpp"
 #include "formats/parsing.hpp"
+#include "formats/side_files.hpp"
 
 namespace firth::formats {
 namespace {
@@ -43,9 +44,16 @@ std::vector<double> sorted_steps(const CsvCells& cells, Read read) {
   return steps;
 }
 
-// "Time_ms" as "time" and "ms". Digits stay, so that the electrode T3 is not "t".
+// "Time_ms" and "TimeMs" as "time" and "ms". Digits stay, so that the electrode T3 is not "t".
 std::vector<std::string> name_words(std::string_view name) {
-  std::string text = lower_case(name);
+  const auto is_small = [&](std::size_t i) { return name[i] >= 'a' && name[i] <= 'z'; };
+  std::string text;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const bool capital = name[i] >= 'A' && name[i] <= 'Z';
+    if (capital && i > 1 && i + 1 < name.size() && is_small(i - 1) && is_small(i + 1)) text += ' ';
+    text += name[i];
+  }
+  text = lower_case(text);
   std::replace_if(
       text.begin(), text.end(),
       [](char letter) { return std::string_view("_-./:()[]'").find(letter) != std::string::npos; },
@@ -70,7 +78,10 @@ std::optional<double> time_unit(const CsvColumn& column) {
 // The name alone is not enough: "T" may be a temperature, and "reaction time" is a measurement.
 bool is_time(const CsvColumn& column, const std::vector<double>& steps) {
   const std::vector<std::string> words = name_words(column.name);
-  if (words.size() == 1 && has_word(words, {"time", "timestamp"})) return true;
+  if (const std::string name = join(words, ' ');
+      name == "time" || name == "timestamp" || name == "time stamp") {
+    return true;
+  }
   const bool named =
       time_unit(column) || has_word(words, {"elapsed", "t", "temps", "tiempo", "time", "times",
                                             "timestamp", "timestamps", "zeit"});
@@ -98,17 +109,20 @@ bool has_times_of_day(const CsvCells& cells) {
   return 2 * times > std::ssize(cells);
 }
 
-// Without names, only small and even steps can be told from a signal.
-ColumnRole role_of_unnamed_first(const std::vector<double>& steps, RecordingInfo& info) {
+// Without a name, only small and even steps can be told from a signal. Under a name that firth does
+// not know, nothing is guessed.
+ColumnRole role_of_first(const CsvColumn& column, const std::vector<double>& steps,
+                         RecordingInfo& info) {
   constexpr double longest_step = 0.1;
   constexpr std::size_t fewest_steps = 7;
   if (!rises_evenly(steps)) return ColumnRole::channel;
-  const bool time = steps[steps.size() / 2] < longest_step;
+  const bool time = column.name.empty() && steps[steps.size() / 2] < longest_step;
   if (time || steps.size() >= fewest_steps) {
-    info.warnings.push_back(fmt::format(
-        "{}: the first column has no name and rises evenly; {}", info.files.front().string(),
-        time ? "it is taken as the time"
-             : "it is taken as a signal, unless you name it 'time' or give --skip 0"));
+    info.warnings.push_back(
+        fmt::format("{}: the first column{} rises evenly; {}", info.files.front().string(),
+                    column.name.empty() ? " has no name and" : fmt::format(", '{}',", column.name),
+                    time ? "it is taken as the time"
+                         : "it is taken as a signal, unless you name it 'time' or give --skip 0"));
   }
   return time ? ColumnRole::time : ColumnRole::channel;
 }
@@ -145,8 +159,8 @@ std::optional<CsvClock> CsvClock::find(std::span<const SampleLine> frames, CsvLa
       column.role = ColumnRole::time;
     } else if (cells.size() > 1 && is_row_number(column, steps, has_names)) {
       column.role = ColumnRole::other;
-    } else if (i == 0 && cells.size() > 1 && column.name.empty()) {
-      column.role = role_of_unnamed_first(steps, info);
+    } else if (i == 0 && cells.size() > 1) {
+      column.role = role_of_first(column, steps, info);
     }
     if (column.role == ColumnRole::time && !clock) clock = CsvClock(i, layout, frames);
   }
@@ -209,8 +223,9 @@ double CsvClock::rounded_rate(double unit) const {
   constexpr double most_doubt = 5e-3;
   constexpr int most_digits = 12;
   const double rate = static_cast<double>(steps_) / span_ / unit;
-  const double doubt =
-      std::min((longest_ - shortest_) * static_cast<double>(segments_.size()) / span_, most_doubt);
+  // A large time, as one of day or since 1970, has also been rounded to a double.
+  const double error = (longest_ - shortest_) + (std::abs(last_time_.value_or(0)) * 0x1p-52);
+  const double doubt = std::min(error * static_cast<double>(segments_.size()) / span_, most_doubt);
   for (int digits = 1;; ++digits) {
     const double rounded = to_number(fmt::format("{:.{}g}", rate, digits)).value_or(rate);
     if (std::abs((rounded / rate) - 1) <= doubt || digits == most_digits) return rounded;
