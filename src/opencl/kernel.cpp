@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <utility>
 
@@ -19,6 +20,9 @@ struct detail::KernelState {
 
   /// The bytes of `local` variables that the kernel declares itself, on the first device.
   std::size_t declared_local_memory = 0;
+
+  /// The group size that reqd_work_group_size demands, or zeros.
+  std::array<std::size_t, 3> required_group{};
 
   /// A kernel's arguments are shared by all threads, so setting them and enqueueing are one step.
   std::mutex mutex;
@@ -87,23 +91,35 @@ void check_declared_local_memory(const KernelState& kernel, const DeviceInfo& de
                                 device.name, with_commas(device.local_memory)));
 }
 
-void check_ranges(const KernelState& kernel, const Launch& launch) {
+// The launch's own, or else the one that the kernel demands, if any.
+Range group_of(const KernelState& kernel, const Launch& launch) {
+  const auto [x, y, z] = kernel.required_group;
+  if (x == 0 || launch.global.dimensions() == 0) return launch.group;
+  const std::array ranges = {Range(x), Range(x, y), Range(x, y, z)};
+  const Range group =
+      launch.group.dimensions() == 0 ? ranges[launch.global.dimensions() - 1] : launch.group;
+  if (group.sizes() == kernel.required_group) return group;
+  throw InvalidArgument(fmt::format("{} requires groups of {}, not {}", kernel.signature.name,
+                                    spell_range(ranges.back()), spell_range(group)));
+}
+
+void check_ranges(const KernelState& kernel, const Launch& launch, const Range& groups) {
   const std::size_t dimensions = launch.global.dimensions();
   const auto suits = [&](const Range& range) {
     return range.dimensions() == 0 || range.dimensions() == dimensions;
   };
-  if (dimensions == 0 || !suits(launch.group) || !suits(launch.offset)) {
+  if (dimensions == 0 || !suits(groups) || !suits(launch.offset)) {
     throw InvalidArgument(fmt::format(
         "{} needs a global size, and a group size or offset must have as many dimensions as that",
         kernel.signature.name));
   }
-  for (std::size_t i = 0; i < launch.group.dimensions(); ++i) {
-    const std::size_t group = launch.group.sizes()[i];
+  for (std::size_t i = 0; i < groups.dimensions(); ++i) {
+    const std::size_t group = groups.sizes()[i];
     if (group != 0 && launch.global.sizes()[i] % group == 0) continue;
     throw InvalidArgument(fmt::format(
         "{}: groups of {} do not divide {} work-items; round the number up, and let the kernel "
         "skip the extra ones",
-        kernel.signature.name, spell_range(launch.group), spell_range(launch.global)));
+        kernel.signature.name, spell_range(groups), spell_range(launch.global)));
   }
 }
 
@@ -167,6 +183,11 @@ Kernel opencl::make_kernel(const ContextPointer& context, detail::Handle<_cl_ker
   state->context = context;
   state->declared_local_memory =
       read_kernel_info(handle.get(), context->first_device()).local_memory;
+  check(api(handle.get())
+            .clGetKernelWorkGroupInfo(
+                handle.get(), context->first_device(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                sizeof state->required_group, state->required_group.data(), nullptr),
+        "clGetKernelWorkGroupInfo", context->first_device());
   state->handle = std::move(handle);
   state->signature = std::move(signature);
   return Kernel(std::move(state));
@@ -209,7 +230,8 @@ void Kernel::enqueue(const Queue& queue, const Launch& launch, std::span<const A
   }
   check_arguments(kernel, arguments, target.device);
   check_declared_local_memory(kernel, target.device.info());
-  check_ranges(kernel, launch);
+  const Range group = group_of(kernel, launch);
+  check_ranges(kernel, launch, group);
 
   const auto [x, y, z] = launch.global.sizes();
   if (x == 0 || y == 0 || z == 0) {
@@ -224,8 +246,8 @@ void Kernel::enqueue(const Queue& queue, const Launch& launch, std::span<const A
   set_arguments(cl, kernel, arguments, target.device);
   const cl_int code = cl.clEnqueueNDRangeKernel(
       target.handle.get(), kernel.handle.get(), static_cast<cl_uint>(launch.global.dimensions()),
-      sizes_or_null(launch.offset), launch.global.sizes().data(), sizes_or_null(launch.group),
-      count, events, event == nullptr ? nullptr : &made);
+      sizes_or_null(launch.offset), launch.global.sizes().data(), sizes_or_null(group), count,
+      events, event == nullptr ? nullptr : &made);
   if (code != CL_SUCCESS) fail_to_launch(code, kernel, launch, target.device);
   if (event != nullptr) *event = Event(detail::Handle(made));
 }

@@ -61,7 +61,6 @@ std::vector<Signature> read_signatures(const ProgramState& program) {
   return signatures;
 }
 
-// The devices' logs, each different one once.
 // "file:line" for a line of the joined source, by the last #line before it.
 std::string place_as_written(const SourceText& source, std::size_t joined_line) {
   constexpr std::string_view directive = "#line ";
@@ -90,6 +89,7 @@ std::string with_places_as_written(std::string log, const SourceText& source) {
   return log;
 }
 
+// The devices' logs, each different one once.
 std::string read_log(const ProgramState& program) {
   cl_program native = program.handle.get();
   std::string all;

@@ -93,8 +93,12 @@ std::optional<std::string> only_meaning(std::string_view name, std::string_view 
                                         std::string_view flags) {
   Meanings meanings;
   add_typedefs(source, name, meanings);
-  add_macros(source, "define", "\n", name, meanings);
   add_macros(flags, "-D", " ", name, meanings);
+  // What is defined under `#ifndef name` is a default, which a flag overrides.
+  if (meanings.empty() ||
+      source.find(fmt::format("#ifndef {}\n", name)) == std::string_view::npos) {
+    add_macros(source, "define", "\n", name, meanings);
+  }
   if (meanings.size() != 1) return std::nullopt;
   return std::string(*meanings.begin());
 }
@@ -107,15 +111,23 @@ std::string spell_declaration(const Parameter& parameter) {
 }
 
 bool accepts_value(const Parameter& parameter, const Argument& argument) noexcept {
+  if (parameter.is_struct) return argument.number == Number::other;
   if (parameter.number == Number::other) return true;  // Most drivers check the size.
   return argument.size == parameter.size &&
          (argument.number == parameter.number || argument.number == Number::other);
 }
 
-// An array of float also serves as one of float4.
+// An array of float also serves as one of float4. One of three floats is no array of float3.
 bool accepts_elements(const Parameter& parameter, const Argument& argument) noexcept {
-  return argument.number == parameter.number || argument.number == Number::other ||
-         parameter.number == Number::other;
+  if (parameter.number == Number::other) return true;
+  if (argument.number != Number::other) return argument.number == parameter.number;
+  return argument.size % parameter.size == 0 || parameter.size % argument.size == 0;
+}
+
+// firth has no such objects, and a driver would take whatever it is given for one.
+bool is_image_or_sampler(std::string_view type) noexcept {
+  return type == "sampler_t" || (type.starts_with("image") && type.ends_with("_t") &&
+                                 type.find_first_of("123") == std::string_view("image").size());
 }
 
 }  // namespace
@@ -141,13 +153,15 @@ void resolve_types(Signature& signature, std::string_view source, std::string_vi
     const std::string_view spelled = parameter.type;
     std::optional<std::string> type(trim(spelled.substr(0, spelled.find('*'))));
     for (int depth = 0; type && depth < deepest_typedef; ++depth) {
-      if (resolve_built_in(parameter, *type)) break;
+      parameter.is_struct = *type == "struct" || type->starts_with("struct ");
+      if (parameter.is_struct || resolve_built_in(parameter, *type)) break;
       type = only_meaning(*type, source, flags);
     }
   }
 }
 
 bool accepts(const Parameter& parameter, const Argument& argument) noexcept {
+  if (is_image_or_sampler(parameter.type)) return false;
   switch (parameter.space) {
     case AddressSpace::value:
       return argument.kind == Argument::Kind::value && accepts_value(parameter, argument);

@@ -23,6 +23,7 @@ struct Parameter {
   /// What the type, or the type pointed to, is made of, and its size; `other` and 0 if not known.
   detail::Number number = detail::Number::other;
   std::size_t size = 0;
+  bool is_struct = false;
 };
 
 struct Signature {

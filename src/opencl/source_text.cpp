@@ -43,6 +43,11 @@ bool is_pragma_once(std::string_view line) {
   return directive.name == "pragma" && directive.rest.starts_with("once");
 }
 
+// However it is spelt: among comments, whose text has been blanked, or as __has_include.
+bool may_read_a_file(std::string_view line) {
+  return line.find("include", line.find('#')) != std::string_view::npos;
+}
+
 Path path_from_utf8(std::string_view text) {
   return std::u8string(text.begin(), text.end());
 }
@@ -92,6 +97,7 @@ class Expander {
       const bool included = directive.name == "include" && append_include(file, directive.rest);
       if (!included) result_.text.append(is_pragma_once(lines[i]) ? "" : lines[i]).append("\n");
       has_included |= included;
+      if (!included && may_read_a_file(lines[i])) result_.self_contained = false;
 
       // A marker inside a skipped #if is skipped too, so the count is set again after each branch.
       const bool ends_branch = directive.name.starts_with("el") || directive.name == "endif";
@@ -104,10 +110,7 @@ class Expander {
   // False if the directive is left for the compiler, to follow or to complain of.
   bool append_include(const SourceFile& from, std::string_view operand) {
     const std::optional<SourceFile> file = find_include(from, operand);
-    if (!file) {
-      result_.self_contained = false;
-      return false;
-    }
+    if (!file) return false;
     // A file that includes itself, by whatever path, relies on its guard to stop.
     const std::string text = clean_source(file->bytes);
     if (std::find(open_files_.begin(), open_files_.end(), text) == open_files_.end()) {

@@ -156,6 +156,8 @@ TEST_F(Building, AnIncludeThatOnlyTheCompilerCanFollowIsNeverCached) {
   const std::string source =
       "#define PART \"" + write("value.h", "#define VALUE 5").string() + "\"\n#include PART\n";
   EXPECT_EQ(answer_of(context.build(source + answer_source)), 5);
+  const std::string commented = "/* Why. */ #include \"" + (folder / "value.h").string() + "\"\n";
+  EXPECT_EQ(answer_of(context.build(commented + answer_source)), 5);
   EXPECT_TRUE(entries().empty());
 }
 

@@ -39,6 +39,7 @@ struct Driver {
   std::array<char, 4096> mapped{};
   std::string failing_call;
   cl_int failure = CL_SUCCESS;
+  std::string log;  // Of the last program.
 };
 
 Driver& driver() {
@@ -194,13 +195,22 @@ auto last(Arguments... arguments) {
   return std::get<sizeof...(arguments) - 1>(std::tuple(arguments...));
 }
 
+// As NVIDIA's compiler does, this counts the lines of the whole text, whatever #line says.
+void complain_of_oops(std::string_view source) {
+  const std::size_t at = source.find("oops");
+  if (at == std::string_view::npos) return driver().log.clear();
+  const auto line = 1 + std::ranges::count(source.substr(0, at), '\n');
+  driver().log = "<kernel>:" + std::to_string(line) + ":1: error: oops";
+}
+
 void add_objects(cl_icd_dispatch& t) {
   t.clCreateContext = [](auto... a) { return create<cl_context>("clCreateContext", last(a...)); };
   t.clCreateCommandQueue = [](auto... a) {
     return create<cl_command_queue>("clCreateCommandQueue", last(a...));
   };
   t.clCreateBuffer = [](auto... a) { return create<cl_mem>("clCreateBuffer", last(a...)); };
-  t.clCreateProgramWithSource = [](auto... a) {
+  t.clCreateProgramWithSource = [](auto, auto, auto texts, auto... a) {
+    complain_of_oops(texts[0]);
     return create<cl_program>("clCreateProgramWithSource", last(a...));
   };
   t.clCreateKernel = [](auto... a) { return create<cl_kernel>("clCreateKernel", last(a...)); };
@@ -222,7 +232,9 @@ void add_queries(cl_icd_dispatch& t) {
   t.clGetCommandQueueInfo = [](auto, auto, auto... a) {
     return Answer{a...}.value(&driver().devices[0]);
   };
-  t.clGetProgramBuildInfo = [](auto...) { return CL_INVALID_VALUE; };
+  t.clGetProgramBuildInfo = [](auto, auto, auto key, auto... a) {
+    return key == CL_PROGRAM_BUILD_LOG ? Answer{a...}.text(driver().log.c_str()) : CL_INVALID_VALUE;
+  };
   t.clGetKernelArgInfo = [](auto...) { return CL_KERNEL_ARG_INFO_NOT_AVAILABLE; };
   t.clGetKernelWorkGroupInfo = [](auto...) { return CL_SUCCESS; };
 }

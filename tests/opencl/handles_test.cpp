@@ -67,6 +67,17 @@ TEST_F(OnFakeDriver, EveryFailureNamesTheCallTheCodeAndTheDeviceAndLeaksNothing)
   }
 }
 
+TEST_F(OnFakeDriver, ALogOfTheJoinedSourceGetsTheFileAndLineAsWritten) {
+  const Context context(select_device());
+  make_fail("clBuildProgram", CL_BUILD_PROGRAM_FAILURE);
+  const auto build = [&](const std::string& part, const std::string& rest) {
+    static_cast<void>(write("part.h", part));
+    return context.build_file(write("main.cl", "\n#include \"part.h\"\n" + rest));
+  };
+  EXPECT_TRUE(throws<BuildError>([&] { return build("\n\noops\n", ""); }, {"part.h:3:1: error"}));
+  EXPECT_TRUE(throws<BuildError>([&] { return build("\n\n", "\noops"); }, {"main.cl:4:1: error"}));
+}
+
 TEST_F(OnFakeDriver, MemoryThatFailsAtFirstUseIsOutOfMemory) {
   for (const char* call : {"clEnqueueWriteBuffer", "clEnqueueNDRangeKernel", "command"}) {
     make_fail(call, CL_MEM_OBJECT_ALLOCATION_FAILURE);

@@ -228,6 +228,48 @@ TEST_F(Running, SeesThroughTypedefsOnlyWhereTheirMeaningIsCertain) {
       throws<InvalidArgument>([&] { store(Range{1}, out, std::int64_t{1}, 2, 4); }, {" n`"}));
 }
 
+TEST_F(Running, RefusesWhatADriverWouldMisreadOrCrashOn) {
+  enum class Count : int { one = 1 };
+  const Program program = context.build(R"(
+    #ifndef T
+    #define T float
+    #endif
+    typedef T real;
+    typedef struct { int a, b, c; } Triple;
+    kernel void take(global float3* out, real r, Triple t, float f) { *out = r + t.a + f; }
+    #ifdef __IMAGE_SUPPORT__
+    kernel void look(read_only image2d_t image) {}
+    #endif
+  )",
+                                        {.flags = "-D T=int"});
+  const Kernel take = program.kernel("take");
+  const auto out = context.allocate<float>(12);
+  const auto refuses = [&](const char* name, const auto&... arguments) {
+    return throws<InvalidArgument>([&] { take(Range{1}, arguments...); }, {name});
+  };
+  EXPECT_TRUE(refuses(" out`", out.as<std::array<float, 3>>(), 1, Triple{}, 1.0F));
+  EXPECT_TRUE(refuses(" r`", out, 1.0F, Triple{}, 1.0F));
+  EXPECT_TRUE(refuses(" t`", out, 1, 1, 1.0F));
+  EXPECT_TRUE(refuses(" f`", out, 1, Triple{}, Count::one));
+  take(Range{1}, out, Count::one, Triple{2, 0, 0}, 4.0F);
+  EXPECT_EQ(out.download().at(0), 7);
+  if (program.kernel_names().size() == 1) return;
+  EXPECT_TRUE(throws<InvalidArgument>([&] { program.kernel("look")(Range{1}, out); }, {"image`"}));
+}
+
+TEST_F(Running, ARequiredGroupSizeIsUsedOrNamed) {
+  const Kernel count = context
+                           .build(R"(
+    kernel __attribute__((reqd_work_group_size(8, 1, 1)))
+    void count(global int* out) { out[get_global_id(0)] = get_local_id(0); })")
+                           .kernel("count");
+  const auto out = context.allocate<int>(16);
+  count(Range{16}, out);
+  EXPECT_EQ(out.download().at(9), 1);
+  EXPECT_TRUE(throws<InvalidArgument>([&] { count({.global = 16, .group = 4}, out); },
+                                      {"requires groups of 8 x 1 x 1, not 4"}));
+}
+
 TEST_F(Running, AKernelThatDeclaresTooMuchLocalMemoryIsAnError) {
   const auto x = context.upload(counting(2));
   const auto run = [&] {
@@ -290,6 +332,11 @@ TEST_F(Running, RefusesObjectsOfAnotherContextAndEmptyOnes) {
   EXPECT_THROW(Kernel()(Range{4}), InvalidArgument);
   EXPECT_THROW(Queue().finish(), InvalidArgument);
 }
+
+template <class Values>
+concept WrittenLater =
+    requires(Queue queue, Buffer<int> to) { queue.write_async(to, 0, std::declval<Values>()); };
+static_assert(WrittenLater<Ints&> && !WrittenLater<Ints>);
 
 TEST_F(Running, AKernelAndItsBuffersOutliveTheirContextObject) {
   const auto [add, x] = [] {

@@ -23,6 +23,11 @@ enum class Number : std::uint8_t { i8, i16, i32, i64, u8, u16, u32, u64, f32, f6
 
 template <class T>
 constexpr Number number_of() noexcept {
+  if constexpr (std::is_enum_v<T> && !std::is_same_v<T, std::byte>) {
+    // The compiler chooses the sign of a plain enum, so only a scoped one has a certain type.
+    using Stored = std::underlying_type_t<T>;
+    if constexpr (!std::is_convertible_v<T, Stored>) return number_of<Stored>();
+  }
   if constexpr (std::is_same_v<T, float>) return Number::f32;
   if constexpr (std::is_same_v<T, double>) return Number::f64;
   if constexpr (std::is_same_v<T, char>) return Number::i8;  // OpenCL's char is always signed.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 #include "firth/opencl/buffer.hpp"
 #include "firth/opencl/device.hpp"
@@ -49,6 +50,11 @@ class Queue {
     return write_bytes(to.memory(), {first, from.size(), sizeof(T)}, from.data(), after,
                        Return::at_once);
   }
+
+  /// A temporary vector would be gone before it is read.
+  template <class T, class Allocator>
+  Event write_async(const Buffer<T>& to, std::size_t first, std::vector<T, Allocator>&& from,
+                    const WaitList& after = {}) const = delete;
 
   template <class T>
   void read(const Buffer<T>& from, std::size_t first, Span<T> to,
