@@ -38,7 +38,11 @@ std::uint64_t total_clipped(const JobSummary& summary) {
 
 std::string delay_text(const FilterSummary& filter, Phase phase) {
   std::string text = fmt::format("delay {} samples", filter.delay);
-  if (filter.rate) text += fmt::format(" ({:.4g} ms)", 1000 * filter.delay / *filter.rate);
+  if (filter.rate) {
+    const double seconds = filter.delay / *filter.rate;
+    text += seconds < 10 ? fmt::format(" ({:.4g} ms)", 1000 * seconds)
+                         : fmt::format(" ({})", duration_text(seconds));
+  }
   if (phase == Phase::causal) return text;
   const double left = filter.delay - static_cast<double>(filter.delay_removed);
   if (left == 0) return text + " removed";

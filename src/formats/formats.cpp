@@ -46,7 +46,18 @@ constexpr auto format_table = std::to_array<Format>({
     {"MATLAB", ".mat .set"},
     {"HDF5", ".h5 .hdf5 .nwb"},
     {"FIF", ".fif"},
-    {"compressed", ".gz .npz .zip"},
+    {"compressed", ".7z .bz2 .cbin .flac .gz .mp3 .npz .xz .zip .zst"},
+    {"spreadsheet", ".ods .xls .xlsx"},
+    {"Axon", ".abf"},
+    {"Blackrock", ".nev .ns1 .ns2 .ns3 .ns4 .ns5 .ns6"},
+    {"CNT", ".cnt"},
+    {"GDF", ".gdf"},
+    {"Intan", ".rhd .rhs"},
+    {"Neuralynx", ".ncs"},
+    {"legacy Open Ephys", ".continuous"},
+    {"Plexon", ".pl2 .plx"},
+    {"Spike2", ".smr .smrx"},
+    {"XDF", ".xdf"},
 });
 
 bool has_extension(std::string_view list, const os::Path& path) {
@@ -78,6 +89,12 @@ void check_raw_options(const RawOptions& raw, const Reader& reader) {
   }
   if (raw.type && *raw.type != info.type) {
     throw contradiction("--dtype", name_of(*raw.type), name_of(info.type));
+  }
+  // It would have no effect, where its user expects an array of channels × frames.
+  if (raw.layout == Layout::planar && info.format != "NumPy") {
+    throw InvalidArgument(
+        fmt::format("{}: --layout describes raw and .npy input, and not {}; leave it out",
+                    info.files.front().string(), info.format));
   }
   for (const Channel& channel : info.channels) {
     if (raw.rate && channel.rate && !is_same_rate(*raw.rate, *channel.rate)) {
@@ -128,22 +145,22 @@ std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& re
   const std::string own = names.empty() ? extension_of(source) : names.substr(0, names.find(' '));
   if (names.empty() && from != nullptr) names = from->extensions;
   const bool raw = names.empty();
-  if (is_stream(request.path) && to == nullptr) return input.make_writer(request, files);
-  if (raw ? to == nullptr : has_extension(names, request.path)) {
-    return input.make_writer(request, files);
-  }
-  if (is_table(request.path)) return to->make_table(input.info(), request, files);
-
-  if (raw && to->claims != nullptr) {
+  const bool folder = os::status_of(request.path).kind == os::FileKind::folder;
+  const bool fits = raw ? to == nullptr || to->claims != nullptr
+                        : has_extension(names, folder ? request.path / "" : request.path);
+  if (fits && to != nullptr && to->claims != nullptr && to->name != input.info().format) {
     reject(request.path.string(),
            fmt::format("the name belongs to a {} recording, whose header would not describe these "
-                       "raw samples; choose another",
+                       "samples; choose another",
                        to->name));
   }
-  throw InvalidArgument(
-      fmt::format("{}: {} input is written as {}.npy or .csv; end the name in one of those",
-                  request.path.string(), input.info().format,
-                  own == ".npy" ? "" : (raw ? ".bin" : own) + ", "));
+  if (fits || (is_stream(request.path) && to == nullptr)) return input.make_writer(request, files);
+  if (is_table(request.path)) return to->make_table(input.info(), request, files);
+
+  throw InvalidArgument(fmt::format(
+      "{}: {} input is written as {}.npy or .csv; end the name in one of those{}",
+      request.path.string(), input.info().format, own == ".npy" ? "" : (raw ? ".bin" : own) + ", ",
+      !raw && has_extension(names, "") ? ", or in / for a folder" : ""));
 }
 
 }  // namespace firth::formats

@@ -82,12 +82,12 @@ class Batch {
     FileResult result{input, folder_ / source.name, FileOutcome::failed};
     try {
       process(source, result);
-    } catch (const Error& error) {
-      if (cancelled_) throw;
-      result.reason = error.what();
     } catch (const std::bad_alloc&) {
       if (cancelled_) throw;
       result.reason = "out of memory";
+    } catch (const std::exception& error) {
+      if (cancelled_) throw;
+      result.reason = error.what();
     }
     return result;
   }

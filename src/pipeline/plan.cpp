@@ -79,6 +79,22 @@ std::vector<FilterGroup> make_groups(const RecordingInfo& info, const ChannelLis
   return groups;
 }
 
+void warn_of_short_segments(const RecordingInfo& info, const FilterGroup& group,
+                            std::vector<std::string>& warnings) {
+  if (!info.records) return;
+  std::uint64_t records = UINT64_MAX;
+  for (std::size_t i = 0; i < info.segments.size(); ++i) {
+    records = std::min(records, *formats::segment_end(info, i) - info.segments[i].first_record);
+  }
+  const std::uint64_t frames = records * info.channels[group.channels.front()].frames_per_record;
+  if (frames >= group.taps.length()) return;
+  warnings.push_back(
+      fmt::format("the filter's {} taps are longer than the {} frames of the {}, so padding "
+                  "distorts the result",
+                  with_commas(group.taps.length()), with_commas(frames),
+                  info.segments.size() > 1 ? "shortest segment" : "recording"));
+}
+
 // A table holds the picked channels, or else the signals; a recording holds all that it had.
 ChannelList held_channels(const RecordingInfo& info, const os::Path& out,
                           const FilterFileOptions& options, const ChannelList& selected) {
@@ -133,6 +149,7 @@ Plan make_plan(const RecordingInfo& info, const os::Path& out, const FilterFileO
                const Recipe& recipe, std::vector<std::string>& warnings) {
   const ChannelList selected = select_channels(info, options, warnings);
   const ChannelList held = held_channels(info, out, options, selected);
+  const ChannelList& as_floats = formats::is_table(out) ? held : selected;
   if (formats::is_table(out) && !formats::keeps_every_column(info, out)) {
     check_table(info, held, warnings);
   }
@@ -143,8 +160,12 @@ Plan make_plan(const RecordingInfo& info, const os::Path& out, const FilterFileO
             {.path = out,
              .decimate = options.decimate,
              .type = options.out_type,
-             .float_type = float_type_for(info, selected, options.precision),
+             .float_type = float_type_for(info, as_floats, options.precision),
              .note = recipe.note()}};
+  if (plan.groups.size() == 1 && !options.design.has_cutoffs()) {
+    plan.output.note.lowpass = plan.groups.front().design.lowpass;  // Decimation's own, if any.
+  }
+  if (phase_of(options) == Phase::zero) warn_of_short_segments(info, plan.groups.front(), warnings);
   std::vector<bool> filtered(info.channels.size());
   for (const FilterGroup& group : plan.groups) {
     for (const std::size_t index : group.channels) filtered[index] = true;

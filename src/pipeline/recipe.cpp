@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "dsp/design/aliasing.hpp"
 #include "firth/error.hpp"
+#include "formats/spikeglx/probe.hpp"
 #include "formats/taps/matrix.hpp"
 
 namespace firth {
@@ -26,8 +27,8 @@ formats::Matrix matrix_of(const Taps& taps) {
   return matrix;
 }
 
-std::vector<double> adc_delays(const RecordingInfo& info,
-                               const std::vector<std::size_t>& channels) {
+std::vector<double> adc_delays(const RecordingInfo& info, const std::vector<std::size_t>& channels,
+                               std::vector<std::string>& warnings) {
   std::vector<double> delays;
   for (const std::size_t index : channels) {
     const Channel& channel = info.channels[index];
@@ -39,6 +40,7 @@ std::vector<double> adc_delays(const RecordingInfo& info,
     }
     delays.push_back(*channel.adc_delay);
   }
+  if (auto text = formats::realignment_warning(info)) warnings.push_back(std::move(*text));
   return delays;
 }
 
@@ -113,9 +115,9 @@ FilterGroup Recipe::make_group(const RecordingInfo& info, std::vector<std::size_
       warnings.push_back(std::move(*text));
     }
   }
-  group.aligned_taps = options_.align_adc
-                           ? fractional_delay(group.taps, adc_delays(info, group.channels))
-                           : group.taps;
+  group.aligned_taps =
+      options_.align_adc ? fractional_delay(group.taps, adc_delays(info, group.channels, warnings))
+                         : group.taps;
   return group;
 }
 

@@ -128,11 +128,11 @@ class RouteMaker {
     // Into another type, a filter of one tap converts, rounds and counts as the others do.
     auto stage = std::make_unique<FilterStage>(
         Taps{1.0}, FirOptions{.channels = channels,
-                              .decimate = route.decimate,
                               .baseline = baselines(route),
                               .placement = {"cpu", options_.placement.threads}});
     stage->take_as_missing(input_.missing);
-    return stage;
+    if (route.decimate == 1) return stage;
+    return make_chain(make_trigger_stage(channels, route.decimate), info_.type, std::move(stage));
   }
 
   const RecordingInfo& info_;

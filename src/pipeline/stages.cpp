@@ -1,6 +1,7 @@
 #include "pipeline/stages.hpp"
 
 #include <limits>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/copy_samples.hpp"
@@ -39,6 +40,43 @@ class TriggerStage final : public Stage {
   TriggerDecimator decimator_;
 };
 
+class ChainStage final : public Stage {
+ public:
+  ChainStage(std::unique_ptr<Stage> first, SampleType type, std::unique_ptr<Stage> second)
+      : first_(std::move(first)), second_(std::move(second)), type_(type) {}
+
+  std::size_t process(ConstView in, View out) override {
+    const View between = room_like(out);
+    return second_->process(between.slice_frames(0, first_->process(in, between)), out);
+  }
+
+  std::size_t finish(View out) override {
+    const View between = room_like(out);
+    return second_->process(between.slice_frames(0, first_->finish(between)), out);
+  }
+
+  void restart() override {
+    first_->restart();
+    second_->restart();
+  }
+
+  void add_counts(std::span<ChannelSummary* const> summaries) const override {
+    first_->add_counts(summaries);
+    second_->add_counts(summaries);
+  }
+
+ private:
+  View room_like(View out) {
+    between_.reserve(out.channels * out.frames * size_of(type_));
+    return dense_view(between_.data(), type_, out.channels, out.frames, Layout::planar);
+  }
+
+  std::unique_ptr<Stage> first_;
+  std::unique_ptr<Stage> second_;
+  SampleType type_;
+  AlignedBuffer between_;
+};
+
 }  // namespace
 
 std::unique_ptr<Stage> make_copy_stage() {
@@ -47,6 +85,11 @@ std::unique_ptr<Stage> make_copy_stage() {
 
 std::unique_ptr<Stage> make_trigger_stage(std::size_t channels, std::size_t factor) {
   return std::make_unique<TriggerStage>(channels, factor);
+}
+
+std::unique_ptr<Stage> make_chain(std::unique_ptr<Stage> first, SampleType type,
+                                  std::unique_ptr<Stage> second) {
+  return std::make_unique<ChainStage>(std::move(first), type, std::move(second));
 }
 
 void FilterStage::add_reference(const ReferenceOptions& options, SampleType between) {
@@ -73,7 +116,7 @@ void FilterStage::watch(const ExcerptPlan& plan) {
 }
 
 ConstView FilterStage::with_missing_as_nan(ConstView in) {
-  if (!missing_) return in;
+  if (!missing_ || in.type != SampleType::int16) return in;
   const std::int16_t missing = *missing_;
   floats_.reserve(in.channels * in.frames * sizeof(float));
   auto* to = floats_.as<float>();
@@ -101,7 +144,7 @@ View FilterStage::filter_target(View out, std::size_t frames) {
 
 std::size_t FilterStage::deliver(View filtered, View out) {
   if (reference_) reference_->process(filtered, out);
-  if (watching_) watch_->output.add(out.slice_frames(0, filtered.frames));
+  if (watching_) watch_->output.add(with_missing_as_nan(out.slice_frames(0, filtered.frames)));
   return filtered.frames;
 }
 

@@ -39,6 +39,10 @@ class Stage {
 
 [[nodiscard]] std::unique_ptr<Stage> make_trigger_stage(std::size_t channels, std::size_t factor);
 
+/// Runs `second`, which holds nothing back, on what `first` makes of samples of this type.
+[[nodiscard]] std::unique_ptr<Stage> make_chain(std::unique_ptr<Stage> first, SampleType type,
+                                                std::unique_ptr<Stage> second);
+
 /// A filter, and any reference after it.
 class FilterStage final : public Stage {
  public:

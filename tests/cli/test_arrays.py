@@ -129,6 +129,8 @@ def test_wrongly_described_files_are_refused():
     refused("empty.bin", "out.bin", *taps, *raw(2), saying="empty")
     Path("rec.bin").rename("rec.NWB")
     refused("rec.NWB", "out.bin", *taps, *raw(385), saying="does not read HDF5")
+    Path("rec.NWB").rename("rec.ncs")
+    refused("rec.ncs", "out.bin", *taps, *raw(1), saying="does not read Neuralynx")
     np.save("in.npy", noise(100, 2))
     Path("in.npy").write_bytes(Path("in.npy").read_bytes()[:-1])
     refused("in.npy", "out.npy", *taps, saying="cut off")

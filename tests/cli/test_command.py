@@ -93,6 +93,10 @@ def test_the_summary_says_what_was_done(source):
     assert b"not linear-phase" in uneven.stderr
 
 
+def test_a_long_delay_is_given_in_seconds(source):
+    assert b"(16.5 s)" in run("filter", source, "out.edf", "--highpass", 0.1).stderr
+
+
 def test_a_terminal_gets_a_progress_bar():
     ours, theirs = pty.openpty()
     job = command("filter", "-", "out.dat", "--taps", save_taps([1]), *RAW)

@@ -287,6 +287,14 @@ def test_plot_is_well_formed(tmp_path, options):
     assert len(text) < 150_000
 
 
+@pytest.mark.parametrize("name", ["taps.mat", "taps.H5", "taps.bin", "taps.json"])
+def test_text_is_not_saved_under_another_formats_name(tmp_path, name):
+    files = "-o", tmp_path / name, "--plot", tmp_path / "plot.svg"
+    result = run("--rate", 250, "--lowpass", 40, *files)
+    assert result.returncode == 1 and "use .txt, .csv or .npy" in result.stderr
+    assert not any(tmp_path.iterdir())
+
+
 def test_nothing_is_replaced_unasked(tmp_path):
     taps, plot = tmp_path / "taps.txt", tmp_path / "plot.svg"
     both = ["--rate", 250, "--lowpass", 40, "-o", taps, "--plot", plot]
@@ -340,3 +348,9 @@ def test_refusals_name_their_cause(tmp_path, options, status, cause):
     assert (result.returncode, result.stdout) == (status, "")
     assert cause in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_wider_transition_is_advised_only_where_it_fits():
+    short = "--rate", 1000, "--length", 101
+    assert "32.8 Hz or more" in run(*short, "--lowpass", 40).stderr
+    assert run(*short, "--band", 1, 40).stderr.endswith("give a greater length\n")

@@ -383,6 +383,36 @@ def test_reference_is_taken_in_physical_units():
     refused(source, "no.edf", "--reference", "mean", "--pick", "a", saying="2 or more")
 
 
+def test_the_note_gives_mne_the_true_pass_band_run_after_run():
+    write_edf("0.edf", [Signal("Fz", noise(20_000), prefilter="HP:0.1Hz LP:300Hz")], 20)
+    runs = [
+        ("--lowpass 400", 0.1, 300),
+        ("--decimate 4", 0.1, 100),
+        ("--band 1 40", 1, 40),
+        ("--band 2 30", 2, 30),
+        ("--highpass 0.5 --notch 20", 2, 30),
+    ]
+    for step, (options, *band) in enumerate(runs):
+        filter_file(f"{step}.edf", f"{step + 1}.edf", *options.split())
+        info = mne.io.read_raw_edf(f"{step + 1}.edf", verbose="error").info
+        assert [info["highpass"], info["lowpass"]] == band
+    assert "N:20Hz" in read_edf("5.edf").signals[0].prefilter
+
+
+def test_a_note_without_room_and_a_filter_longer_than_the_recording_get_warnings():
+    source = write_edf("in.edf", [Signal("Fz", noise(500), prefilter="x" * 78)], 2)
+    summary = filter_file(source, "out.edf", "--band", 1, 40)
+    assert warned(summary, "no room") and warned(summary, "825 taps", "500 frames")
+    assert read_edf("out.edf").signals[0].prefilter == "x" * 78
+
+
+def test_a_table_keeps_every_count_of_a_skipped_channel_on_a_large_offset():
+    far = Signal("Clock", noise(250), "50000000", "50065535")
+    source = write_edf("in.edf", [Signal("Fz", noise(250)), far], 1)
+    filter_file(source, "out.npy", "--taps", save_taps([1]), "--skip", "Clock")
+    assert_within(np.load("out.npy")[:, 1], far.physical, 1e-3)
+
+
 def test_tables_hold_signals_in_physical_units():
     signals = [
         Signal("=1+1", noise(5000, seed=1), "0", "1000"),
@@ -444,6 +474,7 @@ def test_files_cut_before_a_record_are_refused(size, saying):
         (["out.edf", "--band", 1, 40, "--skip", "0-2"], "no signal channel"),
         (["out.edf", "--band", 1, 40, "--rate", 500], "header says 250"),
         (["out.edf", "--band", 1, 40, "--out-dtype", "float32"], "cannot hold float32"),
+        (["out.npy", "--band", 1, 40, "--layout", "planar"], "raw and .npy input"),
         (["out.edf", "--align-adc"], "Neuropixels"),
         (["out.bdf", "--band", 1, 40], ".edf, .npy or .csv"),
         (["out.wav", "--band", 1, 40], ".edf, .npy or .csv"),

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from neo.rawio import OpenEphysBinaryRawIO
-from recording_support import SMOOTH, TAPS, contents, write_open_ephys
+from recording_support import SMOOTH, TAPS, contents, save_ephys_times, write_open_ephys
 from support import (
+    as_json,
     assert_within,
     causal,
     filter_file,
@@ -115,15 +116,65 @@ def test_samples_alone_and_tables():
     assert_within(np.load("out.npy"), 0.195 * causal(TAPS, X[:, :3]), 1e-3)
 
 
-def test_a_crashed_recording_and_one_with_gaps():
+def test_gaps_are_filtered_apart_even_in_a_crashed_recording():
     write_open_ephys("in", {"A": (30000, X)})
+    cuts = [1003, 2500]
+    numbers = np.arange(3001) + np.repeat([0, 97, 3000], np.diff([0, *cuts, 3001]))
+    save_ephys_times(Path("in", STREAM), numbers, 30000)
     path = Path(f"in/{STREAM}/sample_numbers.npy")
-    numbers = np.arange(3001) + 100 * (np.arange(3001) >= 1000)
-    np.save(path, numbers)
     path.write_bytes(path.read_bytes().replace(b"(3001,)", b"(0,)   "))
-    summary = filter_file("in", "out", "--taps", save_taps(SMOOTH), "--decimate", 10)
-    assert warned(summary, "gaps")
-    assert np.array_equal(np.load(f"out/{STREAM}/sample_numbers.npy"), numbers[::10] // 10)
+    segments = [(each["first_record"], each["onset"]) for each in as_json("info", "in")["segments"]]
+    assert segments == [(first, numbers[first] / 30000) for first in [0, *cuts]]
+
+    filter_file("in", "out", "--taps", save_taps(SMOOTH), "--decimate", 10)
+    expected = [causal(SMOOTH, each)[::10] for each in np.split(X[:, :3], cuts)]
+    assert_within(stored("out")[:, :3], np.vstack(expected), 0.51)
+    kept = np.hstack([each[::10] for each in np.split(numbers, cuts)])
+    assert np.array_equal(np.load(f"out/{STREAM}/sample_numbers.npy"), kept // 10)
+    assert np.array_equal(np.load(f"out/{STREAM}/timestamps.npy"), kept / 30000)
+
+
+def test_damaged_sample_numbers_do_not_cut_the_recording_up():
+    write_open_ephys("in", {"A": (30000, X)})
+    np.save(f"in/{STREAM}/sample_numbers.npy", np.zeros(len(X), np.int64))
+    summary = filter_file("in", "out", "--taps", save_taps(SMOOTH))
+    assert summary["segments"] == 1 and warned(summary, "jump too often")
+
+
+def test_a_pulse_survives_decimation_into_another_type():
+    x = X.copy()
+    x[:, 3] = 64 * np.isin(np.arange(len(x)), [13, 2995])
+    write_open_ephys("in", {"A": (30000, x[:-2])})
+    filter_file("in", "out.dat", "--decimate", 10, "--out-dtype", "float32")
+    sync = np.fromfile("out.dat", np.float32).reshape(-1, 4)[:, 3]
+    assert np.array_equal(sync, 64 * np.isin(np.arange(300), [1, 299]))
+
+
+def test_a_folder_with_a_point_in_its_name():
+    write_open_ephys("in", {"A": (30000, X)})
+    job = "--taps", save_taps([1])
+    refused("in", "2024.05.17", *job, saying="/ for a folder")
+    filter_file("in", "2024.05.17/", *job)
+    filter_file("in", "2024.05.17", *job, "--force")
+    assert np.array_equal(stored("2024.05.17"), X)
+
+
+def test_many_sessions_keep_their_folders_and_are_done_once():
+    inner = "Record Node 101/experiment1/recording1"
+    write_open_ephys(f"raw/monday/{inner}", {"A": (30000, X)})
+    write_open_ephys(f"raw/friday/{inner}", {"A": (30000, -X), "B": (2500, X)})
+    inputs = f"raw/monday/{inner}", f"raw/friday/{inner}/{STREAM}/continuous.dat"
+    job = *inputs, "--out-dir", "out", "--taps", save_taps(SMOOTH), "--skip-existing"
+    assert filter_file(*job)["done"] == 2
+    for day, x in ("monday", X), ("friday", -X):
+        assert contents(f"out/{day}").keys() == contents(f"raw/{day}").keys()
+        assert_within(stored(f"out/{day}/{inner}")[:, :3], causal(SMOOTH, x[:, :3]), 0.51)
+    assert filter_file(*job)["skipped"] == 2
+    Path(f"out/friday/{inner}/structure.oebin").unlink()
+    assert [each["outcome"] for each in filter_file(*job, "--force")["results"]] == [
+        "skipped",
+        "done",
+    ]
 
 
 def test_a_session_lists_its_recordings():

@@ -159,3 +159,14 @@ def test_survives_recordings_with_nothing_to_show(tmp_path, frames, value):
     np.save(tmp_path / "in.npy", value * np.random.default_rng(0).standard_normal((frames, 30)))
     page = report(tmp_path, "in.npy", "--rate 100 --decimate 3 --reference mean")
     assert "re-referenced to the common mean of 30 channels" in page.methods
+
+
+def test_missing_samples_are_not_taken_for_values(tmp_path):
+    x = np.random.default_rng(0).integers(-100, 100, 3000, dtype=np.int16)
+    expected = np.delete(x, range(1500, 1600)).std()
+    x[1500:1600] = -32768
+    x.tofile(tmp_path / "in.dat")
+    (tmp_path / "in.hea").write_text("in 1 250\nin.dat 16 1\n")
+    np.save(tmp_path / "taps.npy", [1.0])
+    (row,) = report(tmp_path, "in.hea", "--taps taps.npy").channels()
+    assert [number(cell) for cell in row[2:]] == pytest.approx([expected] * 2 + [0, 100, 100], 0.01)

@@ -36,6 +36,7 @@ pytestmark = pytest.mark.usefixtures("workspace")
 
 SAMPLES = noise(3000, 2)
 DISK_FULL = 0
+GROUP, CHILD, BOTH = range(3)  # Who is killed while a child renames the files.
 
 
 def edf():
@@ -134,12 +135,12 @@ class Job:
         assert snapshot("in") == self.inputs
         return result, snapshot("out")
 
-    def at_every_step(self, fault):
+    def at_every_step(self, fault, whom=GROUP):
         library = FIRTH.parent / "libfaults.so"
         assert library.exists(), "build the target 'faults'"
         for step in itertools.count(1):
-            env = {"LD_PRELOAD": str(library), "FIRTH_TEST_FAULT": f"{step} {int(fault)}"}
-            result, state = self.run(env=env)
+            env = {"LD_PRELOAD": str(library), "FIRTH_TEST_FAULT": f"{step} {int(fault)} {whom}"}
+            result, state = self.run(env=env, start_new_session=True)
             if b"fault at" not in result.stderr:
                 assert step > 2 and result.returncode == 0 and state == self.new
                 return
@@ -151,21 +152,56 @@ each_job = pytest.mark.parametrize(
 )
 
 
+def without_drafts(state):
+    return {path: data for path, data in state.items() if path.suffix != ".part"}
+
+
 @each_job
 def test_a_kill_at_any_step(recording, force):
     job = Job(recording, force)
     for result, state in job.at_every_step(signal.SIGKILL):
         assert result.returncode == -signal.SIGKILL
+        assert without_drafts(state) in (job.old, job.new)
+
+
+def test_a_kill_of_the_child_that_renames_changes_nothing():
+    job = Job(spikeglx, force=True)
+    steps = job.at_every_step(signal.SIGKILL, CHILD)
+    ends = [(each.returncode, state) for each, state in steps if b"at rename" in each.stderr]
+    assert ends == [(0, job.new)] * 4
+
+
+def test_a_kill_of_both_processes_leaves_no_mix_and_loses_nothing():
+    job = Job(brainvision, force=True)
+    for _, state in job.at_every_step(signal.SIGKILL, BOTH):
         named = {path: data for path, data in state.items() if path in job.new}
-        if named in (job.old, job.new):
-            continue
-        # Only the renaming of several files can be cut short. Then old and new are not mixed, the
-        # header is missing, and each old file is kept under a name that starts with its own.
-        assert recording in SEVERAL_FILES and b"fault at rename" in result.stderr
         assert named.items() <= job.old.items() or named.items() <= job.new.items()
-        assert run("info", job.output).returncode == 1
+        assert named == job.old or Path(job.output) not in named
         for path, data in job.old.items():
             assert data in [state[each] for each in state if str(each).startswith(str(path))]
+
+
+@pytest.mark.parametrize("recording", [npy, spikeglx])
+def test_a_replaced_file_keeps_its_permissions(recording):
+    job = Job(recording, force=True)
+    job.reset()
+    modes = dict(zip(job.old, [0o600, 0o464], strict=False))
+    for path, mode in modes.items():
+        path.chmod(mode)
+    filter_file(*job.arguments[1:])
+    assert snapshot("out") == job.new
+    assert {path: path.stat().st_mode & 0o777 for path in job.new} == modes
+
+
+def test_a_link_that_leads_nowhere_is_refused_before_the_work():
+    Path("out.npy").symlink_to("unmounted/out.npy")
+    refused(make(npy), "out.npy", "--taps", save_taps([1]), "--force", saying="leads nowhere")
+
+
+def test_samples_never_replace_those_of_another_format():
+    source = make(open_ephys)
+    write_spikeglx("other.bin", SAMPLES)
+    refused(source, "other.bin", "--taps", save_taps([1]), "--force", saying="a SpikeGLX recording")
 
 
 @each_job
@@ -180,12 +216,9 @@ def test_ctrl_c_at_any_step(recording, force):
 def test_a_full_disk_at_any_step(recording, force):
     job = Job(recording, force)
     for result, state in job.at_every_step(DISK_FULL):
-        if result.returncode == 0:  # The step was tried again in another way.
-            assert b"fault at renameat2" in result.stderr and state == job.new
-        else:
-            assert result.returncode == 1 and b"No space left" in result.stderr
-            assert state == job.old
-            assert job.old or not any(Path("out").iterdir())
+        assert result.returncode == 1 and b"No space left" in result.stderr
+        assert state == job.old
+        assert job.old or not any(Path("out").iterdir())
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
@@ -217,7 +250,7 @@ def test_a_closed_pipe_is_a_failure_and_leaves_no_report(sigpipe):
     )
     os.close(writing)
     assert result.returncode == (1 if sigpipe == signal.SIG_IGN else -signal.SIGPIPE)
-    assert {p: data for p, data in snapshot(".").items() if p.suffix != ".part"} == before
+    assert without_drafts(snapshot(".")) == before
 
 
 def test_messages_never_land_in_the_output_when_the_standard_streams_are_closed():

@@ -162,11 +162,17 @@ def test_alignment_delays_each_channel_by_its_turn(changes, delays):
     source = write_spikeglx("in.bin", samples, **changes)
     assert [each["adc_delay"] for each in as_json("info", source)["channels"]] == [*delays, None]
 
-    filter_file(source, "once.bin", "--align-adc")
-    filter_file("once.bin", "twice.bin", "--align-adc")
+    assert filter_file(source, "once.bin", "--align-adc")["warnings"] == []
+    assert warned(filter_file("once.bin", "twice.bin", "--align-adc"), "already")
     expected = np.tile(10000 * np.sin(0.9 * frames), 4)
     for name in ("once.bin", "twice.bin"):
         assert_within(read_bin(name, 5)[100:-100, :4], expected[100:-100], 2)
+
+
+@pytest.mark.parametrize("flags", ["-ap", "-ap -no_tshift"])
+def test_aligning_after_catgt_gets_a_warning(flags):
+    source = write_spikeglx("in.bin", noise(500, 5), catGTCmdline0=f"<CatGT {flags}>")
+    assert warned(filter_file(source, "out.npy", "--align-adc"), "CatGT") == (flags == "-ap")
 
 
 def test_alignment_does_not_hide_that_taps_are_not_linear_phase():
@@ -295,3 +301,12 @@ def test_both_files_of_a_pair_are_guarded():
     refused(source, "new.bin", *job, saying="no SpikeGLX .meta")
     raw = ["--channels", 5, "--dtype", "int16", "--rate", 30000]
     refused(source, "out.bin", *job, *raw, "--force", saying="belongs to a SpikeGLX recording")
+
+
+def test_extensions_match_in_any_letter_case():
+    samples = noise(500, 5)
+    write_spikeglx("in.Bin", samples)
+    Path("in.meta").rename("in.Meta")
+    for name in "in.Bin", "in.Meta":
+        filter_file(name, "out.bin", "--taps", save_taps([1]), "--force")
+        assert Path("out.bin").read_bytes() == samples.tobytes()

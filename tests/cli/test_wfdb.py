@@ -183,3 +183,12 @@ def test_an_output_may_share_no_file_with_the_input():
     before = set(contents("."))
     filter_file("other.hea", "out.hea", *options)
     assert set(contents(".")) - before == {"out.hea", "out.dat"}
+
+
+def test_annotations_of_an_older_output_are_kept_and_named():
+    write(noise(100, 1))
+    for name in "in", "out":
+        wfdb.wrann(name, "atr", np.array([5]), ["N"])
+    wfdb.wrann("out", "qrs", np.array([7]), ["N"])
+    (warning,) = filter_file("in.hea", "out.hea", "--taps", save_taps([1]), "--force")["warnings"]
+    assert warning.startswith("out.qrs: ") and Path("out.qrs").exists()

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/aligned_buffer.hpp"
 #include "dsp/design/fourier.hpp"
 #include "dsp/design/parts.hpp"
 #include "dsp/design/sinc.hpp"
@@ -50,6 +51,7 @@ Taps fractional_delay(const Taps& taps, std::span<const double> delays) {
   check_delays(taps, delays);
   const std::size_t length =
       dsp::checked_length(static_cast<double>(taps.length() + (2 * dsp::interpolator_reach)));
+  require_memory(length * delays.size() * sizeof(double), "a filter for each channel");
   std::vector<double> all(length * delays.size());
 
   // A probe has hundreds of channels but a dozen delays, so each pairing is worked out once.

@@ -79,6 +79,15 @@ std::size_t mne_edge_length(Edge edge, double rate, Window window) {
   return checked_length(std::nearbyint(width_factor(window) / width)) | 1U;
 }
 
+/// The widest transition that fits beside every cut-off.
+double widest_transition(const Part& part, double rate) {
+  if (stops_a_band(part)) return half_the_band(part);
+  const double below = part.cutoffs.front();
+  const double above = (rate / 2) - part.cutoffs.back();
+  if (part.shape == Shape::bandpass) return std::min(below, above);
+  return part.shape == Shape::highpass ? below : above;
+}
+
 WindowPlan plan_mne(const Part& part, double rate, Window window) {
   const std::vector<double> widths = mne_widths(part, rate);
   WindowPlan plan{.window = window};
@@ -101,22 +110,16 @@ WindowPlan plan_mne(const Part& part, double rate, Window window) {
   const std::size_t needed = std::ranges::max(plan.edge_lengths);
   plan.length = part.length.value_or(std::max(plan.length, needed));
   if (plan.length < needed) {
+    const double width = 1.005 * width_factor(window) * rate / static_cast<double>(plan.length);
     throw InvalidArgument(fmt::format(
         "{}: a length of {} is too short for a transition of {:g} Hz, which needs {} taps; give a "
-        "greater length, or a transition of {:.3g} Hz or more",
+        "greater length{}",
         describe(part), with_commas(plan.length), narrowest, with_commas(needed),
-        1.005 * width_factor(window) * rate / static_cast<double>(plan.length)));
+        width < widest_transition(part, rate)
+            ? fmt::format(", or a transition of {:.3g} Hz or more", width)
+            : ""));
   }
   return plan;
-}
-
-/// The widest transition that fits beside every cut-off.
-double eeglab_room(const Part& part, double rate) {
-  if (stops_a_band(part)) return half_the_band(part);
-  const double below = part.cutoffs.front();
-  const double above = (rate / 2) - part.cutoffs.back();
-  if (part.shape == Shape::bandpass) return std::min(below, above);
-  return part.shape == Shape::highpass ? below : above;
 }
 
 /// The even number of taps, less one, that a transition of this width needs.
@@ -131,7 +134,7 @@ std::vector<Edge> eeglab_edges(const Part& part, double width) {
 }
 
 std::size_t eeglab_length(const Part& part, double rate, Window window) {
-  const double room = eeglab_room(part, rate);
+  const double room = widest_transition(part, rate);
   if (part.length) {
     // EEGLAB lets a short filter's transitions spill over, as long as their middles have room.
     const std::size_t shortest = eeglab_order(2 * room, rate, window) + 1;

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/edf/samples.hpp"
@@ -49,25 +50,44 @@ void check_edf_factor(const RecordingInfo& info, std::size_t factor) {
       factors.empty() ? "it can hold no factor" : "the factors that it can hold are " + factors));
 }
 
-// In the form that EDF+ prescribes, which readers such as MNE take the pass band from.
-std::string prefilter_note(const FilterNote& note) {
+// The last frequency that follows `key`, which is the one that MNE takes.
+std::optional<double> stated_cutoff(std::string_view field, std::string_view key) {
+  const std::size_t at = field.rfind(key);
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = trim(field.substr(at + key.size()));
+  return to_number(rest.substr(0, rest.find_first_not_of("0123456789.")));
+}
+
+// In the form that EDF+ prescribes. Readers take the pass band from it, so a cut-off is left out if
+// the field has a narrower one.
+std::string new_cutoffs(std::string_view field, const FilterNote& note) {
   std::string text;
-  if (note.highpass) text += fmt::format("HP:{}Hz ", *note.highpass);
-  if (note.lowpass) text += fmt::format("LP:{}Hz ", *note.lowpass);
-  for (const double notch : note.notches) text += fmt::format("N:{}Hz ", notch);
+  if (note.highpass && note.highpass > stated_cutoff(field, "HP:").value_or(0)) {
+    text += fmt::format("HP:{:g}Hz ", *note.highpass);
+  }
+  const double lowpass = stated_cutoff(field, "LP:").value_or(0);
+  if (note.lowpass && (lowpass == 0 || note.lowpass < lowpass)) {
+    text += fmt::format("LP:{:g}Hz ", *note.lowpass);
+  }
+  for (const double notch : note.notches) text += fmt::format("N:{:g}Hz ", notch);
   return text;
 }
 
-// Adds as much of the note as fits beside what the field says already.
-void add_note(EdfHeader& header, std::size_t channel, const FilterNote& note) {
-  std::string before(header.field(EdfField::prefilter, channel));
-  if (!before.empty()) before += ' ';
-  const std::string cutoffs = before + prefilter_note(note);
-  for (const std::string& text : {cutoffs + note.text, cutoffs + "firth", before + "firth"}) {
+// Adds as much of the note as fits, and returns whether the cut-offs did. They come before the
+// words of an earlier run.
+bool add_note(EdfHeader& header, std::size_t channel, const FilterNote& note) {
+  const std::string field(header.field(EdfField::prefilter, channel));
+  const std::size_t own = std::min(field.find("firth"), field.size());
+  std::string start(trim(field.substr(0, own)));
+  start += (start.empty() ? "" : " ") + new_cutoffs(field, note);
+  const std::string earlier = own < field.size() ? field.substr(own) + "; " : "";
+  for (const std::string& end : {earlier + note.text, note.text, std::string("firth"), {}}) {
+    const std::string text(trim(start + end));
     if (text.size() > EdfHeader::prefilter_width) continue;
     header.set_field(EdfField::prefilter, channel, text);
-    return;
+    return true;
   }
+  return false;
 }
 
 EdfHeader output_header(const EdfSource& source, const OutputRequest& request) {
@@ -77,9 +97,8 @@ EdfHeader output_header(const EdfSource& source, const OutputRequest& request) {
 
   EdfHeader header = source.header;
   header.set_records(*source.info.records);
-  for (const auto& [index, filtered] : request.channels) {
+  for (std::size_t index = 0; index < source.info.channels.size(); ++index) {
     const Channel& channel = source.info.channels[index];
-    if (filtered) add_note(header, index, request.note);
     if (request.decimate > 1 && channel.kind != ChannelKind::annotation) {
       header.set_field(EdfField::frames, index,
                        std::to_string(channel.frames_per_record / request.decimate));
@@ -109,6 +128,7 @@ class EdfWriter final : public Writer {
           {filtered ? request.float_type : source.info.type, layout_.frames[index]});
       if (filtered) {
         quantisers_[index] = {1, source.info.channels[index].baseline, header_.storage()};
+        noted_ = add_note(header_, index, request.note) && noted_;
       }
     }
     file_.reserve(offset_of(*source.info.records));
@@ -136,6 +156,7 @@ class EdfWriter final : public Writer {
       return Outcome::needs_second_pass;
     }
     file_.write_at(0, bytes_of(header_.text()));
+    if (!noted_) warnings.push_back(file_.name() + ": its header has no room to note the cut-offs");
     return Outcome::complete;
   }
 
@@ -244,6 +265,7 @@ class EdfWriter final : public Writer {
   AlignedBuffer row_;
   std::uint64_t written_ = 0;
   bool ranges_settled_ = false;
+  bool noted_ = true;
 };
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.hpp"
@@ -66,6 +68,35 @@ std::optional<NumberSpan> read_number_span(const os::Path& path) {
                     array.count};
 }
 
+// Gaps are rare, so they are found by halving, without reading the file.
+std::optional<std::vector<Segment>> numbered_segments(const os::Path& path, std::uint64_t frames,
+                                                      double rate) {
+  constexpr std::uint64_t shortest_usual_segment = 256;
+  constexpr std::uint64_t most_segments = 10'000;
+  const os::File file = open_regular(path);
+  const TimeArray array(file);
+  const auto number = [&](std::uint64_t frame) { return array.read(file, frame, 1).front(); };
+  frames = std::min(frames, array.count);
+
+  std::vector<Segment> segments = {{}};
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> waiting = {{0, frames - 1}};
+  while (!waiting.empty()) {
+    const auto [first, last] = waiting.back();
+    waiting.pop_back();
+    if (std::cmp_equal(number(last) - number(first), last - first)) continue;
+    if (last == first + 1) {
+      segments.push_back({last, static_cast<double>(number(last) - number(0)) / rate});
+    } else {
+      waiting.emplace_back(std::midpoint(first, last), last);
+      waiting.emplace_back(first, std::midpoint(first, last));
+    }
+    if (segments.size() > std::min(1 + (frames / shortest_usual_segment), most_segments)) {
+      return std::nullopt;
+    }
+  }
+  return segments;
+}
+
 Companion copy_of(const os::Path& from, os::File& to) {
   const std::uint64_t size = os::status_of(from).size;
   if (size > 0) to.reserve(size);
@@ -80,16 +111,24 @@ Companion copy_of(const os::Path& from, os::File& to) {
 }
 
 Companion decimated_times(const os::Path& from, os::File& to, const Renumbering& renumber,
-                          std::size_t step, std::uint64_t most) {
+                          std::size_t step, std::vector<std::uint64_t> ends) {
   const TimeArray array(open_regular(from));
-  const std::array<std::uint64_t, 1> kept = {divide_up(std::min(array.count, most), step)};
+  std::array<std::uint64_t, 1> kept = {0};
+  std::uint64_t next = 0;  // In the input.
+  for (std::uint64_t& end : ends) {
+    end = std::min(end, array.count);
+    kept[0] += divide_up(end - std::exchange(next, end), step);
+  }
   to.write(bytes_of(npy_header_text(array.header.descr, kept)));
+  next = 0;
   return [=, &to, done = std::uint64_t{0}](double share) mutable {
-    const std::size_t piece = divide_up(1U << 17U, step);
+    const std::uint64_t piece = divide_up(1U << 17U, step);
     const os::File file = open_regular(from);
-    for (const std::uint64_t end = share_of(kept[0], share); done < end;) {
-      const std::size_t count = std::min<std::uint64_t>(piece, end - done);
-      std::vector<std::int64_t> values = array.read(file, done * step, ((count - 1) * step) + 1);
+    for (const std::uint64_t goal = share_of(kept[0], share); done < goal;) {
+      const std::uint64_t end = *std::upper_bound(ends.begin(), ends.end(), next);
+      const auto count = std::min<std::uint64_t>({piece, goal - done, divide_up(end - next, step)});
+      std::vector<std::int64_t> values = array.read(file, next, ((count - 1) * step) + 1);
+      next = std::min(next + (count * step), end);
       for (std::size_t i = 0; i < count; ++i) {
         values[i] = array.counts_samples() ? renumber(values[i * step]) : values[i * step];
       }

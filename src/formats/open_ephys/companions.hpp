@@ -10,8 +10,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/os/file.hpp"
+#include "firth/recording.hpp"
 
 namespace firth::formats {
 
@@ -21,8 +23,8 @@ using Companion = std::function<void(double share)>;
 /// How a stream's sample numbers change. Those that followed each other still do.
 struct Renumbering {
   std::size_t factor = 1;
-  std::int64_t first = 0;  ///< The number of the stream's first frame.
-  std::uint64_t frames = 0;
+  std::int64_t first = 0;    ///< The number of the stream's first frame.
+  std::uint64_t frames = 0;  ///< Events stay within so many from the first, unless it is 0.
 
   [[nodiscard]] std::int64_t operator()(std::int64_t number) const;
 };
@@ -36,13 +38,19 @@ struct NumberSpan {
 /// Nothing unless the .npy file holds whole numbers, and at least one. Throws FileError.
 [[nodiscard]] std::optional<NumberSpan> read_number_span(const os::Path& path);
 
+/// The stretches of the first `frames` in such a file whose numbers follow each other. Nothing if
+/// they are so many that the numbers must be damaged.
+[[nodiscard]] std::optional<std::vector<Segment>> numbered_segments(const os::Path& path,
+                                                                    std::uint64_t frames,
+                                                                    double rate);
+
 [[nodiscard]] Companion copy_of(const os::Path& from, os::File& to);
 
-/// For a .npy file of times: keeps every `step`th of the first `most`. Whole numbers count samples,
-/// and are renumbered; others are seconds, and stay.
+/// For a .npy file of times: keeps every `step`th of each of the stretches that end at `ends`.
+/// Whole numbers count samples, and are renumbered; others are seconds, and stay.
 [[nodiscard]] Companion decimated_times(const os::Path& from, os::File& to,
                                         const Renumbering& renumber, std::size_t step,
-                                        std::uint64_t most);
+                                        std::vector<std::uint64_t> ends);
 
 /// sync_messages.txt with the rate and first sample of one stream changed.
 [[nodiscard]] std::string decimated_sync_messages(std::string_view text, std::string_view stream,

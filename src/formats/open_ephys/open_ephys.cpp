@@ -160,12 +160,13 @@ struct EphysRecording {
   std::size_t stream = 0;
   EphysContents contents;
   std::int64_t first_number = 0;
+  bool has_gaps = false;
 
   [[nodiscard]] const EphysSource& source() const { return structure.streams()[stream]; }
 };
 
-void check_sample_numbers(EphysRecording& recording, std::uint64_t frames,
-                          std::vector<std::string>& warnings) {
+void read_sample_numbers(EphysRecording& recording, std::uint64_t frames, RecordingInfo& info) {
+  std::vector<std::string>& warnings = info.warnings;
   for (const std::string_view name : ephys_time_files) {
     const std::optional<os::Path> path =
         find_file(recording.root / recording.source().folder, name);
@@ -177,10 +178,13 @@ void check_sample_numbers(EphysRecording& recording, std::uint64_t frames,
       warnings.push_back(fmt::format("{}: has {} sample numbers for {} frames", path->string(),
                                      with_commas(span->count), with_commas(frames)));
     }
-    if (std::cmp_not_equal(span->last - span->first + 1, span->count)) {
+    recording.has_gaps = std::cmp_not_equal(span->last - span->first + 1, span->count);
+    if (auto segments = numbered_segments(*path, frames, recording.source().rate)) {
+      info.segments = std::move(*segments);
+    } else {
       warnings.push_back(
-          fmt::format("{}: the sample numbers have gaps; the frames are filtered as if they "
-                      "followed each other",
+          fmt::format("{}: the sample numbers jump too often for gaps; the frames are filtered as "
+                      "if they followed each other",
                       path->string()));
     }
     return;
@@ -224,6 +228,9 @@ class EphysReader final : public FrameReader {
   // Every session has a recording1, so the folders up to the session's own are kept.
   [[nodiscard]] os::Path output_name(const os::Path& /*named*/) const override {
     os::Path name = ephys_header;
+    // The header of several streams does not open as a recording, which skipping needs.
+    if (recording_.structure.streams().size() > 1)
+      name = recording_.source().folder / ephys_samples;
     for (os::Path folder = os::full_path(recording_.root / "."); folder.has_relative_path();
          folder = folder.parent_path()) {
       if (!folder.has_filename()) continue;
@@ -282,19 +289,21 @@ class EphysReader final : public FrameReader {
     if (request.decimate == 1 || os::status_of(from).size == 0) return copy_of(from, to);
     const EphysSource& stream = recording_.source();
     const Renumbering renumber{request.decimate, recording_.first_number,
-                               info().records.value_or(0)};
+                               recording_.has_gaps ? 0 : info().records.value_or(0)};
     if (file.parent_path().empty()) {
       to.write(bytes_of(decimated_sync_messages(read_whole(from, 16U << 20U, ephys_messages),
                                                 stream.stream_name, stream.rate, renumber)));
       return [](double /*share*/) {};
     }
     if (holds_times(file) && file.parent_path() == stream.folder) {
-      return decimated_times(from, to, renumber, request.decimate, renumber.frames);
+      std::vector<std::uint64_t> ends(info().segments.size());
+      for (std::size_t i = 0; i < ends.size(); ++i) ends[i] = segment_end(info(), i).value_or(0);
+      return decimated_times(from, to, renumber, request.decimate, std::move(ends));
     }
     for (const EphysSource& events : recording_.structure.events()) {
       if (holds_times(file) && file.parent_path() == events.folder &&
           recording_.structure.follows(events, recording_.stream)) {
-        return decimated_times(from, to, renumber, 1, UINT64_MAX);
+        return decimated_times(from, to, renumber, 1, {UINT64_MAX});
       }
     }
     return copy_of(from, to);
@@ -343,7 +352,7 @@ std::unique_ptr<Reader> open_open_ephys(const InputRequest& request) {
   area.frames =
       whole_frames(file.name(), file.status().size, area.shape().bytes_per_record(), info.warnings);
   try {
-    check_sample_numbers(recording, *area.frames, info.warnings);
+    read_sample_numbers(recording, *area.frames, info);
   } catch (const FileError& error) {
     info.warnings.emplace_back(error.what());  // Only decimation needs to understand them.
   }

@@ -143,4 +143,20 @@ void describe_probe(const SpikeglxMeta& meta, std::size_t ap, std::span<Channel>
   }
 }
 
+std::optional<std::string> realignment_warning(const RecordingInfo& info) {
+  const SpikeglxMeta meta(info.files.back());
+  if (meta.find(adc_aligned_key) == "true") {
+    return meta.name() + ": firth has aligned this recording already, and does not do so again";
+  }
+  // Early versions of CatGT aligned only when asked to, and the header does not give the version.
+  const std::string text = '\n' + meta.text();
+  if (text.find("\ncatGTCmdline") == std::string::npos ||
+      text.find("-no_tshift") != std::string::npos) {
+    return std::nullopt;
+  }
+  return meta.name() +
+         ": comes from CatGT, which aligns by default; if it did, leave out --align-adc, or the "
+         "channels are shifted twice";
+}
+
 }  // namespace firth::formats

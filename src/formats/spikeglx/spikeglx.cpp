@@ -11,6 +11,7 @@
 #include "formats/frames.hpp"
 #include "formats/parsing.hpp"
 #include "formats/raw.hpp"
+#include "formats/side_files.hpp"
 #include "formats/spikeglx/meta.hpp"
 #include "formats/spikeglx/probe.hpp"
 
@@ -98,21 +99,19 @@ std::vector<Channel> saved_channels(const SpikeglxMeta& meta, const StreamKind& 
   return channels;
 }
 
-// The other file of a pair: the one that exists, in either letter case, or else in lower case.
-os::Path partner(os::Path path, std::string_view lower, std::string_view upper) {
-  if (extension_of(path) == lower) return path;
-  const auto exists = [&](std::string_view extension) {
-    return os::status_of(path.replace_extension(extension)).kind != os::FileKind::missing;
-  };
-  return path.replace_extension(!exists(lower) && exists(upper) ? upper : lower);
+// The other file of a pair: the one that exists, in any letter case, or else in lower case.
+os::Path partner(const os::Path& path, std::string_view extension) {
+  if (extension_of(path) == extension) return path;
+  const std::optional<os::Path> found = find_sibling(path, extension);
+  return found && found->stem() == path.stem() ? *found : with_extension(path, extension);
 }
 
 os::Path bin_of(const os::Path& path) {
-  return partner(path, ".bin", ".BIN");
+  return partner(path, ".bin");
 }
 
 os::Path meta_of(const os::Path& path) {
-  return partner(path, ".meta", ".META");
+  return partner(path, ".meta");
 }
 
 // SpikeGLX adds the size to the header when it stops. Without one, a broken last frame is what a

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/os/folder.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
@@ -58,6 +59,7 @@ class WfdbWriter final : public Writer {
                                                      request.decimate)));
     }
     header_file_ = &files.add(with_extension(request.path, ".hea"));
+    paths_ = files.paths();
   }
 
   [[nodiscard]] const BlockShape& shape() const noexcept override { return source_.shape; }
@@ -72,6 +74,7 @@ class WfdbWriter final : public Writer {
 
   Outcome finish(std::vector<std::string>& warnings) override {
     warn_of_input(warnings);
+    warn_of_older_annotations(warnings);
     WfdbHeader header = source_.header;
     header.set_record(name_, records_, request_.decimate);
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
@@ -176,11 +179,23 @@ class WfdbWriter final : public Writer {
                     input_records() - (records_ * request_.decimate)));
   }
 
+  // No header lists them, so readers go by the name. They may be someone's work, and so stay.
+  void warn_of_older_annotations(std::vector<std::string>& warnings) const {
+    for (const os::Path& name : os::names_in(request_.path.parent_path())) {
+      if (name.stem() != name_) continue;
+      const os::Path path = request_.path.parent_path() / name;
+      if (is_among(path, paths_) || !read_annotations(path)) continue;
+      warnings.push_back(fmt::format(
+          "{}: is not from the input, but will pass for the output's annotations", path.string()));
+    }
+  }
+
   const WfdbRecord& source_;
   OutputRequest request_;
   std::string name_;
   std::vector<Signal> signals_;
   std::vector<Output> outputs_;
+  std::vector<os::Path> paths_;
   os::File* header_file_ = nullptr;
   std::string bytes_;
   std::uint64_t records_ = 0;

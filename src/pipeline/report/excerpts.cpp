@@ -163,11 +163,12 @@ void Excerpts::close_window() {
 void Excerpts::add_spectra() {
   const std::vector<double> taper = hann_taper(filled_);
   const double energy = std::inner_product(taper.begin(), taper.end(), taper.begin(), 0.0);
+  const double area = std::accumulate(taper.begin(), taper.end(), 0.0);
   std::vector<double> tapered(filled_);
   for (std::size_t i = 0; i < details_.size(); ++i) {
     const std::span<const double> window = std::span(samples_[i]).first(filled_);
-    const double mean =
-        std::accumulate(window.begin(), window.end(), 0.0) / static_cast<double>(filled_);
+    // A plain mean would let what the taper hides at the ends leak into the lowest bins.
+    const double mean = std::inner_product(taper.begin(), taper.end(), window.begin(), 0.0) / area;
     if (!std::isfinite(mean)) continue;
     for (std::size_t k = 0; k < filled_; ++k) tapered[k] = (window[k] - mean) * taper[k];
     const dsp::HalfSpectrum bins = fourier_.forward(tapered);

@@ -130,6 +130,9 @@ TEST(FractionalDelay, RefusesWhatItCannotDo) {
   const Taps two = Taps::per_channel({1, 2}, 2);
   EXPECT_TRUE(throws<InvalidArgument>([&] { return fractional_delay(two, std::vector{0.0}); },
                                       {"1 delays", "2 filters"}));
+  const Taps longest(std::vector<double>(4'000'000, 1.0));
+  EXPECT_TRUE(throws<OutOfMemory>(
+      [&] { return fractional_delay(longest, std::vector<double>(max_channels)); }, {"needs"}));
 }
 
 // The expected taps are those of SciPy 1.17's firwin and kaiserord.

@@ -58,6 +58,14 @@ TEST(Excerpts, FindTheFrequencyAndPowerOfAToneWhateverTheBlocks) {
   }
 }
 
+TEST(Excerpts, DoNotLeakATransientAtTheEdgeIntoTheLowestBin) {
+  std::vector<double> samples(4096);
+  samples.front() = 1000;  // The taper leaves under a millionth of it.
+  Excerpts excerpts({.channels = 1, .input_frames = samples.size()}, Side::input);
+  feed(excerpts, planar(samples, 1), samples.size());
+  EXPECT_LT(excerpts.details().front().density(1), 1e-6);
+}
+
 TEST(Excerpts, ShowTheSameMomentsOnBothSidesOfDecimationAndGaps) {
   constexpr std::size_t factor = 7;
   const std::vector<std::size_t> segments = {10'001, 3, 30'003, 25'000};
