@@ -136,6 +136,11 @@ def test_memory_maps_are_read_and_written(tmp_path):
     out.flush()
     assert_close(np.load(tmp_path / "y.npy"), expected(x, symmetric_taps(21), 0))
 
+    with pytest.raises(ValueError, match="mapped twice"):
+        firth.filter(np.load(tmp_path / "y.npy", mmap_mode="r"), [2], 0, out=out)
+    firth.filter(out[:, :2], [2], 0, out=out[:, :2])
+    assert_close(out / np.float32([2, 2, 1]), expected(x, symmetric_taps(21), 0))
+
 
 def test_more_channels_than_one_stream_takes():
     x = noise((70_000, 4), "float32")
@@ -283,7 +288,7 @@ def test_a_stream_is_causal_and_fills_the_start_of_out(device):
 def test_a_refused_block_changes_nothing_and_counts_survive_pickling():
     fir = firth.Fir([1, 1], channels=2, dtype="int16")
     fir.process(np.array([[30_000, 30_000], [1, 2]], np.int16))
-    with pytest.raises(ValueError, match="axis 1 has 5 channels, but the stream has 2"):
+    with pytest.raises(ValueError, match="axis -1 has 5 channels, but the stream has 2"):
         fir.process(np.zeros((5, 2), np.int16))
     with pytest.raises(ValueError, match="float64"):
         fir.process(np.zeros((2, 1)))

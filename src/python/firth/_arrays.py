@@ -1,6 +1,7 @@
 """What the engine takes as it lies in memory, and what is converted first."""
 
 import sys
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -58,6 +59,21 @@ def check_out(out: Array, dtype: DTypeLike | None) -> None:
         raise ValueError("out is read-only")
     if output_type(out.dtype, out.dtype) != output_type(out.dtype, dtype or out.dtype):
         raise ValueError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
+
+
+def _owner(array: object) -> object:
+    return _owner(array.base) if isinstance(array, np.ndarray) else array
+
+
+def refuse_second_map(x: object, out: Array) -> None:
+    """Two maps of one place have different addresses, so their overlap would go unseen."""
+    if not (
+        isinstance(x, np.memmap) and isinstance(out, np.memmap) and x.filename and out.filename
+    ):
+        return
+    is_same = x.offset == out.offset and Path(x.filename).resolve() == Path(out.filename).resolve()
+    if is_same and _owner(x) is not _owner(out):
+        raise ValueError(f"{x.filename} is mapped twice; to filter in place, pass one map as both")
 
 
 def axis_index(axis: int, dimensions: int) -> int:

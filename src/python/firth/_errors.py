@@ -39,7 +39,7 @@ _REWORDED = {
 }
 _FLAG = re.compile(
     r"(?<![^\s(])--(align-adc|channels|decimate|dtype|layout|out-dtype|pad|pick|rate|reference"
-    r"|report|skip|taps-scale|taps|threads)(?![\w-]|\.\w)(?: (?=\d))?"
+    r"|report|skip|taps-scale|taps|threads)(?![\w-]|\.\w)(?: (?=\d|u?int\d|float\d))?"
 )
 
 

@@ -9,7 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from firth import _core, _steps
-from firth._arrays import Array, DType, as_samples, axis_index, check_out, output_type, with_item
+from firth._arrays import (
+    Array,
+    DType,
+    as_samples,
+    axis_index,
+    check_out,
+    output_type,
+    refuse_second_map,
+    with_item,
+)
 from firth._errors import warn
 from firth._options import Pad, Phase, Precision
 from firth._settings import Settings
@@ -86,6 +95,8 @@ def filter(
         Of the arithmetic. "auto" is float64 where the samples need it, and else float32.
     """
     settings = Settings.of(taps, phase, pad, decimate, device, threads, precision)
+    if out is not None:
+        refuse_second_map(x, out)
     x = as_samples(x)
     axis = axis_index(axis, x.ndim)
     shape = with_item(x.shape, axis, settings.output_frames(x.shape[axis]))

@@ -33,13 +33,13 @@ def step_frames(block: Array, out: Array, taps: int) -> int:
 def safe_to_read(samples: Array, out: Array) -> Array:
     """`samples`, or a copy if a step's output could land on a later step's input.
 
-    Output never runs ahead of input, so filtering in place needs no copy.
+    In place there is no need: output that is no longer than its input never runs ahead of it.
     """
     if not np.may_share_memory(samples, out):
         return samples
     same_start = samples.__array_interface__["data"][0] == out.__array_interface__["data"][0]
     in_place = same_start and (samples.strides, samples.itemsize) == (out.strides, out.itemsize)
-    return samples if in_place else samples.copy(order="K")
+    return samples if in_place and out.size <= samples.size else samples.copy(order="K")
 
 
 def _write(out: Array, fill: Callable[[Array], int]) -> int:

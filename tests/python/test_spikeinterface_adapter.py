@@ -1,0 +1,91 @@
+"""firth.spikeinterface, in real SpikeInterface."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from module_support import assert_close, expected, noise, symmetric_taps
+
+si = pytest.importorskip("spikeinterface.core")
+
+import firth.spikeinterface  # noqa: E402
+
+SEGMENTS = [noise((3000, 4), "int16"), noise((40, 4), "int16", seed=5)]
+
+
+@pytest.fixture
+def recording(tmp_path):
+    files = [tmp_path / f"{index}.bin" for index in range(len(SEGMENTS))]
+    for samples, file in zip(SEGMENTS, files, strict=True):
+        samples.tofile(file)
+    return si.read_binary(
+        files, 30_000, "int16", num_channels=4, t_starts=[2, 7], gain_to_uV=2, offset_to_uV=500
+    )
+
+
+@given(
+    st.sampled_from([(1,), (2,), (30,), (101,), (4, 31)]),
+    st.sampled_from([{}, {"phase": "causal"}, {"pad": "edge"}, {"pad": "zero"}]),
+    st.sampled_from([1, 1, 3, 50]),
+    st.sampled_from([None, [2], [3, 0]]),
+    st.data(),
+)
+def test_any_chunk_is_a_piece_of_the_whole(taps_shape, mode, factor, channels, data):
+    taps, segment = symmetric_taps(*taps_shape), data.draw(st.integers(0, 1))
+    parent = si.NumpyRecording(SEGMENTS, 30_000)
+    filtered = firth.spikeinterface.filter(parent, taps, decimate=factor, device="cpu", **mode)
+    whole = expected(SEGMENTS[segment], taps, 0, decimate=factor, **mode)
+    assert filtered.get_num_samples(segment) == len(whole)
+
+    place = st.sampled_from([0, 1, len(whole) - 1, len(whole)]) | st.integers(0, len(whole))
+    start, end = sorted([data.draw(place), data.draw(place)])
+    chunk = filtered.get_traces(segment, start, end, channel_ids=channels)
+    assert chunk.dtype == np.float32
+    assert_close(chunk, whole[start:end, channels or slice(None)], scale=100)
+
+
+def test_cutoffs_agree_with_its_own_band_pass(recording):
+    from spikeinterface.preprocessing import bandpass_filter
+
+    ours = firth.spikeinterface.filter(recording, band=(300, 6000), method="butter")
+    theirs = bandpass_filter(recording, 300, 6000, dtype="float32", margin_ms=30)
+    middle = {"segment_index": 0, "start_frame": 1000, "end_frame": 2000, "return_in_uV": True}
+    np.testing.assert_allclose(ours.get_traces(**middle), theirs.get_traces(**middle), atol=0.02)
+    assert ours.is_filtered()
+
+
+@pytest.mark.parametrize("dtype", [None, "uint16"])
+def test_physical_values_and_times_follow_the_filter(dtype):
+    stored = (SEGMENTS[0].astype(int) + 32_000).astype("uint16")
+    parent, taps = si.NumpyRecording([stored, stored], 1000, t_starts=[2, 7]), [0.1, 0.3, 0.1]
+    parent.set_channel_gains(0.5)
+    parent.set_channel_offsets(-15_000)
+    parent.set_times(np.arange(3000) / 999, 1)
+    filtered = firth.spikeinterface.filter(parent, taps, decimate=4, dtype=dtype)
+
+    physical = expected(parent.get_traces(0, return_in_uV=True), taps, 0, decimate=4)
+    np.testing.assert_allclose(filtered.get_traces(0, return_in_uV=True), physical, atol=0.26)
+    assert filtered.sampling_frequency == 250
+    for segment in (0, 1):
+        np.testing.assert_allclose(filtered.get_times(segment), parent.get_times(segment)[::4])
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+def test_processes_save_it_and_json_restores_it(recording, tmp_path, context):
+    taps = symmetric_taps(101)
+    firth.spikeinterface.filter(recording, taps, decimate=2).dump_to_json(tmp_path / "steps.json")
+    restored = si.load(tmp_path / "steps.json")
+    saved = restored.save(folder=tmp_path / "saved", n_jobs=2, mp_context=context, chunk_size=170)
+    for segment, x in enumerate(SEGMENTS):
+        assert_close(saved.get_traces(segment), expected(x, taps, 0, decimate=2))
+    np.testing.assert_allclose(saved.get_channel_offsets(), 500 * taps.sum())
+
+
+def test_mistakes_show_before_any_chunk_is_asked_for(recording):
+    for arguments, words in [
+        ({"taps": [1], "lowpass": 400}, "not both"),
+        ({"taps": np.ones((3, 5))}, "each of"),
+        ({"decimate": 30, "pad": "wrap"}, "not 'wrap'"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            firth.spikeinterface.filter(recording, **arguments)
