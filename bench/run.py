@@ -7,11 +7,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from driver import array_workloads, file_workloads, machine, report
+from driver import array_workloads, file_workloads, machine, python_workloads, report
 from driver.processes import BENCH, Settings, note, run
 from driver.results import Case
 
-WORKLOADS = [*array_workloads.WORKLOADS, *file_workloads.WORKLOADS]
+FAMILIES = (array_workloads, file_workloads, python_workloads)
+WORKLOADS = {name: family for family in FAMILIES for name in family.WORKLOADS}
 GPU_WORKLOADS = [name for name, workload in array_workloads.WORKLOADS.items() if workload.on_gpu]
 PEERS = sorted(array_workloads.PEERS | file_workloads.PEERS)
 
@@ -59,11 +60,12 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def runnable_workloads(settings: Settings) -> list[str]:
+    names = [name for name in WORKLOADS if not python_workloads.lacks_modules(name)]
     trial = [str(settings.programs / "bench_fir"), "--frames=64", "--taps=3", "--seconds=0"]
     if run([*trial, "--device", settings.gpu], settings.timeout).lines:
-        return WORKLOADS
+        return names
     note(f"Without the device '{settings.gpu}', these are left out: {', '.join(GPU_WORKLOADS)}")
-    return [name for name in WORKLOADS if name not in GPU_WORKLOADS]
+    return [name for name in names if name not in GPU_WORKLOADS]
 
 
 def main() -> int:
@@ -77,8 +79,7 @@ def main() -> int:
     cases: list[Case] = []
     for name in workloads or runnable_workloads(settings):
         note(f"\nRunning {name}")
-        family = file_workloads if name in file_workloads.WORKLOADS else array_workloads
-        measured = family.measure(name, settings)
+        measured = WORKLOADS[name].measure(name, settings)
         print(report.table(measured), flush=True)
         cases += measured
         json_file.write_text(report.as_json(facts, cases))  # An interrupted run keeps its figures.

@@ -90,6 +90,19 @@ use_python() {
   unset PYTHONDONTWRITEBYTECODE
 }
 
+# CMake's options for building the Python module against build/venv.
+# shellcheck disable=SC2034 # For the scripts that source this one.
+with_module=(-DFIRTH_BUILD_PYTHON=ON -DPython_EXECUTABLE="$root/build/venv/bin/python")
+
+# Makes the folder $scratch, which is removed at exit. Copies of the source that are built in it, as
+# by pip, get from ccache what this clone has compiled.
+use_scratch_folder() {
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  # scikit-build-core would otherwise call the same compiler by another name.
+  export TMPDIR=$scratch CCACHE_BASEDIR=$scratch CXX=${CXX:-c++}
+}
+
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
   local output

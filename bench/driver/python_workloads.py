@@ -1,0 +1,42 @@
+"""The workloads of the Python module. All contenders of a case take turns in one process, round
+after round, so that a machine whose speed drifts favours none."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from driver.processes import Settings, note, python_module, run
+from driver.results import Case, Result
+
+
+@dataclass(frozen=True)
+class Workload:
+    modules: tuple[str, ...]  # What it imports.
+    channels: int
+    frames: int
+    taps: tuple[int, ...]
+
+
+WORKLOADS = {
+    "array-python": Workload(("firth",), 384, 2**16, (31, 127, 511, 2047)),
+    "raw-mne": Workload(("firth", "mne"), 64, 600_000, (3301,)),  # 1-40 Hz at 1 kHz.
+}
+
+
+def lacks_modules(name: str) -> bool:
+    return name in WORKLOADS and not all(map(find_spec, WORKLOADS[name].modules))
+
+
+def measure(name: str, settings: Settings) -> list[Case]:
+    workload = WORKLOADS[name]
+    channels = settings.channels or workload.channels
+    frames = max(1, round(workload.frames * settings.length))
+    cases = []
+    for taps in workload.taps if name == "raw-mne" else settings.taps or workload.taps:
+        note(f"  {taps} taps")
+        counts = [channels, frames, taps, settings.threads or 1, settings.rounds or 3]
+        arguments = map(str, [name, settings.programs, *counts])
+        finished = run([*python_module("python_contenders"), *arguments], settings.timeout)
+        results = [Result(**line) for line in finished.lines]
+        failure = Result("firth", "firth", failure=finished.failure or "it gave no result")
+        cases.append(Case(name, channels, frames, taps, results or [failure]))
+    return cases
