@@ -92,6 +92,7 @@ SAME_TAPS = {
     "decimal_commas.csv": "0,125\r\n-0,5\r\n0,75\r\n0,0625\r\n",
     "comments.txt": "# low-pass\n% second note\n0.125 // first\n\n-0.5\n0.75\n0.0625\n",
     "titled.csv": "My filter,\n\nindex,tap\n0,0.125\n1,-0.5\n2,0.75\n3,0.0625\n",
+    "blank_row.csv": 'My filter\n""\ntap\n' + listed(TAPS, "\n"),
     "series.csv": ",0\n0,0.125\n1,-0.5\n2,0.75\n3,0.0625\n",
     "frame.csv": ",0,1,2,3\n0," + listed(TAPS, ","),
     "frame.tsv": "\t0\t1\t2\t3\n0\t" + listed(TAPS, "\t"),

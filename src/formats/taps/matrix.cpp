@@ -158,13 +158,23 @@ void refuse_doubtful_first(const std::vector<std::string_view>& lines, std::stri
                      lines.front(), count ? "the number of taps" : "a data frame's heading"));
 }
 
+// In one column, an empty cell is written as two quotes. Above a heading it is only a blank row.
+bool has_empty_tap(const std::string& text) {
+  const std::size_t last = ('\n' + text).rfind("\n\"\"\n");
+  if (last == std::string::npos) return false;
+  std::string below = text.substr(last);
+  std::erase(below, '"');
+  const std::vector<std::string_view> lines = words_of(below, "\n");
+  return lines.empty() || !is_heading(lines.front());
+}
+
 struct TapsTable {
   std::string heading;  // The last line above the numbers, if any.
   std::string body;     // The rows of numbers, each ending in "\n".
 };
 
 TapsTable cut_table(std::string text, std::string_view file) {
-  if (holds('\n' + text, "\n\"\"\n")) reject(file, "there is an empty cell among the taps");
+  if (has_empty_tap(text)) reject(file, "there is an empty cell among the taps");
   replace_all(text, "\",\"", ";");
   replace_all(text, "\"", "");
   TapsTable table;
