@@ -1,0 +1,73 @@
+// Running trained networks from ONNX files. docs/ml.md lists the operators.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "firth/array.hpp"
+#include "firth/placement.hpp"
+#include "firth/tensor.hpp"
+
+namespace firth {
+
+/// One of a model's inputs or outputs, all of which are float32.
+struct Port {
+  std::string name;
+
+  /// The length of each axis, with none for one that is free, as the batch usually is.
+  std::vector<std::optional<std::size_t>> shape;
+};
+
+struct ModelOptions {
+  Placement placement{};
+};
+
+/// A network that is ready to run. It is for one thread at a time.
+class Model {
+ public:
+  /// Throws FileError if the file or its weights are missing, damaged or inconsistent, or need what
+  /// firth lacks; and DeviceError for a device that is named but unusable.
+  explicit Model(const std::filesystem::path& path, const ModelOptions& options = {});
+
+  Model(Model&& other) noexcept;
+  Model& operator=(Model&& other) noexcept;
+  ~Model();
+
+  [[nodiscard]] std::span<const Port> inputs() const noexcept;
+  [[nodiscard]] std::span<const Port> outputs() const noexcept;
+
+  /// The model's file, and then any that hold its weights.
+  [[nodiscard]] std::span<const std::filesystem::path> files() const noexcept;
+
+  /// Takes arrays in the order of inputs(), and gives them in that of outputs(). It runs where the
+  /// placement says, and a large batch goes in pieces. Throws InvalidArgument for wrong shapes.
+  [[nodiscard]] std::vector<Array> run(std::span<const ArrayView> inputs);
+
+  /// The same on the tensors' own device, whatever the placement says. Nothing comes to the host,
+  /// and on OpenCL the work may only have been enqueued on return.
+  [[nodiscard]] std::vector<Tensor> run(std::span<const Tensor> inputs);
+
+  /// For a model with one input and one output.
+  [[nodiscard]] Array run(const ArrayView& input);
+  [[nodiscard]] Tensor run(const Tensor& input);
+
+  /// Where arrays have been run, for people to read.
+  [[nodiscard]] std::string device() const;
+
+  /// The ways that the arrays so far could have been placed, the choice, and each device's share.
+  [[nodiscard]] Explanation explain() const;
+
+  /// One for each device that failed, and whose work was done elsewhere.
+  [[nodiscard]] std::span<const std::string> warnings() const noexcept;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace firth

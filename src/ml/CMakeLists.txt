@@ -1,0 +1,56 @@
+firth_add_layer(ml USES base opencl schedule SOURCES
+  model/batching.cpp
+  model/fuse.cpp
+  model/model.cpp
+  model/network.cpp
+  model/station.cpp
+  model/team.cpp
+  model/trace.cpp
+  model/worker.cpp
+  onnx/check.cpp
+  onnx/constants.cpp
+  onnx/graph.cpp
+  onnx/wire.cpp
+  opencl/opencl_backend.cpp
+  opencl/tuning.cpp
+  operators/arithmetic.cpp
+  operators/call.cpp
+  operators/layers.cpp
+  operators/shapes.cpp
+  operators/table.cpp
+  tensor/backend.cpp
+  tensor/elementwise.cpp
+  tensor/movement.cpp
+  tensor/primitive.cpp
+  tensor/products.cpp
+  tensor/shape.cpp
+  tensor/statistics.cpp
+  tensor/tensor.cpp)
+
+firth_embed_kernels(firth_ml NAMESPACE firth::ml::kernels
+                    FILES opencl/map.cl opencl/product.cl opencl/reduce.cl
+                          opencl/thin_convolution.cl)
+
+# The loops over values are a target of their own, so that all the rest, which only works on shapes,
+# can be compiled in half the time.
+add_library(firth_ml_native OBJECT
+  native/folds.cpp
+  native/kernels.cpp
+  native/maps.cpp
+  native/native_backend.cpp
+  native/panels.cpp)
+firth_configure_target(firth_ml_native)
+set_target_properties(firth_ml_native PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(firth_ml_native PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(firth_ml_native PRIVATE firth::schedule fmt::fmt hwy::hwy)
+target_sources(firth_ml PRIVATE $<TARGET_OBJECTS:firth_ml_native>)
+target_link_libraries(firth_ml PRIVATE hwy::hwy)
+if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  target_compile_options(firth_ml_native PRIVATE $<$<CONFIG:>:-O3>)
+  target_compile_options(firth_ml PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+endif()
+
+# The same instruction sets as the filter has, for the same reasons.
+get_target_property(dsp_definitions firth_dsp COMPILE_DEFINITIONS)
+list(FILTER dsp_definitions INCLUDE REGEX "^HWY_DISABLED_TARGETS")
+target_compile_definitions(firth_ml_native PRIVATE ${dsp_definitions})

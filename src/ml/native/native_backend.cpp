@@ -1,0 +1,46 @@
+#include "ml/native/native_backend.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace firth::ml::native {
+
+NativeBackend::NativeBackend(std::size_t threads, std::size_t idle_limit)
+    : Backend(idle_limit), shop_(threads) {}
+
+void NativeBackend::use_threads(std::size_t threads) {
+  const std::scoped_lock lock(shop_mutex_);
+  shop_.use_threads(threads);
+}
+
+std::string NativeBackend::name() const {
+  const std::size_t threads = shop_.most_threads();
+  return fmt::format("cpu ({}, {} thread{})", shop_.kernels.target, threads,
+                     threads == 1 ? "" : "s");
+}
+
+Block NativeBackend::make_block(std::size_t capacity) {
+  return {.host = AlignedBuffer((capacity + widest_vector) * sizeof(float)), .capacity = capacity};
+}
+
+StoragePointer NativeBackend::upload(std::span<const float> values) {
+  StoragePointer storage = allocate(values.size());
+  std::copy(values.begin(), values.end(), storage->values());
+  return storage;
+}
+
+void NativeBackend::download(const Storage& from, std::span<float> to) {
+  std::copy_n(from.values(), to.size(), to.begin());
+}
+
+void NativeBackend::run(const Primitive& primitive, const Operands& operands, Storage& out) {
+  Inputs in{};
+  for (std::size_t i = 0; i < in.size(); ++i) {
+    if (operands[i] != nullptr) in[i] = operands[i]->values();
+  }
+  const std::scoped_lock lock(shop_mutex_);
+  std::visit([&](const auto& each) { perform(shop_, each, in, out.values()); }, primitive);
+}
+
+}  // namespace firth::ml::native

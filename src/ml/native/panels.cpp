@@ -1,0 +1,216 @@
+// Matrix products and convolutions, both as Panels.
+//
+// A convolution's b has a row for each tap of each input channel, and a column for each output
+// pixel of each image. That matrix is never built: two tables of offsets lead into the padded
+// input.
+#include <algorithm>
+
+#include "ml/native/workshop.hpp"
+
+namespace firth::ml::native {
+namespace {
+
+// b is packed once for all of a task's rows, whose sums stay in the caches.
+constexpr std::size_t most_task_rows = 512;
+constexpr std::size_t least_task_rows = 48;
+
+// For Workshop::threads_for().
+constexpr std::size_t products_in_a_copy = 8;
+
+// Some rows and columns of the result, for one matrix of a stack or one group of channels.
+struct Task {
+  std::size_t layer = 0;
+  std::size_t first_row = 0;
+  std::size_t rows = 0;
+  std::size_t first_column = 0;
+  std::size_t columns = 0;
+  float* sums = nullptr;  // Rows of `panel_columns`.
+};
+
+struct Problem {
+  std::size_t layers;
+  std::size_t rows;
+  std::size_t depth;
+  std::size_t columns;
+  const float* a;
+  std::size_t a_layer_stride;
+  const float* b;
+  std::size_t b_layer_stride;
+};
+
+// Workshop::row_offsets is b's first table. `locate(task, table)` writes the task's part of the
+// second, and `deliver(task)` takes the finished sums.
+template <class Locate, class Deliver>
+void solve(Workshop& shop, const Problem& problem, const Locate& locate, const Deliver& deliver) {
+  const std::size_t cost =
+      problem.layers * problem.rows * problem.columns * (1 + (problem.depth / products_in_a_copy));
+  const std::size_t across = divide_up(problem.columns, panel_columns);
+  const std::size_t threads = shop.threads_for(cost);
+  const std::size_t wanted_down =
+      threads == 1 ? 1 : divide_up(4 * threads, problem.layers * across);
+  const std::size_t even_rows =
+      divide_up(problem.rows, std::max(wanted_down, divide_up(problem.rows, most_task_rows)));
+  const std::size_t task_rows = round_up(std::max(even_rows, least_task_rows), 2);
+  const std::size_t down = divide_up(problem.rows, task_rows);
+
+  const auto work = [&](std::size_t index, float* scratch) {
+    Task task{.layer = index / (across * down),
+              .first_row = index % down * task_rows,
+              .first_column = index / down % across * panel_columns,
+              .sums = scratch + (panel_depth * panel_columns)};
+    task.rows = std::min(task_rows, problem.rows - task.first_row);
+    task.columns = std::min(panel_columns, problem.columns - task.first_column);
+    std::array<std::int32_t, panel_columns> b_columns;
+    locate(task, b_columns.data());
+    const float* const a =
+        problem.a + (task.layer * problem.a_layer_stride) + (task.first_row * problem.depth);
+    const std::size_t depth = divide_up(problem.depth, divide_up(problem.depth, panel_depth));
+    for (std::size_t k = 0; k < problem.depth; k += depth) {
+      shop.kernels.multiply(
+          {a + k, problem.depth, problem.b + (task.layer * problem.b_layer_stride),
+           &shop.row_offsets[k], b_columns.data(), task.rows, std::min(depth, problem.depth - k),
+           task.columns, task.sums, k == 0, scratch});
+    }
+    deliver(task);
+  };
+  shop.for_each(problem.layers * across * down, cost, (panel_depth + task_rows) * panel_columns,
+                work);
+}
+
+// The steps that follow the sums, for values that go to out[place] and on.
+struct Epilogue {
+  const Kernels& kernels;
+  const Inputs& in;
+  float* out;
+  Activation activation;
+
+  void apply(float* sums, std::size_t count, std::size_t place, std::size_t channel,
+             bool channel_varies) const {
+    const auto per_channel = [&](std::size_t index) {
+      return Run{in[index] + channel, channel_varies};
+    };
+    const bool has_bias = in[operand::bias] != nullptr;
+    if (in[operand::scale] != nullptr) {
+      kernels.combine(
+          has_bias ? Combination::multiply_add : Combination::multiply,
+          {Run{sums}, per_channel(operand::scale), has_bias ? per_channel(operand::bias) : Run{}},
+          sums, count);
+    } else if (has_bias) {
+      kernels.combine(Combination::add, {Run{sums}, per_channel(operand::bias)}, sums, count);
+    }
+    if (in[operand::residual] != nullptr) {
+      kernels.combine(Combination::add, {Run{sums}, Run{in[operand::residual] + place}}, sums,
+                      count);
+    }
+    kernels.activate(activation, sums, out + place, count);
+  }
+};
+
+const float* with_padding(Workshop& shop, const Convolution& convolution, const float* in) {
+  const Slide& y = convolution.y;
+  const Slide& x = convolution.x;
+  if (y.padded() == y.input && x.padded() == x.input) return in;
+  const std::size_t planes = convolution.images * convolution.groups * convolution.inputs;
+  const std::size_t area = y.padded() * x.padded();
+  shop.padded_input.reserve(((planes * area) + widest_vector) * sizeof(float));
+  auto* const padded = shop.padded_input.as<float>();
+  shop.for_each(planes, planes * area, 0, [&](std::size_t plane, float* /*scratch*/) {
+    float* const to = padded + (plane * area);
+    std::fill_n(to, area, 0.0F);
+    for (std::size_t row = 0; row < y.input; ++row) {
+      std::copy_n(in + (((plane * y.input) + row) * x.input), x.input,
+                  to + ((y.pad_before + row) * x.padded()) + x.pad_before);
+    }
+  });
+  return padded;
+}
+
+void list_taps(const Convolution& convolution, std::vector<std::int32_t>& offsets) {
+  const Slide& y = convolution.y;
+  const Slide& x = convolution.x;
+  offsets.resize(convolution.depth());
+  auto next = offsets.begin();
+  for (std::size_t channel = 0; channel < convolution.inputs; ++channel) {
+    for (std::size_t down = 0; down < y.taps; ++down) {
+      const std::size_t row = ((channel * y.padded()) + (down * y.dilation)) * x.padded();
+      for (std::size_t along = 0; along < x.taps; ++along) {
+        *next++ = static_cast<std::int32_t>(row + (along * x.dilation));
+      }
+    }
+  }
+}
+
+void list_pixels(const Convolution& convolution, const Task& task, std::int32_t* offsets) {
+  const Slide& y = convolution.y;
+  const Slide& x = convolution.x;
+  const std::size_t image_rows = convolution.groups * convolution.inputs * y.padded();
+  for (std::size_t done = 0; done < task.columns;) {
+    const std::size_t row = (task.first_column + done) / x.output;
+    const std::size_t along = (task.first_column + done) % x.output;
+    const std::size_t start =
+        ((row / y.output * image_rows) + (row % y.output * y.stride)) * x.padded();
+    const std::size_t count = std::min(x.output - along, task.columns - done);
+    for (std::size_t i = 0; i < count; ++i) {
+      offsets[done + i] = static_cast<std::int32_t>(start + ((along + i) * x.stride));
+    }
+    done += count;
+  }
+}
+
+}  // namespace
+
+void perform(Workshop& shop, const Product& product, const Inputs& in, float* out) {
+  shop.row_offsets.resize(product.depth);
+  for (std::size_t k = 0; k < product.depth; ++k) {
+    shop.row_offsets[k] = static_cast<std::int32_t>(k * product.columns);
+  }
+  const auto locate = [](const Task& task, std::int32_t* offsets) {
+    for (std::size_t j = 0; j < task.columns; ++j) {
+      offsets[j] = static_cast<std::int32_t>(task.first_column + j);
+    }
+  };
+  const Epilogue epilogue{shop.kernels, in, out, product.activation};
+  const auto deliver = [&](const Task& task) {
+    for (std::size_t i = 0; i < task.rows; ++i) {
+      const std::size_t row = (task.layer * product.rows) + task.first_row + i;
+      epilogue.apply(task.sums + (i * panel_columns), task.columns,
+                     (row * product.columns) + task.first_column, task.first_column, true);
+    }
+  };
+  solve(shop,
+        {product.stack, product.rows, product.depth, product.columns, in[operand::input],
+         product.input_is_stacked ? product.rows * product.depth : 0, in[operand::weights],
+         product.weights_are_stacked ? product.depth * product.columns : 0},
+        locate, deliver);
+}
+
+void perform(Workshop& shop, const Convolution& convolution, const Inputs& in, float* out) {
+  list_taps(convolution, shop.row_offsets);
+  const auto locate = [&](const Task& task, std::int32_t* offsets) {
+    list_pixels(convolution, task, offsets);
+  };
+  const std::size_t pixels = convolution.pixels();
+  const std::size_t channels = convolution.groups * convolution.outputs;
+  const Epilogue epilogue{shop.kernels, in, out, convolution.activation};
+  const auto deliver = [&](const Task& task) {
+    for (std::size_t done = 0; done < task.columns;) {
+      const std::size_t image = (task.first_column + done) / pixels;
+      const std::size_t pixel = (task.first_column + done) % pixels;
+      const std::size_t count = std::min(pixels - pixel, task.columns - done);
+      for (std::size_t i = 0; i < task.rows; ++i) {
+        const std::size_t channel = (task.layer * convolution.outputs) + task.first_row + i;
+        epilogue.apply(task.sums + (i * panel_columns) + done, count,
+                       (((image * channels) + channel) * pixels) + pixel, channel, false);
+      }
+      done += count;
+    }
+  };
+  solve(shop,
+        {convolution.groups, convolution.outputs, convolution.depth(), convolution.images * pixels,
+         in[operand::weights], convolution.outputs * convolution.depth(),
+         with_padding(shop, convolution, in[operand::input]),
+         convolution.inputs * convolution.y.padded() * convolution.x.padded()},
+        locate, deliver);
+}
+
+}  // namespace firth::ml::native

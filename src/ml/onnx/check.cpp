@@ -1,0 +1,93 @@
+#include "ml/onnx/check.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "firth/error.hpp"
+#include "ml/operators/table.hpp"
+
+namespace firth::ml::onnx {
+namespace {
+
+void append_to(std::string& list, std::string_view separator, std::string_view item) {
+  list += fmt::format("{}{}", list.empty() ? "" : separator, item);
+}
+
+std::string comma_list(const std::set<std::string>& items) {
+  std::string list;
+  for (const std::string& item : items) append_to(list, ", ", item);
+  return list;
+}
+
+void check_support(const Graph& graph) {
+  std::string lacks;
+  std::set<std::string> operators;
+  for (const Node& node : graph.nodes) {
+    if (find_operator(node.type) == nullptr) operators.insert(in_quotes(node.type));
+  }
+  if (!operators.empty()) {
+    append_to(lacks, "; ",
+              fmt::format("firth lacks the operator{} {}", operators.size() == 1 ? "" : "s",
+                          comma_list(operators)));
+  }
+  if (graph.opset < first_opset || graph.opset > last_opset) {
+    append_to(lacks, "; ",
+              fmt::format("it has opset {}, and must be exported with one from {} to {}",
+                          graph.opset, first_opset, last_opset));
+  }
+  std::set<std::string> types;
+  for (const std::int64_t code : graph.unusable_types) types.insert(type_name(code));
+  if (!types.empty()) {
+    append_to(lacks, "; ",
+              fmt::format("it has constants of {}, and must be float32", comma_list(types)));
+  }
+  for (const auto* ports : {&graph.inputs, &graph.outputs}) {
+    for (const Declaration& each : *ports) {
+      if (each.type == type::float32) continue;
+      append_to(lacks, "; ",
+                fmt::format("its {} {} is {}, and must be float32",
+                            ports == &graph.inputs ? "input" : "output", in_quotes(each.port.name),
+                            type_name(each.type)));
+    }
+  }
+  if (!lacks.empty()) throw InvalidArgument("the model cannot be run: " + lacks);
+}
+
+void check_names(const Graph& graph) {
+  std::set<std::string_view> made;
+  const auto make = [&](const std::string& name) {
+    if (made.insert(name).second) return;
+    throw InvalidArgument(fmt::format("the value {} is made twice", in_quotes(name)));
+  };
+  const auto use = [&](const std::string& name, std::string_view user) {
+    if (made.contains(name)) return;
+    throw InvalidArgument(
+        fmt::format("{} needs the value {}, which nothing before it makes", user, in_quotes(name)));
+  };
+  for (const auto& constant : graph.constants) make(constant.first);
+  for (const Declaration& input : graph.inputs) {
+    make(input.port.name);
+    if (!input.has_shape)
+      throw InvalidArgument(fmt::format("the input {} has no shape", in_quotes(input.port.name)));
+  }
+  for (const Node& node : graph.nodes) {
+    for (const std::string& name : node.inputs) {
+      if (!name.empty()) use(name, node.type);
+    }
+    for (const std::string& name : node.outputs) {
+      if (!name.empty()) make(name);
+    }
+  }
+  if (graph.outputs.empty()) throw InvalidArgument("the model has no output");
+  for (const Declaration& output : graph.outputs) use(output.port.name, "an output");
+}
+
+}  // namespace
+
+void check_graph(const Graph& graph) {
+  check_support(graph);
+  check_names(graph);
+}
+
+}  // namespace firth::ml::onnx

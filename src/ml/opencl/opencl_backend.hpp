@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "firth/opencl/queue.hpp"
+#include "ml/opencl/tuning.hpp"
+
+namespace firth::ml {
+class Backend;
+}
+
+namespace firth::ml::opencl {
+
+/// Enqueues kernels on `queue`, and builds each when it is first needed. Only uploads of more than
+/// one value, and downloads, wait for the device.
+[[nodiscard]] std::shared_ptr<Backend> make_backend(const Queue& queue);
+[[nodiscard]] std::shared_ptr<Backend> make_backend(const Queue& queue, const Tuning& tuning);
+
+}  // namespace firth::ml::opencl

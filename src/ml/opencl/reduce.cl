@@ -1,0 +1,147 @@
+// Reductions, normalisations and pooling. The host sets GROUP, the work-items in a group, and RUN,
+// the longest running sum, which bounds the rounding error.
+//
+// A team is a power of two of a group's items, which share one result.
+
+#include "sums.cl"
+
+// As firth::Reduction, firth::ml::Normalization::Kind and firth::ml::Pooling::Kind.
+enum { SUM, MEAN, LEAST, GREATEST };
+enum { STANDARDIZE, SOFTMAX, LOG_SOFTMAX };
+enum { POOL_MAX, POOL_MEAN, POOL_MEAN_WITH_PADDING };
+
+INLINE float nothing(int reduction) {
+  if (reduction == LEAST) return INFINITY;
+  return reduction == GREATEST ? -INFINITY : 0;
+}
+
+INLINE float folded(int reduction, float a, float b) {
+  if (reduction == LEAST) return b < a || isnan(b) ? b : a;
+  if (reduction == GREATEST) return b > a || isnan(b) ? b : a;
+  return a + b;
+}
+
+// Every item of the group calls this, and gets its team's result. A team's members are `spacing`
+// items apart.
+INLINE float fold_team(int reduction, float value, uint member, uint team, uint spacing,
+                       local float* values) {
+  const uint item = get_local_id(0);
+  values[item] = value;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (uint active = team / 2; active > 0; active /= 2) {
+    if (member < active)
+      values[item] = folded(reduction, values[item], values[item + active * spacing]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  const float result = values[item - member * spacing];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return result;
+}
+
+// From outer × length × inner to outer × parts × inner, which is `outputs`. A part is RUN values
+// for each member of a team; the host goes on until there is one part.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void fold(int reduction, uint outputs,
+                                                                    uint length, uint inner,
+                                                                    uint team, float divisor,
+                                                                    global const float* in,
+                                                                    global float* out) {
+  local float values[GROUP];
+
+  // Neighbouring items read neighbours: along the length if that is the last axis, else across it.
+  const uint item = get_local_id(0);
+  const uint teams = GROUP / team;
+  const uint member = inner == 1 ? item % team : item / teams;
+  const uint output = get_group_id(0) * teams + (inner == 1 ? item / team : item % teams);
+  const uint parts = (length + team * RUN - 1) / (team * RUN);
+  const uint first = output / inner % parts * team * RUN;
+  const uint end = output < outputs ? min(first + team * RUN, length) : 0;
+  const uint start = output / inner / parts * length * inner + output % inner;
+
+  float value = nothing(reduction);
+  for (uint i = first + member; i < end; i += team)
+    value = folded(reduction, value, in[start + i * inner]);
+  value = fold_team(reduction, value, member, team, inner == 1 ? 1 : teams, values);
+  if (member == 0 && output < outputs) out[output] = value / divisor;
+}
+
+// A sum that carries its own rounding error along, after Kahan. Once it is not finite, it has none.
+INLINE float2 compensated(float2 sum, float value) {
+  const float corrected = value - sum.y;
+  const float total = sum.x + corrected;
+  return (float2)(total, isfinite(total) ? total - sum.x - corrected : 0);
+}
+
+// A team takes a row. It finds the row's centre, then its spread about that, and then writes.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void normalize_rows(
+    int kind, uint rows, uint length, uint team, float epsilon, global const float* in,
+    global float* out) {
+  local float values[GROUP];
+
+  const uint member = (uint)get_local_id(0) % team;
+  const uint row = get_global_id(0) / team;
+  const uint first = row < rows ? row * length + member : 0;
+  const uint end = row < rows ? (row + 1) * length : 0;
+  const bool is_soft = kind != STANDARDIZE;
+
+  float greatest = -INFINITY;
+  float2 sum = 0;
+  for (uint i = first; i < end; i += team) {
+    greatest = folded(GREATEST, greatest, in[i]);
+    sum = compensated(sum, in[i]);
+  }
+  float centre =
+      fold_team(is_soft ? GREATEST : SUM, is_soft ? greatest : sum.x, member, team, 1, values);
+  if (!is_soft) centre /= length;
+
+  // The greatest values each give 1, and are counted apart: beside them, a small rest would be
+  // lost.
+  sum = 0;
+  float ones = 0;
+  for (uint i = first; i < end; i += team) {
+    const float x = in[i] - centre;
+    ones += is_soft && x == 0;
+    if (x != 0) sum = compensated(sum, is_soft ? exp(x) : x * x);
+  }
+  const float rest = fold_team(SUM, sum.x, member, team, 1, values);
+  ones = fold_team(SUM, ones, member, team, 1, values);
+
+  const float divisor = is_soft ? ones + rest : sqrt(rest / length + epsilon);
+  const float logarithm = log1p(ones - 1 + rest);
+  for (uint i = first; i < end; i += team) {
+    const float x = in[i] - centre;
+    out[i] = kind == LOG_SOFTMAX ? x - logarithm : (is_soft ? exp(x) : x) / divisor;
+  }
+}
+
+// How many taps of a window that starts at `start` lie before `end`.
+INLINE int taps_before(Slide slide, int start, int end) {
+  return end <= start ? 0 : min(slide.taps, (end - start - 1) / slide.dilation + 1);
+}
+
+// An item for each output. `y_end` and `x_end` are where the padding ends.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pool(int kind, uint outputs, Slide y,
+                                                                    Slide x, int y_end, int x_end,
+                                                                    global const float* in,
+                                                                    global float* out) {
+  const uint output = get_global_id(0);
+  if (output >= outputs) return;
+  const uint row = output / (uint)x.output;
+  const int left = (int)(output % (uint)x.output) * x.stride - x.pad_before;
+  const int top = (int)(row % (uint)y.output) * y.stride - y.pad_before;
+  in += row / (uint)y.output * y.input * x.input;
+  const int2 downs = (int2)(taps_before(y, top, 0), taps_before(y, top, y.input));
+  const int2 alongs = (int2)(taps_before(x, left, 0), taps_before(x, left, x.input));
+
+  float greatest = -INFINITY;
+  float2 sum = 0;
+  for (int down = downs.x; down < downs.y; ++down) {
+    for (int along = alongs.x; along < alongs.y; ++along) {
+      const float value = in[(top + down * y.dilation) * x.input + left + along * x.dilation];
+      greatest = folded(GREATEST, greatest, value);
+      sum = compensated(sum, value);
+    }
+  }
+  const int count = kind == POOL_MEAN ? (downs.y - downs.x) * (alongs.y - alongs.x)
+                                      : taps_before(y, top, y_end) * taps_before(x, left, x_end);
+  out[output] = kind == POOL_MAX ? greatest : sum.x / count;
+}

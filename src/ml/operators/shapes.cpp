@@ -1,0 +1,267 @@
+// Operators that make constants, or move values and change none.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/arithmetic.hpp"
+#include "firth/error.hpp"
+#include "ml/operators/table.hpp"
+#include "ml/tensor/operations.hpp"
+
+namespace firth::ml::onnx {
+namespace {
+
+std::int64_t signed_size(std::size_t size) {
+  return static_cast<std::int64_t>(size);
+}
+
+// A position that may count from the end, as one that counts from the start, within [low, high].
+std::int64_t position_within(std::int64_t position, std::int64_t length, std::int64_t low,
+                             std::int64_t high) {
+  return std::min(std::max(position < 0 ? position + length : position, low), high);
+}
+
+void constant(Call& call) {
+  if (const auto value = call.attribute<Value>("value")) call.give(*value);
+  if (const auto value = call.attribute<float>("value_float"))
+    call.give(scalar(call.host(), *value));
+  if (const auto value = call.attribute<std::int64_t>("value_int"))
+    call.give(Integers{{}, {*value}});
+  if (const auto list = call.attribute<List>("value_ints"))
+    call.give(Integers{{list->size()}, *list});
+  if (const auto list = call.attribute<std::vector<float>>("value_floats")) {
+    call.give(Tensor(call.host(), {{list->size()}, *list}));
+  }
+}
+
+void constant_of_shape(Call& call) {
+  Value value = call.attribute<Value>("value").value_or(scalar(call.host(), 0));
+  const auto apply = [&](const char* type, Value operand, Integers lengths) {
+    const Node node{.type = type, .outputs = {"value"}};
+    return evaluate(node, {std::move(operand), std::move(lengths)}, call.host()).front();
+  };
+  const List& lengths = call.integers(0);
+  call.give(
+      apply("Expand", apply("Reshape", std::move(value), {{0}, {}}), {{lengths.size()}, lengths}));
+}
+
+void shape_of(Call& call) {
+  const Shape& shape = call.shape(0);
+  const std::int64_t rank = std::ssize(shape);
+  const std::int64_t first = position_within(call.integer("start", 0), rank, 0, rank);
+  const std::int64_t end = position_within(call.integer("end", rank), rank, first, rank);
+  const List lengths(shape.begin() + first, shape.begin() + end);
+  call.give(Integers{{lengths.size()}, lengths});
+}
+
+void identity(Call& call) {
+  call.give(call.tensor(0));
+}
+
+void reshape(Call& call) {
+  const Tensor& x = call.tensor(0);
+  List lengths = call.integers(1);
+  const bool zero_copies = call.integer("allowzero", 0) == 0;
+  for (std::size_t axis = 0; axis < std::min(lengths.size(), x.shape().size()); ++axis) {
+    if (zero_copies && lengths[axis] == 0) lengths[axis] = signed_size(x.shape()[axis]);
+  }
+  if (const auto rest = std::find(lengths.begin(), lengths.end(), -1); rest != lengths.end()) {
+    *rest = 1;
+    *rest = signed_size(x.size() / std::max<std::size_t>(checked_size(as_shape(lengths)), 1));
+  }
+  call.give(x.reshape(as_shape(lengths)));
+}
+
+void flatten(Call& call) {
+  const Shape& shape = call.shape(0);
+  const std::int64_t axis = call.integer("axis", 1);
+  const std::size_t first = axis == std::ssize(shape) ? shape.size() : axis_of(axis, shape.size());
+  const Around parts = around(shape, first, first);
+  call.give(call.tensor(0).reshape({parts.outer, parts.inner}));
+}
+
+void squeeze(Call& call) {
+  const Shape& from = call.shape(0);
+  const std::vector<bool> named =
+      axis_set(as_axes(call.has(1) ? call.integers(1) : List(), from.size()), from.size());
+  Shape shape;
+  for (std::size_t axis = 0; axis < from.size(); ++axis) {
+    if (call.has(1) ? !named[axis] : from[axis] != 1) shape.push_back(from[axis]);
+  }
+  call.give(call.tensor(0).reshape(std::move(shape)));
+}
+
+void unsqueeze(Call& call) {
+  const std::size_t rank = call.shape(0).size() + call.integers(1).size();
+  auto next = call.shape(0).begin();
+  Shape shape;
+  for (const bool is_new : axis_set(as_axes(call.integers(1), rank), rank)) {
+    shape.push_back(is_new ? 1 : *next++);
+  }
+  call.give(call.tensor(0).reshape(std::move(shape)));
+}
+
+void permute_axes(Call& call) {
+  const std::size_t rank = call.shape(0).size();
+  std::vector<int> order = as_axes(call.list("perm"), rank);
+  if (order.empty()) {
+    for (std::size_t axis = rank; axis-- > 0;) order.push_back(static_cast<int>(axis));
+  }
+  call.give(permute(call.tensor(0), order));
+}
+
+void expand_to(Call& call) {
+  call.give(expand(call.tensor(0), broadcast(call.shape(0), as_shape(call.integers(1)))));
+}
+
+void join(Call& call) {
+  std::vector<Tensor> parts;
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) parts.push_back(call.tensor(i));
+  const std::size_t axis = axis_of(call.required_integer("axis"), call.shape(0).size());
+  call.give(concatenate(parts, static_cast<int>(axis)));
+}
+
+void split_up(Call& call) {
+  call.ignore("num_outputs");
+  const std::size_t axis = axis_of(call.integer("axis", 0), call.shape(0).size());
+  const std::size_t length = call.shape(0)[axis];
+  const std::size_t parts = std::max<std::size_t>(call.outputs_wanted(), 1);
+  const Shape sizes =
+      call.has(1) ? as_shape(call.integers(1)) : Shape(parts, divide_up(length, parts));
+  std::size_t first = 0;
+  for (std::size_t size : sizes) {
+    if (!call.has(1)) size = std::min(size, length - first);
+    call.give(slice(call.tensor(0), static_cast<int>(axis), first, size));
+    first += size;
+  }
+  if (first != length || sizes.size() != parts) {
+    throw InvalidArgument(fmt::format("the sizes {} do not split a length of {} into {}",
+                                      spell(sizes), length, parts));
+  }
+}
+
+Stretch stretch_of(std::int64_t start, std::int64_t end, std::int64_t step, std::int64_t length) {
+  if (step == 0) throw InvalidArgument("it has a step of 0");
+  step = std::clamp(step, -length - 1, length + 1);
+  const std::int64_t back = step < 0 ? 1 : 0;
+  start = position_within(start, length, 0, length - back);
+  end = position_within(end, length, -back, length - back);
+  const std::int64_t distance = step < 0 ? start - end : end - start;
+  if (distance <= 0) return {};
+  return {static_cast<std::size_t>(start), divide_up(distance, std::abs(step)), step};
+}
+
+// The axes that an optional input names, or else the first `count`.
+std::vector<int> axes_or_first(const Call& call, std::size_t input, std::size_t count) {
+  List axes = call.has(input) ? call.integers(input) : List();
+  while (!call.has(input) && axes.size() < count) axes.push_back(std::ssize(axes));
+  std::vector<int> result = as_axes(axes, call.shape(0).size());
+  std::ignore = axis_set(result, call.shape(0).size());
+  return result;
+}
+
+void slice_axes(Call& call) {
+  const List& starts = call.integers(1);
+  const List& ends = call.integers(2);
+  const std::vector<int> axes = axes_or_first(call, 3, starts.size());
+  const List steps = call.has(4) ? call.integers(4) : List(starts.size(), 1);
+  if (starts.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size()) {
+    throw InvalidArgument("its starts, ends, axes and steps differ in number");
+  }
+  std::vector<Stretch> stretches = whole(call.shape(0));
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    stretches[axes[i]] =
+        stretch_of(starts[i], ends[i], steps[i], signed_size(call.shape(0)[axes[i]]));
+  }
+  call.give(cut(call.tensor(0), stretches));
+}
+
+void gather_along(Call& call) {
+  Shape shape = call.shape(0);
+  const std::size_t axis = axis_of(call.integer("axis", 0), shape.size());
+  const std::int64_t length = signed_size(shape[axis]);
+  std::vector<std::int32_t> indices;
+  for (const std::int64_t index : call.integers(1)) {
+    if (index < -length || index >= length) {
+      throw InvalidArgument(
+          fmt::format("there is no position {} in a length of {}", index, length));
+    }
+    indices.push_back(static_cast<std::int32_t>(index < 0 ? index + length : index));
+  }
+  const auto place = shape.erase(shape.begin() + signed_size(axis));
+  shape.insert(place, call.shape(1).begin(), call.shape(1).end());
+  call.give(take(call.tensor(0), axis, indices).reshape(std::move(shape)));
+}
+
+enum class PadMode : std::uint8_t { constant, reflect, edge, wrap };
+
+// Where the value at a position, which may be outside [0, length), comes from.
+std::int64_t padded_source(std::int64_t position, std::int64_t length, PadMode mode) {
+  const auto within = [&](std::int64_t period) { return ((position % period) + period) % period; };
+  if (position >= 0 && position < length) return position;
+  if (mode == PadMode::constant || length <= 0) return -1;
+  if (mode == PadMode::wrap) return within(length);
+  if (mode == PadMode::edge || length == 1) return position < 0 ? 0 : length - 1;
+  const std::int64_t period = 2 * (length - 1);
+  return std::min(within(period), period - within(period));
+}
+
+// Negative padding cuts, before any is added.
+Tensor pad_axis(Call& call, const Tensor& x, int axis, std::int64_t before, std::int64_t after) {
+  constexpr std::int64_t most_padding = 1 << 24;
+  const auto mode =
+      static_cast<PadMode>(call.choice("mode", {"constant", "reflect", "edge", "wrap"}));
+  if (before == 0 && after == 0) return x;
+  const std::int64_t length = signed_size(x.shape()[axis]);
+  if (std::max(before, after) > most_padding || std::min(before, after) < -most_padding ||
+      before + after < -length) {
+    throw InvalidArgument(
+        fmt::format("a length of {} cannot be padded by {} and {}", length, before, after));
+  }
+  const std::int64_t cut_before = std::max<std::int64_t>(-before, 0);
+  const std::int64_t kept = length - cut_before - std::max<std::int64_t>(-after, 0);
+  std::vector<std::int32_t> indices;
+  for (std::int64_t position = -before; position < length + after; ++position) {
+    const std::int64_t source = padded_source(position - cut_before, kept, mode);
+    indices.push_back(static_cast<std::int32_t>(source < 0 ? -1 : source + cut_before));
+  }
+  return take(x, axis, indices, call.has(2) ? call.tensor(2).reshape({}) : scalar(call.host(), 0));
+}
+
+void pad_axes(Call& call) {
+  const List& pads = call.integers(1);
+  const std::vector<int> axes = axes_or_first(call, 3, call.shape(0).size());
+  if (pads.size() != 2 * axes.size()) {
+    throw InvalidArgument(fmt::format("it has {} pads for {} axes", pads.size(), axes.size()));
+  }
+  Tensor x = call.tensor(0);
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    x = pad_axis(call, x, axes[i], pads[i], pads[axes.size() + i]);
+  call.give(x);
+}
+
+}  // namespace
+
+std::span<const Operator> shape_operators() {
+  static constexpr auto table = std::to_array<Operator>({
+      {"Concat", join, any_number, 0, any_number},
+      {"Constant", constant, 0},
+      {"ConstantOfShape", constant_of_shape},
+      {"Expand", expand_to, 2, 0, 1},
+      {"Flatten", flatten, 1, 0, 1},
+      {"Gather", gather_along, 2, 0, 1},
+      {"Identity", identity, 1, 0, 1},
+      {"Pad", pad_axes, 4},
+      {"Reshape", reshape, 2, 0, 1},
+      {"Shape", shape_of},
+      {"Slice", slice_axes, 5, 0, 1},
+      {"Split", split_up, 2, 0, 1},
+      {"Squeeze", squeeze, 2, 0, 1},
+      {"Transpose", permute_axes, 1, 0, 1},
+      {"Unsqueeze", unsqueeze, 2, 0, 1},
+  });
+  return table;
+}
+
+}  // namespace firth::ml::onnx

@@ -1,0 +1,134 @@
+// Operations that move values and change none.
+#include <fmt/core.h>
+
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "firth/error.hpp"
+#include "ml/tensor/operations.hpp"
+
+namespace firth::ml {
+namespace {
+
+// The values of `x` that `from` walks through, which need no copy if that is all of them in turn.
+Tensor gather_walk(const Tensor& x, const Walk& from, Shape shape) {
+  const std::size_t size = checked_size(shape);
+  Map map = map_over(shape);
+  map.in[0] = from;
+  map.simplify();
+  if (size == x.size() && map.is_dense(map.in[0])) return x.reshape(std::move(shape));
+  return compute(map, {x}, std::move(shape));
+}
+
+}  // namespace
+
+Tensor expand(const Tensor& x, const Shape& shape) {
+  std::ignore = checked_size(shape);
+  if (broadcast(x.shape(), shape) != shape) {
+    throw InvalidArgument(
+        fmt::format("the shape {} does not broadcast to {}", spell(x.shape()), spell(shape)));
+  }
+  return gather_walk(x, dense_walk(x.shape(), shape.size()), shape);
+}
+
+std::vector<Stretch> whole(const Shape& shape) {
+  std::vector<Stretch> stretches;
+  for (const std::size_t length : shape) stretches.push_back({0, length});
+  return stretches;
+}
+
+Tensor cut(const Tensor& x, std::span<const Stretch> stretches) {
+  Walk from = dense_walk(x.shape(), stretches.size());
+  Shape shape;
+  for (const Stretch& stretch : stretches) {
+    std::ptrdiff_t& stride = from.strides[shape.size()];
+    from.offset += static_cast<std::ptrdiff_t>(stretch.first) * stride;
+    stride *= stretch.count > 1 ? stretch.step : 0;
+    shape.push_back(stretch.count);
+  }
+  return gather_walk(x, from, std::move(shape));
+}
+
+Tensor take(const Tensor& x, std::size_t axis, std::span<const std::int32_t> indices,
+            const Tensor& filler) {
+  std::vector<float> bits;
+  bits.reserve(indices.size());
+  for (const std::int32_t index : indices) bits.push_back(std::bit_cast<float>(index));
+  Shape shape = x.shape();
+  shape[axis] = indices.size();
+  if (x.size() == 0 && filler) return expand(filler.reshape({}), shape);
+  return compute(Lookup{around(x.shape(), axis, axis + 1), indices.size()},
+                 {x, Tensor(x.device(), {{bits.size()}, bits}), filler}, std::move(shape));
+}
+
+}  // namespace firth::ml
+
+namespace firth {
+
+Tensor permute(const Tensor& x, const std::vector<int>& order) {
+  const std::size_t rank = x.shape().size();
+  if (order.size() != rank) {
+    throw InvalidArgument(fmt::format("an order of {} axes does not fit the shape {}", order.size(),
+                                      ml::spell(x.shape())));
+  }
+  std::ignore = ml::axis_set(order, rank);
+  const ml::Walk dense = ml::dense_walk(x.shape(), rank);
+  ml::Walk from;
+  Shape shape;
+  for (const int axis : order) {
+    from.strides[shape.size()] = dense.strides[ml::axis_of(axis, rank)];
+    shape.push_back(x.shape()[ml::axis_of(axis, rank)]);
+  }
+  return ml::gather_walk(x, from, std::move(shape));
+}
+
+Tensor transpose(const Tensor& x) {
+  std::vector<int> order(x.shape().size());
+  std::iota(order.begin(), order.end(), 0);
+  const std::size_t rows = ml::axis_of(-2, order.size());
+  std::swap(order[rows], order[rows + 1]);
+  return permute(x, order);
+}
+
+Tensor slice(const Tensor& x, int axis, std::size_t first, std::size_t count) {
+  std::vector<ml::Stretch> stretches = ml::whole(x.shape());
+  ml::Stretch& stretch = stretches[ml::axis_of(axis, stretches.size())];
+  if (first > stretch.count || count > stretch.count - first) {
+    throw InvalidArgument(fmt::format("{} positions from {} do not lie within axis {} of {}", count,
+                                      first, axis, ml::spell(x.shape())));
+  }
+  stretch = {first, count};
+  return ml::cut(x, stretches);
+}
+
+Tensor concatenate(std::span<const Tensor> parts, int axis) {
+  if (parts.empty()) throw InvalidArgument("there are no tensors to concatenate");
+  Shape shape = parts.front().shape();
+  const std::size_t along = ml::axis_of(axis, shape.size());
+  std::size_t length = 0;
+  for (const Tensor& part : parts) {
+    if (part.shape().size() == shape.size()) shape[along] = part.shape()[along];
+    if (part.shape() != shape) {
+      throw InvalidArgument(fmt::format("the shapes {} and {} differ in more than axis {}",
+                                        ml::spell(parts.front().shape()), ml::spell(part.shape()),
+                                        along));
+    }
+    length += shape[along];
+  }
+  shape[along] = length;
+
+  ml::Backend& backend = ml::backend_of(parts);
+  ml::StoragePointer out = backend.allocate(ml::checked_size(shape));
+  ml::Walk to = ml::dense_walk(shape, shape.size());
+  for (const Tensor& part : parts) {
+    ml::Map map = ml::map_over(part.shape());
+    map.in[0] = std::exchange(map.out, to);
+    map.simplify();
+    if (part.size() > 0) backend.run(map, {&ml::Internals::storage(part)}, *out);
+    to.offset += static_cast<std::ptrdiff_t>(part.shape()[along]) * to.strides[along];
+  }
+  return ml::Internals::tensor(std::move(shape), std::move(out));
+}
+
+}  // namespace firth

@@ -1,0 +1,91 @@
+#include "ml/tensor/shape.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "firth/error.hpp"
+
+namespace firth::ml {
+
+std::string spell(const Shape& shape) {
+  std::string text;
+  for (const std::size_t length : shape)
+    text += (text.empty() ? "" : ", ") + std::to_string(length);
+  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
+}
+
+std::size_t checked_size(const Shape& shape) {
+  if (shape.size() > max_rank) {
+    throw InvalidArgument(
+        fmt::format("a tensor has at most {} axes, and this one {}", max_rank, shape.size()));
+  }
+  // An empty axis does not excuse the others, whose lengths are still multiplied.
+  std::size_t room = max_values;
+  for (const std::size_t length : shape) room /= std::max<std::size_t>(length, 1);
+  if (room == 0) {
+    throw InvalidArgument(fmt::format("a tensor of shape {} is over the limit of {} values",
+                                      spell(shape), with_commas(max_values)));
+  }
+  return product_of(shape);
+}
+
+void check_values(const ArrayView& array) {
+  std::size_t left = array.values.size();
+  bool fits = true;
+  for (const std::size_t length : array.shape) {
+    if (length == 0 && array.values.empty()) return;
+    fits = fits && length != 0 && left % length == 0;
+    if (fits) left /= length;
+  }
+  if (fits && left == 1) return;
+  throw InvalidArgument(fmt::format("{} values do not make an array of shape {}",
+                                    with_commas(array.values.size()), spell(array.shape)));
+}
+
+std::size_t product_of(std::span<const std::size_t> lengths) noexcept {
+  std::size_t product = 1;
+  for (const std::size_t length : lengths) product *= length;
+  return product;
+}
+
+std::size_t axis_of(std::int64_t axis, std::size_t rank) {
+  const auto axes = static_cast<std::int64_t>(rank);
+  if (axis < -axes || axis >= axes) {
+    throw InvalidArgument(fmt::format("there is no axis {} among {}", axis, rank));
+  }
+  return static_cast<std::size_t>(axis < 0 ? axis + axes : axis);
+}
+
+std::vector<bool> axis_set(const std::vector<int>& axes, std::size_t rank) {
+  std::vector<bool> named(rank);
+  for (const int axis : axes) {
+    const std::size_t index = axis_of(axis, rank);
+    if (named[index]) throw InvalidArgument(fmt::format("axis {} is named twice", index));
+    named[index] = true;
+  }
+  return named;
+}
+
+Shape broadcast(const Shape& a, const Shape& b) {
+  const Shape& shorter = a.size() < b.size() ? a : b;
+  Shape result = a.size() < b.size() ? b : a;
+  for (std::size_t i = 0; i < shorter.size(); ++i) {
+    std::size_t& length = result[result.size() - shorter.size() + i];
+    if (length == 1) length = shorter[i];
+    if (length != shorter[i] && shorter[i] != 1) {
+      throw InvalidArgument(
+          fmt::format("the shapes {} and {} do not broadcast", spell(a), spell(b)));
+    }
+  }
+  return result;
+}
+
+Around around(const Shape& shape, std::size_t first, std::size_t last) noexcept {
+  const std::span<const std::size_t> all(shape);
+  return {product_of(all.first(first)), product_of(all.subspan(first, last - first)),
+          product_of(all.subspan(last))};
+}
+
+}  // namespace firth::ml

@@ -1,0 +1,51 @@
+// Arithmetic on shapes. What does not fit is an InvalidArgument.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "firth/array.hpp"
+
+namespace firth::ml {
+
+inline constexpr std::size_t max_rank = 8;
+
+/// So that kernels can count in 32 bits, which a GPU does twice as fast.
+inline constexpr std::size_t max_values = INT32_MAX;
+
+/// As NumPy prints it: "(2, 3)".
+[[nodiscard]] std::string spell(const Shape& shape);
+
+/// The values in a tensor of this shape. Throws if it is past the limits.
+[[nodiscard]] std::size_t checked_size(const Shape& shape);
+
+/// Throws unless the array has as many values as its shape says.
+void check_values(const ArrayView& array);
+
+/// The product of lengths that are known to be within the limits.
+[[nodiscard]] std::size_t product_of(std::span<const std::size_t> lengths) noexcept;
+
+/// An axis that may count from the last, as one that counts from the first.
+[[nodiscard]] std::size_t axis_of(std::int64_t axis, std::size_t rank);
+
+/// For each axis of `rank`, whether it is among `axes`. None may be there twice.
+[[nodiscard]] std::vector<bool> axis_set(const std::vector<int>& axes, std::size_t rank);
+
+/// The shape that both broadcast to.
+[[nodiscard]] Shape broadcast(const Shape& a, const Shape& b);
+
+/// A shape seen from axes [first, last), which make up `length`.
+struct Around {
+  std::size_t outer = 1;
+  std::size_t length = 1;
+  std::size_t inner = 1;
+
+  friend bool operator==(const Around&, const Around&) = default;
+};
+
+[[nodiscard]] Around around(const Shape& shape, std::size_t first, std::size_t last) noexcept;
+
+}  // namespace firth::ml
