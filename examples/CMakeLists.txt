@@ -26,3 +26,10 @@ firth_add_example(live_filter firth::dsp)
 if(NOT CMAKE_CROSSCOMPILING)
   firth_add_example(filter_recording firth::pipeline)
 endif()
+
+if(FIRTH_WITH_ML)
+  firth_add_example(classify_stream "firth::dsp;firth::ml")
+  add_custom_command(TARGET example_classify_stream POST_BUILD
+                     COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/rhythm.onnx
+                             $<TARGET_FILE_DIR:example_classify_stream>)
+endif()

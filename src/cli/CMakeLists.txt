@@ -25,5 +25,11 @@ target_link_libraries(firth_cli PRIVATE
   firth::pipeline
   CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json)
 
+if(FIRTH_WITH_ML)
+  target_sources(firth_cli PRIVATE infer_command.cpp)
+  target_compile_definitions(firth_cli PRIVATE FIRTH_WITH_ML)
+  target_link_libraries(firth_cli PRIVATE firth::ml)
+endif()
+
 # Nothing here is hot, and CLI11 and the JSON library are slow to optimise.
 target_compile_options(firth_cli PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O1>)

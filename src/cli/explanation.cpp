@@ -8,23 +8,28 @@
 
 namespace firth::cli {
 
+std::string explanation_text(const Explanation& placement) {
+  std::string text;
+  for (const Candidate& candidate : placement.candidates) {
+    text += summary_line(
+        candidate.chosen ? "chosen" : "or",
+        fmt::format("{}: predicted {:.3f} s", candidate.devices, candidate.predicted_seconds));
+  }
+  text += summary_line("why", placement.reason);
+  for (const DeviceShare& share : placement.shares) {
+    text += summary_line("share",
+                         fmt::format("{}: {:.0f}% in {:.3f} s{}", share.device, 100 * share.share,
+                                     share.seconds, share.failed ? ", and then it failed" : ""));
+  }
+  return text;
+}
+
 std::string explanation_text(const JobSummary& summary) {
   std::string text;
   for (const FilterSummary& filter : summary.filters) {
-    const Explanation& placement = filter.placement;
     text += fmt::format("Filtering {} with {}:\n", counted(filter.channels.size(), "channel"),
                         counted(filter.taps, "tap"));
-    for (const Candidate& candidate : placement.candidates) {
-      text += summary_line(
-          candidate.chosen ? "chosen" : "or",
-          fmt::format("{}: predicted {:.3f} s", candidate.devices, candidate.predicted_seconds));
-    }
-    text += summary_line("why", placement.reason);
-    for (const DeviceShare& share : placement.shares) {
-      text += summary_line("share",
-                           fmt::format("{}: {:.0f}% in {:.3f} s{}", share.device, 100 * share.share,
-                                       share.seconds, share.failed ? ", and then it failed" : ""));
-    }
+    text += explanation_text(filter.placement);
   }
   return text;
 }

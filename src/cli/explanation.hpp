@@ -8,6 +8,7 @@
 
 namespace firth::cli {
 
+[[nodiscard]] std::string explanation_text(const Explanation& placement);
 [[nodiscard]] std::string explanation_text(const JobSummary& summary);
 [[nodiscard]] Json explanation_json(const Explanation& explanation);
 
