@@ -15,6 +15,12 @@ nanobind_add_module(firth_python STABLE_ABI NB_DOMAIN firth NB_SUPPRESS_WARNINGS
 firth_configure_target(firth_python)
 target_link_libraries(firth_python PRIVATE firth::pipeline)
 
+if(FIRTH_WITH_ML)
+  target_sources(firth_python PRIVATE model.cpp)
+  target_compile_definitions(firth_python PRIVATE FIRTH_WITH_ML)
+  target_link_libraries(firth_python PRIVATE firth::ml)
+endif()
+
 # The layers' symbols stay private, so that no other module's fmt or Highway is taken for ours.
 target_link_options(firth_python PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>)
 

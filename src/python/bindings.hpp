@@ -13,6 +13,7 @@ namespace nb = nanobind;
 void bind_design(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_fir(nb::module_& module);
+void bind_model(nb::module_& module);
 void bind_opencl(nb::module_& module);
 
 /// From the keywords of firth.design(). Any others are ignored.

@@ -44,6 +44,9 @@ void bind_all(nb::module_& module) {
   bind_files(module);
   bind_fir(module);
   bind_opencl(module);
+#ifdef FIRTH_WITH_ML
+  bind_model(module);
+#endif
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ from firth._jobs import (
     filter_files,
 )
 from firth._large import filter_into
+from firth._model import Model
 from firth._opencl import Device, Kernel, Local, devices
 from firth._recording import Channel, Recording, Samples, Segment, read
 from firth._taps import anti_alias, design, read_taps
@@ -38,6 +39,7 @@ __all__ = [
     "FirthWarning",
     "Kernel",
     "Local",
+    "Model",
     "Recording",
     "Samples",
     "Segment",
