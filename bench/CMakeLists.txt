@@ -19,3 +19,9 @@ firth_add_benchmark(split USES firth::schedule SOURCES split.cpp)
 firth_add_benchmark(launch USES firth::opencl SOURCES launch.cpp)
 target_include_directories(bench_launch PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(bench_launch SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+
+# It sets the kernels' tuning, which is private.
+if(FIRTH_WITH_ML)
+  firth_add_benchmark(ml USES firth::formats firth::ml SOURCES ml.cpp)
+  target_include_directories(bench_ml PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endif()

@@ -33,6 +33,10 @@ add_subdirectory(fuzz)
 add_subdirectory(cli)
 add_subdirectory(pipeline/report)
 
+if(FIRTH_WITH_ML)
+  add_subdirectory(ml)
+endif()
+
 if(FIRTH_BUILD_BENCH)
   add_subdirectory(bench)
 endif()

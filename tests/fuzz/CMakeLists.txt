@@ -9,6 +9,12 @@ if(FIRTH_WITH_SNDFILE)
   list(APPEND names wav)
   target_compile_definitions(fuzz_targets PRIVATE FIRTH_WITH_SNDFILE)
 endif()
+if(FIRTH_WITH_ML)
+  list(APPEND names onnx)
+  target_sources(fuzz_targets PRIVATE onnx_target.cpp)
+  target_compile_definitions(fuzz_targets PRIVATE FIRTH_WITH_ML)
+  target_link_libraries(fuzz_targets PRIVATE firth::ml)
+endif()
 
 firth_add_test(mutation USES fuzz_targets SOURCES mutation_test.cpp)
 # Every mutant is a few files, written and removed.

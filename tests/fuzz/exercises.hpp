@@ -19,4 +19,7 @@ Exercise use_taps;
 /// A .npy file is a recording or taps.
 Exercise use_array;
 
+/// Loads a model and, if it is small, runs it, which must give the shapes that were inferred.
+Exercise use_model;
+
 }  // namespace firth::fuzz

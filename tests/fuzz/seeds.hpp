@@ -8,7 +8,7 @@ namespace firth::fuzz {
 
 using Seeds = std::vector<std::string>();
 
-Seeds brainvision_seeds, csv_seeds, edf_seeds, npy_seeds, open_ephys_seeds, spikeglx_seeds,
-    taps_seeds, wav_seeds, wfdb_seeds;
+Seeds brainvision_seeds, csv_seeds, edf_seeds, npy_seeds, onnx_seeds, open_ephys_seeds,
+    spikeglx_seeds, taps_seeds, wav_seeds, wfdb_seeds;
 
 }  // namespace firth::fuzz

@@ -20,6 +20,9 @@ std::span<const Target> targets() {
       {"csv", {"in.csv"}, use_table, csv_seeds},
       {"edf", {"in.edf"}, use_recording, edf_seeds},
       {"npy", {"in.npy"}, use_array, npy_seeds},
+#ifdef FIRTH_WITH_ML
+      {"onnx", {"in.onnx", "w.bin"}, use_model, onnx_seeds},
+#endif
       {"open_ephys",
        {"structure.oebin", "continuous/A/continuous.dat", "continuous/A/sample_numbers.npy",
         "continuous/A/timestamps.npy", "events/A/TTL/sample_numbers.npy", "sync_messages.txt"},

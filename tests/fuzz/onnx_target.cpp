@@ -1,0 +1,100 @@
+// ONNX models, with their weights in a second file.
+#include <stdexcept>
+
+#include "fuzz/exercises.hpp"
+#include "fuzz/seeds.hpp"
+#include "ml/model/team.hpp"
+#include "ml/onnx_writer.hpp"
+
+namespace firth::fuzz {
+namespace {
+
+using test::OnnxWriter;
+
+std::string convolutional_seed() {
+  const auto list = OnnxWriter::list;
+  return OnnxWriter()
+             .input("x", {-1, 2, 6, 6})
+             .output("y")
+             .floats_in("w", {4, 1, 2, 2}, "w.bin")
+             .floats("b", {4}, {1, 2, 3, 4})
+             .node("Conv", {"x", "w", "b"}, "1",
+                   OnnxWriter::number("group", 2) + list("pads", {1, 0, 0, 1}) +
+                       list("dilations", {1, 2}))
+             .node("BatchNormalization", {"1", "b", "b", "b", "b"}, "2")
+             .node("Elu", {"2"}, "3")
+             .node("MaxPool", {"3"}, "4",
+                   list("kernel_shape", {2, 2}) + OnnxWriter::word("auto_pad", "SAME_UPPER"))
+             .node("AveragePool", {"4"}, "5",
+                   list("kernel_shape", {3, 2}) + list("strides", {2, 2}) +
+                       OnnxWriter::number("ceil_mode", 1))
+             .node("GlobalAveragePool", {"5"}, "6")
+             .node("Flatten", {"6"}, "7")
+             .floats_in("m", {4, 4}, "w.bin")
+             .node("Gemm", {"7", "m", "b"}, "8", OnnxWriter::number("transB", 1))
+             .node("Softmax", {"8"}, "y")
+             .bytes() +
+         std::string(next_file) + std::string(68, '?');
+}
+
+std::string shuffling_seed() {
+  const std::string first_axis = OnnxWriter::number("axis", 0);
+  return OnnxWriter()
+      .input("x", {-1, 3, 4})
+      .output("y")
+      .integers("0", {0})
+      .integers("1", {1})
+      .integers("2", {-1})
+      .integers("3", {0, 1, 2, 0, 1, -1})
+      .node("Pad", {"x", "3"}, "4", OnnxWriter::word("mode", "reflect"))
+      .node("Slice", {"4", "2", "0", "1", "2"}, "5")
+      .node("Transpose", {"5"}, "6", OnnxWriter::list("perm", {0, 2, 1}))
+      .node("MatMul", {"5", "6"}, "7")
+      .node("Shape", {"7"}, "8")
+      .node("Gather", {"8", "0"}, "9")
+      .node("Div", {"9", "1"}, "a")
+      .node("Concat", {"a", "2"}, "b", first_axis)
+      .node("Reshape", {"7", "b"}, "c")
+      .node("ConstantOfShape", {"1"}, "d")
+      .node("LayerNormalization", {"c", "d"}, "e")
+      .node("Unsqueeze", {"e", "1"}, "f")
+      .node("ReduceMean", {"f", "2"}, "g")
+      .node("Squeeze", {"g", "1"}, "y")
+      .bytes();
+}
+
+}  // namespace
+
+std::vector<std::string> onnx_seeds() {
+  return {convolutional_seed(), shuffling_seed()};
+}
+
+void use_model(const std::filesystem::path& file, const std::filesystem::path& /*output*/) {
+  constexpr std::size_t most_values = 1 << 16;
+  ml::Network network(file);
+  ml::Shapes shapes;
+  for (const Port& input : network.inputs()) {
+    Shape& shape = shapes.emplace_back();
+    for (const std::optional<std::size_t>& length : input.shape)
+      shape.push_back(length.value_or(3));
+  }
+  // A large model is no finding, and is not run.
+  const std::shared_ptr<const ml::Plan> plan = network.plan(shapes);
+  if (plan->peak > most_values || plan->operations > 100 * most_values) return;
+  for (const ml::Step& step : plan->steps) {
+    const auto* convolution = std::get_if<ml::Convolution>(&step.primitive);
+    if (convolution != nullptr && convolution->y.padded() * convolution->x.padded() > 4096) return;
+  }
+
+  const std::vector<float> ones(plan->peak, 1);
+  std::vector<ArrayView> inputs;
+  for (const Shape& shape : shapes)
+    inputs.push_back({shape, std::span(ones).first(ml::product_of(shape))});
+  const std::vector<Array> outputs = ml::Team(network, {"cpu", 1}).run(inputs);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].shape != plan->outputs[i].shape)
+      throw std::logic_error("an output has another shape than was inferred");
+  }
+}
+
+}  // namespace firth::fuzz

@@ -1,0 +1,200 @@
+// What is done with a model between its file and the kernels: fusion, dividing batches, placement.
+#include "firth/model.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "firth/error.hpp"
+#include "ml/model/team.hpp"
+#include "ml/onnx_writer.hpp"
+#include "support/errors.hpp"
+#include "support/faulty_driver.hpp"
+#include "support/scratch_folder.hpp"
+#include "support/test_device.hpp"
+
+namespace firth {
+namespace {
+
+using test::OnnxWriter;
+
+class Models : public testing::Test {
+ protected:
+  // Its input "x" is n × 2 × 3, and its output is "y".
+  static OnnxWriter begun() { return OnnxWriter().input("x", {-1, 2, 3}).output("y"); }
+
+  std::filesystem::path saved(const OnnxWriter& model) {
+    return folder_.write("model.onnx", model.bytes());
+  }
+
+  // y = relu(2·(batch_norm(conv(x)) + 1) + x), where the convolution swaps the channels and adds 1
+  // and 2.
+  std::filesystem::path residual_block() {
+    return saved(begun()
+                     .floats("w", {2, 2, 1}, {0, 1, 1, 0})
+                     .floats("b", {2}, {1, 2})
+                     .floats("variance", {2}, {4, 16})
+                     .floats("one", {}, {1})
+                     .floats("two", {}, {2})
+                     .node("Conv", {"x", "w", "b"}, "c")
+                     .node("BatchNormalization", {"c", "b", "b", "b", "variance"}, "n")
+                     .node("Add", {"one", "n"}, "a")
+                     .node("Mul", {"a", "two"}, "m")
+                     .node("Add", {"m", "x"}, "r")
+                     .node("Relu", {"r"}, "y"));
+  }
+
+  static Array batch_of(std::size_t samples) {
+    Array x{{samples, 2, 3}, std::vector<float>(6 * samples)};
+    for (std::size_t i = 0; i < x.values.size(); ++i) x.values[i] = static_cast<float>(i % 23) - 11;
+    return x;
+  }
+
+  static void expect_block_of(const Array& x, const Array& y) {
+    ASSERT_EQ(y.shape, x.shape);
+    for (std::size_t i = 0; i < x.values.size(); ++i) {
+      const bool is_first = i % 6 < 3;
+      const float normalised = (x.values[is_first ? i + 3 : i - 3] / 2) + (is_first ? 1.0F : 2.0F);
+      ASSERT_NEAR(y.values[i], std::max((2 * (normalised + 1)) + x.values[i], 0.0F), 1e-4) << i;
+    }
+  }
+
+  bool is_divisible(const OnnxWriter& model) {
+    return ml::Network(saved(model)).sample_cost({{4, 2, 3}}).has_value();
+  }
+
+ private:
+  test::ScratchFolder folder_;
+};
+
+TEST_F(Models, AResidualBlockIsOneStep) {
+  ml::Network network(residual_block());
+  EXPECT_EQ(network.plan({{3, 2, 3}})->steps.size(), 1U);
+  EXPECT_EQ(network.outputs()[0].shape,
+            (std::vector<std::optional<std::size_t>>{std::nullopt, 2, 3}));
+}
+
+TEST_F(Models, ArraysAndTensorsGiveTheSameOnEachBackEnd) {
+  for (const std::string& name : {std::string("cpu"), test::test_device().id()}) {
+    Model model(residual_block(), {{.device = name}});
+    for (const std::size_t samples : {1, 0, 5})
+      expect_block_of(batch_of(samples), model.run(batch_of(samples)));
+    const Tensor x(TensorDevice(Placement{name}), batch_of(4));
+    expect_block_of(batch_of(4), model.run(x).download());
+    EXPECT_EQ(model.run(x).device(), x.device());
+  }
+}
+
+TEST_F(Models, WhatOnlyLooksLikeAnEpilogueIsNotFused) {
+  // The bias runs along the wrong axis, and the sum is used twice.
+  Model model(saved(begun()
+                        .floats("w", {3, 2}, {1, 0, 0, 1, 0, 0})
+                        .floats("b", {2, 1}, {10, 20})
+                        .node("MatMul", {"x", "w"}, "p")
+                        .node("Add", {"p", "b"}, "s")
+                        .node("Relu", {"s"}, "r")
+                        .node("Add", {"r", "s"}, "y")),
+              {{.device = "cpu"}});
+  EXPECT_EQ(model.run(batch_of(1)).values, (std::vector<float>{-1, 0, 24, 26}));
+}
+
+TEST_F(Models, MemoryIsLetGoAfterItsLastUse) {
+  OnnxWriter chain = begun().node("Tanh", {"x"}, "0");
+  for (int i = 0; i < 9; ++i)
+    chain.node("Tanh", {std::to_string(i)}, i == 8 ? "y" : std::to_string(i + 1));
+  EXPECT_EQ(ml::Network(saved(chain)).plan({{10, 2, 3}})->peak, 2U * 60);
+}
+
+TEST_F(Models, OnlyBatchesOfIndependentSamplesAreDivided) {
+  const auto axis = [](std::int64_t value) { return OnnxWriter::number("axis", value); };
+  const OnnxWriter counted = begun().node("Shape", {"x"}, "n", OnnxWriter::number("end", 1));
+  const OnnxWriter flat = OnnxWriter(counted)
+                              .integers("rest", {-1})
+                              .node("Concat", {"n", "rest"}, "shape", axis(0))
+                              .node("Reshape", {"x", "shape"}, "f");
+  EXPECT_TRUE(is_divisible(begun().node("Softmax", {"x"}, "y", axis(1))));
+  EXPECT_TRUE(is_divisible(begun().node("Concat", {"x", "x"}, "y", axis(2))));
+  EXPECT_TRUE(is_divisible(OnnxWriter(flat).node("Relu", {"f"}, "y")));
+
+  EXPECT_FALSE(is_divisible(begun().node("Softmax", {"x"}, "y", axis(0))));
+  EXPECT_FALSE(is_divisible(begun().node("Concat", {"x", "x"}, "y", axis(0))));
+  EXPECT_FALSE(is_divisible(
+      OnnxWriter(flat).node("Gemm", {"f", "f"}, "y", OnnxWriter::number("transB", 1))));
+  EXPECT_FALSE(is_divisible(begun()
+                                .integers("first", {0})
+                                .node("ReduceMean", {"x", "first"}, "m")
+                                .node("Sub", {"x", "m"}, "y")));
+  EXPECT_FALSE(is_divisible(OnnxWriter(counted)
+                                .node("Cast", {"n"}, "c", OnnxWriter::number("to", 1))
+                                .node("Div", {"x", "c"}, "y")));
+  EXPECT_FALSE(is_divisible(begun()
+                                .integers("back", {-1})
+                                .integers("end", {-99})
+                                .integers("first", {0})
+                                .node("Slice", {"x", "back", "end", "first", "back"}, "y")));
+}
+
+TEST_F(Models, ALargeBatchGoesInPiecesOverThreads) {
+  Model model(residual_block(), {{"cpu", 3}});
+  const Array x = batch_of(200'003);
+  expect_block_of(x, model.run(x));
+}
+
+TEST_F(Models, DevicesShareABatch) {
+  Model model(residual_block(), {{"cpu," + test::test_device().id(), 2}});
+  const Array x = batch_of(200'003);
+  expect_block_of(x, model.run(x));
+  const Explanation explanation = model.explain();
+  ASSERT_EQ(explanation.shares.size(), 2U);
+  EXPECT_NEAR(explanation.shares[0].share + explanation.shares[1].share, 1, 1e-9);
+}
+
+TEST_F(Models, AutoLoadsNoDriverForASmallBatch) {
+  Model model(residual_block(), {{.device = "auto"}});
+  expect_block_of(batch_of(2), model.run(batch_of(2)));
+  EXPECT_NE(model.explain().reason.find("no driver was loaded"), std::string::npos);
+}
+
+TEST_F(Models, ARecruitedDeviceThatFailsIsReplaced) {
+  ml::Network network(residual_block());
+  const Array x = batch_of(16);
+  const ArrayView view = x;
+  const test::FaultyDriver driver(test::test_device());
+  for (const test::Fault& fault :
+       {test::no_fault, test::Fault{.function = "clEnqueueNDRangeKernel"},
+        test::Fault{.call = 1, .function = "clEnqueueReadBuffer"}}) {
+    const test::FaultReport report = driver.run(fault, [&] {
+      ml::Team team(network, {.device = "auto"}, true);
+      expect_block_of(x, team.run({&view, 1}).front());
+      EXPECT_EQ(team.warnings().size(), test::FaultyDriver::so_far().hit() ? 1U : 0U);
+      if (team.warnings().empty()) {
+        EXPECT_GT(team.explain().shares.back().share, 0);
+      }
+    });
+    EXPECT_EQ(report.leaks, 0) << report;
+  }
+}
+
+TEST_F(Models, TheOnlyDeviceFailingIsAnErrorThatPasses) {
+  const test::FaultyDriver driver(test::test_device());
+  driver.run({.function = "clEnqueueNDRangeKernel"}, [&] {
+    Model model(residual_block(), {{.device = test::test_device().id()}});
+    EXPECT_TRUE(test::ends_in_device_error([&] { std::ignore = model.run(batch_of(3)); }));
+    expect_block_of(batch_of(3), model.run(batch_of(3)));
+  });
+}
+
+TEST_F(Models, MistakesAreNamed) {
+  Model model(residual_block(), {{.device = "cpu"}});
+  const std::vector<ArrayView> none;
+  EXPECT_TRUE(test::throws<InvalidArgument>([&] { return model.run(none); }, {"0 inputs", "'x'"}));
+  EXPECT_TRUE(test::throws<InvalidArgument>([&] { return model.run(Array{{1, 2, 3}, {1}}); },
+                                            {"1 values"}));
+  const OnnxWriter huge =
+      begun().integers("shape", {1 << 30}).node("ConstantOfShape", {"shape"}, "y");
+  EXPECT_TRUE(test::throws<FileError>([&] { return Model(saved(huge)); },
+                                      {"ConstantOfShape 'y'", "limit"}));
+}
+
+}  // namespace
+}  // namespace firth
