@@ -54,7 +54,7 @@ def test_samples_and_info_are_those_of_mne(raw, band, options):
 
 
 def test_a_device_can_be_named(raw, opencl):
-    theirs = raw.copy().filter(4, 40)
+    theirs = raw.set_annotations(None).copy().filter(4, 40)
     with pytest.raises(firth.DeviceError):
         firth.mne.filter(raw, 4, 40, device="abacus")
     assert raw.info["highpass"] == 0

@@ -152,12 +152,12 @@ def _groups(x: Array, out: Array, settings: Settings) -> Iterator[tuple[Array, A
 def _group_size(x: Array, out: Array, taps: int) -> int:
     """As many channels as leave room for long steps. That also bounds the stream's history."""
     is_planar = abs(x.strides[-1]) <= abs(x.strides[-2])
+    least_frames = _steps.LEAST_STEP_IN_TAPS * taps
     if is_planar and _steps.is_copied(x, out):
-        # Fewer channels make the small steps longer.
-        frames = max(_steps.LEAST_STEP_IN_TAPS * taps, min(x.shape[-1], 64 * taps))
-        size = _steps.COPIED_STEP_SAMPLES // frames
+        # A small step is quickest as whole channels, or as a long stretch of one.
+        size = _steps.COPIED_STEP_SAMPLES // max(least_frames, x.shape[-1])
     else:
-        size = _steps.STEP_SAMPLES // (_steps.LEAST_STEP_IN_TAPS * taps)
+        size = _steps.STEP_SAMPLES // least_frames
     return min(max(size, 1), _core.MAX_CHANNELS)
 
 

@@ -65,7 +65,7 @@ def filter_into(
         The axis of time, which in NWB is 0.
     block_samples
         About how many samples to read at once. Blocks are made of the source's whole chunks where
-        one fits, and span at least four lengths of the taps.
+        one fits, and span at least eight lengths of the taps.
     taps, phase, pad, decimate, device, threads, precision
         As for filter().
     """

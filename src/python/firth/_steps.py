@@ -15,10 +15,10 @@ from firth._arrays import Array, input_type, is_direct
 STEP_SAMPLES = 2**26
 
 # Samples that must be copied first go in steps that the cache can hold.
-COPIED_STEP_SAMPLES = 2**20
+COPIED_STEP_SAMPLES = 2**18
 
 # Every step filters the history again, so it spans several lengths of the taps.
-LEAST_STEP_IN_TAPS = 4
+LEAST_STEP_IN_TAPS = 8
 
 
 def is_copied(block: Array, out: Array) -> bool:
@@ -42,9 +42,7 @@ def safe_to_read(samples: Array, out: Array) -> Array:
     return samples if in_place and out.size <= samples.size else samples.copy(order="K")
 
 
-def _write(out: Array, fill: Callable[[Array], int]) -> int:
-    if is_direct(out):
-        return fill(out)
+def _write_by_copy(out: Array, fill: Callable[[Array], int]) -> int:
     staged = np.empty_like(out, input_type(out.dtype))
     frames = fill(staged)
     out[...] = staged
@@ -55,7 +53,10 @@ def _process_step(fir: _core.Fir, block: Array, out: Array) -> int:
     if not is_direct(block):
         block = block.astype(input_type(block.dtype))
     due = out[:, : fir.output_frames(block.shape[1])]
-    return _write(due, lambda target: fir.process(block, target))
+    # The engine would copy an overlapping input. Copying the output is quicker: it is in the cache.
+    if is_copied(block, due):
+        return _write_by_copy(due, lambda staged: fir.process(block, staged))
+    return fir.process(block, due)
 
 
 def process(fir: _core.Fir, block: Array, out: Array, step: int) -> int:
@@ -67,4 +68,5 @@ def process(fir: _core.Fir, block: Array, out: Array, step: int) -> int:
 
 
 def finish(fir: _core.Fir, out: Array) -> int:
-    return _write(out[:, : fir.tail_frames()], fir.finish)
+    due = out[:, : fir.tail_frames()]
+    return fir.finish(due) if is_direct(due) else _write_by_copy(due, fir.finish)

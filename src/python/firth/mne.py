@@ -65,8 +65,7 @@ def filter(
         raise ValueError(f"pad must be one of {', '.join(map(repr, _PADS))}, not {pad!r}")
     data = as_samples(raw._data)
     update_info, channels = _filt_check_picks(raw.info, picks, h_freq, l_freq)
-    bounds = _annotations_starts_stops(raw, skip_by_annotation, invert=True)
-    segments = [data[:, start:stop] for start, stop in zip(*bounds, strict=True) if start < stop]
+    segments = [data[:, frames] for frames in _segments(raw, skip_by_annotation)]
 
     taps = create_filter(
         max(segments, key=lambda segment: segment.shape[1], default=None),
@@ -90,6 +89,13 @@ def filter(
     findings.tell()
     _filt_update_info(raw.info, update_info, l_freq, h_freq)
     return raw
+
+
+def _segments(raw: BaseRaw, skipped: str | Sequence[str]) -> list[slice]:
+    if len(raw.annotations) == 0:  # MNE's search would still go through every frame.
+        return [slice(None)]
+    bounds = zip(*_annotations_starts_stops(raw, skipped, invert=True), strict=True)
+    return [slice(start, stop) for start, stop in bounds if start < stop]
 
 
 def _centred(taps: Array, phase: str) -> Array:
