@@ -4,6 +4,7 @@
 
 #include <map>
 #include <new>
+#include <set>
 #include <utility>
 
 #include "base/os/folder.hpp"
@@ -102,7 +103,7 @@ class Batch {
                 fmt::format("it is the same recording as {}", earlier->input.string())};
       return;
     }
-    claim_name(result);
+    claim_names(source, result);
     if (options_.skip_existing && keep_if_whole(source, result)) {
       result.outcome = FileOutcome::skipped;
       result.reason = fmt::format("{} exists", result.output.string());
@@ -139,13 +140,24 @@ class Batch {
   }
 
   // Even a job that fails holds its name, or a rerun would take another's output for its own.
-  void claim_name(const FileResult& result) {
-    const auto [place, first] = names_.try_emplace(result.output, result.input);
-    if (first) return;
+  // Side files count, since a recording of the same name may be given by one of those.
+  void claim_names(const Source& source, const FileResult& result) {
+    refuse_claimed(result.output);
+    std::set<os::Path> names = {result.output};
+    for (const os::Path& file : source.files) {
+      names.insert(os::Path(result.output).replace_extension(file.extension()));
+    }
+    for (const os::Path& name : names) refuse_claimed(name);
+    for (const os::Path& name : names) names_.emplace(name, result.input);
+  }
+
+  void refuse_claimed(const os::Path& name) const {
+    const auto place = names_.find(name);
+    if (place == names_.end()) return;
     throw FileError(
         fmt::format("{}: is also the name of the output of {}; filter them into "
                     "different folders",
-                    result.output.string(), place->second.string()));
+                    name.string(), place->second.string()));
   }
 
   // Files are put in place one by one, so a kill may have left some of them.

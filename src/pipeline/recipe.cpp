@@ -111,7 +111,7 @@ FilterGroup Recipe::make_group(const RecordingInfo& info, std::vector<std::size_
   if (group.design.has_cutoffs()) group.taps = design(rate.value_or(1), group.design);
 
   if (options_.decimate > 1) {
-    if (auto text = dsp::aliasing_warning(group.taps, options_.decimate, rate)) {
+    if (auto text = aliasing_warning(group.taps, options_.decimate, rate)) {
       warnings.push_back(std::move(*text));
     }
   }

@@ -6,6 +6,7 @@
 
 #include "arrays.hpp"
 #include "bindings.hpp"
+#include "firth/aliasing.hpp"
 #include "firth/taps_file.hpp"
 #include "gil.hpp"
 #include "values.hpp"
@@ -59,6 +60,9 @@ void bind_design(nb::module_& module) {
   module.def("anti_alias", [](const nb::dict& options) {
     const std::size_t factor = positive(options, "factor").value_or(1);
     return make_taps([&] { return design(1, anti_alias(1, factor)); });
+  });
+  module.def("aliasing_warning", [](const TapsArray& taps, std::size_t factor, double rate) {
+    return without_gil([&] { return aliasing_warning(taps_of(taps), factor, rate); });
   });
   module.def("minimum_phase", [](const TapsArray& taps) {
     return make_taps([&] { return minimum_phase(taps_of(taps)); });

@@ -187,6 +187,30 @@ def test_no_output_takes_the_place_of_another_file(client, recordings, tmp_path)
     assert (tmp_path / "out/1.edf").read_text() == "kept"
 
 
+def test_recordings_of_one_name_clash_whichever_files_name_them(client, tmp_path):
+    header = """Brain Vision Data Exchange Header File Version 1.0
+[Common Infos]
+DataFile=rec.eeg
+DataFormat=BINARY
+DataOrientation=MULTIPLEXED
+NumberOfChannels=1
+SamplingInterval=1000
+[Binary Infos]
+BinaryFormat=INT_16
+[Channel Infos]
+Ch1=Cz,,1,uV
+"""
+    sources = [tmp_path / "day1/rec.vhdr", tmp_path / "day2/rec.eeg"]
+    for day, source in enumerate(sources):
+        source.parent.mkdir()
+        source.with_suffix(".vhdr").write_text(header)
+        np.full(50, day + 1, "int16").tofile(source.with_suffix(".eeg"))
+    with pytest.warns(firth.FirthWarning, match="also the name of the output of .*day1"):
+        results = firth.dask.filter_files(sources, tmp_path / "out", client=client, taps=[1])
+    assert [result.outcome for result in results] == ["done", "failed"]
+    assert np.fromfile(tmp_path / "out/rec.eeg", "int16").tolist() == [1] * 50
+
+
 def test_each_worker_uses_its_own_device(client, recordings, tmp_path, opencl):
     def choose(device):
         os.environ["FIRTH_DEVICE"] = device

@@ -10,6 +10,8 @@ si = pytest.importorskip("spikeinterface.core")
 
 import firth.spikeinterface  # noqa: E402
 
+pytestmark = pytest.mark.filterwarnings("ignore:decimating by")
+
 SEGMENTS = [noise((3000, 4), "int16"), noise((40, 4), "int16", seed=5)]
 
 
@@ -68,6 +70,8 @@ def test_physical_values_and_times_follow_the_filter(dtype):
     assert filtered.sampling_frequency == 250
     for segment in (0, 1):
         np.testing.assert_allclose(filtered.get_times(segment), parent.get_times(segment)[::4])
+    filtered.shift_times(5, 1)
+    np.testing.assert_array_equal(parent.get_times(1), np.arange(3000) / 999)
 
 
 @pytest.mark.parametrize("context", ["fork", "spawn"])
@@ -86,6 +90,14 @@ def test_mistakes_show_before_any_chunk_is_asked_for(recording):
         ({"taps": [1], "lowpass": 400}, "not both"),
         ({"taps": np.ones((3, 5))}, "each of"),
         ({"decimate": 30, "pad": "wrap"}, "not 'wrap'"),
+        ({"lowpass": 400, "method": "butter", "phase": "causal"}, "only for phase='zero'"),
     ]:
         with pytest.raises(ValueError, match=words):
             firth.spikeinterface.filter(recording, **arguments)
+
+
+@pytest.mark.filterwarnings("error")
+def test_decimation_that_will_alias_is_warned_of(recording):
+    firth.spikeinterface.filter(recording, lowpass=400, decimate=30)
+    with pytest.warns(firth.FirthWarning, match="will alias.*500 Hz"):
+        firth.spikeinterface.filter(recording, band=(300, 6000), decimate=30)

@@ -11,7 +11,8 @@
 #include "dsp/design/response.hpp"
 #include "firth/design.hpp"
 
-namespace firth::dsp {
+namespace firth {
+namespace dsp {
 
 double alias_rejection_db(const Taps& taps, std::size_t factor) {
   if (factor < 2) return -decibels(0);
@@ -32,11 +33,13 @@ double alias_rejection_db(const Taps& taps, std::size_t factor) {
   return std::abs(decibels(std::sqrt(worst)));
 }
 
+}  // namespace dsp
+
 std::optional<std::string> aliasing_warning(const Taps& taps, std::size_t factor,
                                             std::optional<double> rate) {
   // 1% in amplitude. A Hamming design that ends at the new Nyquist frequency is well past it.
   constexpr double enough_db = 40;
-  const double rejection = alias_rejection_db(taps, factor);
+  const double rejection = dsp::alias_rejection_db(taps, factor);
   if (rejection >= enough_db) return std::nullopt;
 
   const std::string nyquist =
@@ -52,4 +55,4 @@ std::optional<std::string> aliasing_warning(const Taps& taps, std::size_t factor
       remedy);
 }
 
-}  // namespace firth::dsp
+}  // namespace firth

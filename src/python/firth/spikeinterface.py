@@ -8,8 +8,9 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from firth import _core
 from firth._arrays import Array, DType, as_taps, output_type
-from firth._errors import missing_extra
+from firth._errors import missing_extra, warn
 from firth._options import Cutoffs, Pad, Phase, Precision, refuse_unknown
 from firth._settings import Settings
 from firth._taps import anti_alias, design
@@ -64,8 +65,15 @@ class FilteredRecording(BasePreprocessor):  # type: ignore[misc]
         rate = recording.get_sampling_frequency()
         chosen = _choose_taps(rate, taps, decimate, cutoffs)
         settings = Settings.of(chosen, phase, pad, decimate, device, threads, precision)
+        if cutoffs.get("method") == "butter" and phase != "zero":
+            raise ValueError(
+                "method='butter' is run forward and backward, so only for phase='zero'"
+            )
+        rows = settings.taps.reshape(-1, settings.length)
         settings = settings.spread((recording.get_num_channels(),))
         settings.check()
+        if aliasing := _core.aliasing_warning(rows, settings.decimate, rate):
+            warn([aliasing])
         out_type = output_type(np.dtype(recording.get_dtype()), dtype)
 
         super().__init__(recording, sampling_frequency=rate / decimate, dtype=out_type)
@@ -151,7 +159,8 @@ class _DecimatedSegment(_Traces, BaseRecordingSegment):  # type: ignore[misc]
     ) -> None:
         times = parent.get_times_kwargs()
         if times["time_vector"] is not None:
-            times = {"time_vector": times["time_vector"][:: settings.decimate]}
+            # A copy, since shift_times() changes it in place.
+            times = {"time_vector": np.array(times["time_vector"][:: settings.decimate])}
         BaseRecordingSegment.__init__(
             self, **times | {"sampling_frequency": rate / settings.decimate}
         )

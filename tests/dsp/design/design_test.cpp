@@ -202,11 +202,11 @@ TEST(Aliasing, IsTheGainAboveTheNewNyquistFrequency) {
   // The gain of two equal taps is cos(π·f / rate), which is highest at the edge of what folds.
   EXPECT_NEAR(dsp::alias_rejection_db({5, 5}, 3), -20 * std::log10(std::cos(pi / 6)), 1e-9);
   EXPECT_EQ(dsp::alias_rejection_db(Taps::per_channel({1, 1, 1, 0}, 2), 2), 0);
-  EXPECT_FALSE(dsp::aliasing_warning({1.0}, 1));
+  EXPECT_FALSE(aliasing_warning({1.0}, 1));
 
   const Taps lowpass = design(30'000, {.lowpass = 400});
-  EXPECT_FALSE(dsp::aliasing_warning(lowpass, 30));
-  const std::string warning = dsp::aliasing_warning(lowpass, 40, 30'000).value_or("");
+  EXPECT_FALSE(aliasing_warning(lowpass, 30));
+  const std::string warning = aliasing_warning(lowpass, 40, 30'000).value_or("");
   EXPECT_NE(warning.find("375 Hz"), std::string::npos) << warning;
   EXPECT_NE(warning.find("low-pass at 300 Hz"), std::string::npos) << warning;
 }
@@ -220,7 +220,7 @@ TEST(Aliasing, TheDefaultFilterPassesFourFifthsAndFoldsNothing) {
       const double gain = std::abs(direct_response(taps.filter(), nyquist * percent / 100));
       ASSERT_NEAR(gain, percent <= 80 ? 1 : 0, 0.005) << factor << " " << percent;
     }
-    EXPECT_FALSE(dsp::aliasing_warning(taps, factor));
+    EXPECT_FALSE(aliasing_warning(taps, factor));
   }
 }
 
