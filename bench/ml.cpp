@@ -76,7 +76,7 @@ std::function<Tensor()> clblast_product(const std::string& file, const Tensor& a
   const Size m = a.shape()[0];
   const Size k = a.shape()[1];
   const Size n = b.shape()[1];
-  const Tensor c(a.device(), Array{{m, n}, std::vector<float>(m * n)});
+  Tensor c(a.device(), Array{{m, n}, std::vector<float>(m * n)});
   return [=] {
     constexpr int row_major = 101;
     constexpr int as_it_is = 111;

@@ -86,8 +86,10 @@ testing::AssertionResult holds(const Tensor& tensor, const Shape& shape,
     if (!is_close)
       return testing::AssertionFailure()
              << value << " is not " << right << " at " << ml::spell(index);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
       index[axis] = 0;
+    }
   }
   return testing::AssertionSuccess();
 }
