@@ -14,6 +14,7 @@ firth_add_layer(opencl USES base SOURCES
   handle.cpp
   hardware.cpp
   kernel.cpp
+  pinned.cpp
   program.cpp
   properties.cpp
   queue.cpp

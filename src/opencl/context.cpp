@@ -46,14 +46,16 @@ ContextHandle create_context(std::span<const Device> devices) {
   return context;
 }
 
-Queue create_queue(const ContextHandle& context, const Device& device,
+Queue create_queue(const detail::ContextState& state, const Device& device,
                    cl_command_queue_properties properties) {
+  const ContextHandle& context = state.handle;
   cl_int code = CL_SUCCESS;
   detail::Handle queue(
       opencl::api(context.get())
           .clCreateCommandQueue(context.get(), device.native(), properties, &code));
   opencl::check(code, "clCreateCommandQueue", device.native());
-  return Queue(std::make_shared<detail::QueueState>(device, context, std::move(queue)));
+  return Queue(
+      std::make_shared<detail::QueueState>(device, context, std::move(queue), state.pinned));
 }
 
 std::shared_ptr<detail::ContextState> make_context_state(ContextHandle handle,
@@ -61,8 +63,7 @@ std::shared_ptr<detail::ContextState> make_context_state(ContextHandle handle,
   auto state = std::make_shared<detail::ContextState>();
   state->devices.assign(devices.begin(), devices.end());
   state->handle = std::move(handle);
-  for (const Device& device : devices)
-    state->queues.push_back(create_queue(state->handle, device, 0));
+  for (const Device& device : devices) state->queues.push_back(create_queue(*state, device, 0));
   return state;
 }
 
@@ -134,7 +135,7 @@ const Queue& Context::queue(std::size_t device) const {
 }
 
 Queue Context::make_queue(const QueueOptions& options) const {
-  return create_queue(state_->handle, queue(options.device).device(),
+  return create_queue(*state_, queue(options.device).device(),
                       options.timing ? CL_QUEUE_PROFILING_ENABLE : 0);
 }
 
@@ -146,7 +147,7 @@ std::shared_ptr<void> Context::pin_bytes(detail::Extent extent) const {
   const detail::Memory memory =
       create_buffer(state_, extent, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR);
   require_memory(memory.bytes, "pinned memory");
-  return queue().map_bytes(memory, extent, Access::read_write);
+  return state_->pinned->track(queue().map_bytes(memory, extent, Access::read_write), memory.bytes);
 }
 
 Program Context::build(std::string_view source, const BuildOptions& options) const {

@@ -75,7 +75,7 @@ Queue Queue::from_native(cl_command_queue queue) {
   auto* context = *opencl::query<cl_context>(get, queue, CL_QUEUE_CONTEXT);
   return Queue(std::make_shared<detail::QueueState>(
       Device::from_native(device), detail::Handle<_cl_context>::share(context),
-      detail::Handle<_cl_command_queue>::share(queue)));
+      detail::Handle<_cl_command_queue>::share(queue), std::make_shared<opencl::PinnedMemory>()));
 }
 
 cl_command_queue Queue::native() const noexcept {

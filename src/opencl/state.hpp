@@ -2,6 +2,7 @@
 // device to outlive its context, and a context its queues.
 #pragma once
 
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "firth/opencl/event.hpp"
 #include "firth/opencl/queue.hpp"
 #include "opencl/api.hpp"
+#include "opencl/pinned.hpp"
 
 namespace firth::detail {
 
@@ -19,21 +21,29 @@ struct DeviceState {
 };
 
 struct QueueState {
-  QueueState(Device on, Handle<_cl_context> in, Handle<_cl_command_queue> queue) noexcept
-      : device(std::move(on)), context(std::move(in)), handle(std::move(queue)) {}
+  QueueState(Device on, Handle<_cl_context> in, Handle<_cl_command_queue> queue,
+             std::shared_ptr<opencl::PinnedMemory> memory) noexcept
+      : device(std::move(on)),
+        context(std::move(in)),
+        handle(std::move(queue)),
+        pinned(std::move(memory)) {}
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
   ~QueueState();
 
+  [[nodiscard]] static const QueueState& of(const Queue& queue) { return queue.state(); }
+
   Device device;
   Handle<_cl_context> context;
   Handle<_cl_command_queue> handle;
+  std::shared_ptr<opencl::PinnedMemory> pinned;  ///< The context's.
 };
 
 struct ContextState {
   std::vector<Device> devices;
   Handle<_cl_context> handle;
   std::vector<Queue> queues;  ///< One for each device.
+  std::shared_ptr<opencl::PinnedMemory> pinned = std::make_shared<opencl::PinnedMemory>();
 
   /// The device to name in an error.
   [[nodiscard]] cl_device_id first_device() const noexcept { return devices.front().native(); }

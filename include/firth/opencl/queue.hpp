@@ -104,6 +104,7 @@ class Queue {
   friend class Context;
   friend class Kernel;
   friend struct detail::Memory;
+  friend struct detail::QueueState;
 
   enum class Return : bool { at_once, when_done };
 

@@ -7,6 +7,7 @@
 
 #include "base/copy_samples.hpp"
 #include "firth/error.hpp"
+#include "opencl/pinned.hpp"
 
 namespace firth::dsp::opencl {
 namespace {
@@ -19,6 +20,12 @@ std::size_t packed_bytes(const Samples& samples) {
 View packed_view(const Samples& samples, void* data) {
   return dense_view(data, samples.type, samples.channels, samples.frames,
                     samples.is_interleaved() ? Layout::interleaved : Layout::planar);
+}
+
+bool is_packed(const Samples& samples) {
+  const View packed = packed_view(samples, nullptr);
+  return (samples.channels == 1 || samples.channel_stride == packed.channel_stride) &&
+         (samples.frames == 1 || samples.frame_stride == packed.frame_stride);
 }
 
 }  // namespace
@@ -44,6 +51,13 @@ const Queue& Staging::queue_for(const Ring& ring, Traffic traffic) const noexcep
   return traffic == Traffic::overlapped ? ring.queue : workplace_->queue();
 }
 
+// The bytes that a slot's transfer of `samples` reads or writes.
+std::span<std::byte> Staging::host_side(Slot& slot, const Samples& samples) const {
+  const std::span own(static_cast<std::byte*>(samples.view().data), packed_bytes(samples));
+  slot.is_direct = is_packed(samples) && firth::opencl::is_pinned(workplace_->queue(), own);
+  return slot.is_direct ? own : std::span(slot.pinned.data(), own.size());
+}
+
 Staging::Slot& Staging::next_slot(Ring& ring, const Samples& samples) {
   // All slots grow together, so that a stream is warm after its first block.
   if (const std::size_t bytes = packed_bytes(samples); bytes > ring.slots.back().buffer.size()) {
@@ -63,22 +77,22 @@ Staging::Slot& Staging::next_slot(Ring& ring, const Samples& samples) {
 void Staging::settle(Slot& slot) {
   std::exchange(slot.transfer, {}).wait();
   const Samples to = std::exchange(slot.destination, {});
-  if (to.frames > 0) copy_samples(packed_view(to, slot.pinned.data()), to.view(), pool_);
+  if (to.frames == 0 || slot.is_direct) return;
+  copy_samples(packed_view(to, slot.pinned.data()), to.view(), pool_);
 }
 
 Staging::Slot& Staging::begin_upload(const Samples& from, Traffic traffic) {
   Slot& slot = next_slot(uploads_, from);
-  copy_samples(from.view(), packed_view(from, slot.pinned.data()), pool_);
+  const std::span<std::byte> bytes = host_side(slot, from);
+  if (!slot.is_direct) copy_samples(from.view(), packed_view(from, bytes.data()), pool_);
   const Queue& queue = queue_for(uploads_, traffic);
-  slot.transfer =
-      queue.write_async(slot.buffer, 0, {slot.pinned.data(), packed_bytes(from)}, slot.used);
+  slot.transfer = queue.write_async(slot.buffer, 0, bytes, slot.used);
   return slot;
 }
 
 void Staging::begin_download(Slot& slot, const Samples& to, Traffic traffic) {
   const Queue& queue = queue_for(downloads_, traffic);
-  slot.transfer =
-      queue.read_async(slot.buffer, 0, {slot.pinned.data(), packed_bytes(to)}, slot.used);
+  slot.transfer = queue.read_async(slot.buffer, 0, host_side(slot, to), slot.used);
   slot.destination = to;
   queue.flush();
 }
@@ -91,6 +105,9 @@ bool Staging::is_downloading() const noexcept {
 void Staging::finish() {
   for (std::size_t i = 0; i < downloads_.slots.size(); ++i) {
     settle(downloads_.slots[(downloads_.next + i) % downloads_.slots.size()]);
+  }
+  for (Slot& slot : uploads_.slots) {
+    if (slot.is_direct) settle(slot);
   }
 }
 

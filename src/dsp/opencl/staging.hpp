@@ -4,11 +4,14 @@
 //     upload queue   piece 2 →
 //     main queue            kernels on piece 1
 //     download queue                  → piece 0
+//
+// Samples with no gaps, in memory that is pinned already, go straight from where they lie.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "base/thread_pool.hpp"
 #include "dsp/opencl/pieces.hpp"
@@ -49,6 +52,8 @@ class Staging {
   }
 
   [[nodiscard]] bool is_downloading() const noexcept;
+
+  /// Waits until the caller's memory has all been read and written.
   void finish();
 
   void use_threads(std::size_t threads) noexcept { pool_.set_threads(threads); }
@@ -63,7 +68,8 @@ class Staging {
     RawBuffer buffer;
     Event transfer;
     Event used;
-    Samples destination;  // Of a download that is not yet unpacked.
+    Samples destination;     // Of a download that is not yet unpacked.
+    bool is_direct = false;  // The transfer is from or to the caller's memory.
   };
 
   // One slot being packed, one on the bus, and one in the hands of a kernel.
@@ -75,6 +81,7 @@ class Staging {
 
   [[nodiscard]] static Samples packed(const Samples& samples, const Slot& slot) noexcept;
   [[nodiscard]] const Queue& queue_for(const Ring& ring, Traffic traffic) const noexcept;
+  [[nodiscard]] std::span<std::byte> host_side(Slot& slot, const Samples& samples) const;
   Slot& next_slot(Ring& ring, const Samples& samples);
   void settle(Slot& slot);
   Slot& begin_upload(const Samples& from, Traffic traffic);

@@ -7,6 +7,7 @@
 #include "base/aligned_buffer.hpp"
 #include "dsp/fir/harness.hpp"
 #include "dsp/support/allocations.hpp"
+#include "opencl/pinned.hpp"
 
 namespace firth::test {
 namespace {
@@ -145,6 +146,28 @@ TEST_P(Stream, WorksInPlace) {
       }
     }
   }
+}
+
+TEST_P(Stream, IsDoneWithPinnedMemoryWhenItReturns) {
+  if (!backend().context) GTEST_SKIP() << "only a filter with a queue knows pinned memory";
+  constexpr std::size_t channels = 3;
+  constexpr std::size_t block = 5000;
+  const Job job{.taps = random_taps(33), .input = noise(channels, 2 * block)};
+  const Mapping<float> in = backend().context->allocate_pinned<float>(channels * block);
+  const Mapping<float> out = backend().context->allocate_pinned<float>(channels * block);
+  ASSERT_TRUE(opencl::is_pinned(backend().context->make_queue(), std::as_bytes(std::span(in))));
+
+  Fir fir = make_fir(backend(), job);
+  Signal output(channels);
+  for (const std::size_t first : {std::size_t{0}, block}) {
+    for (std::size_t i = 0; i < in.size(); ++i) {
+      in[i] = static_cast<float>(job.input[i % channels][first + (i / channels)]);
+    }
+    fir.process(interleaved(in, channels), interleaved(out, channels));
+    std::fill(in.begin(), in.end(), 1e9F);
+    for (std::size_t i = 0; i < out.size(); ++i) output[i % channels].push_back(out[i]);
+  }
+  EXPECT_TRUE(is_right(job, {output, fir.counts(), fir.precision()}));
 }
 
 TEST_P(Stream, WritesAnotherTypeAndLayoutOverItsInput) {
