@@ -90,6 +90,17 @@ def test_an_unfinished_file_gives_its_whole_frames(claimed):
     assert wav_chunks("out.wav")[b"data"] == x[:-1].tobytes()
 
 
+def test_a_second_format_must_be_the_same_as_the_first():
+    options = "out.wav", "--taps", save_taps([1])
+    x = noise(100, 2)
+    layout = wav_chunks(write_wav("clean.wav", x))[b"fmt "]
+    other = chunk(b"fmt ", layout[:-2] + b"\x08\0")
+    refused(write_wav("in.wav", x, after=other), *options, saying="second 'fmt '")
+    refused(write_wav("in.wav", x, after=chunk(b"data", b"1234")), *options, saying="second 'data'")
+    filter_file(write_wav("in.wav", x, after=chunk(b"fmt ", layout)), *options)
+    assert Path("out.wav").read_bytes() == Path("clean.wav").read_bytes()
+
+
 def test_refusals():
     options = "out.wav", "--taps", save_taps(SMOOTH)
     x = noise(100, 2, scale=10)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
@@ -101,7 +102,12 @@ WavContainer::WavContainer(const os::File& file, std::vector<std::string>& warni
       reject(file.name(), fmt::format("has over {} or {} chunks beside its samples",
                                       byte_size(most_chunk_bytes), with_commas(most_chunks)));
     }
-    chunks.push_back({id, read_text(file, body, head.number(4)), order});
+    WavChunk chunk{id, read_text(file, body, head.number(4)), order};
+    const WavChunk* const earlier = id == "fmt " || id == "ds64" ? find(id) : nullptr;
+    if (id == "data" || (earlier != nullptr && earlier->body != chunk.body)) {
+      reject(file.name(), fmt::format("has a second '{}' chunk, so its samples are in doubt", id));
+    }
+    if (earlier == nullptr) chunks.push_back(std::move(chunk));
   }
   if (data_offset == 0 || find("fmt ") == nullptr) {
     reject(file.name(), "is damaged or cut off: its format or data chunk cannot be found");
