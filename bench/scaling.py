@@ -9,6 +9,7 @@ import statistics
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from driver.processes import BENCH, run
 
@@ -22,7 +23,7 @@ class Job:
     block: int = 0
 
 
-def pairs(layout: str) -> list[tuple[Job, dict[str, int]]]:
+def pairs(layout: str) -> list[tuple[Job, dict[str, Any]]]:
     """A job, and what differs in the one that it is compared with."""
     job = Job(layout)
     few = replace(job, frames=2**21)
@@ -64,7 +65,7 @@ def main() -> None:
 
     for job, change in (*pairs("planar"), *pairs("interleaved")):
         rounds = [
-            (speed(job, arguments), speed(Job(**vars(job) | change), arguments))
+            (speed(job, arguments), speed(replace(job, **change), arguments))
             for _ in range(arguments.rounds)
         ]
         before, after = map(statistics.median, zip(*rounds, strict=True))
