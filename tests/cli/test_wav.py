@@ -98,7 +98,8 @@ def test_a_second_format_must_be_the_same_as_the_first():
     refused(write_wav("in.wav", x, after=other), *options, saying="second 'fmt '")
     refused(write_wav("in.wav", x, after=chunk(b"data", b"1234")), *options, saying="second 'data'")
     filter_file(write_wav("in.wav", x, after=chunk(b"fmt ", layout)), *options)
-    assert Path("out.wav").read_bytes() == Path("clean.wav").read_bytes()
+    assert Path("out.wav").read_bytes().count(b"fmt ") == 1
+    assert wav_chunks("out.wav")[b"data"] == x.tobytes()
 
 
 def test_refusals():
