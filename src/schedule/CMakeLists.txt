@@ -1,8 +1,10 @@
 firth_add_layer(schedule USES base opencl SOURCES
   costs.cpp
+  crew.cpp
   dispatcher.cpp
   explanation.cpp
   planner.cpp
+  recruiter.cpp
   roster.cpp
   shift.cpp)
 

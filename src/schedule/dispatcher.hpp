@@ -45,6 +45,7 @@ class Dispatcher {
 
   /// The units that nobody has done or holds.
   [[nodiscard]] std::size_t left() const noexcept;
+  [[nodiscard]] std::span<const UnitRange> waiting() const noexcept { return waiting_; }
 
   [[nodiscard]] std::size_t units_done(std::size_t worker) const { return workers_[worker].done; }
   [[nodiscard]] double busy_seconds(std::size_t worker) const { return workers_[worker].busy; }

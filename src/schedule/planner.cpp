@@ -82,8 +82,8 @@ const std::string& Planner::name(std::size_t member) const {
   return members_[member].profile.name;
 }
 
-bool Planner::has_members() const noexcept {
-  return !std::ranges::all_of(members_, &Member::failed);
+std::size_t Planner::members_left() const noexcept {
+  return static_cast<std::size_t>(std::ranges::count(members_, false, &Member::failed));
 }
 
 // The cores work while the GPU starts, and then it takes over or helps.
@@ -106,7 +106,7 @@ bool Planner::should_recruit(const Work& next, Outlook outlook) {
   if (recruiting_ >= Recruiting::under_way) return false;
   if (policy_ != Policy::in_turns) {
     const Member& native = members_.front();
-    double seconds = native.predict(next, threads_).total() * outlook.times;
+    double seconds = native.predict(next, threads_).total() * (1 + outlook.more);
     if (!outlook.is_all) seconds = std::max(seconds, unknown_rest * native.seconds);
     if (seconds < least_seconds_to_recruit) return false;
 

@@ -34,9 +34,9 @@ struct Plan {
   double seconds = 0;       ///< Predicted for all the units that were asked about.
 };
 
-/// The work that is still to come, as a multiple of the next.
+/// The work that follows the next.
 struct Outlook {
-  double times = 1;
+  double more = 0;      ///< As a multiple of the next.
   bool is_all = false;  ///< Otherwise an unknown amount may follow.
 };
 
@@ -52,7 +52,7 @@ class Planner {
 
   /// The member is given no more work.
   void drop(std::size_t member) { members_[member].failed = true; }
-  [[nodiscard]] bool has_members() const noexcept;
+  [[nodiscard]] std::size_t members_left() const noexcept;
 
   /// True, once, when a GPU opened now should end the job sooner. Until end_recruiting(), plans
   /// are then short, so that a newcomer soon gets work.

@@ -25,6 +25,10 @@ bool meets(const Device& device, Needs needs) {
 
 }  // namespace
 
+std::string name_of(const Device& device) {
+  return fmt::format("{} ({})", device.name(), device.id());
+}
+
 Roster::Roster(const Placement& placement) : threads_(thread_count(placement.threads)) {
   const std::string list = placement.device.empty()
                                ? os::environment("FIRTH_DEVICE").value_or("auto")

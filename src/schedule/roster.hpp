@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "firth/opencl/device.hpp"
@@ -11,6 +12,9 @@ namespace firth::schedule {
 
 /// An OpenCL device, or with none the native back end.
 using Target = std::optional<Device>;
+
+/// How a device is named to people.
+[[nodiscard]] std::string name_of(const Device& device);
 
 /// What a job needs of a device.
 struct Needs {

@@ -165,11 +165,15 @@ TEST_F(Models, ARecruitedDeviceThatFailsIsReplaced) {
         test::Fault{.call = 1, .function = "clEnqueueReadBuffer"}}) {
     const test::FaultReport report = driver.run(fault, [&] {
       ml::Team team(network, {.device = "auto"}, true);
-      expect_block_of(x, team.run({&view, 1}).front());
+      // Devices open in the background, so the batch is repeated until one has failed or all work.
+      const std::size_t members = 1 + devices().size();
+      const auto is_settled = [&] {
+        const std::vector<DeviceShare> shares = team.explain().shares;
+        return fault.function.empty() ? shares.size() == members && shares.back().share > 0
+                                      : !team.warnings().empty();
+      };
+      while (!is_settled() && !HasFailure()) expect_block_of(x, team.run({&view, 1}).front());
       EXPECT_EQ(team.warnings().size(), test::FaultyDriver::so_far().hit() ? 1U : 0U);
-      if (team.warnings().empty()) {
-        EXPECT_GT(team.explain().shares.back().share, 0);
-      }
     });
     EXPECT_EQ(report.leaks, 0) << report;
   }

@@ -63,7 +63,7 @@ struct SimulatedStream {
     planner.add(cores());
     bool joined = false;
     for (std::size_t left = blocks; left > 0; --left) {
-      const Outlook outlook{length_is_known ? static_cast<double>(left) : 1, length_is_known};
+      const Outlook outlook{length_is_known ? static_cast<double>(left - 1) : 0, length_is_known};
       if (planner.should_recruit(block, outlook)) opened_at = now;
       if (!joined && opened_at && now >= *opened_at + gpu_start_seconds) {
         planner.add(card());

@@ -1,11 +1,11 @@
 target_sources(firth_dsp PRIVATE
+  backlog.cpp
   engine.cpp
   filter_bank.cpp
   fir.cpp
   history.cpp
   padding.cpp
   partitions.cpp
-  recruiter.cpp
   saved_state.cpp
   stream.cpp
   team.cpp

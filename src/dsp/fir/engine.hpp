@@ -46,6 +46,9 @@ class Engine {
   void record(const Samples& block);
   void write_recorded(std::size_t block_frames, const Samples& out);
 
+  /// Passes over frames that will be out of the taps' reach once the next ones have been recorded.
+  void skip(std::uint64_t frames) noexcept { position_ += frames; }
+
   /// Continues the signal of an Engine whose history is on the host.
   void catch_up(const Engine& leader);
 

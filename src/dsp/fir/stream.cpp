@@ -67,8 +67,7 @@ std::size_t FirStream::process(const Samples& in, const Samples& out) {
   require_types(*types_, {in.type, out.type});
 
   const Samples written = out.slice_frames(0, frames);
-  change_state(
-      [&] { team_->process(may_overlap(in, written) ? team_->home().hold(in) : in, written); });
+  change_state([&] { team_->process(may_overlap(in, written) ? team_->hold(in) : in, written); });
   return frames;
 }
 
@@ -103,7 +102,7 @@ void FirStream::reset() {
 std::vector<std::byte> FirStream::save_state() {
   if (fault_) std::rethrow_exception(fault_);
   SavedState state{.types = types_, .position = position(), .counts = counts()};
-  if (types_) state.history = team_->home().read_history();
+  if (types_) state.history = team_->read_history();
   return encode(identity(), state);
 }
 
@@ -123,14 +122,14 @@ const std::vector<ChannelCounts>& FirStream::counts() {
 }
 
 std::string FirStream::device() {
-  if (team_) return team_->planner().devices();
+  if (team_) return team_->crew().devices();
   const std::vector<schedule::Target> targets = roster_.targets({});
   if (roster_.is_open() || targets.size() > 1) return {};
   return describe(targets.front(), overrides_, roster_.threads());
 }
 
 Explanation FirStream::explain() {
-  return team_ ? team_->planner().explain() : Explanation{};
+  return team_ ? team_->crew().explain() : Explanation{};
 }
 
 Precision FirStream::precision() const noexcept {

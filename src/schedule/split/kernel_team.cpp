@@ -1,12 +1,11 @@
 #include "schedule/split/kernel_team.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/thread_pool.hpp"
+#include "schedule/roster.hpp"
 
 namespace firth::schedule {
 namespace {
@@ -44,8 +43,8 @@ KernelTeam::KernelTeam(const Build& build, std::string_view kernel, const SplitO
     : kernel_(kernel), group_(options.group) {
   const std::vector<Device> team = team_devices(options);
   for (const Device& device : team) {
-    members_.push_back({.name = fmt::format("{} ({})", device.name(), device.id()),
-                        .seconds_per_item = guess_seconds_per_item(device.info())});
+    members_.push_back(
+        {.name = name_of(device), .seconds_per_item = guess_seconds_per_item(device.info())});
   }
   ThreadPool(team.size()).run(team.size(), [&](std::size_t i, std::size_t /*thread*/) {
     members_[i].fault = device_fault([&] {
