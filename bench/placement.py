@@ -1,11 +1,13 @@
 """Compares `auto` with the best forced device, over a grid of whole jobs in fresh processes.
 
 A job's time runs from before its filter is made until after that is destroyed, so it includes
-opening and closing any device. The exit status is 1 if a run failed or an output was wrong.
+opening and closing any device. The results and their picture are written after every job. The exit
+status is 1 if a run failed or an output was wrong.
 """
 
 import argparse
 import json
+import signal
 import sys
 import tempfile
 import time
@@ -13,54 +15,27 @@ from dataclasses import asdict
 from pathlib import Path
 
 from driver import machine
-from driver.placement_grid import CONTENDERS, GRID, Job, Row
+from driver.placement_grid import CLOSE, GRID, Row
 from driver.placement_picture import picture
-from driver.processes import BENCH, note, run
-
-ROUNDS = range(2, 16)  # The fewest and the most times that a job is run.
-SECONDS_FOR_MORE_ROUNDS = 1.5
-HOPELESS = 1.5  # A forced device this many times behind is not run again.
-
-
-def time_once(job: Job, contender: str, arguments: argparse.Namespace, cache: str) -> float:
-    device = arguments.gpu if "gpu" in contender else contender.removeprefix("cold ")
-    with tempfile.TemporaryDirectory() as empty:
-        cold = [f"FIRTH_CACHE_DIR={empty}", "CUDA_CACHE_DISABLE=1"]
-        settings = cold if "cold" in contender else [f"FIRTH_CACHE_DIR={cache}"]
-        program = str(arguments.programs.resolve() / "bench_fir")
-        finished = run(["env", *settings, program, *job.flags(), "--device", device], timeout=120)
-    if finished.failure is not None:
-        sys.exit(f"{job}, {contender}: {finished.failure}")
-    return float(finished.lines[0]["seconds"])
-
-
-def measure(job: Job, arguments: argparse.Namespace, cache: str) -> Row:
-    """Each contender's quickest run. They take turns, so that noise falls on all alike."""
-    seconds = {"gpu": time_once(job, "gpu", arguments, cache)}
-    deadline = time.monotonic() + SECONDS_FOR_MORE_ROUNDS
-    for count in range(ROUNDS.stop - 1):
-        if count >= ROUNDS.start and time.monotonic() > deadline:
-            break
-        for contender in CONTENDERS:
-            best = seconds.get(contender)
-            if contender in ("cpu", "gpu") and best and best > HOPELESS * min(seconds.values()):
-                continue
-            if contender == "cold auto" and best and best > 1:
-                continue
-            taken = time_once(job, contender, arguments, cache)
-            seconds[contender] = min(taken, best or taken)
-    if seconds["gpu"] < seconds["cpu"]:  # Otherwise it could not be the best with no cache either.
-        seconds["cold gpu"] = time_once(job, "cold gpu", arguments, cache)
-    return Row(job, seconds)
+from driver.placement_trials import Rig, measure
+from driver.processes import BENCH, note
 
 
 def verdicts(rows: list[Row]) -> str:
-    close = sum(row.ratio("auto") <= 1.1 for row in rows)
+    close = sum(row.ratio("auto") <= CLOSE for row in rows)
+    cold_to_warm = max(row.seconds["cold auto"] / row.best("gpu") for row in rows)
     return (
-        f"auto is within 10% of the best forced device in {close} of {len(rows)} jobs; "
-        f"at worst it takes {max(row.ratio('auto') for row in rows):.2f} times as long, "
-        f"and with an empty cache {max(row.ratio('cold auto') for row in rows):.2f} times"
+        f"auto is within 10% of the best forced device in {close} of {len(rows)} jobs, and at "
+        f"worst takes {max(row.ratio('auto') for row in rows):.2f} times as long. With an empty "
+        f"cache it takes at worst {max(row.ratio('cold auto') for row in rows):.2f} times as long "
+        f"as the best forced device does then, and {cold_to_warm:.2f} times what that takes warm."
     )
+
+
+def save(rows: list[Row], hardware: object, folder: Path) -> None:
+    results = {"machine": hardware, "rows": [asdict(row) for row in rows]}
+    (folder / "placement.json").write_text(json.dumps(results, indent=1))
+    (folder / "placement.svg").write_text(picture(rows), encoding="utf-8")
 
 
 def main() -> None:
@@ -70,18 +45,26 @@ def main() -> None:
     add("--gpu", default="gpu", help="the forced OpenCL device (default: gpu)")
     add("--bin", dest="programs", type=Path, default=BENCH.parent / "build" / "release" / "bin")
     add("--out", type=Path, default=BENCH.parent / "build", help="for placement.json and .svg")
+    add("--explain", action="store_true", help="say what every run did, not only those that miss")
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("stopped before the end of the grid"))
 
     rows: list[Row] = []
     hardware = machine.describe(arguments.programs)
-    with tempfile.TemporaryDirectory() as cache:
-        for number in arguments.jobs or range(len(GRID)):
-            rows.append(measure(GRID[number], arguments, cache))
-            note(f"{number:2} {rows[-1]}")
-            results = {"machine": hardware, "rows": [asdict(row) for row in rows]}
-            (arguments.out / "placement.json").write_text(json.dumps(results, indent=1))
-    (arguments.out / "placement.svg").write_text(picture(rows), encoding="utf-8")
-    print(verdicts(rows))
+    start = time.monotonic()
+    try:
+        with tempfile.TemporaryDirectory() as cache:
+            rig = Rig(arguments.programs.resolve() / "bench_fir", arguments.gpu, Path(cache))
+            for number in arguments.jobs or range(len(GRID)):
+                row = measure(GRID[number], rig)
+                rows.append(row)
+                save(rows, hardware, arguments.out)
+                note(f"{time.monotonic() - start:3.0f} s  {number:2} {row}")
+                if arguments.explain or row.is_miss():
+                    note(row.explanation())
+    finally:
+        if rows:
+            print(verdicts(rows))
 
 
 if __name__ == "__main__":

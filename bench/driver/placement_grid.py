@@ -1,9 +1,10 @@
 """The jobs that automatic placement is judged on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-CONTENDERS = ("cpu", "gpu", "auto", "cold auto")
+CLOSE = 1.1
+CLOSE_WHEN_COLD = 2
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,40 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Run:
+    seconds: float
+    process_seconds: float  # With making the input and checking the output.
+    explanation: str
+
+
+@dataclass(frozen=True)
 class Row:
     job: Job
-    seconds: dict[str, float]
+    runs: dict[str, list[Run]] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)  # Of each contender's quickest run.
+
+    def add(self, contender: str, run: Run | None) -> None:
+        if run is not None:
+            self.runs.setdefault(contender, []).append(run)
+            self.seconds[contender] = min(each.seconds for each in self.runs[contender])
+
+    def best(self, gpu: str) -> float:
+        """The time of the better of the CPU and `gpu`, which is "gpu" or "cold gpu"."""
+        return min(self.seconds.get("cpu", math.inf), self.seconds.get(gpu, math.inf))
 
     def ratio(self, contender: str) -> float:
         """Its time over that of the better forced device, with the cache in the same state."""
-        gpu = self.seconds.get(contender.replace("auto", "gpu"), math.inf)
-        return self.seconds[contender] / min(self.seconds["cpu"], gpu)
+        return self.seconds[contender] / self.best(contender.replace("auto", "gpu"))
+
+    def is_miss(self) -> bool:
+        return self.ratio("auto") > CLOSE or self.ratio("cold auto") > CLOSE_WHEN_COLD
+
+    def explanation(self) -> str:
+        return "\n".join(
+            f"    {contender:9} {run.seconds:.4g} s: {run.explanation}"
+            for contender, runs in self.runs.items()
+            for run in sorted(runs, key=lambda each: each.seconds)[:2]
+        )
 
     def __str__(self) -> str:
         times = "  ".join(f"{name} {seconds:.4g}" for name, seconds in self.seconds.items())

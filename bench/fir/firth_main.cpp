@@ -1,8 +1,11 @@
 // Times firth::Fir on a warm stream: the same input is fed to one filter again and again. Or, with
 // --life, a new one from its construction to its destruction.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/aligned_buffer.hpp"
@@ -103,6 +106,19 @@ void fill_quickly(View view, void (*fill)(View)) {
   });
 }
 
+std::string in_one_line(const Explanation& why) {
+  std::string line = why.reason;
+  for (const Candidate& each : why.candidates) {
+    line += fmt::format(" [{}{}: {:.3g} s predicted]", each.chosen ? "chosen, " : "", each.devices,
+                        each.predicted_seconds);
+  }
+  for (const DeviceShare& each : why.shares) {
+    line +=
+        fmt::format("; {} did {:.1f}% in {:.3g} s", each.device, 100 * each.share, each.seconds);
+  }
+  return line;
+}
+
 // A job as a user meets it, with whatever it takes to open and close a device.
 Outcome run_whole_life(const Job& job, View input, View output) {
   const Taps taps = random_taps(job);
@@ -112,17 +128,21 @@ Outcome run_whole_life(const Job& job, View input, View output) {
   Outcome outcome;
   std::size_t written = 0;
   const std::size_t block = job.block == 0 ? job.frames : job.block;
-  outcome.seconds = seconds_of([&] {
-    Fir fir(taps, options_of(job));
+  std::optional<Fir> fir;
+  const double working = seconds_of([&] {
+    fir.emplace(taps, options_of(job));
     for (std::size_t pass = 0; pass < job.life_passes; ++pass) {
       written = 0;
       for (std::size_t first = 0; first < job.frames; first += block) {
         written +=
-            process(fir, input, output, {first, std::min(block, job.frames - first), written});
+            process(*fir, input, output, {first, std::min(block, job.frames - first), written});
       }
     }
-    outcome.detail = fir.device();
   });
+  const Explanation why = fir->explain();
+  const double closing = seconds_of([&] { fir.reset(); });
+  outcome.seconds = working + closing;
+  outcome.detail = fmt::format("{}; closed in {:.3g} s", in_one_line(why), closing);
   outcome.accuracy =
       check_output(job, taps, input, output.slice_frames(0, written), job.life_passes - 1);
   return outcome;

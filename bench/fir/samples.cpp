@@ -1,6 +1,7 @@
 #include "fir/samples.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -8,6 +9,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/sample_dispatch.hpp"
+#include "base/thread_pool.hpp"
 
 namespace firth::bench {
 namespace {
@@ -44,18 +46,28 @@ constexpr T poison_value = std::is_floating_point_v<T> ? std::numeric_limits<T>:
                                                        : std::numeric_limits<T>::max();
 
 template <class T>
-bool has_poison(ConstView view) {
+bool has_poison(ConstView view, ThreadPool& pool) {
   // Along the shorter stride, whichever that is.
   if (view.channel_stride < view.frame_stride) {
     std::swap(view.channels, view.frames);
     std::swap(view.channel_stride, view.frame_stride);
   }
-  for (std::size_t row = 0; row < view.channels; ++row) {
-    const T* first = static_cast<const T*>(view.at(row, 0));
-    const auto poisoned = [](T x) { return x == poison_value<T> || !std::isfinite(x); };
-    if (std::any_of(first, first + view.frames, poisoned)) return true;
-  }
-  return false;
+  constexpr std::size_t task_samples = 1 << 20;
+  const std::size_t stretches = divide_up(view.frames, task_samples);
+  const std::size_t rows = std::max<std::size_t>(task_samples / view.frames, 1);
+  std::atomic<bool> found = false;
+  pool.run(divide_up(view.channels, rows) * stretches, [&](std::size_t task, std::size_t) {
+    const std::size_t first_row = task / stretches * rows;
+    const std::size_t frame = task % stretches * task_samples;
+    for (std::size_t row = first_row; row < std::min(first_row + rows, view.channels); ++row) {
+      const T* first = static_cast<const T*>(view.at(row, frame));
+      const auto poisoned = [](T x) { return x == poison_value<T> || !std::isfinite(x); };
+      if (std::any_of(first, first + std::min(task_samples, view.frames - frame), poisoned)) {
+        found = true;
+      }
+    }
+  });
+  return found;
 }
 
 double sample_at(ConstView view, std::size_t channel, std::size_t frame) {
@@ -143,22 +155,29 @@ void poison(View output) {
 
 Accuracy check_output(const Job& job, const Taps& taps, ConstView input, ConstView output,
                       std::size_t earlier_passes) {
+  ThreadPool pool(0);
   const std::size_t first = divide_up(earlier_passes * input.frames, job.decimate);
   const std::size_t end = divide_up((earlier_passes + 1) * input.frames, job.decimate);
   if (output.frames != end - first || output.frames == 0 ||
-      with_sample_type(output.type, [&]<class T>(T) { return has_poison<T>(output); })) {
+      with_sample_type(output.type, [&]<class T>(T) { return has_poison<T>(output, pool); })) {
     return {std::numeric_limits<double>::infinity(), tolerance_of(job)};
   }
 
   const bool offset_binary = input.type == SampleType::uint16 && output.type == input.type;
+  const std::vector<Place> places = places_to_check(output, taps.length());
+  std::vector<double> sums(places.size());
+  pool.run(places.size(), [&](std::size_t i, std::size_t) {
+    const auto [channel, frame] = places[i];
+    sums[i] = direct_sum(taps.filter(channel % taps.filters()), input, channel,
+                         (first + frame) * job.decimate, offset_binary ? offset_binary_zero : 0);
+  });
+
   double largest = 0;
   double error_power = 0;
   double signal_power = 0;
-  for (const auto [channel, frame] : places_to_check(output, taps.length())) {
-    const double expected =
-        direct_sum(taps.filter(channel % taps.filters()), input, channel,
-                   (first + frame) * job.decimate, offset_binary ? offset_binary_zero : 0);
-    const double error = std::abs(sample_at(output, channel, frame) - expected);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const double expected = sums[i];
+    const double error = std::abs(sample_at(output, places[i].channel, places[i].frame) - expected);
     largest = std::max(largest, error);
     error_power += error * error;
     signal_power += expected * expected;
