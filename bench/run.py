@@ -44,10 +44,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", default="auto", help="firth's device for the file workloads (default: auto)")
     add("--gpu", default="gpu", help="firth's device for the GPU workloads (default: gpu)")
     add("--seconds", type=float, default=0.3, help="how long to repeat each case (default: 0.3)")
-    add("--rounds", type=positive, help="turns for each contender (default: 3; on a GPU, 1)")
+    add("--rounds", type=positive, help="turns for each contender (default: 3; arrays, 9; GPU, 1)")
     add("--timeout", type=float, default=600, help="seconds for one contender (default: 600)")
     add("--bin", dest="programs", type=absolute, default=build / "release" / "bin", help="firth's")
-    add("--scratch", type=absolute, default=build, help="the folder for the recordings")
+    add("--scratch", type=absolute, default=build, help="for recordings and FFTW's plans")
     add("--json", type=Path, default=build / "bench.json", help="default: build/bench.json")
     arguments = parser.parse_args()
 

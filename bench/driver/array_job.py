@@ -1,6 +1,7 @@
 """What the Python peers on arrays share: the job, its signals, the clock and the check."""
 
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Job:
     block: int
     threads: int
     seconds: float
+    paced: bool = False
 
     def coefficients(self) -> Array:
         """Random, so not symmetric: correlation in place of convolution fails the check."""
@@ -73,6 +75,21 @@ def timed(action: Callable[[], Any], seconds: float, repeats: int = 3) -> tuple[
         result = action()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
+
+
+def time_job(job: Job, action: Callable[[], Any]) -> float:
+    """The median time of `action`, which a paced job runs when it is told to: see turns.py."""
+    if not job.paced:
+        return timed(action, job.seconds)[0]
+    action()
+    print("ready", flush=True)
+    times = []
+    for _ in sys.stdin:
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+        print(times[-1], flush=True)
+    return statistics.median(times)
 
 
 def check_filtered(job: Job, inputs: Array, outputs: Array) -> tuple[float, float]:

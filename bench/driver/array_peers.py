@@ -47,6 +47,7 @@ def main() -> int:
     parser.add_argument("--taps", required=True)
     parser.add_argument("--type", required=True)
     parser.add_argument("--seconds", type=float, required=True)
+    parser.add_argument("--paced", action="store_true")
     arguments = vars(parser.parse_args())
 
     module, function = FUNCTIONS[arguments.pop("peer")]

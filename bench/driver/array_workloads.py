@@ -1,15 +1,18 @@
 """The workloads on samples in memory. Each contender is a program that prints a line for each
 tap count: bench_fir, bench_fftw or array_peers.py."""
 
+import contextlib
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from driver.machine import usable_cores
-from driver.processes import Settings, note, python_module, run
+from driver.processes import Finished, Settings, note, python_module, run
 from driver.results import Case, Result, Role, typical
+from driver.turns import on_one_core, take_turns
 
 LENGTHS = (31, 127, 511, 2047, 8191, 33_001)
 LIVE_BLOCK = 30  # 1 ms at 30 kHz.
+PACED_ROUNDS = 9
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Workload:
     block: int = 0
     on_gpu: bool = False
     channels: int = 384
-    regrouped: dict[str, int] = field(default_factory=dict)  # The same samples in fewer channels.
+    paced: bool = False  # Whether its contenders can take turns as turns.py describes.
 
 
 PLANAR = ["--layout", "planar"]
@@ -46,6 +49,16 @@ LIVE = Workload(
     peers=(Peer("scipy-lfilter", "scipy"),),
     block=LIVE_BLOCK,
 )
+
+FFTW, IPP = Peer("fftw", None), Peer("ipp", "ipp")
+ARRAY = Workload(
+    frames=2**16,
+    taps=LENGTHS,
+    variants={"firth planar": PLANAR, "firth interleaved": INTERLEAVED},
+    peers=(FFTW, IPP, Peer("scipy", "scipy"), Peer("memcpy", "numpy", "ceiling")),
+    paced=True,
+)
+ARRAY_SAMPLES = ARRAY.channels * ARRAY.frames
 
 WORKLOADS = {
     "resident": Workload(
@@ -64,28 +77,13 @@ WORKLOADS = {
         ),
         on_gpu=True,
     ),
-    "array": Workload(
-        frames=2**16,
-        taps=LENGTHS,
-        variants={
-            "firth planar": PLANAR,
-            "firth interleaved": INTERLEAVED,
-            "firth 1 channel": PLANAR,
-            "firth 4 interleaved": INTERLEAVED,
-        },
-        regrouped={"firth 1 channel": 1, "firth 4 interleaved": 4},
-        peers=(
-            Peer("fftw", None),
-            Peer("ipp", "ipp"),
-            Peer("scipy", "scipy"),
-            Peer("memcpy", "numpy", "ceiling"),
-        ),
+    "array": ARRAY,
+    "array-4": replace(ARRAY, channels=4, frames=ARRAY_SAMPLES // 4, peers=(FFTW, IPP)),
+    "array-1": replace(
+        ARRAY, channels=1, frames=ARRAY_SAMPLES, variants={"firth": PLANAR}, peers=(FFTW, IPP)
     ),
-    "array-interleaved": Workload(
-        frames=2**16,
-        taps=LENGTHS,
-        variants={"firth": INTERLEAVED},
-        peers=(Peer("fftw", None, arguments=tuple(INTERLEAVED)),),
+    "array-interleaved": replace(
+        ARRAY, variants={"firth": INTERLEAVED}, peers=(replace(FFTW, arguments=tuple(INTERLEAVED)),)
     ),
     "array-gpu": Workload(
         frames=2**21,
@@ -114,7 +112,12 @@ class Contender:
         counts = [taps for taps in counts if taps <= (self.max_taps or taps)]
         if not counts:
             return {}
-        finished = run([*self.command, "--taps", ",".join(map(str, counts))], timeout)
+        return self.results(run(self.command_for(counts), timeout), counts)
+
+    def command_for(self, counts: list[int]) -> list[str]:
+        return [*self.command, "--taps", ",".join(map(str, counts))]
+
+    def results(self, finished: Finished, counts: list[int]) -> dict[int, Result]:
         failure = Result(self.name, self.role, failure=finished.failure or "it gave no result")
         keys = ("seconds", "error", "tolerance", "call_median", "call_p99", "detail")
         return dict.fromkeys(counts, failure) | {
@@ -126,29 +129,36 @@ class Contender:
 def contenders(
     workload: Workload, channels: int, frames: int, settings: Settings
 ) -> list[Contender]:
-    def shape(count: int = channels) -> list[str]:
-        return [
-            *(f"--channels={count}", f"--frames={max(1, channels * frames // count)}"),
-            *(f"--type={workload.sample_type}", f"--block={workload.block}"),
-            f"--seconds={settings.seconds}",
-        ]
-
+    shape = [f"--channels={channels}", f"--frames={frames}", f"--type={workload.sample_type}"]
+    shape += [f"--block={workload.block}", f"--seconds={settings.seconds}"]
     threads = f"--threads={settings.threads or (usable_cores() if workload.on_gpu else 1)}"
     device = f"--device={settings.gpu if workload.on_gpu else 'cpu'}"
     firth = [str(settings.programs / "bench_fir"), threads, device]
     chosen = [
-        Contender(name, "firth", [*firth, *shape(workload.regrouped.get(name, channels)), *flags])
+        Contender(name, "firth", [*firth, *shape, *flags])
         for name, flags in workload.variants.items()
     ]
     for peer in workload.peers:
         if peer.module is None:
-            command = [str(settings.programs / f"bench_{peer.name}"), *shape(), *peer.arguments]
+            command = [str(settings.programs / f"bench_{peer.name}"), *shape, *peer.arguments]
+            command += [f"--plans={settings.scratch / peer.name}.plans"]
         else:
-            command = [*python_module("array_peers"), peer.name, *shape(), threads]
+            command = [*python_module("array_peers"), peer.name, *shape, threads]
         is_there = os.access(command[0], os.X_OK) or settings.peers is not None
         if is_there and settings.wants(peer.name, peer.module):
             chosen.append(Contender(peer.name, peer.role, command, peer.max_taps))
     return chosen
+
+
+def in_close_turns(everyone: list[Contender], taps: int, settings: Settings) -> list[Result]:
+    note(f"  {taps} taps")
+    commands = [contender.command_for([taps]) for contender in everyone]
+    with on_one_core() if (settings.threads or 1) == 1 else contextlib.nullcontext():
+        played = take_turns(commands, settings.rounds or PACED_ROUNDS, settings.timeout)
+    return [
+        replace(contender.results(finished, [taps])[taps], turns=turns)
+        for contender, (finished, turns) in zip(everyone, played, strict=True)
+    ]
 
 
 def measure(name: str, settings: Settings) -> list[Case]:
@@ -158,6 +168,12 @@ def measure(name: str, settings: Settings) -> list[Case]:
     counts = list(settings.taps or workload.taps)
     rounds = settings.rounds or (1 if workload.on_gpu else 3)
     everyone = contenders(workload, channels, frames, settings)
+    if workload.paced:
+        settings.scratch.mkdir(parents=True, exist_ok=True)
+        return [
+            Case(name, channels, frames, taps, in_close_turns(everyone, taps, settings))
+            for taps in counts
+        ]
 
     # A machine's speed drifts, so with several rounds all take turns on one tap count at a time.
     results: dict[int, dict[str, list[Result]]] = {taps: {} for taps in counts}

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from scipy import signal
 
-from driver.array_job import Array, Job, Outcome, check_copied, check_filtered, timed
+from driver.array_job import Array, Job, Outcome, check_copied, check_filtered, time_job
 
 
 def scipy_oaconvolve(job: Job) -> Outcome:
@@ -20,7 +20,7 @@ def scipy_oaconvolve(job: Job) -> Outcome:
 
     with ThreadPoolExecutor(job.threads) as pool:
         firsts = range(0, job.channels, group)
-        seconds, _ = timed(lambda: list(pool.map(filter_group, firsts)), job.seconds)
+        seconds = time_job(job, lambda: list(pool.map(filter_group, firsts)))
     rows = job.checked_channels()
     return Outcome(seconds, *check_filtered(job, x[rows], y[rows]), "oaconvolve, planar")
 
@@ -47,5 +47,5 @@ def memcpy(job: Job) -> Outcome:
     y = np.zeros_like(x)
     parts = np.array_split(y, job.threads), np.array_split(x, job.threads)
     with ThreadPoolExecutor(job.threads) as pool:
-        seconds, _ = timed(lambda: list(pool.map(np.copyto, *parts)), job.seconds)
+        seconds = time_job(job, lambda: list(pool.map(np.copyto, *parts)))
     return Outcome(seconds, *check_copied(x, y), f"threads: {job.threads}")

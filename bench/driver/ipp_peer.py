@@ -1,16 +1,18 @@
 """Intel IPP's single-rate FIR filter, from the libraries of Intel's `ipp` package."""
 
 import ctypes
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 
-from driver.array_job import Array, Job, Outcome, check_filtered, timed
+from driver.array_job import Array, Job, Outcome, check_filtered, time_job, timed
 
 FLOAT32 = 13  # In IppDataType.
 DIRECT, FFT = 1, 2  # In IppAlgType.
 MOST_DIRECT_TAPS = 511  # Beyond this, direct sums are far behind.
+TRIAL_SAMPLES = 2**21
 
 
 def load_library() -> ctypes.CDLL:
@@ -39,29 +41,38 @@ def require(status: int) -> None:
         raise RuntimeError(f"IPP gave the status {status}")
 
 
-def with_algorithm(ipp: ctypes.CDLL, job: Job, algorithm: int) -> Outcome:
-    x, taps = job.planar_noise(), job.coefficients()
-    y = np.full_like(x, np.nan)
-    sizes = ctypes.c_int(), ctypes.c_int()
-    require(ipp.ippsFIRSRGetSize(job.taps, FLOAT32, *map(ctypes.byref, sizes)))
-    memory = [aligned_bytes(size.value) for size in sizes]
-    plan, work = map(address, memory)
-    require(ipp.ippsFIRSRInit_32f(address(taps), job.taps, algorithm, plan))
-    rows = [(address(source), address(target)) for source, target in zip(x, y, strict=True)]
+class Filter:
+    def __init__(self, ipp: ctypes.CDLL, job: Job, algorithm: int) -> None:
+        self.ipp, self.algorithm = ipp, algorithm
+        sizes = ctypes.c_int(), ctypes.c_int()
+        require(ipp.ippsFIRSRGetSize(job.taps, FLOAT32, *map(ctypes.byref, sizes)))
+        self.memory = [aligned_bytes(size.value) for size in sizes]
+        self.plan, self.work = map(address, self.memory)
+        taps = job.coefficients()
+        require(ipp.ippsFIRSRInit_32f(address(taps), job.taps, algorithm, self.plan))
 
-    def filter_rows() -> None:
+    def run(self, rows: list[tuple[ctypes.c_void_p, ctypes.c_void_p]], frames: int) -> None:
         for source, target in rows:
-            require(ipp.ippsFIRSR_32f(source, target, job.frames, plan, None, None, work))
-
-    seconds, _ = timed(filter_rows, job.seconds)
-    checked = job.checked_channels()
-    detail = f"ippsFIRSR_32f, {'direct' if algorithm == DIRECT else 'FFT'}, planar"
-    return Outcome(seconds, *check_filtered(job, x[checked], y[checked]), detail)
+            require(
+                self.ipp.ippsFIRSR_32f(source, target, frames, self.plan, None, None, self.work)
+            )
 
 
 def fir(job: Job) -> Outcome:
-    """On one thread, by the quicker of its algorithms."""
+    """On one thread, by whichever of its algorithms is quicker on a part of the job."""
     ipp = load_library()
-    algorithms = (DIRECT, FFT) if job.taps <= MOST_DIRECT_TAPS else (FFT,)
-    outcomes = [with_algorithm(ipp, job, algorithm) for algorithm in algorithms]
-    return min(outcomes, key=lambda outcome: outcome.seconds)
+    x = job.planar_noise()
+    y = np.full_like(x, np.nan)
+    rows = [(address(source), address(target)) for source, target in zip(x, y, strict=True)]
+
+    best = Filter(ipp, job, FFT)
+    if job.taps <= MOST_DIRECT_TAPS:
+        frames = min(job.frames, TRIAL_SAMPLES)
+        part = rows[: TRIAL_SAMPLES // frames]
+        candidates = best, Filter(ipp, job, DIRECT)
+        best = min(candidates, key=lambda each: timed(partial(each.run, part, frames), 0)[0])
+
+    seconds = time_job(job, partial(best.run, rows, job.frames))
+    checked = job.checked_channels()
+    detail = f"ippsFIRSR_32f, {'direct' if best.algorithm == DIRECT else 'FFT'}, planar"
+    return Outcome(seconds, *check_filtered(job, x[checked], y[checked]), detail)

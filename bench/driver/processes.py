@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 BENCH = Path(__file__).resolve().parents[1]
 
@@ -63,17 +63,37 @@ def python_module(name: str) -> list[str]:
     return [sys.executable, "-m", f"driver.{name}"]
 
 
+def start(
+    command: list[str], stdin: int = subprocess.DEVNULL, stderr: int | IO[str] = subprocess.PIPE
+) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        command,
+        cwd=BENCH,
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def kill(process: subprocess.Popen[str]) -> None:
+    """With any workers that it started."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def finished(status: int, output: str, errors: str, failure: str | None) -> Finished:
+    if failure is None and status != 0:
+        note(errors.strip())
+        failure = (errors.strip().splitlines() or [f"exit status {status}"])[-1]
+    lines = [line for line in output.splitlines() if line.startswith('{"') and line.endswith("}")]
+    return Finished([json.loads(line) for line in lines], failure)
+
+
 def run(command: list[str], timeout: float) -> Finished:
     try:
-        process = subprocess.Popen(
-            command,
-            cwd=BENCH,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
+        process = start(command)
     except OSError as error:
         return Finished([], str(error))
 
@@ -83,14 +103,9 @@ def run(command: list[str], timeout: float) -> Finished:
     except subprocess.TimeoutExpired:
         failure = f"stopped after {timeout:g} s"
     finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)  # With any workers that it started.
+        kill(process)
     output, errors = process.communicate()
-    if failure is None and process.returncode != 0:
-        note(errors.strip())
-        failure = (errors.strip().splitlines() or [f"exit status {process.returncode}"])[-1]
-    lines = [line for line in output.splitlines() if line.startswith('{"') and line.endswith("}")]
-    return Finished([json.loads(line) for line in lines], failure)
+    return finished(process.returncode, output, errors, failure)
 
 
 def run_metered(command: list[str], timeout: float) -> Finished:

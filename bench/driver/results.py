@@ -1,5 +1,6 @@
 """What the benchmark measures, and the ratios between the measurements."""
 
+import statistics
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -21,6 +22,7 @@ class Result:
     peak_bytes: int | None = None
     detail: str = ""
     failure: str | None = None  # Why there is no time.
+    turns: list[float] = field(default_factory=list)  # If all contenders took turns closely.
 
     @property
     def correct(self) -> bool:
@@ -30,6 +32,11 @@ class Result:
     def valid_seconds(self) -> float | None:
         """The time, if it was spent on the right answer."""
         return self.seconds if self.correct else None
+
+    def lead_over(self, other: "Result") -> float:
+        """How many times as fast it is: turn by turn if they took turns, which cancels drift."""
+        ours, theirs = self.turns or [self.seconds or 0], other.turns or [other.seconds or 0]
+        return statistics.median(b / a for a, b in zip(ours, theirs, strict=True))
 
 
 def typical(rounds: list[Result]) -> Result:
@@ -54,5 +61,5 @@ class Case:
 
     def versus_best(self, result: Result, role: Role) -> float | None:
         """How many times as fast `result` is as the fastest correct result in that role."""
-        rivals = [r.valid_seconds for r in self.results if r.role == role and r.valid_seconds]
-        return min(rivals) / result.valid_seconds if rivals and result.valid_seconds else None
+        rivals = [r for r in self.results if r.role == role and r.valid_seconds]
+        return min(map(result.lead_over, rivals)) if rivals and result.valid_seconds else None

@@ -12,6 +12,7 @@
 #include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "base/aligned_buffer.hpp"
 #include "fir/job.hpp"
@@ -93,19 +94,23 @@ class Convolver {
     std::copy_n(spectrum_.as<float>(), 2 * bins_, response_.as<float>());
   }
 
-  /// Filters from zero state. A planar channel that is left over is paired with itself.
+  /// Filters from zero state.
   void filter(ConstView in, View out) {
     if (in.frame_stride != 1) return filter_interleaved(in, out);
+    const std::size_t step = size_ - overlap_;
     for (std::size_t channel = 0; channel < in.channels; channel += lanes()) {
       const std::size_t last = std::min(channel + lanes(), in.channels) - 1;
-      for (std::size_t frame = 0; frame < in.frames; frame += size_ - overlap_) {
-        const std::size_t count = std::min(size_ - overlap_, in.frames - frame);
+      for (std::size_t frame = 0, other = 0; frame < in.frames; frame = other + step) {
+        const std::size_t count = std::min(step, in.frames - frame);
         const std::size_t history = std::min(overlap_, frame);
+        // A channel with no partner pairs each block with the next, where the two are alike.
+        const bool alike = history == overlap_ && frame + (2 * step) <= in.frames;
+        other = form_ == Form::paired && last == channel && alike ? frame + step : frame;
         load(static_cast<const float*>(in.at(channel, frame - history)),
-             static_cast<const float*>(in.at(last, frame - history)), overlap_ - history,
+             static_cast<const float*>(in.at(last, other - history)), overlap_ - history,
              history + count);
         convolve();
-        store(static_cast<float*>(out.at(channel, frame)), static_cast<float*>(out.at(last, frame)),
+        store(static_cast<float*>(out.at(channel, frame)), static_cast<float*>(out.at(last, other)),
               count);
       }
     }
@@ -113,7 +118,7 @@ class Convolver {
 
   [[nodiscard]] std::string description() const {
     return fmt::format("{}, 1 thread, {} points, {}", &fftwf_version[0], size_,
-                       form_ == Form::real ? "real" : "channels in pairs");
+                       form_ == Form::real ? "real" : "blocks in pairs");
   }
 
  private:
@@ -186,30 +191,44 @@ class Convolver {
   Plan inverse_{nullptr, fftwf_destroy_plan};
 };
 
-// Planning takes seconds, so plans are kept from job to job.
+// Planning takes seconds, so plans are kept from job to job, and in a file from run to run.
 using Convolvers = std::map<std::pair<std::size_t, Form>, Convolver>;
 
-// Tries every likely size in both forms on a part of the job.
-Convolver& fastest(Convolvers& convolvers, std::span<const double> taps, ConstView in, View out) {
+// Every likely size, in both forms.
+std::vector<Convolver*> candidates(Convolvers& convolvers, const Job& job) {
+  // Transforms that are longer than this leave every cache, and take minutes to plan.
+  const std::size_t longest = std::max<std::size_t>(1 << 19, 4 * job.taps);
+  const std::size_t last = std::bit_ceil(std::min({32 * job.taps, job.frames + job.taps, longest}));
+  if (!job.plans.empty()) fftwf_import_wisdom_from_filename(job.plans.c_str());
+  std::vector<Convolver*> all;
+  for (std::size_t size = std::bit_ceil(job.taps * 5 / 4); all.empty() || size <= last; size *= 2) {
+    for (const Form form : {Form::real, Form::paired}) {
+      if (form == Form::real && job.layout != Layout::planar) continue;
+      all.push_back(&convolvers.try_emplace({size, form}, size, form).first->second);
+      if (!job.plans.empty()) fftwf_export_wisdom_to_filename(job.plans.c_str());
+    }
+  }
+  return all;
+}
+
+// They take turns on a part of the job, and each one's quickest turn counts.
+Convolver& fastest(const std::vector<Convolver*>& all, std::span<const double> taps, ConstView in,
+                   View out) {
   constexpr std::size_t trial_samples = 1 << 22;
+  constexpr int trial_rounds = 3;
   const std::size_t frames = std::min(in.frames, trial_samples);
   const std::size_t channels =
       std::min(in.channels, std::max<std::size_t>(trial_samples / frames, 2));
   const ConstView part = in.slice_channels(0, channels).slice_frames(0, frames);
-  const std::size_t largest = std::bit_ceil(std::min(32 * taps.size(), frames + taps.size()));
 
-  Convolver* best = nullptr;
+  Convolver* best = all.front();
   double least = std::numeric_limits<double>::infinity();
-  for (std::size_t size = std::bit_ceil(taps.size() * 5 / 4); !best || size <= largest; size *= 2) {
-    for (const Form form : {Form::real, Form::paired}) {
-      if (form == Form::real && in.frame_stride != 1) continue;
-      Convolver& convolver = convolvers.try_emplace({size, form}, size, form).first->second;
-      convolver.set_taps(taps);
-      const double seconds = median_seconds(0, [&] { convolver.filter(part, out); });
-      if (seconds < least) {
-        least = seconds;
-        best = &convolver;
-      }
+  for (Convolver* convolver : all) convolver->set_taps(taps);
+  for (int round = 0; round < trial_rounds; ++round) {
+    for (Convolver* convolver : all) {
+      const double seconds = seconds_of([&] { convolver->filter(part, out); });
+      if (seconds < least) best = convolver;
+      least = std::min(least, seconds);
     }
   }
   return *best;
@@ -231,9 +250,9 @@ Outcome run_fftw(const Job& job, Convolvers& convolvers) {
   const View output = output_view(job, output_memory.data());
   fill_with_noise(input);
 
-  Convolver& convolver = fastest(convolvers, taps.filter(), input, output);
+  Convolver& convolver = fastest(candidates(convolvers, job), taps.filter(), input, output);
   poison(output);
-  const double seconds = median_seconds(job.seconds, [&] { convolver.filter(input, output); });
+  const double seconds = time_passes(job, [&] { convolver.filter(input, output); });
   return {seconds, check_output(job, taps, input, output, 0), convolver.description()};
 }
 

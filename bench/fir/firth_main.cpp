@@ -53,7 +53,7 @@ class Stream {
     pass(filter, outcome);  // Builds the kernels and maps the pages.
     poison_output();
     outcome.call_seconds.clear();
-    outcome.seconds = median_seconds(job_.seconds, [&] { pass(filter, outcome); });
+    outcome.seconds = time_passes(job_, [&] { pass(filter, outcome); });
     return outcome;
   }
 

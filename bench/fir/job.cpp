@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <iostream>
 #include <optional>
 
 #include "fir/timing.hpp"
@@ -76,6 +77,8 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   app.add_option("--device", job.placement.device, "Default cpu");
   app.add_option("--simd", job.overrides.simd_target, "An instruction set, such as AVX2");
   app.add_option("--seconds", job.seconds, "How long to repeat each job; default 0.3");
+  app.add_flag("--paced", job.paced, "Time one pass for each line of standard input");
+  app.add_option("--plans", job.plans, "A file in which a peer keeps its plans");
   app.add_option("--life", job.life_passes,
                  "Time a new filter once, from start to end, over this many passes of the input");
   app.add_flag("--tell-length", job.tell_length, "With --life: say how many frames will come");
@@ -190,6 +193,18 @@ int run_and_print(const Arguments& arguments, const std::function<Outcome(const 
 }
 
 }  // namespace
+
+double time_passes(const Job& job, const std::function<void()>& pass) {
+  if (!job.paced) return median_seconds(job.seconds, pass);
+  const auto tell = [](const auto& answer) {
+    fmt::print("{}\n", answer);
+    std::fflush(stdout);
+  };
+  tell("ready");
+  std::vector<double> times;
+  for (std::string line; std::getline(std::cin, line);) tell(times.emplace_back(seconds_of(pass)));
+  return times.empty() ? seconds_of(pass) : quantile(times, 0.5);
+}
 
 int run_jobs(int argc, char** argv, const std::string& description,
              const std::function<Outcome(const Job&)>& run) {

@@ -31,6 +31,8 @@ struct Job {
   Placement placement{.device = "cpu", .threads = 1};
   dsp::Overrides overrides;
   double seconds = 0.3;  ///< How long to go on repeating it.
+  bool paced = false;    ///< Repeat it once for each line of standard input instead.
+  std::string plans;     ///< A file in which a peer may keep its plans.
 
   /// If not 0, a new filter's whole life is timed once, over this many passes of the input.
   std::size_t life_passes = 0;
@@ -51,6 +53,9 @@ struct Outcome {
   std::string detail;                ///< Where or how it ran.
   std::vector<double> call_seconds;  ///< Each timed call, for a job cut into blocks.
 };
+
+/// The median time of `pass`, which is warm, repeated as the job says.
+double time_passes(const Job& job, const std::function<void()>& pass);
 
 /// The whole of main(): runs each job that the arguments describe and prints a line for it.
 /// Returns 1 if any job threw or had a wrong output.

@@ -82,6 +82,19 @@ def test_one_wrong_round_is_not_outvoted(tmp_path):
     assert results["live", "firth"]["error"] == 2
 
 
+def test_paced_programs_are_compared_turn_by_turn(tmp_path):
+    """The medians are equal, but firth is twice as quick in two turns of three."""
+    report = """echo '{"taps": 7, "seconds": 4, "tolerance": 1, "error": 0}'"""
+    for name, times in {"bench_fir": "2 4 8", "bench_fftw": "4 8 1"}.items():
+        stand_in(
+            tmp_path, name, f"echo ready; for t in {times}; do read _; echo $t; done; {report}"
+        )
+    options = ["--taps", "7", "--peers", "fftw", "--rounds", "3"]
+    _, results = benchmark(tmp_path, "array-1", *options, programs=tmp_path)
+
+    assert results["array-1", "firth"]["versus_best_peer"] == 2
+
+
 def test_a_peer_that_crashes_loses_only_its_own_row(tmp_path):
     (tmp_path / "bench_fir").symlink_to(PROGRAMS / "bench_fir")
     stand_in(tmp_path, "bench_fftw", "echo out of order >&2; exit 3")
