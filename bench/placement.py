@@ -27,7 +27,7 @@ def verdicts(rows: list[Row]) -> str:
     return (
         f"auto is within 10% of the best forced device in {close} of {len(rows)} jobs, and at "
         f"worst takes {max(row.ratio('auto') for row in rows):.2f} times as long. With an empty "
-        f"cache it takes at worst {max(row.ratio('cold auto') for row in rows):.2f} times as long "
+        f"cache it takes at most {max(row.ratio('cold auto') for row in rows):.2f} times as long "
         f"as the best forced device does then, and {cold_to_warm:.2f} times what that takes warm."
     )
 

@@ -61,8 +61,18 @@ class Row:
         return min(self.seconds.get("cpu", math.inf), self.seconds.get(gpu, math.inf))
 
     def ratio(self, contender: str) -> float:
-        """Its time over that of the better forced device, with the cache in the same state."""
-        return self.seconds[contender] / self.best(contender.replace("auto", "gpu"))
+        """Its time over that of the better forced device, with the cache in the same state. Where
+        no cold GPU was run the warm one stands in, which can only make this larger."""
+        is_cold = contender == "cold auto" and "cold gpu" in self.seconds
+        return self.seconds[contender] / self.best("cold gpu" if is_cold else "gpu")
+
+    def is_bound(self, contender: str) -> bool:
+        """Whether ratio() is only an upper bound."""
+        gpu_wins = self.seconds["gpu"] < self.seconds["cpu"]
+        return contender == "cold auto" and gpu_wins and "cold gpu" not in self.seconds
+
+    def figure(self, contender: str) -> str:
+        return f"{'≤' if self.is_bound(contender) else ''}{self.ratio(contender):.2f}"
 
     def is_miss(self) -> bool:
         return self.ratio("auto") > CLOSE or self.ratio("cold auto") > CLOSE_WHEN_COLD
@@ -76,7 +86,7 @@ class Row:
 
     def __str__(self) -> str:
         times = "  ".join(f"{name} {seconds:.4g}" for name, seconds in self.seconds.items())
-        return f"{self.job!s:58} {times}  {self.ratio('auto'):.2f} {self.ratio('cold auto'):.2f}"
+        return f"{self.job!s:58} {times}  {self.figure('auto')} {self.figure('cold auto')}"
 
 
 TAPS = (31, 511, 33_001)

@@ -43,8 +43,8 @@ def picture(rows: list[Row]) -> str:
         parts.append(f'<path d="M{LEFT} {y}H{right}" stroke="#eee"/>')
         parts.append(text(LEFT - 12, y, str(row.job), "end"))
         parts += [mark(name, across(math.log10(row.seconds[name])), y) for name in MARKS]
-        parts.append(text(right + 30, y, f"{row.ratio('auto'):.2f}"))
-        parts.append(text(right + 80, y, f"{row.ratio('cold auto'):.2f}"))
+        parts.append(text(right + 30, y, row.figure("auto")))
+        parts.append(text(right + 80, y, row.figure("cold auto")))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {right + 110} {bottom}" '
         'font-family="sans-serif" font-size="11">\n'

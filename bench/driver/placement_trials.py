@@ -1,19 +1,22 @@
 """How often each contender runs one job of the placement grid.
 
-The quickest run counts. Whether `auto` is run again never depends on how well it has done.
+The quickest run counts. No rule gives `auto` more runs for being behind than for being ahead.
 """
 
+import itertools
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from driver.placement_grid import Job, Row, Run
+from driver.placement_grid import CLOSE, CLOSE_WHEN_COLD, Job, Row, Run
 from driver.processes import run
 
-ROUNDS = range(2, 31)  # The fewest and the most times that the close contenders are run.
+MOST_ROUNDS = 30
 SECONDS_FOR_MORE_ROUNDS = 0.8
+CHEAP_SECONDS = 1.0
+NOISE = 1.07
 HOPELESS = 1.3  # A forced device this many times behind the other is not run again.
 NOISY_SECONDS = 0.1  # One cold run is enough to judge a factor of two, unless it is this short.
 COLD_ROUNDS = 3
@@ -58,29 +61,43 @@ class Rig:
             return self.launch(job, device, settings, patience)
 
 
+def is_decided(row: Row, rounds: int, spent: float) -> bool:
+    """Short jobs are noisy and cheap, and get many rounds. A long one gets more than one only while
+    it is near the limit, on whichever side."""
+    if spent < SECONDS_FOR_MORE_ROUNDS:
+        return rounds == MOST_ROUNDS
+    is_near = 1 / NOISE < row.ratio("auto") / CLOSE < NOISE
+    is_cheap = row.best("gpu") < CHEAP_SECONDS
+    return rounds >= (3 if is_near else 2 if is_cheap else 1)
+
+
 def run_warm_rounds(row: Row, rig: Rig) -> None:
     """The contenders take turns, so that noise falls on all alike."""
     row.add("gpu", rig.warm(row.job, "gpu"))
-    deadline = time.monotonic() + SECONDS_FOR_MORE_ROUNDS
-    for count in range(ROUNDS.stop - 1):
-        if count >= ROUNDS.start and time.monotonic() > deadline:
-            return
+    start = time.monotonic()
+    for rounds in itertools.count(1):
         for device in ("gpu", "cpu", "auto"):
             runs = len(row.runs.get(device, []))
             is_forced = device != "auto" and runs > 0
-            if runs > count or (is_forced and row.seconds[device] > HOPELESS * row.best("gpu")):
-                continue
-            row.add(device, rig.warm(row.job, device))
+            if runs < rounds and not (
+                is_forced and row.seconds[device] > HOPELESS * row.best("gpu")
+            ):
+                row.add(device, rig.warm(row.job, device))
+        if is_decided(row, rounds, time.monotonic() - start):
+            return
 
 
 def run_cold_rounds(row: Row, rig: Rig) -> None:
     for _ in range(COLD_ROUNDS):
         if row.seconds.get("cold auto", 0) < NOISY_SECONDS:
             row.add("cold auto", rig.cold(row.job, "auto"))
-    # A cold GPU matters only if it beats the CPU, so it is stopped once it cannot.
-    if row.seconds["gpu"] < row.seconds["cpu"]:
+    # A cold GPU is slower than a warm one. It is timed only if that could matter, and is stopped
+    # once it cannot beat the CPU.
+    if row.is_bound("cold auto") and row.ratio("cold auto") > CLOSE_WHEN_COLD:
         around = max(each.process_seconds - each.seconds for each in row.runs["gpu"])
-        row.add("cold gpu", rig.cold(row.job, "gpu", row.seconds["cpu"] + around))
+        patience = row.seconds["cpu"] + around
+        stopped = Run(row.seconds["cpu"], patience, "stopped, being no quicker than the CPU")
+        row.add("cold gpu", rig.cold(row.job, "gpu", patience) or stopped)
 
 
 def measure(job: Job, rig: Rig) -> Row:

@@ -80,22 +80,6 @@ class Stream {
   std::size_t written_ = 0;
 };
 
-Outcome run_from_host(const Job& job, void* input_memory, void* output_memory,
-                      const std::optional<Queue>& queue) {
-  const View input = input_view(job, input_memory);
-  const View output = output_view(job, output_memory);
-  const Taps taps = random_taps(job);
-  Fir fir = dsp::make_fir(taps, options_of(job), job.overrides, queue);
-  fill_with_noise(input);
-
-  Stream stream(job);
-  Outcome outcome = stream.measure([&](Block block) { return process(fir, input, output, block); },
-                                   [&] { poison(output); });
-  outcome.accuracy = stream.check(taps, input, output);
-  outcome.detail = fir.device();
-  return outcome;
-}
-
 // Calls `fill` on each stretch of a dense view, on all cores.
 void fill_quickly(View view, void (*fill)(View)) {
   constexpr std::size_t stretch = 4'000'037;  // A prime, so that no two channels are alike.
@@ -104,6 +88,22 @@ void fill_quickly(View view, void (*fill)(View)) {
   ThreadPool(0).run(divide_up(samples, stretch), [&](std::size_t task, std::size_t) {
     fill(all.slice_frames(task * stretch, std::min(stretch, samples - (task * stretch))));
   });
+}
+
+Outcome run_from_host(const Job& job, void* input_memory, void* output_memory,
+                      const std::optional<Queue>& queue) {
+  const View input = input_view(job, input_memory);
+  const View output = output_view(job, output_memory);
+  const Taps taps = random_taps(job);
+  Fir fir = dsp::make_fir(taps, options_of(job), job.overrides, queue);
+  fill_quickly(input, fill_with_noise);
+
+  Stream stream(job);
+  Outcome outcome = stream.measure([&](Block block) { return process(fir, input, output, block); },
+                                   [&] { fill_quickly(output, poison); });
+  outcome.accuracy = stream.check(taps, input, output);
+  outcome.detail = fir.device();
+  return outcome;
 }
 
 std::string in_one_line(const Explanation& why) {

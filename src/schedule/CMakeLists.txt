@@ -1,4 +1,5 @@
 firth_add_layer(schedule USES base opencl SOURCES
+  account.cpp
   costs.cpp
   crew.cpp
   dispatcher.cpp

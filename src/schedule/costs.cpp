@@ -22,11 +22,12 @@ constexpr double gpu_seconds_per_operation = 0.002e-9;
 constexpr double integrated_gpu_seconds_per_operation = 0.04e-9;
 constexpr double opencl_cpu_slowdown = 10;
 constexpr double seconds_per_thread_woken = 70e-6;  // Less work than this is not shared out.
+constexpr double thread_scaling = 0.85;  // Threads share cores and memory: 16 do ten times as much.
 constexpr double native_call_seconds = 1e-6;
 constexpr double opencl_call_seconds = 50e-6;
-constexpr double staged_bytes_per_thread_second = 7e9;
-constexpr double bus_bytes_per_second = 65e9;  // Both ways together.
-constexpr double first_compile_seconds = 1;
+constexpr double staged_bytes_per_thread_second = 4.5e9;
+constexpr double bus_bytes_per_second = 45e9;  // Both ways together.
+constexpr double first_compile_seconds = 2;
 
 constexpr double sample_seconds = 0.008;  // Long enough to even out the timer and the scheduler.
 constexpr double outlier_ratio = 2;
@@ -78,8 +79,9 @@ Parts Profile::prior(const Work& work, std::size_t threads) const noexcept {
   const double one_core = work.operations * core_seconds_per_operation;
   if (kind == Kind::native) {
     const double worth_waking = one_core / work.calls / seconds_per_thread_woken;
+    const double woken = std::min(worth_waking, host_threads);
     return {.launch = work.calls * native_call_seconds,
-            .compute = one_core / std::clamp(worth_waking, 1.0, host_threads)};
+            .compute = woken > 1 ? one_core / std::pow(woken, thread_scaling) : one_core};
   }
   const double compute = kind == Kind::opencl_cpu ? one_core * opencl_cpu_slowdown / host_threads
                          : kind == Kind::gpu
@@ -94,9 +96,12 @@ double Costs::start_seconds() const noexcept {
   return open_seconds + (runs == 0 ? first_compile_seconds : compile_seconds);
 }
 
-void Costs::learn_start(double open, double compile) noexcept {
-  open_seconds = blend(open_seconds, open);
-  if (runs > 0) compile_seconds = blend(compile_seconds, compile);
+void Costs::learn_open(double seconds) noexcept {
+  open_seconds = blend(open_seconds, seconds);
+}
+
+void Costs::learn_compile(double seconds) noexcept {
+  if (runs > 0) compile_seconds = blend(compile_seconds, seconds);
 }
 
 void Costs::learn_close(double seconds) noexcept {

@@ -15,6 +15,10 @@ namespace firth::schedule {
 enum class Regime : std::uint8_t { direct, fft, long_fft, small_blocks, network };
 inline constexpr std::size_t regime_count = 5;
 
+[[nodiscard]] constexpr std::size_t index_of(Regime regime) noexcept {
+  return static_cast<std::size_t>(regime);
+}
+
 /// Work, in terms that hold for any device.
 struct Work {
   Regime regime = Regime::fft;
@@ -68,7 +72,8 @@ struct Costs {
   /// Until the device can take work.
   [[nodiscard]] double start_seconds() const noexcept;
 
-  void learn_start(double open, double compile) noexcept;
+  void learn_open(double seconds) noexcept;
+  void learn_compile(double seconds) noexcept;
   void learn_close(double seconds) noexcept;
 };
 
@@ -87,6 +92,9 @@ class Learner {
   /// `prior` is what the work that took `seconds` was expected to take, before any factors.
   void observe(const Parts& prior, double seconds, Parts& factors) noexcept;
 
+  /// The first sample is to count.
+  void skip_warm_up() noexcept { warm_ = true; }
+
   /// The samples that the factors have been corrected by.
   [[nodiscard]] std::size_t samples() const noexcept { return samples_; }
 
@@ -96,6 +104,21 @@ class Learner {
   bool warm_ = false;
   int last_outlier_ = 0;  // −1 or +1 if the last sample was dropped as too quick or too slow.
   std::size_t samples_ = 0;
+};
+
+/// How many times as long something takes as it should, learnt in the same way.
+class Slowdown {
+ public:
+  void observe(double expected, double seconds) noexcept {
+    learner_.observe({.compute = expected}, seconds, factors_);
+  }
+
+  [[nodiscard]] bool is_known() const noexcept { return learner_.samples() > 0; }
+  [[nodiscard]] double factor() const noexcept { return factors_.compute; }
+
+ private:
+  Learner learner_;
+  Parts factors_ = Costs::as_the_prior;
 };
 
 [[nodiscard]] constexpr Parts operator*(const Parts& a, const Parts& b) noexcept {

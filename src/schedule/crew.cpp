@@ -1,6 +1,5 @@
 #include "schedule/crew.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/os/process.hpp"
@@ -47,6 +46,7 @@ Crew::Crew(const CrewSetup& setup, const Opener& open)
 
 Crew::~Crew() {
   abandon_devices_after_fork();
+  if (recruiter_) planner_.record_late_opening(recruiter_->stop());
   recruiter_.reset();
   for (std::size_t member = 0; member < members_.size(); ++member) {
     const Stopwatch clock;
@@ -97,7 +97,8 @@ void Crew::recruit(const Job& job, const Work& rest, Outlook outlook) {
   while (std::optional<Recruit> ready = recruiter_->take()) {
     const std::size_t member = members_.size();
     admit(ready->target, std::move(ready->member));
-    planner_.costs(member).learn_start(ready->open_seconds, ready->prepare_seconds);
+    planner_.costs(member).learn_open(ready->open_seconds);
+    planner_.costs(member).learn_compile(ready->prepare_seconds);
     if (ready->fault) dismiss(member, ready->fault);
   }
   if (!recruiter_->is_spent()) return;
@@ -115,7 +116,7 @@ void Crew::share_out(const Job& job) {
     recruit(job, job.work.part(part), {job.outlook.more / part, job.outlook.is_all});
 
     const Plan& plan = planner_.choose(job.work.part(part), rest.count);
-    const UnitRange range{rest.first, std::min(plan.units, rest.count)};
+    const UnitRange range{rest.first, plan.units};
     if (range.count < rest.count) {
       to_do_.push_back({rest.first + range.count, rest.count - range.count});
     }
@@ -135,8 +136,8 @@ void Crew::run_alone(const Job& job, Seat seat, UnitRange range) {
     to_do_.push_back(range);
     return;
   }
-  planner_.record(seat, job.work.part(fraction_of(job, range.count)),
-                  job.is_timed ? std::optional(clock.seconds()) : std::nullopt);
+  planner_.record_alone(job.work.part(fraction_of(job, range.count)),
+                        job.is_timed ? std::optional(clock.seconds()) : std::nullopt);
 }
 
 void Crew::run_together(const Job& job, const Plan& plan, UnitRange range) {
@@ -147,14 +148,10 @@ void Crew::run_together(const Job& job, const Plan& plan, UnitRange range) {
   shift_.run(range, plan.paces, std::cref(attempt));
 
   const Dispatcher& result = shift_.result();
-  if (result.left() == 0) {
-    planner_.record_together(job.work.part(fraction_of(job, range.count)), clock.seconds());
-  }
+  planner_.record_together(job.work.part(fraction_of(job, range.count)), result, clock.seconds());
   to_do_.insert(to_do_.end(), result.waiting().begin(), result.waiting().end());
   // Should all have failed, the first seat, which is the quickest, is the one that is kept.
   for (std::size_t seat = plan.seats.size(); seat-- > 0;) {
-    planner_.record(plan.seats[seat], job.work.part(fraction_of(job, result.units_done(seat))),
-                    result.busy_seconds(seat));
     if (shift_.fault(seat)) dismiss(plan.seats[seat].member, shift_.fault(seat));
   }
 }

@@ -15,7 +15,7 @@ constexpr double part_of_share = 0.1;
 constexpr double first_part_of_share = 0.03;
 
 // A range stops shrinking at this many times its overhead.
-constexpr double least_overheads = 8;
+constexpr double least_overheads = 16;
 
 }  // namespace
 

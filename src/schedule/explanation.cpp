@@ -16,7 +16,7 @@ void join_name(std::string& names, const std::string& name) {
 
 std::string Planner::devices() const {
   std::string names;
-  for (const Member& member : members_) {
+  for (const Account& member : members_) {
     if (member.operations > 0) join_name(names, member.profile.name);
   }
   return names.empty() ? name(0) : names;
@@ -48,7 +48,7 @@ Explanation Planner::explain() {
   trial_.seats.clear();
   std::string everyone;
   for (std::size_t index = 0; index < members_.size(); ++index) {
-    const Member& member = members_[index];
+    const Account& member = members_[index];
     result.shares.push_back({member.profile.name, member.operations / total_.operations,
                              member.seconds, member.failed});
     if (member.failed) continue;
@@ -62,8 +62,9 @@ Explanation Planner::explain() {
     result.candidates.push_back({everyone, trial_.seconds, plan_.seats.size() > 1});
   }
   if (recruiting_ != Recruiting::over && members_.size() == 1) {
+    const double alone = result.candidates.front().predicted_seconds;
     result.candidates.push_back({fmt::format("{} + {}", name(0), unopened_gpu_.profile.name),
-                                 with_gpu(total_, result.candidates.front().predicted_seconds)});
+                                 with_gpu(total_, alone, alone)});
   }
   return result;
 }

@@ -2,15 +2,15 @@
 // It only counts and compares: its caller runs the work and says how long that took.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "firth/placement.hpp"
-#include "schedule/costs.hpp"
+#include "schedule/account.hpp"
 #include "schedule/dispatcher.hpp"
 
 namespace firth::schedule {
@@ -59,14 +59,17 @@ class Planner {
   [[nodiscard]] bool should_recruit(const Work& next, Outlook outlook);
   void end_recruiting() noexcept { recruiting_ = Recruiting::over; }
 
+  /// The stream ended before any GPU was ready, and opening one took at least this long.
+  void record_late_opening(double seconds) noexcept { late_opening_seconds_ = seconds; }
+
   /// For `work`, which can be divided into `units`. The plan is good until the next call.
   [[nodiscard]] const Plan& choose(const Work& work, std::size_t units);
 
-  /// A member has done `work`, in `seconds` if that is known. What it does alone teaches the model.
-  void record(const Seat& seat, const Work& work, std::optional<double> seconds);
+  /// The last plan had one seat, and has done `work`, in `seconds` if that is known.
+  void record_alone(const Work& work, std::optional<double> seconds);
 
-  /// The last plan, which had several seats, has done `work` in `seconds`.
-  void record_together(const Work& work, double seconds);
+  /// The last plan had several seats, which shared `work` as `result` tells, in `seconds`.
+  void record_together(const Work& work, const Dispatcher& result, double seconds);
 
   /// Adds what was learnt to the cache folder.
   void save();
@@ -78,43 +81,36 @@ class Planner {
  private:
   enum class Recruiting : std::uint8_t { too_short, watching, declined, under_way, over };
 
-  struct Member {
-    Profile profile;
-    Costs costs;
-    bool loaded = false;
-    bool failed = false;
-    std::array<Learner, regime_count> learners{};
-    double operations = 0;
-    double seconds = 0;
+  // The number of `unopened_gpu_` in a seat.
+  static constexpr std::size_t unopened = std::numeric_limits<std::size_t>::max();
 
-    void load();
-    [[nodiscard]] bool knows(Regime regime) const noexcept;
-    [[nodiscard]] Parts predict(const Work& work, std::size_t threads) const noexcept;
-    [[nodiscard]] double hope(const Work& work, std::size_t threads) const noexcept;
-  };
-
+  [[nodiscard]] const Account& account(std::size_t member) const noexcept;
+  [[nodiscard]] bool is_seated(std::size_t member) const noexcept;
+  [[nodiscard]] double seconds_to_come(double next_seconds, Outlook outlook) const noexcept;
+  [[nodiscard]] double with_gpu(const Work& work, double work_seconds, double native_seconds);
   [[nodiscard]] double appeal(std::size_t member, const Work& work) const noexcept;
+  void review(Regime regime) noexcept;
+  void share_threads(Plan& plan, std::size_t native_threads) const noexcept;
+  void predict(Plan& plan, const Work& work, std::size_t units) const;
   void price(Plan& plan, const Work& work, std::size_t units) const;
   void add_helpers(const Work& work, std::size_t units);
-  [[nodiscard]] std::size_t units_for_now(std::size_t units);
-  [[nodiscard]] double with_gpu(const Work& work, double native_seconds);
-  [[nodiscard]] bool is_seated(std::size_t member) const noexcept;
+  [[nodiscard]] std::size_t units_for_now(Regime regime, std::size_t units) const;
+  void tally(Account& member, const Work& work, double seconds) noexcept;
   [[nodiscard]] std::string reason() const;
 
   std::size_t threads_;
   Policy policy_;
   Recruiting recruiting_;
-  std::vector<Member> members_;
-  Member unopened_gpu_{Profile::unopened_gpu()};
+  std::vector<Account> members_;
+  Account unopened_gpu_{Profile::unopened_gpu()};
+  double late_opening_seconds_ = 0;
   Plan plan_;
   Plan trial_;
   std::size_t turn_ = 0;
-  double slab_seconds_;
+  Slowdown idling_;  // Of devices together, as they start and as they wait for the last to end.
 
-  // How much slower devices are together than their own speeds add up to.
-  Parts contention_ = Costs::as_the_prior;
-  Learner contention_learner_;
-
+  double clock_ = 0;  // The seconds that all plans have taken.
+  double next_review_ = 0;
   Work total_;
   double largest_operations_ = 0;  // Of one call, whose regime `total_` has.
 };

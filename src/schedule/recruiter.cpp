@@ -24,18 +24,20 @@ Recruiter::Recruiter(Search search, Opener open) {
   }
 }
 
-Recruiter::~Recruiter() {
+double Recruiter::stop() noexcept {
   cancelled_ = true;
   if (thread_.joinable()) thread_.join();
+  return open_seconds_;
 }
 
 void Recruiter::open_all(const Search& search, const Opener& open) {
   Stopwatch clock;
   for (const Device& device : search()) {
+    open_seconds_ = clock.seconds();
     if (cancelled_) return;
     Recruit recruit{device};
     const auto go_on = [&] {
-      if (recruit.open_seconds == 0) recruit.open_seconds = clock.seconds();
+      if (recruit.open_seconds == 0) recruit.open_seconds = open_seconds_ = clock.seconds();
       return !cancelled_;
     };
     recruit.fault = device_fault([&] { recruit.member = open(device, go_on); });

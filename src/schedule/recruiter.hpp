@@ -20,8 +20,11 @@ class Recruiter {
   Recruiter(const Recruiter&) = delete;
   Recruiter& operator=(const Recruiter&) = delete;
 
-  /// Waits for the step in hand, since a driver cannot be interrupted.
-  ~Recruiter();
+  ~Recruiter() { stop(); }
+
+  /// Waits for the step in hand, since a driver cannot be interrupted. Returns how long the latest
+  /// device took to open, or had taken so far.
+  double stop() noexcept;
 
   /// Whether take() has given all that it ever will.
   [[nodiscard]] bool is_spent();
@@ -33,7 +36,8 @@ class Recruiter {
   void open_all(const Search& search, const Opener& open);
 
   std::atomic<bool> cancelled_ = false;
-  std::mutex mutex_;  // Guards the next two.
+  double open_seconds_ = 0;  // The thread's own until it is joined.
+  std::mutex mutex_;         // Guards the next two.
   std::vector<Recruit> ready_;
   bool ended_ = false;
   std::thread thread_;

@@ -1,4 +1,5 @@
 firth_add_test(schedule USES firth::schedule SOURCES
   dispatcher_test.cpp
-  planner_test.cpp)
+  planner_test.cpp
+  simulation.cpp)
 set_tests_properties(schedule PROPERTIES LABELS threads)

@@ -3,151 +3,208 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
-#include <vector>
 
 #include "opencl/sandbox.hpp"
+#include "schedule/simulation.hpp"
 
 namespace firth::schedule {
 namespace {
 
-using Planning = test::Sandbox;
+using namespace simulation;  // NOLINT(*-using-namespace)
 
-Profile cores() {
-  return {Profile::Kind::native, "cpu", "simulated cores"};
-}
-
-Profile card(const char* key = "simulated card") {
-  return {Profile::Kind::gpu, "gpu", key};
-}
-
-constexpr std::size_t planning_threads = 4;
-constexpr Work block{Regime::fft, 1, 1e8, 1e7};
-constexpr std::size_t block_units = 100;
-
-// A stream of equal blocks on a machine whose devices take the given times for one, on all threads.
-struct SimulatedStream {
-  double cpu_block_seconds;
-  double gpu_block_seconds;
-  double gpu_start_seconds = 0.5;
+struct Cutting {
+  std::size_t blocks = 1;
+  std::size_t units = 100;
+  std::size_t threads = 16;
   bool length_is_known = true;
+  double sample_bytes = 2;
+};
 
-  Planner planner{planning_threads, Policy::quickest, true};
-  double now = 0;
-  std::optional<double> opened_at;
+// `samples` in all, of which a core filters `core_rate` a second.
+Stream tiles(double samples, double taps, double core_rate, Cutting cutting = {}) {
+  constexpr double gpu_rate = 60e9;
+  const double each = samples / static_cast<double>(cutting.blocks);
+  const bool is_long = taps > 2048;
+  return {.block = {is_long ? Regime::long_fft : Regime::fft, 1,
+                    each * (5 + (std::log2(taps) * (is_long ? 2 : 1))),
+                    each * 2 * cutting.sample_bytes},
+          .units = cutting.units,
+          .blocks = cutting.blocks,
+          .length_is_known = cutting.length_is_known,
+          .threads = cutting.threads,
+          .core_seconds = each / core_rate,
+          .gpu_seconds = each / gpu_rate};
+}
 
-  // A GPU's time does not depend on the threads that feed it.
-  [[nodiscard]] double rate(const Seat& seat) const {
-    const double cores_used = static_cast<double>(seat.threads) / planning_threads;
-    return seat.member == 0 ? cores_used / cpu_block_seconds : 1 / gpu_block_seconds;
+// Blocks of 30 frames with 511 taps, which take the given times whatever the threads.
+Stream live(double channels, std::size_t blocks, double cpu_seconds, double gpu_seconds) {
+  return {.block = {Regime::small_blocks, 1, channels * 30 * 124, channels * 30 * 4},
+          .blocks = blocks,
+          .threads = 1,
+          .core_seconds = cpu_seconds,
+          .gpu_seconds = gpu_seconds};
+}
+
+Stream untold(Stream stream) {
+  stream.length_is_known = false;
+  return stream;
+}
+
+// Two threads, which are far slower than the GPU, for about this long.
+Stream cpu_bound_for(double seconds) {
+  return tiles(seconds * 0.4e9, 3301, 0.207e9,
+               {.blocks = static_cast<std::size_t>(seconds * 20), .threads = 2});
+}
+
+double over_the_best(const Stream& stream, const Machine& machine = {}) {
+  return run_auto(stream, machine).seconds /
+         std::min(seconds_on_cores(stream, machine), seconds_on_gpu(stream, machine));
+}
+
+class Planning : public test::Sandbox {
+ protected:
+  static void use_the_gpu(const Machine& machine = {}) {
+    for (int run = 0; run < 3; ++run) run_auto(cpu_bound_for(20), machine);
   }
 
-  void run_block() {
-    for (std::size_t left = block_units; left > 0;) {
-      const Plan& plan = planner.choose(block.part(static_cast<double>(left) / block_units), left);
-      const double part = static_cast<double>(plan.units) / block_units;
-      double summed = 0;
-      for (const Seat& seat : plan.seats) summed += rate(seat);
-      if (plan.seats.size() > 1) planner.record_together(block.part(part), part / summed);
-      for (const Seat& seat : plan.seats) {
-        planner.record(seat, block.part(part * rate(seat) / summed), part / summed);
-      }
-      now += part / summed;
-      left -= plan.units;
-    }
-  }
-
-  Explanation run(std::size_t blocks) {
-    planner.add(cores());
-    bool joined = false;
-    for (std::size_t left = blocks; left > 0; --left) {
-      const Outlook outlook{length_is_known ? static_cast<double>(left - 1) : 0, length_is_known};
-      if (planner.should_recruit(block, outlook)) opened_at = now;
-      if (!joined && opened_at && now >= *opened_at + gpu_start_seconds) {
-        planner.add(card());
-        planner.end_recruiting();
-        joined = true;
-      }
-      run_block();
-    }
-    return planner.explain();
-  }
+  void empty_the_cache() const { remove_all(folder / "cache"); }
 };
 
 TEST_F(Planning, AJobThatEndsBeforeAGpuCouldOpenNeverOpensOne) {
-  SimulatedStream stream{0.01, 0.001};
-  const Explanation why = stream.run(60);
-  EXPECT_FALSE(stream.opened_at);
-  ASSERT_EQ(why.candidates.size(), 2U);
-  EXPECT_TRUE(why.candidates[0].chosen);
-  EXPECT_NEAR(why.candidates[0].predicted_seconds, 0.6, 0.01);
-  EXPECT_GT(why.candidates[1].predicted_seconds, 0.6);
+  use_the_gpu();
+  const Outcome outcome = run_auto(cpu_bound_for(0.4));
+  EXPECT_FALSE(outcome.opened_at);
+  ASSERT_EQ(outcome.why.candidates.size(), 2U);
+  EXPECT_TRUE(outcome.why.candidates[0].chosen);
+  EXPECT_NEAR(outcome.why.candidates[0].predicted_seconds, 0.4, 0.01);
+  EXPECT_GT(outcome.why.candidates[1].predicted_seconds, 0.4);
 }
 
-TEST_F(Planning, ALongJobStartsOnTheCoresAndMovesToAQuickGpu) {
-  SimulatedStream stream{0.01, 0.0001};
-  const Explanation why = stream.run(2000);
-  EXPECT_LT(stream.opened_at.value(), 0.05);
-  EXPECT_LT(stream.now, 0.8);  // 0.5 to open, and 0.2 for the rest.
-  EXPECT_GT(why.shares.at(1).share, 0.95);
+TEST_F(Planning, ALongJobOpensAGpuAtOnceAndMovesToIt) {
+  const Outcome outcome = run_auto(cpu_bound_for(20));
+  EXPECT_EQ(outcome.opened_at, 0);
+  EXPECT_GT(outcome.why.shares.at(1).share, 0.7);
 }
 
-TEST_F(Planning, AStreamOfUnknownLengthOpensAGpuOnceItHasRunLongEnough) {
-  SimulatedStream stream{
-      .cpu_block_seconds = 0.01, .gpu_block_seconds = 0.001, .length_is_known = false};
-  stream.run(2000);
-  EXPECT_GT(stream.opened_at.value(), 0.8);  // A first start is taken to cost 1.5 s.
-  EXPECT_LT(stream.opened_at.value(), 3);
+TEST_F(Planning, JobsOfEveryKnownLengthAreCloseToTheBestDevice) {
+  use_the_gpu();
+  for (double samples = 1e7; samples < 3e10; samples *= 1.5) {
+    for (const std::size_t threads : {1, 2, 16}) {
+      for (const std::size_t blocks : {1, 40}) {
+        const Cutting cutting{
+            .blocks = blocks, .units = blocks == 1 ? 100U : 12U, .threads = threads};
+        SCOPED_TRACE(testing::Message()
+                     << samples << " samples in " << blocks << " on " << threads);
+        EXPECT_LT(over_the_best(tiles(samples, 31, 0.6e9, cutting)), 1.1);
+        EXPECT_LT(over_the_best(tiles(samples, 511, 0.4e9, cutting)), 1.1);
+        EXPECT_LT(over_the_best(tiles(samples, 8191, 0.17e9, cutting)), 1.1);
+      }
+    }
+  }
 }
 
-TEST_F(Planning, EqualDevicesWorkTogether) {
-  SimulatedStream stream{0.01, 0.01};
-  const Explanation why = stream.run(2000);
-  EXPECT_LT(stream.now, 0.75 * 20);  // At best 2/3: the cores give up half their threads.
-  EXPECT_TRUE(why.candidates.back().chosen);
-  EXPECT_EQ(why.candidates.back().devices, "cpu + gpu");
+TEST_F(Planning, ABlockOfFewUnitsDoesNotWaitToBeTimed) {
+  use_the_gpu();
+  for (const std::size_t threads : {2, 16}) {
+    EXPECT_LT(over_the_best(tiles(0x1p30, 33'001, 0.1e9, {.units = 11, .threads = threads})), 1.1)
+        << threads;
+  }
+}
+
+TEST_F(Planning, LiveStreamsOfKnownLengthAreCloseToTheBestDevice) {
+  use_the_gpu();
+  EXPECT_LT(over_the_best(live(384, 20'000, 240e-6, 118e-6)), 1.1);
+  EXPECT_LT(over_the_best(live(384, 12'000, 397e-6, 55e-6)), 1.1);
+  EXPECT_LT(over_the_best(live(64, 50'000, 33e-6, 55e-6)), 1.1);
+}
+
+TEST_F(Planning, StreamsOfUnknownLengthLoseOnlyTheirWaitForEvidence) {
+  use_the_gpu();
+  EXPECT_LT(over_the_best(untold(live(1536, 10'000, 622e-6, 100e-6))), 1.25);
+  EXPECT_LT(over_the_best(untold(tiles(1e9, 8191, 0.17e9, {.blocks = 40, .threads = 2}))), 1.25);
+  EXPECT_FALSE(run_auto(untold(live(384, 1000, 242e-6, 55e-6))).opened_at);
+}
+
+// No rule does much better for all lengths: a stream may end just as the GPU begins to open.
+TEST_F(Planning, AStreamOfUnknownLengthNeverTakesTwiceAsLong) {
+  use_the_gpu();
+  for (double seconds = 0.1; seconds < 10; seconds *= 1.1) {
+    EXPECT_LT(over_the_best(untold(cpu_bound_for(seconds))), 2) << seconds;
+  }
+}
+
+TEST_F(Planning, WithAnEmptyCacheNoJobTakesTwiceAsLong) {
+  const Machine cold{.compile_seconds = 2};
+  for (double seconds = 0.1; seconds < 30; seconds *= 1.1) {
+    for (const Stream& stream : {cpu_bound_for(seconds), untold(cpu_bound_for(seconds))}) {
+      empty_the_cache();
+      EXPECT_LT(over_the_best(stream, cold), 2) << seconds << ' ' << stream.length_is_known;
+    }
+  }
+}
+
+TEST_F(Planning, DevicesOfLikeSpeedWorkTogether) {
+  const Stream stream = tiles(1e11, 8191, 0.33e9, {.blocks = 100, .units = 384, .sample_bytes = 4});
+  const double alone = std::min(seconds_on_cores(stream), seconds_on_gpu(stream));
+  EXPECT_LT(run_on_both(stream).seconds, alone / 1.2);
+  const Outcome outcome = run_auto(stream);
+  EXPECT_LT(outcome.seconds, alone / 1.2);
+  EXPECT_TRUE(outcome.why.candidates.back().chosen);
+  EXPECT_EQ(outcome.why.candidates.back().devices, "cpu + gpu");
 }
 
 TEST_F(Planning, AGpuThatTurnsOutSlowIsLeftAlone) {
-  SimulatedStream stream{0.01, 0.1};
-  const Explanation why = stream.run(2000);
-  EXPECT_LT(stream.now, 1.05 * 20);
-  EXPECT_LT(why.shares.at(1).share, 0.01);
+  const Machine shared{.gpu_slowdown = [](double) { return 30; }};
+  EXPECT_LT(run_auto(cpu_bound_for(60), shared).seconds,
+            1.05 * seconds_on_cores(cpu_bound_for(60)));
+}
+
+TEST_F(Planning, AGpuWhoseTrialWasUnluckyIsTriedAgain) {
+  use_the_gpu();
+  const Machine busy_at_first{.gpu_slowdown = [](double now) { return now < 0.8 ? 8 : 1; }};
+  const Stream stream = cpu_bound_for(40);
+  EXPECT_LT(run_auto(stream, busy_at_first).seconds, 1.1 * seconds_on_gpu(stream));
+}
+
+TEST_F(Planning, AGpuThatSlowsDownMidwayGivesWayToTheCores) {
+  use_the_gpu();
+  const Machine busy_later{.gpu_slowdown = [](double now) { return now < 1 ? 1 : 30; }};
+  EXPECT_LT(run_auto(cpu_bound_for(60), busy_later).seconds, 1.05 * 60);
 }
 
 TEST_F(Planning, TheSecondRunOpensAGpuForAShorterJob) {
-  SimulatedStream cold{0.01, 0.001};
-  cold.run(120);
-  EXPECT_FALSE(cold.opened_at);
-  SimulatedStream first{0.01, 0.001};
-  first.run(1000);
-  first.planner.save();
-  SimulatedStream second{0.01, 0.001};
-  second.run(120);
-  EXPECT_TRUE(second.opened_at);
+  EXPECT_FALSE(run_auto(cpu_bound_for(1.2)).opened_at);
+  use_the_gpu();
+  EXPECT_TRUE(run_auto(cpu_bound_for(1.2)).opened_at);
 }
 
 TEST_F(Planning, AGpuThatWasSlowOnceIsTriedAgainOnlyOnALongJob) {
-  SimulatedStream busy{0.01, 0.1};
-  busy.run(1000);
-  busy.planner.save();
-  SimulatedStream brief{0.01, 0.001};
-  brief.run(150);
-  EXPECT_FALSE(brief.opened_at);
-  SimulatedStream lengthy{0.01, 0.001};
-  EXPECT_GT(lengthy.run(1000).shares.at(1).share, 0.8);
+  use_the_gpu({.gpu_slowdown = [](double) { return 30; }});
+  EXPECT_FALSE(run_auto(cpu_bound_for(1.2)).opened_at);
+  EXPECT_LT(over_the_best(cpu_bound_for(2.5)), 1.1);
+}
+
+TEST_F(Planning, AGpuThatNeverOpensInTimeIsSoonLeftClosed) {
+  use_the_gpu();
+  const Machine slow_to_open{.open_seconds = 3};
+  EXPECT_TRUE(run_auto(cpu_bound_for(1.2), slow_to_open).opened_at);
+  run_auto(cpu_bound_for(1.2), slow_to_open);
+  EXPECT_FALSE(run_auto(cpu_bound_for(1.2), slow_to_open).opened_at);
 }
 
 TEST_F(Planning, SeatsNeverHaveMoreThreadsThanAllowed) {
+  const Stream stream = tiles(1e8, 511, 0.4e9);
   Planner planner(5, Policy::everyone, false);
   for (const Profile& profile : {cores(), card("a"), card("b")}) planner.add(profile);
   std::size_t threads = 0;
-  for (const Seat& seat : planner.choose(block, block_units).seats) threads += seat.threads;
+  for (const Seat& seat : planner.choose(stream.block, stream.units).seats) threads += seat.threads;
   EXPECT_EQ(threads, 5U);
   planner.drop(1);
-  EXPECT_EQ(planner.choose(block, block_units).seats.size(), 2U);
+  EXPECT_EQ(planner.choose(stream.block, stream.units).seats.size(), 2U);
 }
 
 TEST_F(Planning, CostsAreKeptByDeviceAndDamageLeavesThePriors) {
