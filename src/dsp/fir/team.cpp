@@ -18,6 +18,14 @@ schedule::CrewSetup crew_setup(const TeamSetup& setup) {
           .warnings = setup.warnings};
 }
 
+// Zeros in the shape of `samples`.
+Samples blank_like(const Samples& samples, std::vector<std::byte>& memory) {
+  memory.resize(samples.channels * samples.frames * size_of(samples.type));
+  return Samples::of(dense_view(static_cast<void*>(memory.data()), samples.type, samples.channels,
+                                samples.frames,
+                                samples.is_interleaved() ? Layout::interleaved : Layout::planar));
+}
+
 }  // namespace
 
 struct Team::Member final : schedule::Member {
@@ -62,18 +70,35 @@ schedule::Opener Team::starter() const {
   };
 }
 
-// Builds the kernels that tiles of about `outputs` outputs need, so that the stream never waits.
-schedule::Opener Team::recruiter(std::size_t outputs) const {
-  return [setup = setup_.backend, outputs](
+// Builds the kernels that work like `in` to `out` needs, so that the stream never waits for them.
+schedule::Opener Team::recruiter(const schedule::Work& work, const Samples& in,
+                                 const Samples& out) const {
+  const bool is_live = work.regime == schedule::Regime::small_blocks;
+  return [this, is_live, in, out, start = position()](
              const schedule::Target& target,
              const std::function<bool()>& go_on) -> std::unique_ptr<Member> {
     const Context context(target.value());
     if (!go_on()) return nullptr;
-    auto member = std::make_unique<Member>(setup, target, context.queue());
+    auto member = std::make_unique<Member>(setup_.backend, target, context.queue());
     if (!go_on()) return nullptr;
-    member->backend->prepare(outputs);
+    member->backend->prepare(out.frames);
+    if (is_live && go_on()) rehearse(*member, start, in, out);
     return member;
   };
+}
+
+// A follower's first block allocates its memory and transforms the taps, which a live stream has no
+// time for. So it is given zeros in the shapes of a block that came at frame `start`.
+void Team::rehearse(Member& member, std::uint64_t start, const Samples& in,
+                    const Samples& out) const {
+  std::vector<std::byte> in_memory;
+  std::vector<std::byte> out_memory;
+  member.follower = make_engine(*member.backend);
+  member.follower->skip(start);
+  member.follower->record(blank_like(in, in_memory));
+  member.follower->write_recorded(in.frames, blank_like(out, out_memory));
+  member.backend->collect_counts(member.counts);
+  std::ranges::fill(member.counts, ChannelCounts{});
 }
 
 std::unique_ptr<Engine> Team::make_engine(Backend& backend) const {
@@ -100,7 +125,7 @@ void Team::share_out(const schedule::Work& work, std::size_t units, const Sample
     const std::scoped_lock lock(counts_mutex_);
     move_counts(member.counts, counts_);
   };
-  const auto opener = [&] { return recruiter(out.frames); };
+  const auto opener = [&] { return recruiter(work, in, out); };
   const std::uint64_t expected = setup_.options->expected_frames;
   const auto to_come = static_cast<double>(expected - std::min(expected, frames_seen_));
   crew_.share_out({.work = work,

@@ -54,7 +54,9 @@ class Team final : private TileRunner {
   struct Member;
 
   [[nodiscard]] schedule::Opener starter() const;
-  [[nodiscard]] schedule::Opener recruiter(std::size_t outputs) const;
+  [[nodiscard]] schedule::Opener recruiter(const schedule::Work& work, const Samples& in,
+                                           const Samples& out) const;
+  void rehearse(Member& member, std::uint64_t start, const Samples& in, const Samples& out) const;
   [[nodiscard]] std::unique_ptr<Engine> make_engine(Backend& backend) const;
   [[nodiscard]] Engine& home_in_step();
 
@@ -65,8 +67,10 @@ class Team final : private TileRunner {
   void follow(Member& member, const Samples& block, const Samples& out);
   void run(const Tile& tile) override;
 
+  // A thread that is opening a device reads these two, so they outlive the crew.
   TeamSetup setup_;
   Timeline timeline_;
+
   schedule::Crew crew_;
   std::unique_ptr<Backend> keeper_;  // Home, if the host only keeps the history.
   std::unique_ptr<Engine> home_;
