@@ -1,9 +1,11 @@
 """The networks that the tests and the benchmark export from PyTorch.
 
 Run with a Python that has torch, onnx, onnxscript and scikit-learn, this remakes the files in
-tests/ml/models and examples/rhythm.onnx, so that the tests themselves need no PyTorch.
+tests/ml/models and examples/rhythm.onnx, so that the tests themselves need no PyTorch. Given a
+file such as eegnet.onnx, it exports the network of that name to it instead.
 """
 
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -15,7 +17,8 @@ import torch
 from torch import nn
 
 ROOT = Path(__file__).resolve().parents[1]
-EXPORTERS = ("dynamo", "script")  # PyTorch's default, and the one before it.
+# PyTorch's default, the one before it, and that one with the oldest opset that firth reads.
+EXPORTERS = ("dynamo", "script", "opset13")
 
 
 def mlp() -> Any:
@@ -127,6 +130,8 @@ def export(network: Any, sample: tuple[int, ...], path: Path, exporter: str = "d
         options["dynamic_shapes"] = ({0: torch.export.Dim("batch")},)
     else:
         options |= {"dynamo": False, "dynamic_axes": {"x": {0: "batch"}}}
+    if exporter == "opset13":
+        options["opset_version"] = 13
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(network, (torch.randn(2, *sample),), str(path), **options)
 
@@ -187,9 +192,14 @@ def rhythm_network() -> Any:
 
 
 def main() -> None:
+    if len(sys.argv) > 1:
+        path = Path(sys.argv[1])
+        export(untrained(path.stem), NETWORKS[path.stem][1], path)
+        return
     models = ROOT / "tests" / "ml" / "models"
     for name, (_, sample) in NETWORKS.items():
-        for exporter in EXPORTERS:
+        # The others' graphs are the same in opset 13.
+        for exporter in EXPORTERS if name == "signalnet" else EXPORTERS[:2]:
             model = without_weights(exported(untrained(name), sample, exporter))
             onnx.save(model, models / f"{name}.{exporter}.graph")
     onnx.save(exported(digits_network(), (1, 8, 8), "dynamo"), models / "digits.onnx")

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -62,7 +63,7 @@ class Tensor {
   Tensor(const TensorDevice& device, const ArrayView& array);
 
   /// The first values of a buffer in the context of the device's queue, which are not copied.
-  /// Commands that are enqueued after an operation may change them without harm to it.
+  /// Commands that are enqueued after an operation may change them without harm to its result.
   Tensor(const TensorDevice& device, Shape shape, const Buffer<float>& buffer);
 
   explicit operator bool() const noexcept { return storage_ != nullptr; }
@@ -114,8 +115,17 @@ struct Activation {
   };
 
   Kind kind = Kind::identity;
-  float a = 1;
-  float b = 1;
+
+  /// If left out where the Activation is made, they are ONNX's defaults for its kind.
+  float a = kind == Kind::clip           ? -std::numeric_limits<float>::infinity()
+            : kind == Kind::leaky_relu   ? 0.01F
+            : kind == Kind::selu         ? 1.6732632F
+            : kind == Kind::hard_sigmoid ? 0.2F
+                                         : 1;
+  float b = kind == Kind::clip           ? std::numeric_limits<float>::infinity()
+            : kind == Kind::selu         ? 1.050701F
+            : kind == Kind::hard_sigmoid ? 0.5F
+                                         : 1;
 };
 
 [[nodiscard]] Tensor activate(const Tensor& x, Activation activation);

@@ -63,10 +63,27 @@ std::string shuffling_seed() {
       .bytes();
 }
 
+std::string choosing_seed() {
+  return OnnxWriter()
+      .input("x", {-1, 3, 4})
+      .output("y")
+      .integers("0", {1, 2, 1})
+      .integers("1", {0, -1})
+      .node("Tile", {"x", "0"}, "2")
+      .node("Sign", {"2"}, "3")
+      .node("LessOrEqual", {"2", "3"}, "4")
+      .node("Not", {"4"}, "5")
+      .node("Where", {"5", "2", "3"}, "6")
+      .node("Sum", {"6", "2", "3"}, "7")
+      .node("GatherND", {"7", "1"}, "8", OnnxWriter::number("batch_dims", 0))
+      .node("Celu", {"8"}, "y")
+      .bytes();
+}
+
 }  // namespace
 
 std::vector<std::string> onnx_seeds() {
-  return {convolutional_seed(), shuffling_seed()};
+  return {convolutional_seed(), shuffling_seed(), choosing_seed()};
 }
 
 void use_model(const std::filesystem::path& file, const std::filesystem::path& /*output*/) {

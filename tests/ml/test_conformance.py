@@ -75,6 +75,9 @@ def in_float32(case):
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
     graph = model.graph
+    # A case has the opset in which its operator last changed, and these three are older than 13.
+    if graph.node[0].op_type in ("And", "Not", "Or"):
+        model.opset_import[0].version = max(model.opset_import[0].version, 13)
     inputs = []
     for port, value in zip(list(graph.input), map(as_array, case.data_sets[0][0]), strict=True):
         if is_setting(case, port.name, value):

@@ -138,6 +138,10 @@ def node(operator, *inputs, **attributes):
             linear(node("LSTM", "y"), node("Einsum", "y"), node("Odd", "y", domain="com.example")),
             ["lacks the operators 'Einsum', 'LSTM', 'com.example.Odd'"],
         ),
+        (
+            linear(node("MaxPool", "y", kernel_shape=[2] * 3), node("GRU", "y"), x=("n", "t", 6)),
+            ["'GRU', 'MaxPool' over more than 2 axes"],
+        ),
         (linear(node("GRU", "y"), opset=11), ["'GRU'", "opset 11", "13 to"]),
         (linear(weights=WEIGHTS.astype(np.float16)), ["float16"]),
         (linear(outputs=[port("y", ["n", 4], TensorProto.INT64)]), ["output 'y' is int64"]),
@@ -177,6 +181,8 @@ def test_weights_are_read_from_within_the_models_folder():
     refuses("'data/w.bin' is cut off", options=["--force"])
     save(with_side_file("lost.bin"))
     refuses("'lost.bin' is missing", options=["--force"])
+    save(with_side_file("modèle\x1b\x9b.data"))
+    refuses("'modèle???.data' is missing", options=["--force"])
 
 
 def test_weights_outside_the_models_folder_are_refused(tmp_path):

@@ -19,10 +19,10 @@ from ml_support import (
 )
 
 BATCHES = {"mlp": 37, "eegnet": 3, "resnet18": 1, "signalnet": 4}
-EXPORTERS = ("dynamo", "script")
 
 
 def check_folders(folders):
+    assert {folder.stem for folder in folders} == set(BATCHES)
     expected = [reference(path / "model.onnx", np.load(path / "input0.npy")) for path in folders]
     for device in DEVICES:
         for folder, outputs, y in zip(folders, run_cases(folders, device), expected, strict=True):
@@ -34,14 +34,12 @@ def check_folders(folders):
 
 
 def test_exported_graphs_match_onnx_runtime(tmp_path):
-    for name, batch in BATCHES.items():
-        for exporter in EXPORTERS:
-            model = with_weights(f"{name}.{exporter}")
-            sample = [
-                axis.dim_value for axis in model.graph.input[0].type.tensor_type.shape.dim[1:]
-            ]
-            beside = {"save_as_external_data": exporter == "dynamo", "location": "model.onnx.data"}
-            save_case(tmp_path / f"{name}.{exporter}", model, [noise(batch, *sample)], **beside)
+    for graph in MODELS.glob("*.graph"):
+        name, exporter = graph.stem.split(".")
+        model = with_weights(graph.stem)
+        sample = [axis.dim_value for axis in model.graph.input[0].type.tensor_type.shape.dim[1:]]
+        beside = {"save_as_external_data": exporter == "dynamo", "location": "model.onnx.data"}
+        save_case(tmp_path / graph.stem, model, [noise(BATCHES[name], *sample)], **beside)
     check_folders(sorted(tmp_path.iterdir()))
 
 
@@ -52,7 +50,7 @@ def test_fresh_exports_match_onnx_runtime(tmp_path):
 
     for name, batch in BATCHES.items():
         sample = networks.NETWORKS[name][1]
-        for exporter in EXPORTERS:
+        for exporter in networks.EXPORTERS:
             folder = tmp_path / f"{name}.{exporter}"
             folder.mkdir()
             networks.export(networks.untrained(name), sample, folder / "model.onnx", exporter)

@@ -20,11 +20,24 @@ std::string comma_list(const std::set<std::string>& items) {
   return list;
 }
 
+// Found here, these are listed with the rest, even if the shapes are not known until the model
+// runs.
+bool has_too_many_axes(const Node& node) {
+  const auto window = node.attributes.find("kernel_shape");
+  const auto* lengths =
+      window == node.attributes.end() ? nullptr : std::get_if<List>(&window->second);
+  return lengths != nullptr && lengths->size() > 2;
+}
+
 void check_support(const Graph& graph) {
   std::string lacks;
   std::set<std::string> operators;
   for (const Node& node : graph.nodes) {
-    if (find_operator(node.type) == nullptr) operators.insert(in_quotes(node.type));
+    if (find_operator(node.type) == nullptr) {
+      operators.insert(in_quotes(node.type));
+    } else if (has_too_many_axes(node)) {
+      operators.insert(in_quotes(node.type) + " over more than 2 axes");
+    }
   }
   if (!operators.empty()) {
     append_to(lacks, "; ",

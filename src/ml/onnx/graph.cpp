@@ -152,9 +152,13 @@ std::string type_name(std::int64_t type) {
 
 std::string in_quotes(std::string_view name) {
   constexpr std::size_t longest = 120;
-  std::string text = "'";
-  for (const char letter : name.substr(0, longest))
-    text += letter >= ' ' && letter <= '~' ? letter : '?';
+  std::string text = "'" + std::string(name.substr(0, longest));
+  // Control characters could move a terminal's cursor. In UTF-8, the second set starts with 0xC2.
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    if (byte < ' ' || byte == 0x7F) text[i] = '?';
+    if (text[i - 1] == '\xC2' && byte < 0xA0) text[i - 1] = text[i] = '?';
+  }
   return text + (name.size() > longest ? "...'" : "'");
 }
 

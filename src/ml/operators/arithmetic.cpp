@@ -111,6 +111,20 @@ void compare(Call& call) {
                     : combine(combination, {a, call.tensor(1)}));
 }
 
+template <bool swapped>
+void compare_or_equal(Call& call) {
+  const std::vector<Value> operands = call.inputs;
+  compare<Combination::greater, swapped>(call);
+  call.inputs = operands;
+  compare<Combination::equal, false>(call);
+  const std::vector<Value> truths = std::exchange(call.results, {});
+  call.give(std::get<Tensor>(truths[0]) + std::get<Tensor>(truths[1]));
+}
+
+void logical_not(Call& call) {
+  call.give(combine(Combination::equal, {call.tensor(0), scalar(call.host(), 0)}));
+}
+
 void where(Call& call) {
   call.give(combine(Combination::choose, {call.tensor(0), call.tensor(1), call.tensor(2)}));
 }
@@ -128,26 +142,39 @@ void reciprocal(Call& call) {
   call.give(scalar(call.host(), 1) / call.tensor(0));
 }
 
-void leaky_relu(Call& call) {
-  call.give(activate(call.tensor(0), {Kind::leaky_relu, call.real("alpha", 0.01F)}));
+// Each attribute that is left out keeps the default of its Activation.
+template <Kind kind>
+void function_with_alpha(Call& call) {
+  Activation activation{kind};
+  activation.a = call.real("alpha", activation.a);
+  if (kind == Kind::selu) activation.b = call.real("gamma", activation.b);
+  if (kind == Kind::hard_sigmoid) activation.b = call.real("beta", activation.b);
+  call.give(activate(call.tensor(0), activation));
 }
 
 void parametric_relu(Call& call) {
   call.give(combine(Combination::prelu, {call.tensor(0), call.tensor(1)}));
 }
 
-void elu(Call& call) {
-  call.give(activate(call.tensor(0), {Kind::elu, call.real("alpha", 1)}));
+void celu(Call& call) {
+  const float alpha = call.real("alpha", 1);
+  if (!(alpha > 0)) throw InvalidArgument("its alpha must be above 0");
+  call.give(combine(Combination::divide, {call.tensor(0), scalar(call.host(), alpha)},
+                    {Kind::selu, 1, alpha}));
 }
 
-void selu(Call& call) {
-  call.give(activate(call.tensor(0),
-                     {Kind::selu, call.real("alpha", 1.6732632F), call.real("gamma", 1.050701F)}));
+void softsign(Call& call) {
+  const Tensor& x = call.tensor(0);
+  call.give(x / (activate(x, {Kind::abs}) + scalar(call.host(), 1)));
 }
 
-void hard_sigmoid(Call& call) {
-  call.give(activate(call.tensor(0),
-                     {Kind::hard_sigmoid, call.real("alpha", 0.2F), call.real("beta", 0.5F)}));
+// Zeros and NaNs stay as they are.
+void sign(Call& call) {
+  const Tensor& x = call.tensor(0);
+  const Tensor zero = scalar(call.host(), 0);
+  const Tensor signs =
+      combine(Combination::greater, {x, zero}) - combine(Combination::greater, {zero, x});
+  call.give(combine(Combination::choose, {signs, signs, x}));
 }
 
 void gelu(Call& call) {
@@ -208,19 +235,23 @@ std::span<const Operator> arithmetic_operators() {
   static constexpr auto table = std::to_array<Operator>({
       {"Abs", function_of<Kind::abs>},
       {"Add", arithmetic<Combination::add>, 2},
+      {"And", arithmetic<Combination::minimum>, 2},
       {"Cast", cast},
+      {"Celu", celu},
       {"Clip", clip, 3},
       {"Div", arithmetic<Combination::divide>, 2},
-      {"Elu", elu},
+      {"Elu", function_with_alpha<Kind::elu>},
       {"Equal", compare<Combination::equal, false>, 2},
       {"Erf", function_of<Kind::erf>},
       {"Exp", function_of<Kind::exp>},
       {"Gelu", gelu},
       {"Greater", compare<Combination::greater, false>, 2},
-      {"HardSigmoid", hard_sigmoid},
+      {"GreaterOrEqual", compare_or_equal<false>, 2},
+      {"HardSigmoid", function_with_alpha<Kind::hard_sigmoid>},
       {"HardSwish", function_of<Kind::hard_swish>},
-      {"LeakyRelu", leaky_relu},
+      {"LeakyRelu", function_with_alpha<Kind::leaky_relu>},
       {"Less", compare<Combination::greater, true>, 2},
+      {"LessOrEqual", compare_or_equal<true>, 2},
       {"Log", function_of<Kind::log>},
       {"Max", of_all_inputs<Combination::maximum>, any_number},
       {"Min", of_all_inputs<Combination::minimum>, any_number},
@@ -228,15 +259,20 @@ std::span<const Operator> arithmetic_operators() {
       {"Mod", modulo, 2},
       {"Mul", arithmetic<Combination::multiply>, 2},
       {"Neg", negate},
+      {"Not", logical_not},
+      {"Or", arithmetic<Combination::maximum>, 2},
       {"Pow", raise_to, 2},
       {"PRelu", parametric_relu, 2},
       {"Reciprocal", reciprocal},
       {"Relu", function_of<Kind::relu>},
-      {"Selu", selu},
+      {"Selu", function_with_alpha<Kind::selu>},
       {"Sigmoid", function_of<Kind::sigmoid>},
+      {"Sign", sign},
       {"Softplus", function_of<Kind::softplus>},
+      {"Softsign", softsign},
       {"Sqrt", function_of<Kind::sqrt>},
       {"Sub", arithmetic<Combination::subtract>, 2},
+      {"Sum", of_all_inputs<Combination::add>, any_number},
       {"Swish", swish},
       {"Tanh", function_of<Kind::tanh>},
       {"Where", where, 3, 1, 3},

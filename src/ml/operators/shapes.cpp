@@ -177,21 +177,68 @@ void slice_axes(Call& call) {
   call.give(cut(call.tensor(0), stretches));
 }
 
+// An index may count from the end.
+std::size_t position_of(std::int64_t index, std::size_t length) {
+  if (index < -signed_size(length) || index >= signed_size(length)) {
+    throw InvalidArgument(fmt::format("there is no position {} in a length of {}", index, length));
+  }
+  return index < 0 ? index + signed_size(length) : index;
+}
+
 void gather_along(Call& call) {
   Shape shape = call.shape(0);
   const std::size_t axis = axis_of(call.integer("axis", 0), shape.size());
-  const std::int64_t length = signed_size(shape[axis]);
   std::vector<std::int32_t> indices;
-  for (const std::int64_t index : call.integers(1)) {
-    if (index < -length || index >= length) {
-      throw InvalidArgument(
-          fmt::format("there is no position {} in a length of {}", index, length));
-    }
-    indices.push_back(static_cast<std::int32_t>(index < 0 ? index + length : index));
-  }
+  for (const std::int64_t index : call.integers(1))
+    indices.push_back(static_cast<std::int32_t>(position_of(index, shape[axis])));
   const auto place = shape.erase(shape.begin() + signed_size(axis));
   shape.insert(place, call.shape(1).begin(), call.shape(1).end());
   call.give(take(call.tensor(0), axis, indices).reshape(std::move(shape)));
+}
+
+// Each row of the indices is a position in the first axes, after any that the two inputs share.
+void gather_positions(Call& call) {
+  const Shape& from = call.shape(0);
+  const List& coordinates = call.integers(1);
+  Shape shape = call.shape(1);
+  const std::size_t shared = axis_of(call.integer("batch_dims", 0), shape.size());
+  const std::size_t axes = shape.back();
+  shape.pop_back();
+  if (axes == 0 || shared + axes > from.size() ||
+      !std::equal(shape.begin(), shape.begin() + signed_size(shared), from.begin())) {
+    throw InvalidArgument(fmt::format("indices of shape {} do not fit the shape {}",
+                                      spell(call.shape(1)), spell(from)));
+  }
+  const Around parts = around(from, shared, shared + axes);
+  std::vector<std::int32_t> indices(product_of(shape));
+  for (std::size_t row = 0; row < indices.size(); ++row) {
+    std::size_t place = row / (indices.size() / parts.outer);
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      const std::size_t length = from[shared + axis];
+      place = (place * length) + position_of(coordinates[(row * axes) + axis], length);
+    }
+    indices[row] = static_cast<std::int32_t>(place);
+  }
+  shape.insert(shape.end(), from.begin() + signed_size(shared + axes), from.end());
+  const Tensor rows = call.tensor(0).reshape({parts.outer * parts.length, parts.inner});
+  call.give(take(rows, 0, indices).reshape(std::move(shape)));
+}
+
+void repeat_axes(Call& call) {
+  Tensor x = call.tensor(0);
+  const Shape repeats = as_shape(call.integers(1));
+  if (repeats.size() != x.shape().size()) {
+    throw InvalidArgument(
+        fmt::format("it has {} repeats for {} axes", repeats.size(), x.shape().size()));
+  }
+  for (std::size_t axis = 0; axis < repeats.size(); ++axis) {
+    Shape shape = x.shape();
+    const Around parts = around(shape, axis, axis);
+    x = expand(x.reshape({parts.outer, 1, parts.inner}), {parts.outer, repeats[axis], parts.inner});
+    shape[axis] *= repeats[axis];
+    x = x.reshape(std::move(shape));
+  }
+  call.give(x);
 }
 
 enum class PadMode : std::uint8_t { constant, reflect, edge, wrap };
@@ -251,6 +298,7 @@ std::span<const Operator> shape_operators() {
       {"Expand", expand_to, 2, 0, 1},
       {"Flatten", flatten, 1, 0, 1},
       {"Gather", gather_along, 2, 0, 1},
+      {"GatherND", gather_positions, 2, 0, 1},
       {"Identity", identity, 1, 0, 1},
       {"Pad", pad_axes, 4},
       {"Reshape", reshape, 2, 0, 1},
@@ -258,6 +306,7 @@ std::span<const Operator> shape_operators() {
       {"Slice", slice_axes, 5, 0, 1},
       {"Split", split_up, 2, 0, 1},
       {"Squeeze", squeeze, 2, 0, 1},
+      {"Tile", repeat_axes, 2, 0, 1},
       {"Transpose", permute_axes, 1, 0, 1},
       {"Unsqueeze", unsqueeze, 2, 0, 1},
   });
