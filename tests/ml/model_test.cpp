@@ -98,6 +98,32 @@ TEST_F(Models, WhatOnlyLooksLikeAnEpilogueIsNotFused) {
   EXPECT_EQ(model.run(batch_of(1)).values, (std::vector<float>{-1, 0, 24, 26}));
 }
 
+// The host keeps such weights in strips, which suit only one of the two shapes.
+TEST_F(Models, WideWeightsServeProductsOfTwoShapes) {
+  const Array w = batch_of(70);
+  Model model(saved(begun()
+                        .floats("w", {3, 140}, w.values)
+                        .integers("folded", {6, 70})
+                        .integers("flat", {-1, 6})
+                        .integers("wide", {-1, 280})
+                        .node("MatMul", {"x", "w"}, "p")
+                        .node("Reshape", {"p", "wide"}, "a")
+                        .node("Reshape", {"w", "folded"}, "v")
+                        .node("Reshape", {"x", "flat"}, "f")
+                        .node("MatMul", {"f", "v"}, "b")
+                        .node("Concat", {"a", "b"}, "y", OnnxWriter::number("axis", 1))),
+              {{.device = "cpu"}});
+  const Array x = batch_of(11);
+  std::vector<float> expected(std::size_t{11} * 350);
+  for (std::size_t i = 0; i < x.values.size(); ++i) {
+    float* const row = &expected[i / 6 * 350];
+    for (std::size_t j = 0; j < 140; ++j)
+      row[(i % 6 / 3 * 140) + j] += x.values[i] * w.values[(i % 3 * 140) + j];
+    for (std::size_t j = 0; j < 70; ++j) row[280 + j] += x.values[i] * w.values[(i % 6 * 70) + j];
+  }
+  EXPECT_EQ(model.run(x).values, expected);
+}
+
 TEST_F(Models, MemoryIsLetGoAfterItsLastUse) {
   OnnxWriter chain = begun().node("Tanh", {"x"}, "0");
   for (int i = 0; i < 9; ++i)

@@ -29,7 +29,7 @@ struct Panel {
   std::size_t columns;
   float* sums;    ///< Aligned rows of `panel_columns`.
   bool is_first;  ///< Whether the sums start from zero, whatever they hold.
-  float* packed;  ///< Aligned room for depth × panel_columns.
+  float* packed;  ///< Aligned room for depth × panel_columns, or null if b is in strips already.
 };
 
 /// The most depth of a Panel. The part of b is then within the second-level cache, and a running

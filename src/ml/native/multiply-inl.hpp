@@ -161,7 +161,7 @@ void multiply(const Panel& panel) {
     b.starts[v] = panel.b + panel.b_columns[v * lanes];
     in_place = in_place && is_adjacent(panel, v);
   }
-  if (!in_place) pack(panel, b);
+  if (!in_place && panel.packed != nullptr) pack(panel, b);
 
   for (std::size_t row = 0; row < panel.rows;) {
     const std::size_t left = panel.rows - row;

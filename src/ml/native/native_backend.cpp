@@ -5,6 +5,23 @@
 #include <algorithm>
 
 namespace firth::ml::native {
+namespace {
+
+// Null unless they are worth their memory, which is about that of the weights again.
+const float* strips_of(const Product& product, Storage& weights) {
+  constexpr std::size_t most_values = 1 << 24;
+  if (product.weights_are_stacked || product.columns < 4 * widest_vector ||
+      weights.size > most_values) {
+    return nullptr;
+  }
+  std::call_once(weights.strips.is_made, [&] {
+    weights.strips.values = in_strips(product, weights.values());
+    weights.strips.columns = product.columns;
+  });
+  return weights.strips.columns == product.columns ? weights.strips.values.as<float>() : nullptr;
+}
+
+}  // namespace
 
 NativeBackend::NativeBackend(std::size_t threads, std::size_t idle_limit)
     : Backend(idle_limit), shop_(threads) {}
@@ -40,6 +57,15 @@ void NativeBackend::run(const Primitive& primitive, const Operands& operands, St
     if (operands[i] != nullptr) in[i] = operands[i]->values();
   }
   const std::scoped_lock lock(shop_mutex_);
+  // Only a model's constants live on another back end.
+  const auto* product = std::get_if<Product>(&primitive);
+  if (product != nullptr && operands[operand::weights]->home.get() != this) {
+    if (const float* strips = strips_of(*product, *operands[operand::weights])) {
+      in[operand::weights] = strips;
+      perform_with_strips(shop_, *product, in, out.values());
+      return;
+    }
+  }
   std::visit([&](const auto& each) { perform(shop_, each, in, out.values()); }, primitive);
 }
 

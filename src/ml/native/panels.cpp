@@ -36,6 +36,7 @@ struct Problem {
   std::size_t a_layer_stride;
   const float* b;
   std::size_t b_layer_stride;
+  bool b_is_in_strips = false;
 };
 
 // Workshop::row_offsets is b's first table. `locate(task, table)` writes the task's part of the
@@ -69,7 +70,7 @@ void solve(Workshop& shop, const Problem& problem, const Locate& locate, const D
       shop.kernels.multiply(
           {a + k, problem.depth, problem.b + (task.layer * problem.b_layer_stride),
            &shop.row_offsets[k], b_columns.data(), task.rows, std::min(depth, problem.depth - k),
-           task.columns, task.sums, k == 0, scratch});
+           task.columns, task.sums, k == 0, problem.b_is_in_strips ? nullptr : scratch});
     }
     deliver(task);
   };
@@ -157,16 +158,24 @@ void list_pixels(const Convolution& convolution, const Task& task, std::int32_t*
   }
 }
 
-}  // namespace
+std::size_t strip_place(const Product& product, std::size_t column) {
+  return (round_down(column, widest_vector) * product.depth) + (column % widest_vector);
+}
 
-void perform(Workshop& shop, const Product& product, const Inputs& in, float* out) {
+enum class Weights : std::uint8_t { in_rows, in_strips };
+
+void multiply_matrices(Workshop& shop, const Product& product, Weights weights, const Inputs& in,
+                       float* out) {
+  const bool has_strips = weights == Weights::in_strips;
   shop.row_offsets.resize(product.depth);
   for (std::size_t k = 0; k < product.depth; ++k) {
-    shop.row_offsets[k] = static_cast<std::int32_t>(k * product.columns);
+    shop.row_offsets[k] =
+        static_cast<std::int32_t>(k * (has_strips ? widest_vector : product.columns));
   }
-  const auto locate = [](const Task& task, std::int32_t* offsets) {
+  const auto locate = [&](const Task& task, std::int32_t* offsets) {
     for (std::size_t j = 0; j < task.columns; ++j) {
-      offsets[j] = static_cast<std::int32_t>(task.first_column + j);
+      const std::size_t column = task.first_column + j;
+      offsets[j] = static_cast<std::int32_t>(has_strips ? strip_place(product, column) : column);
     }
   };
   const Epilogue epilogue{shop.kernels, in, out, product.activation};
@@ -180,8 +189,31 @@ void perform(Workshop& shop, const Product& product, const Inputs& in, float* ou
   solve(shop,
         {product.stack, product.rows, product.depth, product.columns, in[operand::input],
          product.input_is_stacked ? product.rows * product.depth : 0, in[operand::weights],
-         product.weights_are_stacked ? product.depth * product.columns : 0},
+         product.weights_are_stacked ? product.depth * product.columns : 0, has_strips},
         locate, deliver);
+}
+
+}  // namespace
+
+AlignedBuffer in_strips(const Product& product, const float* weights) {
+  AlignedBuffer strips(round_up(product.columns, widest_vector) * product.depth * sizeof(float));
+  for (std::size_t column = 0; column < product.columns; column += widest_vector) {
+    const std::size_t count = std::min(widest_vector, product.columns - column);
+    float* to = strips.as<float>() + strip_place(product, column);
+    for (std::size_t k = 0; k < product.depth; ++k, to += widest_vector) {
+      std::fill_n(std::copy_n(weights + (k * product.columns) + column, count, to),
+                  widest_vector - count, 0.0F);
+    }
+  }
+  return strips;
+}
+
+void perform_with_strips(Workshop& shop, const Product& product, const Inputs& in, float* out) {
+  multiply_matrices(shop, product, Weights::in_strips, in, out);
+}
+
+void perform(Workshop& shop, const Product& product, const Inputs& in, float* out) {
+  multiply_matrices(shop, product, Weights::in_rows, in, out);
 }
 
 void perform(Workshop& shop, const Convolution& convolution, const Inputs& in, float* out) {

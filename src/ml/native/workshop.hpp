@@ -60,6 +60,11 @@ class Workshop {
 /// Null for those that a primitive does not have.
 using Inputs = std::array<const float*, operand::count>;
 
+/// A product's weights as strips of `widest_vector` columns, each of which is read straight
+/// through. Weights that serve many products are then not packed again for each.
+[[nodiscard]] AlignedBuffer in_strips(const Product& product, const float* weights);
+void perform_with_strips(Workshop& shop, const Product& product, const Inputs& in, float* out);
+
 void perform(Workshop& shop, const Map& map, const Inputs& in, float* out);
 void perform(Workshop& shop, const Lookup& lookup, const Inputs& in, float* out);
 void perform(Workshop& shop, const Product& product, const Inputs& in, float* out);

@@ -36,6 +36,14 @@ struct Storage : std::enable_shared_from_this<Storage> {
   std::shared_ptr<Backend> home;
   std::size_t size;
   Block block;
+
+  /// Of a model's matrix of weights, once a product on the host has used it: see
+  /// native::in_strips().
+  struct {
+    std::once_flag is_made;
+    std::size_t columns = 0;
+    AlignedBuffer values;
+  } strips;
 };
 
 using StoragePointer = std::shared_ptr<Storage>;
