@@ -1,22 +1,26 @@
-// Times one tensor operation or model for bench/ml.py, which makes the input and checks the output:
+// Times tensor operations and models for bench/ml.py, which makes the input and checks the output.
+// Each line of standard input is one measurement, as NAME=VALUE with tabs between:
 //
-//     bench_ml work=WORK device=DEVICE a=A.npy [b=B.npy] out=OUT.npy [NAME=VALUE...]
-//
-// work     product, transpose, add, relu; copy and clblast, on OpenCL; model, whose input and
-// output
-//          are in host memory; or resident, whose are on the device
+// work     product, transpose, add, relu; copy and clblast, on OpenCL; model, from and to the host;
+//          resident, a model whose data is on the device; or steps, each of that model's steps
+// device   and threads, as in a Placement
+// a, b     .npy files of the operands, which are read again only if their names change
+// out      the .npy file for the result
 // model    the ONNX file
 // library  CLBlast's file
 // calls    how many are enqueued for each wait
 // seconds  how long to repeat
-// threads  on the CPU
-// large, small   a Tiling's numbers, as in 128,128,8,8,8,0
+// large, small   a Tiling's numbers, as in 128,128,8,16,8,2,256
 // sizes    the other numbers of a Tuning
 //
-// It prints the median seconds of a call.
+// Each gets one line in answer: the median seconds of a call, or "failed" and why. With no `out`,
+// the result's greatest difference from the last one that was saved follows. For steps, the line
+// has each one's name and seconds.
 #include <fmt/core.h>
 
+#include <cmath>
 #include <functional>
+#include <iostream>
 #include <map>
 #include <string>
 
@@ -26,6 +30,7 @@
 #include "firth/array_file.hpp"
 #include "firth/model.hpp"
 #include "firth/opencl.hpp"
+#include "ml/model/network.hpp"
 #include "ml/opencl/opencl_backend.hpp"
 #include "ml/tensor/backend.hpp"
 
@@ -44,17 +49,16 @@ void read_numbers(std::string_view text, const std::vector<std::size_t*>& target
     *targets[i] = std::stoul(std::string(numbers[i]));
 }
 
-TensorDevice open_device(Settings& settings, const Placement& placement) {
-  if (placement.device == "cpu") return TensorDevice(placement);
-  const Context context(select_device(placement.device));
-  ml::opencl::Tuning tuning = ml::opencl::Tuning::of(context.device().info());
+ml::opencl::Tuning tuning_for(const Device& device, Settings& settings) {
+  ml::opencl::Tuning tuning = ml::opencl::Tuning::of(device.info());
   for (const auto& [name, tiling] : {std::pair{"large", &tuning.large}, {"small", &tuning.small}}) {
-    read_numbers(settings[name], {&tiling->rows, &tiling->columns, &tiling->slab,
-                                  &tiling->item_rows, &tiling->item_columns, &tiling->registers});
+    read_numbers(settings[name],
+                 {&tiling->rows, &tiling->columns, &tiling->slab, &tiling->item_rows,
+                  &tiling->item_columns, &tiling->groups_per_unit, &tiling->least_part});
   }
-  read_numbers(settings["sizes"],
-               {&tuning.group, &tuning.thin_group, &tuning.side, &tuning.thin_channels});
-  return ml::Internals::device(ml::opencl::make_backend(context.queue(), tuning));
+  read_numbers(settings["sizes"], {&tuning.group, &tuning.thin_group, &tuning.side,
+                                   &tuning.thin_channels, &tuning.staged_values});
+  return tuning;
 }
 
 const Queue& queue_of(const Tensor& tensor) {
@@ -89,9 +93,8 @@ std::function<Tensor()> clblast_product(const std::string& file, const Tensor& a
   };
 }
 
-std::function<Tensor()> tensor_work(Settings& settings, const Tensor& a) {
+std::function<Tensor()> tensor_work(Settings& settings, const Tensor& a, const Tensor& b) {
   const std::string& work = settings["work"];
-  const Tensor b = settings["b"].empty() ? Tensor() : Tensor(a.device(), read_array(settings["b"]));
   if (work == "product") return [=] { return matmul(a, b); };
   if (work == "transpose") return [=] { return transpose(a); };
   if (work == "add") return [=] { return a + b; };
@@ -108,44 +111,129 @@ std::function<Tensor()> tensor_work(Settings& settings, const Tensor& a) {
   return [=] { return model->run(a); };
 }
 
-void measure_work(Settings& settings) {
-  const Placement placement{settings["device"], std::stoul(settings["threads"])};
-  const Array input = read_array(settings["a"]);
+// The median time of `work`, which is first done once to build its kernels.
+double seconds_for(Settings& settings, const std::function<void()>& work,
+                   const std::function<void()>& wait) {
   const std::size_t calls = std::stoul(settings["calls"]);
-  const auto time = [&](const auto& action) {
-    action();
-    return median_seconds(std::stod(settings["seconds"]), action);
+  work();
+  wait();
+  const double seconds = median_seconds(std::stod(settings["seconds"]), [&] {
+    for (std::size_t call = 0; call < calls; ++call) work();
+    wait();
+  });
+  return seconds / static_cast<double>(calls);
+}
+
+std::string time_steps(Settings& settings, const Tensor& input) {
+  constexpr std::array names = {"map",  "product",       "convolution", "pooling",
+                                "fold", "normalization", "lookup"};
+  static_assert(names.size() == std::variant_size_v<ml::Primitive>);
+  const auto plan = ml::Network(settings["model"]).plan({input.shape()});
+  ml::Backend& backend = ml::Internals::backend(input.device());
+  std::vector<ml::StoragePointer> values = {ml::Internals::storage(input).shared_from_this()};
+  values.resize(plan->slots.size());
+  const auto value_of = [&](std::size_t index) -> ml::Storage* {
+    if (index == ml::no_slot) return nullptr;
+    const ml::Slot& slot = plan->slots[index];
+    if (!values[index]) {
+      values[index] = slot.constant ? backend.upload({slot.constant->values(), slot.size})
+                                    : backend.allocate(slot.size);
+    }
+    return values[index].get();
   };
-  Array output;
-  double seconds = 0;
-  if (settings["work"] == "model") {
-    Model model(settings["model"], {placement});
-    seconds = time([&] { output = model.run(input); });
-  } else {
-    const TensorDevice device = open_device(settings, placement);
-    const std::function<Tensor()> work = tensor_work(settings, Tensor(device, input));
-    seconds = time([&] {
-                for (std::size_t call = 0; call < calls; ++call) work();
-                device.finish();
-              }) /
-              static_cast<double>(calls);
-    output = work().download();
+  std::string answer;
+  for (const ml::Step& step : plan->steps) {
+    ml::Operands operands{};
+    std::transform(step.in.begin(), step.in.end(), operands.begin(), value_of);
+    ml::Storage& out = *value_of(step.out);
+    const double seconds = seconds_for(
+        settings, [&] { backend.run(step.primitive, operands, out); }, [&] { backend.finish(); });
+    answer += fmt::format("{} {} ", names[step.primitive.index()], seconds);
   }
-  write_array(settings["out"], output, {Overwrite::replace});
-  fmt::print("{}\n", seconds);
+  return answer;
+}
+
+// Keeps what is slow to come by from one measurement to the next.
+class Bench {
+ public:
+  std::string measure(Settings settings) {
+    const Placement placement{settings["device"], std::stoul(settings["threads"])};
+    const Array& a = array_in(settings["a"], operands_[0]);
+    if (settings["work"] == "model") {
+      Model model(settings["model"], {placement});
+      Array output;
+      const double seconds = seconds_for(settings, [&] { output = model.run(a); }, [] {});
+      return answer(settings, seconds, std::move(output));
+    }
+    const TensorDevice device = open(settings, placement);
+    if (settings["work"] == "steps") return time_steps(settings, Tensor(device, a));
+    const Tensor b =
+        settings["b"].empty() ? Tensor() : Tensor(device, array_in(settings["b"], operands_[1]));
+    const std::function<Tensor()> work = tensor_work(settings, Tensor(device, a), b);
+    const double seconds = seconds_for(settings, work, [&] { device.finish(); });
+    return answer(settings, seconds, work().download());
+  }
+
+ private:
+  struct Operand {
+    std::string file;
+    Array array;
+  };
+
+  static const Array& array_in(const std::string& file, Operand& operand) {
+    if (operand.file != file) operand = {file, read_array(file)};
+    return operand.array;
+  }
+
+  TensorDevice open(Settings& settings, const Placement& placement) {
+    const std::string& name = placement.device;
+    if (name == "cpu") return TensorDevice(placement);
+    if (!contexts_.contains(name)) contexts_.emplace(name, Context(select_device(name)));
+    const Context& context = contexts_.at(name);
+    return ml::Internals::device(ml::opencl::make_backend(context.queue(), placement.threads,
+                                                          tuning_for(context.device(), settings)));
+  }
+
+  std::string answer(Settings& settings, double seconds, Array output) {
+    if (!settings["out"].empty()) {
+      write_array(settings["out"], output, {Overwrite::replace});
+      saved_ = std::move(output);
+      return fmt::format("{}", seconds);
+    }
+    if (output.shape != saved_.shape) throw InvalidArgument("no such result has been saved");
+    float greatest = 0;
+    for (std::size_t i = 0; i < output.values.size() && !std::isnan(greatest); ++i) {
+      greatest = std::max(std::abs(output.values[i] - saved_.values[i]), greatest);
+    }
+    return fmt::format("{} {}", seconds, greatest);
+  }
+
+  std::map<std::string, Context> contexts_;
+  std::array<Operand, 2> operands_;
+  Array saved_;
+};
+
+Settings settings_in(std::string_view line) {
+  Settings settings = {{"calls", "1"}, {"seconds", "0.3"}, {"threads", "0"}};
+  for (const std::string_view word : split(line, '\t')) {
+    const std::size_t equals = word.find('=');
+    settings[std::string(word.substr(0, equals))] = word.substr(equals + 1);
+  }
+  return settings;
 }
 
 }  // namespace
 }  // namespace firth::bench
 
-int main(int argc, char** argv) try {
-  firth::bench::Settings settings = {{"calls", "1"}, {"seconds", "0.3"}, {"threads", "0"}};
-  for (const std::string_view argument : std::span(argv + 1, argv + argc)) {
-    const std::size_t equals = argument.find('=');
-    settings[std::string(argument.substr(0, equals))] = argument.substr(equals + 1);
+int main() {
+  firth::bench::Bench bench;
+  for (std::string line; std::getline(std::cin, line); std::cout << '\n' << std::flush) {
+    try {
+      std::cout << bench.measure(firth::bench::settings_in(line));
+    } catch (const std::exception& error) {
+      std::string why = error.what();
+      std::replace(why.begin(), why.end(), '\n', ' ');
+      std::cout << "failed " << why;
+    }
   }
-  firth::bench::measure_work(settings);
-} catch (const std::exception& error) {
-  fmt::print(stderr, "{}\n", error.what());
-  return 1;
 }

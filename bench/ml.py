@@ -8,41 +8,38 @@ import argparse
 import itertools
 import json
 import operator
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from driver import machine
-from driver.ml_contenders import Floats, Outcome, Rig
+from driver.ml_contenders import BenchProgram, Floats, Outcome, Rig
 from driver.results import Result, Role
 
 ROOT = Path(__file__).resolve().parents[1]
 WORKLOADS = ("product", "memory", "models")
 BATCHES = {"mlp": (1, 1024), "eegnet": (1, 1024), "resnet18": (1, 32)}
 
-# For --sweep: see src/ml/opencl/tuning.hpp. A tiling is rows, columns, slab, an item's rows and
-# columns, and registers; the sizes are group, thin_group, side and thin_channels.
+# For --sweep: the numbers of a Tiling, and the others of a Tuning, in src/ml/opencl/tuning.hpp.
 TILINGS = [
-    f"{rows},{columns},{slab},{item},{registers}"
-    for rows, columns, item, limits in [
-        (128, 128, "8,8", (0, 128)),
-        (128, 128, "16,8", (0,)),
-        (128, 128, "8,16", (0,)),
-        (128, 256, "8,16", (0,)),
-        (256, 128, "16,8", (0,)),
-        (128, 64, "8,8", (0, 128)),
-        (128, 64, "8,4", (0,)),
-        (64, 64, "8,8", (0,)),
-        (64, 64, "8,4", (0,)),
-        (64, 64, "4,4", (0,)),
+    f"{rows},{columns},{slab},{item},{groups_per_unit},{least_part}"
+    for rows, columns, item, groups_per_unit, least_part in [
+        (128, 128, "8,8", 2, 256),
+        (128, 128, "16,8", 2, 256),
+        (128, 128, "8,16", 2, 256),
+        (128, 64, "8,8", 3, 256),
+        (64, 128, "8,8", 3, 128),
+        (64, 64, "8,4", 3, 64),
+        (64, 64, "4,4", 2, 64),
     ]
-    for slab, registers in itertools.product((8, 16), limits)
+    for slab in (8, 16)
 ]
-SIZES = ["128,64,32,16", "256,256,32,16", "512,128,64,8", "1024,64,64,32"]
+SIZES = [f"{sizes},{1 << 21}" for sizes in ("128,64,32,16", "256,256,32,16", "512,128,64,8")]
 
 
 @dataclass
@@ -57,22 +54,41 @@ class Case:
     def __post_init__(self) -> None:
         print(f"\n{self.name}", flush=True)
         self.right = self.expected()
+        self.scale = max(self.right.max(), -self.right.min(), 1)
 
-    def run(
-        self, name: str, role: Role, contender: Callable[[], Outcome], right: Any = None
-    ) -> None:
-        right = self.right if right is None else right
+    def run(self, name: str, role: Role, contender: Callable[[], Outcome]) -> Result:
+        def measure() -> tuple[float, float]:
+            seconds, output = contender()
+            if output.shape != self.right.shape:
+                return seconds, np.inf
+            difference = output - self.right
+            return seconds, np.abs(difference, out=difference).max()
+
+        return self.record(name, role, measure)
+
+    def sweep(self, rig: Rig, work: str, tunings: list[dict[str, str]], **more: object) -> None:
+        """Straight after firth as it comes, whose output the others' are compared with."""
+
+        def measure(tuning: dict[str, str]) -> tuple[float, float]:
+            seconds, difference = rig.ask(work, **tuning, **more)
+            return float(seconds), float(difference)
+
+        for tuning in tunings:
+            self.record(" ".join(map("=".join, tuning.items())), "peer", partial(measure, tuning))
+
+    def record(self, name: str, role: Role, measure: Callable[[], tuple[float, float]]) -> Result:
         result = Result(name, role, tolerance=self.tolerance)
         try:
-            result.seconds, output = contender()
-            error = np.abs(output - right).max() / max(np.abs(right).max(), 1)
-            result.error = (
-                float(error) if np.isfinite(error) and output.shape == right.shape else None
-            )
+            result.seconds, difference = measure()
+            result.error = float(difference / self.scale) if np.isfinite(difference) else None
         except Exception as error:
             result.failure = str(error).partition("\n")[0][:100]
+        self.add(result)
+        return result
+
+    def add(self, result: Result) -> None:
         self.results.append(result)
-        print(f"  {name:34}{self.figures(result)}", flush=True)
+        print(f"  {result.name:38}{self.figures(result)}", flush=True)
 
     def figures(self, result: Result) -> str:
         """The first contender is firth as it comes, which the others are compared with."""
@@ -96,27 +112,21 @@ def noise(*shape: int) -> Floats:
     return np.random.default_rng(shape).standard_normal(shape, dtype=np.float32)
 
 
-def with_inputs(rig: Rig, *inputs: Floats, calls: int = 1) -> Rig:
-    rig = replace(rig, inputs=inputs, calls=1 if rig.device == "cpu" else calls)
-    rig.save_inputs()
-    return rig
-
-
 def products(base: Rig, options: argparse.Namespace) -> Iterator[Case]:
     for sizes in [(4096, 4096, 4096), (1024, 1024, 1024), (3001, 1531, 2047)]:
         m, k, n = (size // options.shrink for size in sizes)
         a, b = noise(m, k), noise(k, n)
-        rig = with_inputs(base, a, b, calls=10)
+        rig = base.with_inputs(a, b, calls=10)
         exact = partial(np.matmul, a, b, dtype=np.float64)
         case = Case(f"product {m} x {k} x {n} on {rig.device}", exact, 2e-5, flops=2 * m * k * n)
         case.run("firth", "firth", partial(rig.firth, "product"))
         if rig.device == "cpu":
             case.run("OpenBLAS (NumPy)", "peer", partial(rig.numpy, np.matmul))
         else:
+            tunings = [{"large": each, "small": each} for each in TILINGS]
+            case.sweep(rig, "product", tunings * options.sweep)
             case.run("cuBLAS (PyTorch)", "peer", partial(rig.pytorch, operator.matmul))
             case.run("CLBlast", "peer", partial(rig.firth, "clblast", library=options.clblast))
-            for tiling in TILINGS * options.sweep:
-                case.run(tiling, "peer", partial(rig.firth, "product", large=tiling, small=tiling))
         yield case
 
 
@@ -129,46 +139,66 @@ def memory(base: Rig, options: argparse.Namespace) -> Iterator[Case]:
         "relu": (lambda x: np.maximum(x, 0), [a]),
         "add": (np.add, [a[: side * 2 // 3], a[-(side * 2 // 3) :]]),
     }
+    ceilings = []
+    if base.device != "cpu":
+        rig = base.with_inputs(a, calls=10)
+        case = Case(f"copy {side} x {side} on {rig.device}", lambda: a, 0, traffic=2 * a.nbytes)
+        case.run("device copy (OpenCL)", "ceiling", partial(rig.firth, "copy"))
+        case.run("device copy (CUDA)", "ceiling", partial(rig.pytorch, lambda x: x.clone()))
+        ceilings = case.results
     for work, (function, inputs) in works.items():
-        rig = with_inputs(base, *inputs, calls=10)
+        rig = base.with_inputs(*inputs, calls=10)
         name = f"{work} {' x '.join(map(str, inputs[0].shape))} on {rig.device}"
         case = Case(name, partial(function, *inputs), 0, traffic=2 * a.nbytes)
         case.run("firth", "firth", partial(rig.firth, work))
         if rig.device == "cpu":
             case.run("NumPy", "peer", partial(rig.numpy, function))
         else:
-            for sizes in SIZES * options.sweep:
-                case.run(sizes, "peer", partial(rig.firth, work, sizes=sizes))
-            rig = with_inputs(base, a, calls=10)
-            case.run("device copy (OpenCL)", "ceiling", partial(rig.firth, "copy"), a)
-            case.run("device copy (CUDA)", "ceiling", partial(rig.pytorch, lambda x: x.clone()), a)
+            case.sweep(rig, work, [{"sizes": each} for each in SIZES] * options.sweep)
+        for ceiling in ceilings:
+            case.add(ceiling)
         yield case
 
 
+def export_models(names: list[str], folder: Path) -> None:
+    """Those that are not there yet, side by side, since each takes many seconds."""
+    script = ROOT / "scripts" / "networks.py"
+    paths = [path for name in names if not (path := folder / f"{name}.onnx").exists()]
+    exporters = [subprocess.Popen([sys.executable, script, path]) for path in paths]
+    if any([exporter.wait() for exporter in exporters]):  # noqa: C419 (it waits for all)
+        sys.exit("a model could not be exported")
+
+
+def print_steps(rig: Rig, model: Path) -> None:
+    words = rig.ask("steps", model=model, calls=10, seconds=0)
+    for name, seconds in zip(words[::2], words[1::2], strict=True):
+        print(f"    {name:36}{float(seconds) * 1e3:10.4f} ms")
+
+
 def models(base: Rig, options: argparse.Namespace) -> Iterator[Case]:
+    export_models(options.models, base.scratch)
     sys.path.append(str(ROOT / "scripts"))
     import networks
 
     for name in options.models:
-        sample = networks.NETWORKS[name][1]
         path = base.scratch / f"{name}.onnx"
-        if not path.exists():
-            networks.export(networks.untrained(name), sample, path)
         for batch in sorted({max(batch // options.shrink, 1) for batch in BATCHES[name]}):
-            rig = with_inputs(base, noise(batch, *sample))
+            rig = base.with_inputs(noise(batch, *networks.NETWORKS[name][1]))
             case = Case(f"{name}, batch {batch}, on {rig.device}", rig.onnx_session(path), 1e-4)
+            from_host = partial(rig.firth, "model", model=path)
             if rig.device == "cpu":
-                case.run("firth", "firth", partial(rig.firth, "model", model=path))
+                case.run("firth", "firth", from_host)
                 case.run("ONNX Runtime", "peer", partial(rig.onnx_runtime, path))
             else:
-                resident = partial(rig.firth, "resident", model=path)
-                case.run("firth", "firth", resident)
-                case.run("eager PyTorch", "peer", partial(rig.pytorch, networks.untrained(name)))
-                case.run(
-                    "firth, from and to the host", "firth", partial(rig.firth, "model", model=path)
-                )
-                for sizes in SIZES * options.sweep:
-                    case.run(sizes, "peer", partial(resident, sizes=sizes))
+                case.run("firth", "firth", partial(rig.firth, "resident", model=path))
+                tunings = [{"sizes": each} for each in SIZES] + [{"small": t} for t in TILINGS]
+                case.sweep(rig, "resident", tunings * options.sweep, model=path)
+                network = networks.untrained(name)
+                case.run("eager PyTorch", "peer", partial(rig.pytorch, network))
+                case.run("firth, from and to the host", "firth", from_host)
+                case.run("eager PyTorch, likewise", "peer", partial(rig.pytorch_from_host, network))
+            if options.steps:
+                print_steps(rig, path)
             yield case
 
 
@@ -186,6 +216,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--shrink", type=int, default=1, help="a divisor of every length and batch size")
     add("--seconds", type=float, default=0.3, help="how long to repeat each case (default: 0.3)")
     add("--sweep", action="store_true", help="also time other sizes of OpenCL tiles and groups")
+    add("--steps", action="store_true", help="also time each step of each model")
     add("--clblast", default="libclblast.so.1", help="CLBlast's library")
     add("--bin", type=Path, default=build / "release" / "bin", help="firth's programs")
     add("--scratch", type=Path, default=build / "bench-ml", help="for arrays and exported models")
@@ -203,8 +234,9 @@ def main() -> int:
     print("\n".join(f"{name}: {fact}" for name, fact in facts.items()))
 
     results: dict[str, list[Result]] = {}
+    program = BenchProgram(options.bin / "bench_ml")
     for device, workload in itertools.product(options.devices, options.workloads or WORKLOADS):
-        rig = Rig(options.bin, options.scratch, device, options.threads, options.seconds)
+        rig = Rig(program, options.scratch, device, options.threads, options.seconds)
         measure = {"product": products, "memory": memory, "models": models}[workload]
         for case in measure(rig, options):
             results[case.name] = case.results
@@ -212,6 +244,7 @@ def main() -> int:
             options.json.write_text(
                 json.dumps({"format": 1, "machine": facts, "cases": cases}, indent=1)
             )
+    program.close()
     everyone = itertools.chain(*results.values())
     return int(any(not r.correct and (r.role == "firth" or not r.failure) for r in everyone))
 

@@ -1,10 +1,11 @@
 """firth and its peers on one tensor operation or model. Each gives its time and its output."""
 
+import itertools
 import statistics
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,32 +16,77 @@ Floats: TypeAlias = NDArray[np.float32]
 Outcome: TypeAlias = tuple[float, Floats]
 
 
+_serial_numbers = itertools.count()
+
+
+def _true_float32_torch() -> Any:
+    import torch
+
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    return torch
+
+
+class BenchProgram:
+    """One bench_ml for all measurements, so that a GPU is opened once."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._process: subprocess.Popen[str] | None = None
+
+    def ask(self, settings: dict[str, object]) -> list[str]:
+        """The words of its answer. If it has crashed, it is started again for the next."""
+        if self._process is None:
+            pipe = subprocess.PIPE
+            self._process = subprocess.Popen([self._path], stdin=pipe, stdout=pipe, text=True)
+        assert self._process.stdin
+        assert self._process.stdout
+        line = "\t".join(f"{name}={value}" for name, value in settings.items())
+        print(line, file=self._process.stdin, flush=True)
+        answer = self._process.stdout.readline() or f"failed with exit status {self.close()}"
+        if answer.startswith("failed"):
+            raise RuntimeError(answer.strip())
+        return answer.split()
+
+    def close(self) -> int | None:
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        process.communicate()
+        return process.returncode
+
+
 @dataclass(frozen=True)
 class Rig:
     """How every contender of a case is run."""
 
-    programs: Path
+    program: BenchProgram
     scratch: Path
     device: str
     threads: int
     seconds: float
     inputs: Sequence[Floats] = ()
+    files: Sequence[Path] = ()
     calls: int = 1  # That are enqueued for each wait.
 
-    def save_inputs(self) -> None:
-        for name, values in zip("ab", self.inputs, strict=False):
-            np.save(self.scratch / f"{name}.npy", values)
+    def with_inputs(self, *inputs: Floats, calls: int = 1) -> "Rig":
+        """They take the place of any earlier ones in the scratch folder."""
+        for earlier in self.scratch.glob("input*.npy"):
+            earlier.unlink()
+        files = [self.scratch / f"input{next(_serial_numbers)}.npy" for _ in inputs]
+        for file, values in zip(files, inputs, strict=True):
+            np.save(file, values)
+        return replace(self, inputs=inputs, files=files, calls=1 if self.device == "cpu" else calls)
+
+    def ask(self, work: str, **more: object) -> list[str]:
+        settings = {name: getattr(self, name) for name in ("device", "threads", "seconds", "calls")}
+        files = dict(zip("ab", self.files, strict=False))
+        return self.program.ask({"work": work} | settings | files | more)
 
     def firth(self, work: str, **more: object) -> Outcome:
-        """Runs bench_ml on the inputs that were saved."""
-        files = {name: self.scratch / f"{name}.npy" for name in ["out", *"ab"[: len(self.inputs)]]}
-        settings = {name: getattr(self, name) for name in ("device", "threads", "seconds", "calls")}
-        words = [f"{name}={value}" for name, value in (settings | files | more).items()]
-        command = [str(self.programs / "bench_ml"), f"work={work}", *words]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-        if result.returncode != 0:
-            raise RuntimeError(result.stderr.strip() or f"exit status {result.returncode}")
-        return float(result.stdout), np.load(files["out"])
+        out = self.scratch / "out.npy"
+        return float(self.ask(work, out=out, **more)[0]), np.load(out)
 
     def median_seconds(self, call: Callable[[], object], wait: Callable[[], object] = int) -> float:
         """As bench_ml times a call."""
@@ -55,17 +101,21 @@ class Rig:
 
     def pytorch(self, function: Any) -> Outcome:
         """Eager, on CUDA, in true float32, with the input and output on the device."""
-        import torch
-
-        torch.backends.cuda.matmul.allow_tf32 = False
-        torch.backends.cudnn.allow_tf32 = False
-        torch.backends.cudnn.benchmark = True
+        torch = _true_float32_torch()
         tensors = [torch.from_numpy(values).cuda() for values in self.inputs]
         if isinstance(function, torch.nn.Module):
             function = function.cuda()
         with torch.inference_mode():
             seconds = self.median_seconds(lambda: function(*tensors), torch.cuda.synchronize)
             return seconds, function(*tensors).cpu().numpy()
+
+    def pytorch_from_host(self, network: Any) -> Outcome:
+        """The same, with the input and output in ordinary host memory."""
+        torch = _true_float32_torch()
+        network, x = network.cuda(), torch.from_numpy(self.inputs[0])
+        with torch.inference_mode():
+            seconds = self.median_seconds(lambda: network(x.cuda()).cpu())
+            return seconds, network(x.cuda()).cpu().numpy()
 
     def numpy(self, function: Callable[..., Floats]) -> Outcome:
         """Its products are OpenBLAS's."""

@@ -12,6 +12,7 @@ firth_add_layer(ml USES base opencl schedule SOURCES
   onnx/graph.cpp
   onnx/wire.cpp
   opencl/opencl_backend.cpp
+  opencl/staging.cpp
   opencl/tuning.cpp
   operators/arithmetic.cpp
   operators/call.cpp

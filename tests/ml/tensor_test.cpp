@@ -27,17 +27,18 @@ using Index = std::vector<std::size_t>;
 constexpr float inf = std::numeric_limits<float>::infinity();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
-// "opencl" has small tiles for the sizes here, and "opencl_large" large ones for any.
+// On OpenCL, every product has small tiles, or large ones, or small ones and a depth that is cut
+// into parts. All but the smallest arrays are staged.
 TensorDevice device_named(const std::string& name) {
   if (name.starts_with("opencl")) {
     const Context context(test::test_device());
     ml::opencl::Tuning tuning = ml::opencl::Tuning::of(context.device().info());
-    if (name == "opencl") {
-      tuning.large = tuning.small;
-    } else {
-      tuning.small = tuning.large;
-    }
-    return ml::Internals::device(ml::opencl::make_backend(context.queue(), tuning));
+    if (name == "opencl_large") tuning.small = tuning.large;
+    tuning.small.least_part = 8;
+    tuning.large = tuning.small;
+    tuning.compute_units = name == "opencl_parts" ? 1000 : 0;
+    tuning.staged_values = 1000;
+    return ml::Internals::device(ml::opencl::make_backend(context.queue(), 2, tuning));
   }
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     if (name == hwy::TargetName(target)) hwy::SetSupportedTargetsForTest(target);
@@ -340,11 +341,12 @@ TEST_P(TinyProducts, MatricesOfAwkwardShapes) {
   check_product({1, 1}, {1, 1}, 1, 1, 1);
   check_product({1, 1}, {1, 1}, 17, 21, 131);
   check_product({1, 1}, {1, 1}, 132, 36, 8);
-  check_product({2, 1}, {1, 2}, 3, 4, 5);
+  check_product({2, 1}, {1, 2}, 3, 18, 5);
 }
 
 TEST_P(TinyProducts, WideConvolutions) {
   check_conv({2, 4, 6, 7}, {36, 2, 3, 3}, {{1, 1}, {1, 2}, {1, 2}, {1, 2}});
+  check_conv({1, 4, 4, 4}, {20, 4, 3, 3}, {{1, 1}, {1, 1}, {1, 1}, {1, 1}});
   check_conv({3, 2, 5, 5}, {17, 2, 3, 2}, {{2, 2}, {1, 1}, {1, 0}, {0, 1}});
 }
 
@@ -377,8 +379,9 @@ TEST_P(LargeTensors, LongSumsKeepTheirAccuracy) {
 
 const auto as_name = [](const auto& test) { return test.param; };
 INSTANTIATE_TEST_SUITE_P(, TinyTensors, testing::ValuesIn(device_names({"opencl"})), as_name);
-INSTANTIATE_TEST_SUITE_P(, TinyProducts,
-                         testing::ValuesIn(device_names({"opencl", "opencl_large"})), as_name);
+INSTANTIATE_TEST_SUITE_P(
+    , TinyProducts, testing::ValuesIn(device_names({"opencl", "opencl_large", "opencl_parts"})),
+    as_name);
 INSTANTIATE_TEST_SUITE_P(, LargeTensors, testing::ValuesIn(device_names({"opencl"})), as_name);
 
 TEST(Tensors, ThreadsDoNotChangeResults) {
@@ -404,6 +407,26 @@ TEST(Tensors, OpenClMemoryIsSharedAndPooled) {
   EXPECT_TRUE(test::throws<InvalidArgument>([&] { Tensor(device, {4}, buffer); }, {"too small"}));
   EXPECT_TRUE(test::throws<InvalidArgument>(
       [&] { Tensor(TensorDevice(Placement{"cpu"}), {2}, buffer); }, {"cannot reach"}));
+}
+
+TEST(Tensors, ResultsOutliveTheValuesInACallersBuffer) {
+  const Context context(test::test_device());
+  const Buffer<float> buffer = context.upload(std::vector<float>{1, 2, 3});
+  const Tensor x(TensorDevice(context.queue()), {1, 3}, buffer);
+  const std::array results = {transpose(x), slice(x, 1, 0, 3), reduce(x, Reduction::sum, {})};
+  buffer.upload(std::vector<float>{7, 8, 9});
+  for (const Tensor& result : results)
+    EXPECT_EQ(result.download().values, (std::vector<float>{1, 2, 3}));
+}
+
+TEST(Tensors, ActivationsHaveTheUsualParameters) {
+  const Tensor x(TensorDevice(Placement{"cpu"}), Array{{1}, {-1}});
+  const auto of = [&](Kind kind) { return activate(x, {kind}).download().values[0]; };
+  EXPECT_FLOAT_EQ(of(Kind::clip), -1);
+  EXPECT_FLOAT_EQ(of(Kind::leaky_relu), -0.01F);
+  EXPECT_FLOAT_EQ(of(Kind::elu), -0.63212056F);
+  EXPECT_FLOAT_EQ(of(Kind::selu), -1.1113307F);
+  EXPECT_FLOAT_EQ(of(Kind::hard_sigmoid), 0.3F);
 }
 
 TEST(Tensors, MistakesAreNamed) {

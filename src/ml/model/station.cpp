@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ml/tensor/operations.hpp"
+
 namespace firth::ml {
 
 StoragePointer Station::within_reach(const StoragePointer& constant) {
@@ -34,7 +36,7 @@ std::vector<Tensor> Station::run(const Plan& plan, std::vector<StoragePointer> v
   for (const auto& [shape, slot] : plan.outputs) {
     StoragePointer result = values[slot] ? values[slot] : backend_->allocate(0);
     if (result->home != backend_) result = backend_->upload({result->values(), result->size});
-    outputs.push_back(Internals::tensor(shape, std::move(result)));
+    outputs.push_back(unchanged(Internals::tensor(shape, std::move(result))));
   }
   return outputs;
 }

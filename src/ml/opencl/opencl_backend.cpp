@@ -12,6 +12,7 @@
 #include "firth/opencl/context.hpp"
 #include "map.cl.hpp"
 #include "ml/opencl/arguments.hpp"
+#include "ml/opencl/staging.hpp"
 #include "ml/tensor/backend.hpp"
 #include "product.cl.hpp"
 #include "reduce.cl.hpp"
@@ -45,15 +46,21 @@ class LazyProgram {
   std::map<std::string_view, Kernel> kernels_;
 };
 
-LazyProgram product_program(const Tiling& tiling, const Device& device, int convolution) {
-  std::string flags = fmt::format(
-      "-D CONVOLUTION={} -D TILE_ROWS={} -D TILE_COLUMNS={} -D SLAB={} -D ITEM_ROWS={} "
-      "-D ITEM_COLUMNS={}",
-      convolution, tiling.rows, tiling.columns, tiling.slab, tiling.item_rows, tiling.item_columns);
-  if (tiling.registers != 0 && device.has_extension("cl_nv_compiler_options")) {
-    flags += fmt::format(" -cl-nv-maxrregcount={}", tiling.registers);
-  }
-  return {kernels::product, std::move(flags)};
+// What sets one build of product.cl apart from the others.
+struct ProductVariant {
+  bool is_large = false;
+  bool is_convolution = false;
+  bool is_aligned = false;
+
+  friend auto operator<=>(const ProductVariant&, const ProductVariant&) = default;
+};
+
+LazyProgram product_program(const Tiling& tiling, ProductVariant variant) {
+  return {kernels::product,
+          fmt::format("-D CONVOLUTION={:d} -D ALIGNED={:d} -D TILE_ROWS={} -D TILE_COLUMNS={} "
+                      "-D SLAB={} -D ITEM_ROWS={} -D ITEM_COLUMNS={}",
+                      variant.is_convolution, variant.is_aligned, tiling.rows, tiling.columns,
+                      tiling.slab, tiling.item_rows, tiling.item_columns)};
 }
 
 LazyProgram thin_program(const Tuning& tuning, std::size_t channels) {
@@ -61,17 +68,18 @@ LazyProgram thin_program(const Tuning& tuning, std::size_t channels) {
           fmt::format("-D GROUP={} -D CHANNELS={}", tuning.thin_group, channels)};
 }
 
-std::size_t tiles_of(const ProblemArgument& problem, std::size_t rows, std::size_t columns) {
-  return problem.layers * divide_up(problem.rows, rows) * divide_up(problem.columns, columns);
+Sums sums_of(const ProblemArgument& problem) {
+  return {problem.layers, problem.rows, problem.columns, problem.depth};
 }
 
 class OpenClBackend final : public Backend {
  public:
-  OpenClBackend(const Queue& queue, const Tuning& tuning)
+  OpenClBackend(const Queue& queue, const Tuning& tuning, std::size_t threads)
       : Backend(queue.device().info().global_memory / 4 / sizeof(float)),
         context_(Context::from_native(queue.native_context())),
         queue_(queue),
-        tuning_(tuning) {}
+        tuning_(tuning),
+        staging_(context_, queue, tuning.staged_values, threads) {}
 
   [[nodiscard]] std::string name() const override {
     return fmt::format("{} ({})", queue_.device().name(), queue_.device().id());
@@ -80,12 +88,12 @@ class OpenClBackend final : public Backend {
   [[nodiscard]] StoragePointer upload(std::span<const float> values) override {
     StoragePointer storage = allocate(values.size());
     if (values.size() == 1) queue_.fill(storage->block.buffer, 0, 1, values.front());
-    if (values.size() > 1) queue_.write(storage->block.buffer, 0, values);
+    if (values.size() > 1) staging_.write(storage->block.buffer, values);
     return storage;
   }
 
   void download(const Storage& from, std::span<float> to) override {
-    if (!to.empty()) queue_.read(from.block.buffer, 0, to);
+    if (!to.empty()) staging_.read(from.block.buffer, to);
   }
 
   void run(const Primitive& primitive, const Operands& operands, Storage& out) override {
@@ -143,39 +151,53 @@ class OpenClBackend final : public Backend {
                                      as_uint(lookup.indices), in[0], in[1], in[2], out);
   }
 
-  // Large tiles must be well filled, and keep three quarters of the compute units busy.
-  [[nodiscard]] bool suits_large_tiles(const ProblemArgument& problem) const {
-    const Tiling& large = tuning_.large;
-    return 2 * std::size_t{problem.rows} > large.rows &&
-           2 * std::size_t{problem.columns} > large.columns &&
-           4 * tiles_of(problem, large.rows, large.columns) >=
-               3 * queue_.device().info().compute_units;
-  }
-
-  // `programs` has that for small tiles first.
-  void enqueue_tiles(std::array<LazyProgram, 2>& programs, const ProblemArgument& problem,
-                     const Buffer<float>& a, const Buffer<float>& b, const Buffers& in,
-                     const Buffer<float>& out) {
-    const bool is_large = suits_large_tiles(problem);
-    const Tiling& tiling = is_large ? tuning_.large : tuning_.small;
-    programs[is_large ? 1 : 0].kernel(context_, "product")(
-        queue_, in_groups(tiles_of(problem, tiling.rows, tiling.columns), tiling.group()), problem,
-        a, b, in[operand::scale], in[operand::bias], in[operand::residual], out);
+  // `result` is the output as some × channels × inner.
+  void enqueue_tiles(ProductVariant variant, ProblemArgument problem, const Around& result,
+                     const Buffers& in, const Buffer<float>& out) {
+    const Division division = tuning_.divide(sums_of(problem));
+    variant.is_large = division.is_large;
+    const Tiling& tiling = division.is_large ? tuning_.large : tuning_.small;
+    if (!products_.contains(variant)) {
+      products_.emplace(variant, product_program(tiling, variant));
+    }
+    const std::size_t outputs = result.outer * result.length * result.inner;
+    const std::size_t part_stride = round_up(outputs, 4);
+    const auto multiply = [&](const Buffers& epilogue, const Buffer<float>& to) {
+      products_.at(variant).kernel(context_, "product")(
+          queue_, in_groups(division.groups, tiling.group()), problem, as_uint(division.part_depth),
+          as_uint(part_stride), in[variant.is_convolution ? operand::weights : operand::input],
+          in[variant.is_convolution ? operand::input : operand::weights], epilogue[operand::scale],
+          epilogue[operand::bias], epilogue[operand::residual], to);
+    };
+    if (division.parts == 1) {
+      multiply(in, out);
+      return;
+    }
+    const StoragePointer parts = allocate(division.parts * part_stride);
+    const ActivationArgument activation = std::exchange(problem.activation, ActivationArgument({}));
+    multiply({}, parts->block.buffer);
+    reductions_.kernel(context_, "add_parts")(
+        queue_, for_items(part_stride / 4), activation, as_uint(outputs), as_uint(result.length),
+        as_uint(result.inner), as_uint(division.parts), as_uint(part_stride), parts->block.buffer,
+        in[operand::scale], in[operand::bias], in[operand::residual], out);
   }
 
   void enqueue(const Product& product, const Buffers& in, const Buffer<float>& out) {
-    enqueue_tiles(products_, ProblemArgument(product), in[operand::input], in[operand::weights], in,
+    enqueue_tiles({.is_aligned = product.depth % 4 == 0 && product.columns % 4 == 0},
+                  ProblemArgument(product), {product.stack * product.rows, product.columns, 1}, in,
                   out);
   }
 
   void enqueue(const Convolution& convolution, const Buffers& in, const Buffer<float>& out) {
     const ProblemArgument problem(convolution);
     if (convolution.outputs > tuning_.thin_channels) {
-      enqueue_tiles(convolutions_, problem, in[operand::weights], in[operand::input], in, out);
+      const std::size_t channels = convolution.groups * convolution.outputs;
+      enqueue_tiles({.is_convolution = true, .is_aligned = convolution.depth() % 4 == 0}, problem,
+                    {convolution.images, channels, convolution.pixels()}, in, out);
       return;
     }
     const std::size_t variant = convolution.outputs <= thin_widths.front() ? 0 : 1;
-    const std::size_t groups = tiles_of(problem, thin_widths[variant], 4 * tuning_.thin_group);
+    const std::size_t groups = sums_of(problem).tiles(thin_widths[variant], 4 * tuning_.thin_group);
     thin_convolutions_[variant].kernel(context_, "thin_convolution")(
         queue_, in_groups(groups, tuning_.thin_group), problem, in[operand::weights],
         in[operand::input], in[operand::scale], in[operand::bias], in[operand::residual], out);
@@ -233,29 +255,28 @@ class OpenClBackend final : public Backend {
   Context context_;
   Queue queue_;
   Tuning tuning_;
+  Staging staging_;
 
   std::mutex programs_mutex_;  // Guards all that follows.
   LazyProgram maps_{kernels::map,
                     fmt::format("-D GROUP={} -D SIDE={}", tuning_.group, tuning_.side)};
   LazyProgram reductions_{kernels::reduce,
                           fmt::format("-D GROUP={} -D RUN={}", tuning_.group, longest_running_sum)};
-  std::array<LazyProgram, 2> products_{product_program(tuning_.small, queue_.device(), 0),
-                                       product_program(tuning_.large, queue_.device(), 0)};
-  std::array<LazyProgram, 2> convolutions_{product_program(tuning_.small, queue_.device(), 1),
-                                           product_program(tuning_.large, queue_.device(), 1)};
+  std::map<ProductVariant, LazyProgram> products_;
   std::array<LazyProgram, 2> thin_convolutions_{thin_program(tuning_, thin_widths[0]),
                                                 thin_program(tuning_, thin_widths[1])};
 };
 
 }  // namespace
 
-std::shared_ptr<Backend> make_backend(const Queue& queue) {
-  return make_backend(queue, Tuning::of(queue.device().info()));
+std::shared_ptr<Backend> make_backend(const Queue& queue, std::size_t threads) {
+  return make_backend(queue, threads, Tuning::of(queue.device().info()));
 }
 
-std::shared_ptr<Backend> make_backend(const Queue& queue, const Tuning& tuning) {
+std::shared_ptr<Backend> make_backend(const Queue& queue, std::size_t threads,
+                                      const Tuning& tuning) {
   tuning.check();
-  return std::make_shared<OpenClBackend>(queue, tuning);
+  return std::make_shared<OpenClBackend>(queue, tuning, threads);
 }
 
 }  // namespace firth::ml::opencl

@@ -12,8 +12,10 @@ class Backend;
 namespace firth::ml::opencl {
 
 /// Enqueues kernels on `queue`, and builds each when it is first needed. Only uploads of more than
-/// one value, and downloads, wait for the device.
-[[nodiscard]] std::shared_ptr<Backend> make_backend(const Queue& queue);
-[[nodiscard]] std::shared_ptr<Backend> make_backend(const Queue& queue, const Tuning& tuning);
+/// one value, and downloads, wait for the device. `threads`, as for ThreadPool, copy the large
+/// ones.
+[[nodiscard]] std::shared_ptr<Backend> make_backend(const Queue& queue, std::size_t threads);
+[[nodiscard]] std::shared_ptr<Backend> make_backend(const Queue& queue, std::size_t threads,
+                                                    const Tuning& tuning);
 
 }  // namespace firth::ml::opencl

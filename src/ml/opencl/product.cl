@@ -1,6 +1,6 @@
 // A tiled matrix product of a (rows × depth) and b (depth × columns). With CONVOLUTION set to 1, a
-// is the weights, and b is gathered from the input as it is needed. The host also sets the sizes
-// that are described in tuning.hpp.
+// is the weights, and b is gathered from the input as it is needed. With ALIGNED set to 1, the rows
+// of each matrix are whole fours. The host also sets the sizes that are described in tuning.hpp.
 //
 // A group computes TILE_ROWS × TILE_COLUMNS sums, going through the depth a slab at a time:
 //
@@ -10,6 +10,9 @@
 // While one side is multiplied, the next slab is on its way to the other, so a slab costs one
 // barrier and no wait for memory. An item holds ITEM_ROWS × ITEM_COLUMNS sums, as blocks of 4 × 4
 // that are spread over the tile so that neighbouring items read neighbouring vectors.
+//
+// Where there are too few tiles to fill the device, the depth is cut into parts, each with groups
+// and an output of its own, and add_parts() of reduce.cl follows.
 
 #include "sums.cl"
 
@@ -18,14 +21,30 @@
 #define GROUP (ITEMS_DOWN * ITEMS_ACROSS)
 #define ITEM_FOURS (ITEM_COLUMNS / 4)
 
-// A slab is fetched in fours: along the depth of a, and along the columns of b.
-#define A_FOURS (SLAB / 4)
+// Neighbouring items fetch neighbouring pieces of a row of a.
+#if ALIGNED
+typedef float4 Piece;
+#define PIECE 4
+#else
+typedef float Piece;
+#define PIECE 1
+#endif
+#define A_PIECES (SLAB / PIECE)
+#define A_LOADS (TILE_ROWS * A_PIECES / GROUP)
+
+// Of a row of b, an item fetches four columns: as a vector, or else so far apart that neighbouring
+// items fetch neighbours.
+#define B_IN_VECTORS (ALIGNED && !CONVOLUTION)
 #define B_FOURS (TILE_COLUMNS / 4)
-#define A_LOADS (TILE_ROWS * A_FOURS / GROUP)
 #define B_LOADS (SLAB * B_FOURS / GROUP)
 
 // a is stashed transposed. The spare vector in each line spreads those writes over the banks.
 #define A_LINE (TILE_ROWS / 4 + 1)
+
+typedef struct {
+  float4 a[SLAB * A_LINE];
+  float4 b[SLAB * B_FOURS];
+} Slab;
 
 // What one item fetches of every slab. Rows and columns past the edge repeat the last ones, and
 // their sums are dropped.
@@ -33,12 +52,12 @@ typedef struct {
   uint a_rows[A_LOADS];  // The place of each row's first value.
   uint a_k;
   uint b_k;
-  uint b_column;
+  uint4 b_columns;
   Patches patches;
 } Share;
 
 typedef struct {
-  float4 a[A_LOADS];
+  Piece a[A_LOADS];
   float4 b[B_LOADS];
 } Fetched;
 
@@ -46,68 +65,86 @@ INLINE Share share_of(const Problem* problem, uint item, uint first_row, uint fi
   Share share;
 #pragma unroll
   for (int i = 0; i < A_LOADS; ++i) {
-    const uint row = first_row + item / A_FOURS + i * (GROUP / A_FOURS);
+    const uint row = first_row + item / A_PIECES + i * (GROUP / A_PIECES);
     share.a_rows[i] = min(row, problem->rows - 1) * problem->depth;
   }
-  share.a_k = item % A_FOURS * 4;
+  share.a_k = item % A_PIECES * PIECE;
   share.b_k = item / B_FOURS;
-  share.b_column = min(first_column + item % B_FOURS * 4, (problem->columns - 1) & ~3u);
+#if B_IN_VECTORS
+  share.b_columns = min(first_column + item % B_FOURS * 4, problem->columns - 4);
+#else
+  share.b_columns =
+      min(four_from(first_column + item % B_FOURS, B_FOURS), (uint4)(problem->columns - 1));
+#endif
 #if CONVOLUTION
-  share.patches = patches_of(problem, four_from(share.b_column, 1));
+  share.patches = patches_of(problem, share.b_columns);
 #endif
   return share;
 }
 
-// Past the depth, both sides are zeros. All items agree on whether loads are whole.
+INLINE float4 load_b(const Problem* problem, global const float* b, const Share* share, uint k) {
+#if CONVOLUTION
+  return load_tap(problem, b, share->patches, tap_of(problem, k));
+#else
+  return load_four(b, as_int4(k * problem->columns + share->b_columns), 4, B_IN_VECTORS);
+#endif
+}
+
+// The first `count` steps of the slab at `first_k`, and zeros for the rest.
 INLINE void fetch(const Problem* problem, global const float* a, global const float* b,
-                  const Share* share, uint first_k, Fetched* fetched) {
-  const bool is_full = first_k + SLAB <= problem->depth;
+                  const Share* share, uint first_k, uint count, Fetched* fetched) {
 #pragma unroll
   for (int i = 0; i < A_LOADS; ++i) {
-    const uint k = first_k + share->a_k;
-    fetched->a[i] = load_four(a, as_int4(four_from(share->a_rows[i] + k, 1)), problem->depth - k,
-                              is_full && problem->depth % 4 == 0);
+    fetched->a[i] = 0;
+    if (share->a_k < count)
+      fetched->a[i] = *(global const Piece*)(a + (share->a_rows[i] + share->a_k + first_k));
   }
 #pragma unroll
   for (int i = 0; i < B_LOADS; ++i) {
-    const uint k = first_k + share->b_k + i * (GROUP / B_FOURS);
-#if CONVOLUTION
+    const uint k = share->b_k + i * (GROUP / B_FOURS);
     fetched->b[i] = 0;
-    if (k < problem->depth)
-      fetched->b[i] = load_tap(problem, b, share->patches, tap_of(problem, k));
+    if (count == SLAB || k < count) fetched->b[i] = load_b(problem, b, share, first_k + k);
+  }
+}
+
+INLINE void scatter(float4 values, local float* to, uint step) {
+  to[0] = values.x;
+  to[step] = values.y;
+  to[2 * step] = values.z;
+  to[3 * step] = values.w;
+}
+
+INLINE void stash(const Fetched* fetched, uint item, local Slab* slab) {
+  local float* a = (local float*)(slab->a + item % A_PIECES * PIECE * A_LINE) + item / A_PIECES;
+#pragma unroll
+  for (int i = 0; i < A_LOADS; ++i) {
+#if ALIGNED
+    scatter(fetched->a[i], a + i * (GROUP / A_PIECES), 4 * A_LINE);
 #else
-    fetched->b[i] = load_four(b, as_int4(four_from(k * problem->columns + share->b_column, 1)),
-                              k < problem->depth ? problem->columns - share->b_column : 0,
-                              is_full && problem->columns % 4 == 0);
+    a[i * (GROUP / A_PIECES)] = fetched->a[i];
+#endif
+  }
+#pragma unroll
+  for (int i = 0; i < B_LOADS; ++i) {
+#if B_IN_VECTORS
+    slab->b[item + i * GROUP] = fetched->b[i];
+#else
+    local float4* line = slab->b + item / B_FOURS * B_FOURS + i * GROUP;
+    scatter(fetched->b[i], (local float*)line + item % B_FOURS, B_FOURS);
 #endif
   }
 }
 
-INLINE void stash(const Fetched* fetched, uint item, local float4* a_slab, local float4* b_slab) {
-#pragma unroll
-  for (int i = 0; i < A_LOADS; ++i) {
-    local float* to = (local float*)(a_slab + item % A_FOURS * 4 * A_LINE) + item / A_FOURS +
-                      i * (GROUP / A_FOURS);
-    to[0] = fetched->a[i].x;
-    to[4 * A_LINE] = fetched->a[i].y;
-    to[8 * A_LINE] = fetched->a[i].z;
-    to[12 * A_LINE] = fetched->a[i].w;
-  }
-#pragma unroll
-  for (int i = 0; i < B_LOADS; ++i) b_slab[item + i * GROUP] = fetched->b[i];
-}
-
-// The slabs start at this item's first vectors.
-INLINE void accumulate(local const float4* a_slab, local const float4* b_slab,
-                       float4 sums[ITEM_ROWS][ITEM_FOURS]) {
+// `seat` is the item's place in the tile: across in x, and down in y.
+INLINE void accumulate(local const Slab* slab, uint2 seat, float4 sums[ITEM_ROWS][ITEM_FOURS]) {
 #pragma unroll
   for (int k = 0; k < SLAB; ++k) {
     float4 b[ITEM_FOURS];
 #pragma unroll
-    for (int j = 0; j < ITEM_FOURS; ++j) b[j] = b_slab[k * B_FOURS + j * ITEMS_ACROSS];
+    for (int j = 0; j < ITEM_FOURS; ++j) b[j] = (slab->b + seat.x)[k * B_FOURS + j * ITEMS_ACROSS];
 #pragma unroll
     for (int i = 0; i < ITEM_ROWS; i += 4) {
-      const float4 a = a_slab[k * A_LINE + i / 4 * ITEMS_DOWN];
+      const float4 a = (slab->a + seat.y)[k * A_LINE + i / 4 * ITEMS_DOWN];
 #pragma unroll
       for (int j = 0; j < ITEM_FOURS; ++j) {
         sums[i][j] += a.x * b[j];
@@ -117,6 +154,14 @@ INLINE void accumulate(local const float4* a_slab, local const float4* b_slab,
       }
     }
   }
+}
+
+// Each 32 items lie 4 down and 8 across, so that together they read each bank at most once. Each
+// four of them are a square, since local memory may serve a vector to a pair of items at once.
+INLINE uint2 seat_of(uint item) {
+  const uint block = item / 32;
+  return (uint2)(item / 2 % 8 + block % (ITEMS_ACROSS / 8) * 8,
+                 item % 2 + item / 16 % 2 * 2 + block / (ITEMS_ACROSS / 8) * 4);
 }
 
 INLINE void deliver_four(const Problem* problem, Epilogue epilogue, float4 sums, uint row,
@@ -131,53 +176,59 @@ INLINE void deliver_four(const Problem* problem, Epilogue epilogue, float4 sums,
   const uint4 channels = columns;
   const uint4 places = row * width + columns;
 #endif
-  deliver(problem, epilogue, sums, channels, places, problem->columns - column, width % 4 == 0);
+  deliver(problem->activation, epilogue, sums, channels, places, problem->columns - column,
+          B_IN_VECTORS || width % 4 == 0);
 }
 
+// `part_depth` is a multiple of SLAB, and the parts' outputs are `part_stride` apart. a and b are
+// not `restrict`: a compiler could then move their loads past the barrier, to where they are waited
+// for.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void product(
-    Problem problem, global const float* restrict a, global const float* restrict b,
-    global const float* scale, global const float* bias, global const float* residual,
-    global float* restrict out) {
-  local float4 a_slabs[2][SLAB * A_LINE];
-  local float4 b_slabs[2][SLAB * B_FOURS];
+    Problem problem, uint part_depth, uint part_stride, global const float* a,
+    global const float* b, global const float* scale, global const float* bias,
+    global const float* residual, global float* out) {
+  local Slab slabs[2];
 
   const uint across = (problem.columns + TILE_COLUMNS - 1) / TILE_COLUMNS;
   const uint down = (problem.rows + TILE_ROWS - 1) / TILE_ROWS;
   const uint group = get_group_id(0);
   const uint first_column = group % across * TILE_COLUMNS;
   const uint first_row = group / across % down * TILE_ROWS;
-  const uint layer = group / across / down;
+  const uint layer = group / across / down % problem.layers;
+  const uint part = group / across / down / problem.layers;
+  const uint item = get_local_id(0);
+  const uint2 seat = seat_of(item);
+  const Share share = share_of(&problem, item, first_row, first_column);
   a += layer * problem.a_layer_stride;
   b += layer * problem.b_layer_stride;
-
-  // Each 32 items lie 4 down and 8 across, so that together they read each bank at most once.
-  const uint item = get_local_id(0);
-  const uint item_across = item % 8 + item / 32 % (ITEMS_ACROSS / 8) * 8;
-  const uint item_down = item / 8 % 4 + item / 32 / (ITEMS_ACROSS / 8) * 4;
 
   float4 sums[ITEM_ROWS][ITEM_FOURS];
 #pragma unroll
   for (int i = 0; i < ITEM_ROWS * ITEM_FOURS; ++i) sums[i / ITEM_FOURS][i % ITEM_FOURS] = 0;
 
-  const Share share = share_of(&problem, item, first_row, first_column);
+  // Only the first slab may be short, so that the loop has no edge to look out for.
+  uint k = part * part_depth;
+  const uint end = min(k + part_depth, problem.depth);
+  const uint first_count = (end - 1) % SLAB + 1;
   Fetched fetched;
-  fetch(&problem, a, b, &share, 0, &fetched);
-  for (uint k = 0, side = 0; k < problem.depth; k += SLAB, side ^= 1) {
-    stash(&fetched, item, a_slabs[side], b_slabs[side]);
+  fetch(&problem, a, b, &share, k, first_count, &fetched);
+  k += first_count;
+  for (uint side = 0; k < end + SLAB; k += SLAB, side ^= 1) {
+    stash(&fetched, item, slabs + side);
+    if (k < end) fetch(&problem, a, b, &share, k, SLAB, &fetched);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (k + SLAB < problem.depth) fetch(&problem, a, b, &share, k + SLAB, &fetched);
-    accumulate(a_slabs[side] + item_down, b_slabs[side] + item_across, sums);
+    accumulate(slabs + side, seat, sums);
   }
 
   // Each turn delivers row 0 and moves the others up. So the sums stay in registers, which cannot
   // be indexed, and yet the epilogue is compiled only once.
-  const Epilogue epilogue = {scale, bias, residual, out};
+  const Epilogue epilogue = {scale, bias, residual, out + part * part_stride};
 #pragma unroll 1
   for (uint turn = 0; turn < ITEM_ROWS; ++turn) {
-    const uint row = first_row + (turn / 4 * ITEMS_DOWN + item_down) * 4 + turn % 4;
+    const uint row = first_row + (turn / 4 * ITEMS_DOWN + seat.y) * 4 + turn % 4;
 #pragma unroll
     for (int j = 0; j < ITEM_FOURS; ++j) {
-      const uint column = first_column + (j * ITEMS_ACROSS + item_across) * 4;
+      const uint column = first_column + (j * ITEMS_ACROSS + seat.x) * 4;
       if (row < problem.rows && column < problem.columns) {
         deliver_four(&problem, epilogue, sums[0][j], layer * problem.rows + row, column);
       }

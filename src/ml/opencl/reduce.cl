@@ -145,3 +145,21 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pool(int kind, ui
                                       : taps_before(y, top, y_end) * taps_before(x, left, x_end);
   out[output] = kind == POOL_MAX ? greatest : sum.x / count;
 }
+
+// Ends a product or convolution that product.cl has done in parts, which are `part_stride` apart.
+// The result is `outputs` values: some × `channels` × `inner`. An item takes four.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void add_parts(
+    Activation activation, uint outputs, uint channels, uint inner, uint parts, uint part_stride,
+    global const float* restrict in, global const float* scale, global const float* bias,
+    global const float* residual, global float* restrict out) {
+  const uint first = 4 * get_global_id(0);
+  if (first >= outputs) return;
+  const uint4 places = four_from(first, 1);
+  const int count = outputs - first;
+  float4 sums = 0;
+#pragma unroll 4
+  for (uint part = 0; part < parts; ++part)
+    sums += load_four(in + part * part_stride, as_int4(places), count, count >= 4);
+  const Epilogue epilogue = {scale, bias, residual, out};
+  deliver(activation, epilogue, sums, places / inner % channels, places, count, count >= 4);
+}

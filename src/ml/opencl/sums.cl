@@ -82,10 +82,10 @@ typedef struct {
 } Epilogue;
 
 // `count` and `whole` are as for load_four().
-INLINE void deliver(const Problem* problem, Epilogue epilogue, float4 sums, uint4 channels,
+INLINE void deliver(Activation activation, Epilogue epilogue, float4 sums, uint4 channels,
                     uint4 places, int count, bool whole) {
   if (epilogue.scale) sums *= load_four(epilogue.scale, as_int4(channels), count, false);
   if (epilogue.bias) sums += load_four(epilogue.bias, as_int4(channels), count, false);
   if (epilogue.residual) sums += load_four(epilogue.residual, as_int4(places), count, whole);
-  store_four(activated(problem->activation, sums), epilogue.out, as_int4(places), count, whole);
+  store_four(activated(activation, sums), epilogue.out, as_int4(places), count, whole);
 }

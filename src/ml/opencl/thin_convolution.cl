@@ -56,7 +56,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void thin_convolution(
 #pragma unroll 1
   for (uint row = first_row; row < min(first_row + CHANNELS, problem.rows); ++row) {
     const uint channel = layer * problem.rows + row;
-    deliver(&problem, epilogue, sums[0], channel,
+    deliver(problem.activation, epilogue, sums[0], channel,
             places + channel * problem.y.output * problem.x.output, count, false);
 #pragma unroll
     for (int i = 1; i < CHANNELS; ++i) sums[i - 1] = sums[i];

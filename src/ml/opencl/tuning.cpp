@@ -2,22 +2,27 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
+#include "base/arithmetic.hpp"
 #include "firth/error.hpp"
 
 namespace firth::ml::opencl {
 namespace {
 
-// 8 × 8 sums take 16 values from local memory for 64 products, so arithmetic sets the pace. With
-// 128 registers an item, two groups share a compute unit and fill each other's barriers.
-constexpr Tiling large_tiling{128, 128, 8, 8, 8, 128};
+// 16 × 8 sums take 24 values from local memory for 128 products, so arithmetic sets the pace. Two
+// groups fit the registers of a compute unit, and fill each other's barriers.
+constexpr Tiling large_tiling{128, 128, 8, 16, 8, 2, 256};
 
 // Four times as many groups, for products that would leave compute units idle.
-constexpr Tiling small_tiling{64, 64, 16, 4, 4};
+constexpr Tiling small_tiling{64, 64, 16, 4, 4, 2, 64};
 
 // For devices whose groups or local memory are smaller than any GPU's.
-constexpr Tiling least_tiling{32, 32, 8, 4, 4};
+constexpr Tiling least_tiling{32, 32, 8, 4, 4, 2, 64};
+
+// 8 MiB: long enough to repay waking the threads, and short enough to stay in their caches.
+constexpr std::size_t usual_staged_values = 1 << 21;
 
 bool is_buildable(const Tiling& tiling) {
   for (const std::size_t size :
@@ -27,22 +32,46 @@ bool is_buildable(const Tiling& tiling) {
   // Items lie in blocks of 4 × 8, and each fetches whole fours of whole lines of a slab.
   const std::size_t fetched_at_once = 4 * tiling.group();
   return tiling.rows >= 4 * tiling.item_rows && tiling.columns >= 8 * tiling.item_columns &&
-         fetched_at_once >= tiling.slab && fetched_at_once >= tiling.columns &&
-         fetched_at_once <= tiling.slab * tiling.rows &&
+         tiling.group() >= tiling.slab && tiling.least_part > 0 &&
+         fetched_at_once >= tiling.columns && fetched_at_once <= tiling.slab * tiling.rows &&
          fetched_at_once <= tiling.slab * tiling.columns;
 }
 
+Division divide_by(const Tiling& tiling, const Sums& sums, std::size_t compute_units) {
+  const std::size_t tiles = sums.tiles(tiling.rows, tiling.columns);
+  const std::size_t wanted =
+      std::min(compute_units * tiling.groups_per_unit / tiles, sums.depth / tiling.least_part);
+  const std::size_t part_depth =
+      round_up(divide_up(sums.depth, std::max<std::size_t>(wanted, 1)), tiling.slab);
+  const std::size_t parts = divide_up(sums.depth, part_depth);
+  return {.groups = tiles * parts, .parts = parts, .part_depth = part_depth};
+}
+
 }  // namespace
+
+std::size_t Sums::tiles(std::size_t tile_rows, std::size_t tile_columns) const noexcept {
+  return layers * divide_up(rows, tile_rows) * divide_up(columns, tile_columns);
+}
+
+// Large tiles must be well filled, and keep three quarters of the compute units busy.
+Division Tuning::divide(const Sums& sums) const noexcept {
+  Division division = divide_by(large, sums, compute_units);
+  division.is_large = 2 * sums.rows > large.rows && 2 * sums.columns > large.columns &&
+                      4 * division.groups >= 3 * compute_units;
+  return division.is_large ? division : divide_by(small, sums, compute_units);
+}
 
 Tuning Tuning::of(const DeviceInfo& device) {
   constexpr std::size_t usual_local_memory = 32 << 10;
   const auto holds = [&](const Tiling& tiling) {
     return device.max_group_size >= tiling.group() && device.max_group_shape[0] >= tiling.group();
   };
-  if (holds(large_tiling) && device.local_memory >= usual_local_memory) {
-    return {large_tiling, small_tiling, 256, 128, 64, 16};
+  const std::size_t units = device.compute_units;
+  const std::size_t staged = device.unified_memory ? 0 : usual_staged_values;
+  if (holds(large_tiling) && holds(small_tiling) && device.local_memory >= usual_local_memory) {
+    return {large_tiling, small_tiling, 256, 128, 64, 16, units, staged};
   }
-  if (holds(least_tiling)) return {least_tiling, least_tiling, 64, 64, 32, 8};
+  if (holds(least_tiling)) return {least_tiling, least_tiling, 64, 64, 32, 8, units, staged};
   throw DeviceError(fmt::format("{} has groups of {} work-items, and tensors need {}", device.name,
                                 device.max_group_size, least_tiling.group()));
 }

@@ -69,7 +69,7 @@ void Backend::recycle(Block block) noexcept {
 }
 
 std::shared_ptr<Backend> open_backend(const schedule::Target& target, std::size_t threads) {
-  if (target) return opencl::make_backend(Context(*target).queue());
+  if (target) return opencl::make_backend(Context(*target).queue(), threads);
   return std::make_shared<native::NativeBackend>(threads);
 }
 

@@ -17,11 +17,16 @@ Tensor gather_walk(const Tensor& x, const Walk& from, Shape shape) {
   Map map = map_over(shape);
   map.in[0] = from;
   map.simplify();
-  if (size == x.size() && map.is_dense(map.in[0])) return x.reshape(std::move(shape));
+  if (size == x.size() && map.is_dense(map.in[0])) return unchanged(x).reshape(std::move(shape));
   return compute(map, {x}, std::move(shape));
 }
 
 }  // namespace
+
+Tensor unchanged(const Tensor& x) {
+  const Block& block = Internals::storage(x).block;
+  return block.capacity == 0 && !block.buffer.empty() ? activate(x, {}) : x;
+}
 
 Tensor expand(const Tensor& x, const Shape& shape) {
   std::ignore = checked_size(shape);

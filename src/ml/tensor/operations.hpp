@@ -23,6 +23,10 @@ namespace firth::ml {
 [[nodiscard]] Tensor combine(Combination combination, std::initializer_list<Tensor> operands,
                              Activation activation = {});
 
+/// `x` as the result of an operation that changes nothing. It is copied only if it is in a buffer
+/// of the caller's, who may fill that again.
+[[nodiscard]] Tensor unchanged(const Tensor& x);
+
 /// `x` broadcast to `shape`.
 [[nodiscard]] Tensor expand(const Tensor& x, const Shape& shape);
 

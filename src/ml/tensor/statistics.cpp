@@ -49,6 +49,7 @@ namespace firth {
 
 Tensor reduce(const Tensor& x, Reduction reduction, const std::vector<int>& axes) {
   const std::vector<bool> reduced = ml::axis_set(axes, x.shape().size());
+  if (axes.empty()) return ml::unchanged(x);
   Tensor result = x;
   // Neighbouring axes go in one pass, the last ones first.
   for (std::size_t last = reduced.size(); last > 0;) {

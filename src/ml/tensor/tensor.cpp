@@ -23,7 +23,7 @@ TensorDevice::TensorDevice(const Placement& placement) {
   backend_ = ml::open_backend(targets.front(), roster.threads());
 }
 
-TensorDevice::TensorDevice(const Queue& queue) : backend_(ml::opencl::make_backend(queue)) {}
+TensorDevice::TensorDevice(const Queue& queue) : backend_(ml::opencl::make_backend(queue, 0)) {}
 
 TensorDevice::TensorDevice(std::shared_ptr<ml::Backend> backend) noexcept
     : backend_(std::move(backend)) {}
