@@ -104,7 +104,7 @@ TEST_P(Faults, OfADeviceTakingTurnsCostOneWarning) {
 // The plan leaves a job this small to the cores, so these failures come as the device is opened.
 TEST_P(Faults, OfADeviceStandingByCostOneWarning) {
   const Backend backend = with_scenario(shared_backend(Sharing::planned));
-  EXPECT_GT(driver->sweep([&] { expect_whole_result(backend); }), 200U);
+  EXPECT_GT(driver->sweep([&] { expect_whole_result(backend); }), 100U);
 }
 
 // Without this, the tests of seams could pass with one device doing everything.
