@@ -9,4 +9,4 @@ add_subdirectory(reference)
 
 firth_embed_kernels(firth_dsp NAMESPACE firth::dsp::kernels
                     FILES opencl/convert.cl opencl/direct.cl opencl/overlap_save.cl
-                          reference/reference.cl)
+                          opencl/overlap_save_passes.cl reference/reference.cl)

@@ -1,12 +1,12 @@
 // Stored samples to rows and back, in one pass each way: type, baseline, layout and rounding.
 //
-// A group moves a patch of PATCH samples through local memory, so that neighbouring items touch
+// A group moves a patch of samples through local memory, so that neighbouring items touch
 // neighbouring samples on both sides. The patch is one channel wide for planar samples, and as wide
 // as the host says for interleaved ones. The host sets GROUP, the work-items in a group.
 
 #include "real.cl"
 
-#define PATCH 2048
+#define LARGEST_PATCH 2048
 #define WIDEST_PATCH 64
 
 // As firth::SampleType.
@@ -19,8 +19,9 @@ typedef struct {
   int type;
   int channels, frames;
   int first_channel;  // The stream's number for channel 0.
-  int width;          // Of a patch, in channels: a power of two.
+  int width, length;  // Of a patch, in channels and frames: powers of two.
   int low, high, missing;
+  int unused;
 } Move;
 
 typedef struct {
@@ -31,14 +32,17 @@ typedef struct {
 } Place;
 
 INLINE Place place_at(Move move, uint channel, uint frame) {
-  const uint length = PATCH / move.width;
   const uint across = (move.channels + move.width - 1) / move.width;
   Place place;
   place.channel = (uint)get_group_id(0) % across * move.width + channel;
-  place.frame = (uint)get_group_id(0) / across * length + frame;
-  place.cell = channel * (length + 1) + frame;
+  place.frame = (uint)get_group_id(0) / across * move.length + frame;
+  place.cell = channel * (move.length + 1) + frame;
   place.exists = place.channel < move.channels && place.frame < move.frames;
   return place;
+}
+
+INLINE int turns_of(Move move) {
+  return move.width * move.length / GROUP;
 }
 
 // This item's sample on one turn, when the group goes through its patch in one order or the other.
@@ -49,8 +53,7 @@ INLINE Place frame_by_frame(Move move, int turn) {
 
 INLINE Place channel_by_channel(Move move, int turn) {
   const uint index = turn * GROUP + get_local_id(0);
-  const uint length = PATCH / move.width;
-  return place_at(move, index >> (31 - clz(length)), index & (length - 1));
+  return place_at(move, index >> (31 - clz(move.length)), index & (move.length - 1));
 }
 
 INLINE long stored_index(Move move, Place place) {
@@ -108,8 +111,8 @@ INLINE void store_sample(Move move, global uchar* stored, Place place, real valu
 
 kernel ONE_GROUP void gather(Move move, global const uchar* stored, global const real2* baseline,
                              global real* rows) {
-  local real patch[PATCH + WIDEST_PATCH];
-  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+  local real patch[LARGEST_PATCH + WIDEST_PATCH];
+  for (int turn = 0; turn < turns_of(move); ++turn) {
     const Place place = frame_by_frame(move, turn);
     if (place.exists) {
       patch[place.cell] = load_centred(move.type, stored, stored_index(move, place),
@@ -117,7 +120,7 @@ kernel ONE_GROUP void gather(Move move, global const uchar* stored, global const
     }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+  for (int turn = 0; turn < turns_of(move); ++turn) {
     const Place place = channel_by_channel(move, turn);
     if (place.exists) rows[rows_index(move, place)] = patch[place.cell];
   }
@@ -125,13 +128,13 @@ kernel ONE_GROUP void gather(Move move, global const uchar* stored, global const
 
 kernel ONE_GROUP void scatter(Move move, global const real* rows, global const real2* baseline,
                               global uchar* stored, global uint* counts) {
-  local real patch[PATCH + WIDEST_PATCH];
-  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+  local real patch[LARGEST_PATCH + WIDEST_PATCH];
+  for (int turn = 0; turn < turns_of(move); ++turn) {
     const Place place = channel_by_channel(move, turn);
     if (place.exists) patch[place.cell] = rows[rows_index(move, place)];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+  for (int turn = 0; turn < turns_of(move); ++turn) {
     const Place place = frame_by_frame(move, turn);
     if (place.exists) store_sample(move, stored, place, patch[place.cell], baseline, counts);
   }
@@ -139,14 +142,14 @@ kernel ONE_GROUP void scatter(Move move, global const real* rows, global const r
 
 // Here the "stored" samples are rows too.
 kernel ONE_GROUP void add_rows(Move move, global const real* stored, global real* rows) {
-  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+  for (int turn = 0; turn < turns_of(move); ++turn) {
     const Place place = channel_by_channel(move, turn);
     if (place.exists) rows[rows_index(move, place)] += stored[stored_index(move, place)];
   }
 }
 
 kernel ONE_GROUP void clear_rows(Move move, global real* rows) {
-  for (int turn = 0; turn < PATCH / GROUP; ++turn) {
+  for (int turn = 0; turn < turns_of(move); ++turn) {
     const Place place = channel_by_channel(move, turn);
     if (place.exists) rows[rows_index(move, place)] = 0;
   }

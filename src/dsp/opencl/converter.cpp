@@ -12,7 +12,7 @@ namespace firth::dsp::opencl {
 namespace {
 
 // These three are as in convert.cl.
-constexpr std::size_t patch_samples = 2048;
+constexpr std::size_t largest_patch = 2048;
 constexpr std::size_t widest_patch = 64;
 
 struct KernelMove {
@@ -21,18 +21,19 @@ struct KernelMove {
   std::int32_t type;
   std::int32_t channels, frames;
   std::int32_t first_channel;
-  std::int32_t width;
+  std::int32_t width, length;
   IntegerRange range;
+  std::int32_t unused = 0;
 };
 
 // Rows start on a 128-byte memory transaction.
 constexpr std::size_t row_alignment = 32;
 
 // Planar rows too short to fill a patch share one.
-std::size_t patch_width(const Samples& stored) {
-  const std::size_t widest = std::min(widest_patch, std::bit_ceil(stored.channels));
+std::size_t patch_width(const Samples& stored, std::size_t patch) {
+  const std::size_t widest = std::min({widest_patch, patch, std::bit_ceil(stored.channels)});
   if (stored.is_interleaved()) return widest;
-  return stored.frames <= patch_samples / widest_patch ? widest : 1;
+  return stored.frames <= largest_patch / widest_patch ? widest : 1;
 }
 
 Samples device_rows(const RawBuffer& buffer, SampleType real, std::size_t channels,
@@ -52,7 +53,7 @@ Converter::Converter(const Workplace& workplace, const Coding& coding, std::size
     : workplace_(&workplace),
       coding_(&coding),
       group_(workplace.group_size(256)),
-      program_(workplace.build(kernels::convert, "GROUP", group_)),
+      program_(workplace.build(kernels::convert, {{"GROUP", group_}})),
       gather_(program_.kernel("gather")),
       scatter_(program_.kernel("scatter")),
       add_(program_.kernel("add_rows")),
@@ -90,10 +91,14 @@ bool Converter::can_hold_rows(const Samples& samples) const noexcept {
 
 template <class... Buffers>
 Event Converter::launch(const Kernel& kernel, const Samples& stored, const Samples& rows,
-                        std::size_t channel, const Event& after, const Buffers&... buffers) const {
-  const std::size_t width = patch_width(stored);
+                        std::size_t channel, const Order& order, const Buffers&... buffers) const {
+  // An item moves its samples one after another, so a small block is spread as thinly as can be.
+  const std::size_t per_unit =
+      rows.channels * rows.frames / std::max<std::size_t>(workplace_->info().compute_units, 1);
+  const std::size_t patch = std::clamp(std::bit_floor(per_unit), group_, largest_patch);
+  const std::size_t width = patch_width(stored, patch);
   const std::size_t patches =
-      divide_up(rows.channels, width) * divide_up(rows.frames, patch_samples / width);
+      divide_up(rows.channels, width) * divide_up(rows.frames, patch / width);
   const KernelMove move{.stored_offset = stored.offset,
                         .channel_stride = stored.channel_stride,
                         .frame_stride = stored.frame_stride,
@@ -104,16 +109,18 @@ Event Converter::launch(const Kernel& kernel, const Samples& stored, const Sampl
                         .frames = static_cast<std::int32_t>(rows.frames),
                         .first_channel = static_cast<std::int32_t>(channel),
                         .width = static_cast<std::int32_t>(width),
+                        .length = static_cast<std::int32_t>(patch / width),
                         .range = coding_->range};
-  return kernel.submit(workplace_->queue(),
-                       {.global = patches * group_, .group = group_, .after = after}, move,
-                       buffers...);
+  const Launch launch{.global = patches * group_, .group = group_, .after = order.after};
+  if (order.needs_event) return kernel.submit(workplace_->queue(), launch, move, buffers...);
+  kernel(workplace_->queue(), launch, move, buffers...);
+  return {};
 }
 
 void Converter::gather(const Samples& from, const Samples& rows, std::size_t channel,
                        Traffic traffic) {
-  const auto convert = [&](const Samples& stored, const Event& arrival) {
-    return launch(gather_, stored, rows, channel, arrival, *stored.buffer,
+  const auto convert = [&](const Samples& stored, const Order& order) {
+    return launch(gather_, stored, rows, channel, order, *stored.buffer,
                   stored.centred ? zeros_ : baseline_, *rows.buffer);
   };
   if (from.buffer != nullptr) {
@@ -129,12 +136,12 @@ void Converter::scatter(const Samples& rows, const Samples& to, std::size_t chan
     if (frames_counted_ + to.frames > std::numeric_limits<std::uint32_t>::max()) fetch_counts();
     frames_counted_ += to.frames;
   }
-  const auto convert = [&](const Samples& stored) {
-    return launch(scatter_, stored, rows, channel, {}, *rows.buffer, baseline_, *stored.buffer,
+  const auto convert = [&](const Samples& stored, const Order& order) {
+    return launch(scatter_, stored, rows, channel, order, *rows.buffer, baseline_, *stored.buffer,
                   device_counts_);
   };
   if (to.buffer != nullptr) {
-    convert(to);
+    convert(to, {});
   } else {
     staging_.download(to, traffic, convert);
   }

@@ -50,6 +50,11 @@ class Converter {
     }
   }
 
+  /// Gets ready for pieces of this many samples in host memory.
+  void reserve(std::size_t in, std::size_t out) {
+    staging_.reserve(in * size_of(coding_->in), out * size_of(coding_->out));
+  }
+
   void use_threads(std::size_t threads) noexcept { staging_.use_threads(threads); }
 
   void while_waiting(std::function<void()> chore) noexcept { chore_ = std::move(chore); }
@@ -63,7 +68,7 @@ class Converter {
  private:
   template <class... Buffers>
   Event launch(const Kernel& kernel, const Samples& stored, const Samples& rows,
-               std::size_t channel, const Event& after, const Buffers&... buffers) const;
+               std::size_t channel, const Order& order, const Buffers&... buffers) const;
   void fetch_counts();
 
   const Workplace* workplace_;

@@ -76,20 +76,50 @@ INLINE void dft16(real2* z) {
   for (int k = 0; k < 16; ++k) z[k] = rows[k % 4 * 4 + k / 4];
 }
 
-// Multiplies each z[k] by w^k, given w, w², w³ and then w⁴, w⁸, w¹². The other powers are one
-// product away, which is cheaper than fetching them and nearly as exact.
-INLINE void twiddle(real2* z, const real2* powers) {
+// Multiplies each z[k] by w^k or, if `twisted`, by w^(k − ¼). The first four of `powers` are those
+// of z[0] to z[3], and the rest are w⁴, w⁸ and w¹². The others are one product away, which is
+// cheaper than fetching them and nearly as exact.
+#define POWERS 7
+
+INLINE void twiddle(real2* z, const real2* powers, bool twisted) {
 #pragma unroll
-  for (int k = 1; k < 16; ++k) {
-    const int low = k % 4;
-    const int high = k / 4;
-    real2 w = low != 0 ? powers[low - 1] : powers[2 + high];
-    if (low != 0 && high != 0) w = times(w, powers[2 + high]);
-    z[k] = times(z[k], w);
+  for (int k = 0; k < 16; ++k) {
+    const real2 low = powers[k % 4];
+    const real2 high = powers[3 + k / 4];
+    if (twisted || k % 4 != 0) {
+      z[k] = times(z[k], k < 4 ? low : times(low, high));
+    } else if (k != 0) {
+      z[k] = times(z[k], high);
+    }
   }
 }
 
-// The exponent of powers[i].
-INLINE int exponent_of(int i) {
-  return i < 3 ? i + 1 : 4 * (i - 2);
+// The exponent of powers[i], in quarters.
+INLINE int quarters_of(int i, bool twisted) {
+  return i < 4 ? 4 * i - twisted : 16 * (i - 3);
+}
+
+// Of k/16 of a right angle.
+constant real cosines[17] = {1,
+                             REAL(0.995184726672196886),
+                             REAL(0.980785280403230449),
+                             REAL(0.956940335732208865),
+                             REAL(0.923879532511286756),
+                             REAL(0.881921264348355030),
+                             REAL(0.831469612302545237),
+                             REAL(0.773010453362736961),
+                             REAL(0.707106781186547524),
+                             REAL(0.634393284163645498),
+                             REAL(0.555570233019602225),
+                             REAL(0.471396736825997649),
+                             REAL(0.382683432365089772),
+                             REAL(0.290284677254462368),
+                             REAL(0.195090322016128268),
+                             REAL(0.098017140329560602),
+                             0};
+
+// Turns each z[k] anticlockwise by k/16 of a right angle. See blocks.cl for why.
+INLINE void twist(real2* z) {
+#pragma unroll
+  for (int k = 1; k < 16; ++k) z[k] = times(z[k], (real2)(cosines[k], cosines[16 - k]));
 }

@@ -11,9 +11,12 @@
 
 #include "tile.cl"
 
-#define RUN 16  // Long enough that arithmetic, and not local memory, sets the pace.
-#define CHUNK \
-  128  // Taps staged at a time. Also the length of a running sum, which bounds its error.
+// Long enough that arithmetic, and not local memory, sets the pace.
+#define RUN 16
+
+// Taps staged at a time. Also the length of a running sum, which bounds its error.
+#define CHUNK 128
+
 #define SPAN (GROUP * RUN)
 
 // Runs start 17 words apart, and so in different banks.
@@ -103,7 +106,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void direct(
 #pragma unroll
   for (int i = 0; i < RUN; ++i) staged[PADDED(item * RUN) + i] = totals[i];
   barrier(CLK_LOCAL_MEM_FENCE);
-  global real* to = output_of(tile, out, channel) + first_output;
+  global real* to = output_of(tile, out, channel).samples + first_output;
 #pragma unroll
   for (int i = 0; i < RUN; ++i) {
     const int output = i * GROUP + item;

@@ -28,12 +28,12 @@ std::vector<double> taps_by_phase(const FilterBank& bank, TapRange taps) {
 DirectFilter::DirectFilter(const Workplace& workplace, const FilterBank& bank, TapRange taps)
     : workplace_(&workplace),
       group_(workplace.group_size(direct_group)),
-      kernel_(workplace.build(kernels::direct, "GROUP", group_).kernel("direct")),
+      kernel_(workplace.build(kernels::direct, {{"GROUP", group_}}).kernel("direct")),
       taps_(workplace.upload(taps_by_phase(bank, taps))) {}
 
 void DirectFilter::apply(const RowTile& tile) {
   const std::size_t spans = divide_up(tile.shape.outputs, group_ * outputs_per_item);
-  kernel_(workplace_->queue(), {.global = tile.channels * spans * group_, .group = group_},
+  kernel_(workplace_->queue(), {.global = tile.shape.channels * spans * group_, .group = group_},
           tile.shape, tile.past, tile.block, tile.out, tile.filter_of_channel, taps_);
 }
 

@@ -1,4 +1,4 @@
-// The host's side of overlap_save.cl.
+// The host's side of overlap_save.cl and overlap_save_passes.cl.
 #pragma once
 
 #include <cstddef>
@@ -11,20 +11,23 @@
 
 namespace firth::dsp::opencl {
 
-/// The kernels for one size of a work-group's transform, and what the filters that use them share.
+/// One program of overlap-save, and what the filters that use it share.
 struct FftKernels {
-  FftKernels(const Workplace& place, const Coding& coding, std::size_t group_points);
+  FftKernels(const Workplace& place, const Coding& coding, const FftForm& chosen);
 
   /// Whether the compiled kernels can have work-groups as large as they need.
   [[nodiscard]] bool fit() const;
 
   const Workplace* workplace;
-  std::size_t points;
-  bool input_is_finite;
+  FftForm form;
   Program program;
-  Kernel convolve_pairs, split_pairs, split_more, convolve_parts, merge_more, merge_pairs;
-  Kernel transform_parts, spoil;
+  Kernel transform_taps;
+  Kernel convolve;  ///< Whole blocks, or else parts.
   RawBuffer twiddles;
+
+  // The rest is only for a form in passes.
+  Kernel split_blocks, split_more, merge_more, merge_blocks, spoil_suspects;
+  bool input_is_finite;
   RawBuffer scratch;
   Buffer<std::uint32_t> suspects;
   std::uint32_t stamp = 0;
@@ -32,19 +35,20 @@ struct FftKernels {
 
 class FftFilter final : public RowFilter {
  public:
-  /// `size` is kernels.points times a power of 16, and more than the taps.
+  /// `size` is the form's points, times a power of 16 if it is in passes, and at least half the
+  /// taps.
   FftFilter(FftKernels& kernels, const FilterBank& bank, TapRange taps, std::size_t size);
 
   void apply(const RowTile& tile) override;
 
  private:
-  struct KernelPairs;
+  struct KernelBlocks;
 
-  /// Runs `kernel` with one work-item for every 16 of `points` points.
+  /// Runs `kernel` with one work-group for every work-group's transform in `points` points.
   template <class... Arguments>
   void launch(const Kernel& kernel, std::size_t points, const Arguments&... arguments) const;
-  void convolve_in_passes(const RowTile& tile, KernelPairs pairs, std::size_t count);
-  void spoil(const RowTile& tile) const;
+  void convolve_in_passes(const RowTile& tile, KernelBlocks blocks, std::size_t count);
+  void spoil_suspects(const RowTile& tile) const;
 
   FftKernels* kernels_;
   std::size_t size_;

@@ -1,59 +1,77 @@
-// Circular convolution of POINTS complex points by one work-group. The host sets POINTS, a power of
-// two from 256 to 4096.
+// Convolution of POINTS complex points by one work-group, for each of LANES channels at once. The
+// host sets POINTS, a power of two from 256 to 4096, and the rest of FftForm in tuning.hpp.
 //
-// Each of the GROUP items holds 16 points in registers, and they change hands through local memory:
+// Each of a channel's ITEMS items holds 16 points in registers, and they change hands through local
+// memory:
 //
-//     step 1   item t holds points t + GROUP·k          DFT of 16, twiddles
+//     step 1   item t holds points t + ITEMS·k          DFT of 16, twiddles
 //     step 2   16 points, LAST apart, of a 16th part    DFT of 16, twiddles
 //     step 3   points 16·t + k                          DFTs of LAST
 //
 // The spectrum is left in that order and never sorted. The way back is the same steps in reverse,
 // with re and im trading places, which turns a forward transform into an inverse one. An item only
 // ever overwrites what it has read itself, so each exchange needs one barrier.
+//
+// The convolution is circular, unless it is `twisted` as blocks.cl describes.
 
 #include "dft.cl"
+#include "tile.cl"
 
-#define GROUP (POINTS / 16)
-#define LAST (GROUP / 16)
+#define ITEMS (POINTS / 16)
+#define LAST (ITEMS / 16)
+#define ITEM ((uint)get_local_id(0) / LANES)
+#define LANE ((uint)get_local_id(0) % LANES)
+
+// NVIDIA's compiler ignores a limit on the registers of a kernel that names its group's size.
+#if NVIDIA && REGISTERS
+#define ONE_GROUP
+#else
+#define ONE_GROUP __attribute__((reqd_work_group_size(ITEMS * LANES, 1, 1)))
+#endif
 
 // With one point in 16 left empty, no step has bank conflicts.
 #define PADDED(index) ((index) + (index) / 16)
-#define EXCHANGE_SIZE PADDED(POINTS)
+#define EXCHANGE_SIZE (PADDED(POINTS) * LANES)
 
-// Where this item's point k lies in each step. Each is a constant away from its point 0.
-INLINE int place1(int k) {
-  const int item = get_local_id(0);
-  return PADDED(item) + PADDED(GROUP) * k;
+// Where this item's point k lies in a step. Each is a constant away from its point 0.
+INLINE int place(int step, int k) {
+  const int point = step == 1   ? PADDED(ITEM) + PADDED(ITEMS) * k
+                    : step == 2 ? ITEM / LAST * PADDED(ITEMS) + ITEM % LAST + PADDED(LAST * k)
+                                : ITEM * PADDED(16) + k;
+  return point * LANES + LANE;
 }
 
-INLINE int place2(int k) {
-  const uint item = get_local_id(0);
-  return item / LAST * PADDED(GROUP) + item % LAST + PADDED(LAST * k);
-}
+#define HAND_OVER(values, exchange, from, to)                                       \
+  _Pragma("unroll") for (int k = 0; k < 16; ++k) exchange[place(from, k)] = values; \
+  barrier(CLK_LOCAL_MEM_FENCE);                                                     \
+  _Pragma("unroll") for (int k = 0; k < 16; ++k) values = exchange[place(to, k)]
 
-INLINE int place3(int k) {
-  return (int)get_local_id(0) * PADDED(16) + k;
-}
+// Where local memory is too small for whole points, the host sets IN_HALVES.
+#if IN_HALVES
+typedef real Cell;
+#define EXCHANGE(z, exchange, from, to)  \
+  HAND_OVER(z[k].x, exchange, from, to); \
+  barrier(CLK_LOCAL_MEM_FENCE);          \
+  HAND_OVER(z[k].y, exchange, from, to)
+#else
+typedef real2 Cell;
+#define EXCHANGE(z, exchange, from, to) HAND_OVER(z[k], exchange, from, to)
+#endif
 
-#define EXCHANGE(z, exchange, from, to)                                    \
-  _Pragma("unroll") for (int k = 0; k < 16; ++k) exchange[from(k)] = z[k]; \
-  barrier(CLK_LOCAL_MEM_FENCE);                                            \
-  _Pragma("unroll") for (int k = 0; k < 16; ++k) z[k] = exchange[to(k)]
-
-// `twiddles` has six rows of GROUP for step 1, and then six rows of LAST for step 2.
-INLINE void twiddle_from(real2* z, global const real2* column, int row_length) {
-  real2 powers[6];
+// `twiddles` has POWERS rows of ITEMS for step 1, and then POWERS rows of LAST for step 2.
+INLINE void twiddle_from(real2* z, global const real2* column, int row_length, bool twisted) {
+  real2 powers[POWERS];
 #pragma unroll
-  for (int i = 0; i < 6; ++i) powers[i] = column[i * row_length];
-  twiddle(z, powers);
+  for (int i = 0; i < POWERS; ++i) powers[i] = column[i * row_length];
+  twiddle(z, powers, twisted);
 }
 
-INLINE void twiddle1(real2* z, global const real2* twiddles) {
-  twiddle_from(z, twiddles + get_local_id(0), GROUP);
+INLINE void twiddle1(real2* z, global const real2* twiddles, bool twisted) {
+  twiddle_from(z, twiddles + ITEM, ITEMS, twisted);
 }
 
 INLINE void twiddle2(real2* z, global const real2* twiddles) {
-  twiddle_from(z, twiddles + 6 * GROUP + get_local_id(0) % LAST, LAST);
+  twiddle_from(z, twiddles + POWERS * ITEMS + ITEM % LAST, LAST, false);
 }
 
 INLINE void last_dfts(real2* z) {
@@ -66,28 +84,52 @@ INLINE void last_dfts(real2* z) {
   }
 }
 
-INLINE void group_forward(real2* z, global const real2* twiddles, local real2* exchange) {
+INLINE void group_forward(real2* z, global const real2* twiddles, local Cell* exchange,
+                          bool twisted) {
+  if (twisted) twist(z);
   dft16(z);
-  twiddle1(z, twiddles);
-  EXCHANGE(z, exchange, place1, place2);
+  twiddle1(z, twiddles, twisted);
+  EXCHANGE(z, exchange, 1, 2);
   dft16(z);
   twiddle2(z, twiddles);
-  EXCHANGE(z, exchange, place2, place3);
+  EXCHANGE(z, exchange, 2, 3);
   last_dfts(z);
 }
 
 // Takes and leaves points as step 1 holds them, and leaves re and im swapped. `spectrum` is laid
-// out the same way: what item t holds in z[k] after step 3 is at t + GROUP·k.
+// out the same way: what item t holds in z[k] after step 3 is at t + ITEMS·k.
 INLINE void group_convolve(real2* z, global const real2* spectrum, global const real2* twiddles,
-                           local real2* exchange) {
-  group_forward(z, twiddles, exchange);
+                           local Cell* exchange, bool twisted) {
+  group_forward(z, twiddles, exchange, twisted);
 #pragma unroll
-  for (int k = 0; k < 16; ++k) z[k] = times(z[k], spectrum[get_local_id(0) + GROUP * k]).yx;
+  for (int k = 0; k < 16; ++k) z[k] = times(z[k], spectrum[ITEM + ITEMS * k]).yx;
   last_dfts(z);
-  EXCHANGE(z, exchange, place3, place2);
+  EXCHANGE(z, exchange, 3, 2);
   twiddle2(z, twiddles);
   dft16(z);
-  EXCHANGE(z, exchange, place2, place1);
-  twiddle1(z, twiddles);
+  EXCHANGE(z, exchange, 2, 1);
+  twiddle1(z, twiddles, twisted);
   dft16(z);
+  if (twisted) twist(z);
+}
+
+INLINE void load_points(real2* z, global const real2* from, int stride) {
+#pragma unroll
+  for (int k = 0; k < 16; ++k) z[k] = from[k * stride];
+}
+
+INLINE void store_points(const real2* z, global real2* to, int stride) {
+#pragma unroll
+  for (int k = 0; k < 16; ++k) to[k * stride] = z[k];
+}
+
+// Replaces this group's part of `spectra` with its transform. Every lane does the same.
+INLINE void transform_in_place(global real2* spectra, global const real2* twiddles,
+                               local Cell* exchange, bool twisted) {
+  spectra += (long)get_group_id(0) * POINTS + ITEM;
+  real2 z[16];
+  load_points(z, spectra, ITEMS);
+  if (LANES > 1) barrier(CLK_GLOBAL_MEM_FENCE);
+  group_forward(z, twiddles, exchange, twisted);
+  if (LANE == 0) store_points(z, spectra, ITEMS);
 }

@@ -1,5 +1,5 @@
 // A tile is cut into pieces. Each is gathered into rows on the device, filtered, and scattered,
-// while the pieces before and after it cross the bus. Samples that are rows on the device already
+// while the pieces before and after it cross the bus. Samples on the device that need no converting
 // are read and written where they lie.
 #include "dsp/opencl/opencl_backend.hpp"
 
@@ -22,17 +22,19 @@ constexpr std::size_t reaches_per_piece = 4;
 // Enough for every channel of a Neuropixels probe to stay together up to 20,000 taps.
 constexpr std::size_t most_parts_per_piece = 8;
 
+// So that a usual piece crosses the bus as one part, with the frames that its taps reach back to.
+constexpr std::size_t usual_pieces_per_part = 2;
+
 class OpenclBackend final : public Backend {
  public:
   OpenclBackend(const BackendSetup& setup, const Device& device, const std::optional<Queue>& queue)
       : coding_(setup.coding),
         bank_(setup.bank),
-        algorithm_(setup.overrides->algorithm),
         forced_piece_samples_(setup.overrides->piece_samples),
         workplace_(device, queue, coding_->real, setup.overrides->programs),
         converter_(workplace_, *coding_, setup.threads),
         filter_of_channel_(workplace_.context().upload(bank_->filter_of_channel())),
-        group_points_(up_to(largest_group_points(device.info(), coding_->real))) {}
+        methods_(device.info(), coding_->real, setup.overrides->algorithm) {}
 
   OwnedRows allocate(std::size_t frames) override { return converter_.allocate(frames); }
 
@@ -49,28 +51,27 @@ class OpenclBackend final : public Backend {
   void add(const Samples& from, const Samples& to) override { converter_.add(from, to); }
 
   void convolve(const Tile& tile) override {
+    if (convolve_interleaved(tile)) return;
     const std::size_t decimate = bank_->decimate();
-    const Pieces pieces(tile.out.channels, tile.out.frames, samples_to_filter(tile) / decimate,
-                        divide_up(reaches_per_piece * tile.taps.count, decimate));
+    const Pieces pieces = pieces_of(tile, samples_to_filter(tile));
     RowFilter& filter = row_filter(tile.taps, pieces.length());
     converter_.transfers([&] {
       pieces.each([&](Piece piece) {
-        const Tile part = tile.slice_channels(piece.channel, piece.channels)
-                              .slice_outputs(piece.frame, piece.frames, decimate);
-        convolve_piece(filter, part, traffic_of(pieces));
+        convolve_piece(filter, piece.of(tile, decimate), traffic_of(pieces));
       });
     });
   }
 
-  // Either program can do any tile.
   void prepare(std::size_t outputs) override {
     const Phases phases{bank_->length(), bank_->decimate()};
+    const std::size_t samples = coding_->channels() * outputs;
+    const std::size_t most = usual_pieces_per_part * default_piece_samples;
+    converter_.reserve(std::min(samples * phases.decimate, most), std::min(samples, most));
+
     outputs = std::clamp<std::size_t>(outputs, 1,
                                       reaches_per_piece * phases.length() + most_group_points);
     row_filter({0, phases.taps}, outputs);
-    const Method method = choose_method(phases, outputs, group_points_, algorithm_);
-    algorithm_ = method.fft_size == 0 ? Algorithm::direct : Algorithm::fft;
-    group_points_.fill(method.group_points);
+    for (const FftForm& form : methods_.settle_on(phases, outputs)) kernels_for(form);
   }
 
   void use_threads(std::size_t threads) noexcept override { converter_.use_threads(threads); }
@@ -122,31 +123,62 @@ class OpenclBackend final : public Backend {
     });
   }
 
-  // A usual piece is one part, with the frames that its taps reach back to.
   [[nodiscard]] std::size_t samples_per_part(const Samples& samples) const {
     return samples.host == nullptr ? largest_piece_samples
-                                   : 2 * samples_per_piece(samples, samples);
+                                   : usual_pieces_per_part * samples_per_piece(samples, samples);
+  }
+
+  [[nodiscard]] Pieces pieces_of(const Tile& tile, std::size_t samples) const {
+    const std::size_t decimate = bank_->decimate();
+    return {tile.out.channels, tile.out.frames, samples / decimate,
+            divide_up(reaches_per_piece * tile.taps.count, decimate)};
+  }
+
+  FftKernels& kernels_for(const FftForm& form) {
+    return fft_kernels_.try_emplace(form, workplace_, *coding_, form).first->second;
+  }
+
+  // Null if the method has had to be ruled out: a kernel's registers can hold its groups below the
+  // device's limit.
+  RowFilter* filter_for(TapRange taps, const Method& method) {
+    std::unique_ptr<RowFilter>& filter = filters_[{taps, method}];
+    if (filter) return filter.get();
+    if (method.fft_size == 0) {
+      filter = std::make_unique<DirectFilter>(workplace_, *bank_, taps);
+    } else if (FftKernels& kernels = kernels_for(method.form);
+               kernels.fit() || !methods_.rule_out(method.form)) {
+      filter = std::make_unique<FftFilter>(kernels, *bank_, taps, method.fft_size);
+    }
+    return filter.get();
   }
 
   RowFilter& row_filter(TapRange taps, std::size_t outputs) {
-    const Phases phases{taps.count, bank_->decimate()};
-    const Method method = choose_method(phases, outputs, group_points_, algorithm_);
-    std::unique_ptr<RowFilter>& filter = filters_[{taps, method.fft_size}];
-    if (filter) return *filter;
-    if (method.fft_size == 0) {
-      filter = std::make_unique<DirectFilter>(workplace_, *bank_, taps);
-      return *filter;
-    }
-    const std::size_t points = method.group_points;
-    FftKernels& kernels =
-        fft_kernels_.try_emplace(points, workplace_, *coding_, points).first->second;
-    if (points > fewest_group_points && !kernels.fit()) {
-      // A kernel's registers can hold its groups below the device's limit.
-      group_points_ = up_to(points / 2);
-      return row_filter(taps, outputs);
-    }
-    filter = std::make_unique<FftFilter>(kernels, *bank_, taps, method.fft_size);
-    return *filter;
+    RowFilter* filter =
+        filter_for(taps, methods_.for_rows({taps.count, bank_->decimate()}, outputs));
+    return filter != nullptr ? *filter : row_filter(taps, outputs);
+  }
+
+  // In one pass, where the samples and the taps allow that.
+  bool convolve_interleaved(const Tile& tile) {
+    const auto suits = [&](const Samples& samples) {
+      return samples.buffer != nullptr && samples.type == coding_->real &&
+             samples.is_interleaved() && std::in_range<std::int32_t>(samples.frame_stride);
+    };
+    if (!suits(tile.block) || !suits(tile.out) || coding_->has_baseline) return false;
+    const std::size_t decimate = bank_->decimate();
+    const auto method = methods_.for_interleaved({tile.taps.count, decimate}, tile.out.channels);
+    if (!method) return false;
+    RowFilter* filter = filter_for(tile.taps, *method);
+    if (filter == nullptr) return convolve_interleaved(tile);
+    converter_.transfers([&] {
+      pieces_of(tile, largest_piece_samples).each([&](Piece piece) {
+        const Tile part = piece.of(tile, decimate);
+        const auto [past, block] = part.inputs(decimate);
+        apply(*filter, part, as_rows(past, past_scratch_, part.channel, Traffic::in_line), block,
+              part.out);
+      });
+    });
+    return true;
   }
 
   // `samples` as rows on the device: where they lie, or else in `scratch`.
@@ -162,43 +194,48 @@ class OpenclBackend final : public Backend {
     auto [past, block] = tile.inputs(bank_->decimate());
     past = as_rows(past, past_scratch_, tile.channel, traffic);
     block = as_rows(block, block_scratch_, tile.channel, traffic);
+    const bool in_place = converter_.can_hold_rows(tile.out);
+    const Samples out = in_place ? tile.out : converter_.rows_like(tile.out, out_scratch_);
+    apply(filter, tile, past, block, out);
+    if (in_place) return;
+    move(&Converter::scatter, out, tile.out, tile.channel, samples_per_part(tile.out), traffic);
+  }
+
+  // The three are the tile's samples, on the device and in a form that `filter` takes.
+  void apply(RowFilter& filter, const Tile& tile, Samples past, Samples block, const Samples& out) {
     // Kernels take two buffers even if they read only one.
     if (past.frames == 0) past = block.slice_frames(0, 0);
     if (block.frames == 0) block = past.slice_frames(0, 0);
-
-    const bool in_place = converter_.can_hold_rows(tile.out);
-    const Samples out = in_place ? tile.out : converter_.rows_like(tile.out, out_scratch_);
     const KernelTile shape{.past_offset = past.offset,
                            .past_stride = past.channel_stride,
                            .block_offset = block.offset,
                            .block_stride = block.channel_stride,
                            .out_offset = out.offset,
                            .out_stride = out.channel_stride,
+                           .block_frame_stride = static_cast<std::int32_t>(block.frame_stride),
+                           .out_frame_stride = static_cast<std::int32_t>(out.frame_stride),
                            .past_frames = static_cast<std::int32_t>(past.frames),
                            .frames = static_cast<std::int32_t>(past.frames + block.frames),
                            .outputs = static_cast<std::int32_t>(out.frames),
                            .taps = static_cast<std::int32_t>(tile.taps.count),
                            .decimate = static_cast<std::int32_t>(bank_->decimate()),
+                           .channels = static_cast<std::int32_t>(out.channels),
                            .first_channel = static_cast<std::int32_t>(tile.channel)};
-    filter.apply(
-        {shape, out.channels, *past.buffer, *block.buffer, *out.buffer, filter_of_channel_});
-    if (in_place) return;
-    move(&Converter::scatter, out, tile.out, tile.channel, samples_per_part(tile.out), traffic);
+    filter.apply({shape, *past.buffer, *block.buffer, *out.buffer, filter_of_channel_});
   }
 
   const Coding* coding_;
   const FilterBank* bank_;
-  Algorithm algorithm_;
   std::size_t forced_piece_samples_;
   Workplace workplace_;
   Converter converter_;
   Buffer<std::uint32_t> filter_of_channel_;
-  GroupPoints group_points_;
+  Methods methods_;
   RawBuffer past_scratch_;
   RawBuffer block_scratch_;
   RawBuffer out_scratch_;
-  std::map<std::size_t, FftKernels> fft_kernels_;
-  std::map<std::pair<TapRange, std::size_t>, std::unique_ptr<RowFilter>> filters_;
+  std::map<FftForm, FftKernels> fft_kernels_;
+  std::map<std::pair<TapRange, Method>, std::unique_ptr<RowFilter>> filters_;
 };
 
 }  // namespace

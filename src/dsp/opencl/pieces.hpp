@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "dsp/samples.hpp"
+#include "dsp/backend.hpp"
 
 namespace firth::dsp::opencl {
 
@@ -20,6 +20,11 @@ struct Piece {
 
   [[nodiscard]] Samples of(const Samples& samples) const noexcept {
     return samples.slice_channels(channel, channels).slice_frames(frame, frames);
+  }
+
+  /// The frames are those of the tile's output.
+  [[nodiscard]] Tile of(const Tile& tile, std::size_t decimate) const noexcept {
+    return tile.slice_channels(channel, channels).slice_outputs(frame, frames, decimate);
   }
 };
 

@@ -1,4 +1,5 @@
-// The working precision, which the host sets with -D FLOAT64=0 or 1.
+// The working precision, which the host sets with -D FLOAT64=0 or 1. It also sets NVIDIA, to 1 for
+// that vendor's compiler.
 
 #ifndef REAL_CL
 #define REAL_CL

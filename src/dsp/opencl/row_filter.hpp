@@ -13,18 +13,20 @@ struct KernelTile {
   std::int64_t past_offset, past_stride;
   std::int64_t block_offset, block_stride;
   std::int64_t out_offset, out_stride;
+  std::int32_t block_frame_stride, out_frame_stride;
   std::int32_t past_frames;
   std::int32_t frames;
   std::int32_t outputs;
   std::int32_t taps;
   std::int32_t decimate;
+  std::int32_t channels;
   std::int32_t first_channel;
+  std::int32_t unused = 0;
 };
 
-/// One piece of a tile, all of it in rows on the device.
+/// One piece of a tile, all of it on the device: in rows, unless the filter has lanes.
 struct RowTile {
   KernelTile shape;
-  std::size_t channels;
   const RawBuffer& past;
   const RawBuffer& block;
   const RawBuffer& out;

@@ -58,15 +58,23 @@ std::span<std::byte> Staging::host_side(Slot& slot, const Samples& samples) cons
   return slot.is_direct ? own : std::span(slot.pinned.data(), own.size());
 }
 
-Staging::Slot& Staging::next_slot(Ring& ring, const Samples& samples) {
-  // All slots grow together, so that a stream is warm after its first block.
-  if (const std::size_t bytes = packed_bytes(samples); bytes > ring.slots.back().buffer.size()) {
-    for (Slot& slot : ring.slots) {
-      settle(slot);
-      slot.pinned = workplace_->context().allocate_pinned<std::byte>(std::bit_ceil(bytes));
-      workplace_->reserve(slot.buffer, slot.pinned.size());
-    }
+// All slots grow together, so that a stream is warm after its first block.
+void Staging::grow(Ring& ring, std::size_t bytes) {
+  if (bytes <= ring.slots.back().buffer.size()) return;
+  for (Slot& slot : ring.slots) {
+    settle(slot);
+    slot.pinned = workplace_->context().allocate_pinned<std::byte>(std::bit_ceil(bytes));
+    workplace_->reserve(slot.buffer, slot.pinned.size());
   }
+}
+
+void Staging::reserve(std::size_t upload_bytes, std::size_t download_bytes) {
+  grow(uploads_, upload_bytes);
+  grow(downloads_, download_bytes);
+}
+
+Staging::Slot& Staging::next_slot(Ring& ring, const Samples& samples) {
+  grow(ring, packed_bytes(samples));
   Slot& slot = ring.slots[ring.next];
   ring.next = (ring.next + 1) % ring.slots.size();
   settle(slot);
@@ -85,8 +93,16 @@ Staging::Slot& Staging::begin_upload(const Samples& from, Traffic traffic) {
   Slot& slot = next_slot(uploads_, from);
   const std::span<std::byte> bytes = host_side(slot, from);
   if (!slot.is_direct) copy_samples(from.view(), packed_view(from, bytes.data()), pool_);
-  const Queue& queue = queue_for(uploads_, traffic);
-  slot.transfer = queue.write_async(slot.buffer, 0, bytes, slot.used);
+
+  // The slot's last kernel may not have read it yet.
+  if (traffic == Traffic::in_line) {
+    slot.used = {};
+  } else if (last_upload_ == Traffic::in_line) {
+    const Event so_far = workplace_->queue().barrier();
+    for (Slot& each : uploads_.slots) each.used = so_far;
+  }
+  last_upload_ = traffic;
+  slot.transfer = queue_for(uploads_, traffic).write_async(slot.buffer, 0, bytes, slot.used);
   return slot;
 }
 

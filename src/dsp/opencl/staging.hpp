@@ -27,6 +27,12 @@ enum class Traffic : std::uint8_t { in_line, overlapped };
   return pieces.several() ? Traffic::overlapped : Traffic::in_line;
 }
 
+/// How a kernel keeps in step with a transfer. In line it has nothing to do, and events cost time.
+struct Order {
+  Event after;
+  bool needs_event = false;
+};
+
 class Staging {
  public:
   Staging(const Workplace& workplace, std::size_t threads);
@@ -34,20 +40,24 @@ class Staging {
   Staging& operator=(const Staging&) = delete;
   ~Staging();
 
-  /// Sends host samples to the device, and calls `use(samples there, their arrival)`. That returns
-  /// the event of the last command to read them.
+  /// Pins memory for transfers of these sizes now, which takes far longer than they do.
+  void reserve(std::size_t upload_bytes, std::size_t download_bytes);
+
+  /// Sends host samples to the device, and calls `use(samples there, order)`. That enqueues the
+  /// command that reads them, and returns its event if the order needs one.
   template <class Use>
   void upload(const Samples& from, Traffic traffic, const Use& use) {
     Slot& slot = begin_upload(from, traffic);
-    slot.used = use(packed(from, slot), slot.transfer);
+    const bool overlapped = traffic == Traffic::overlapped;
+    slot.used = use(packed(from, slot), overlapped ? Order{slot.transfer, true} : Order{});
   }
 
-  /// Calls `fill(samples on the device)`, which returns the event of the command that writes them,
-  /// and starts fetching them. They are in `to` once finish() has returned.
+  /// Calls `fill(samples on the device, order)`, which does likewise for the command that writes
+  /// them, and starts fetching them. They are in `to` once finish() has returned.
   template <class Fill>
   void download(const Samples& to, Traffic traffic, const Fill& fill) {
     Slot& slot = next_slot(downloads_, to);
-    slot.used = fill(packed(to, slot));
+    slot.used = fill(packed(to, slot), Order{.needs_event = traffic == Traffic::overlapped});
     begin_download(slot, to, traffic);
   }
 
@@ -67,7 +77,7 @@ class Staging {
     Mapping<std::byte> pinned;
     RawBuffer buffer;
     Event transfer;
-    Event used;
+    Event used;              // Empty if the kernel ran in line.
     Samples destination;     // Of a download that is not yet unpacked.
     bool is_direct = false;  // The transfer is from or to the caller's memory.
   };
@@ -82,6 +92,7 @@ class Staging {
   [[nodiscard]] static Samples packed(const Samples& samples, const Slot& slot) noexcept;
   [[nodiscard]] const Queue& queue_for(const Ring& ring, Traffic traffic) const noexcept;
   [[nodiscard]] std::span<std::byte> host_side(Slot& slot, const Samples& samples) const;
+  void grow(Ring& ring, std::size_t bytes);
   Slot& next_slot(Ring& ring, const Samples& samples);
   void settle(Slot& slot);
   Slot& begin_upload(const Samples& from, Traffic traffic);
@@ -91,6 +102,7 @@ class Staging {
   ThreadPool pool_;
   Ring uploads_;
   Ring downloads_;
+  Traffic last_upload_ = Traffic::overlapped;
 };
 
 }  // namespace firth::dsp::opencl

@@ -1,9 +1,10 @@
 // Which kernel filters a tile, and at what size. None of this changes a result beyond rounding.
 #pragma once
 
-#include <algorithm>
-#include <array>
+#include <compare>
 #include <cstddef>
+#include <optional>
+#include <vector>
 
 #include "dsp/fir/filter_bank.hpp"
 #include "dsp/fir/overrides.hpp"
@@ -16,33 +17,70 @@ inline constexpr std::size_t shortest_partition = 1024;
 
 inline constexpr std::size_t direct_group = 128;
 
-/// The sizes that group_fft.cl can have.
-inline constexpr std::size_t fewest_group_points = 256;
-inline constexpr std::size_t most_group_points = 4096;
-
-/// The largest transform that the device has the work-items and the local memory for.
-[[nodiscard]] std::size_t largest_group_points(const DeviceInfo& device, SampleType real) noexcept;
-
 /// The most that one buffer may take for samples on their way from one kernel to the next.
 [[nodiscard]] std::size_t scratch_bytes(const DeviceInfo& device) noexcept;
 
-/// The sums that each block of overlap-save keeps. `size` is at least `taps`.
+/// How far ahead of the work-groups their samples are fetched into the cache.
+[[nodiscard]] std::size_t lookahead_bytes(const DeviceInfo& device) noexcept;
+
+/// The sums that each block of overlap-save keeps. A transform of `size` points takes twice as many
+/// frames, which are at least `taps`.
 [[nodiscard]] std::size_t fft_step(std::size_t size, std::size_t taps) noexcept;
 
-struct Method {
-  std::size_t fft_size = 0;  ///< 0 for direct sums.
-  std::size_t group_points = 0;
+/// The most points that group_fft.cl can have.
+inline constexpr std::size_t most_group_points = 4096;
+
+/// What sets one program of overlap-save apart from another.
+struct FftForm {
+  std::size_t points = 0;     ///< Of a work-group's transform. 0 stands for direct sums.
+  std::size_t lanes = 1;      ///< Interleaved channels that a work-group takes at once.
+  bool in_passes = false;     ///< For transforms of 16, 256, … times the points.
+  bool in_halves = false;     ///< Real and imaginary parts go through local memory in turn.
+  std::size_t registers = 0;  ///< As for Workplace::build().
+
+  [[nodiscard]] std::size_t group() const noexcept { return points / 16 * lanes; }
+
+  friend auto operator<=>(const FftForm&, const FftForm&) = default;
 };
 
-/// The two sizes of work-group transform to choose from: each is a program to build.
-using GroupPoints = std::array<std::size_t, 2>;
+struct Method {
+  FftForm form;
+  std::size_t fft_size = 0;
 
-[[nodiscard]] constexpr GroupPoints up_to(std::size_t points) noexcept {
-  return {points, std::max(points / 2, fewest_group_points)};
-}
+  friend auto operator<=>(const Method&, const Method&) = default;
+};
 
-/// For `outputs` outputs of each channel.
-[[nodiscard]] Method choose_method(Phases phases, std::size_t outputs, GroupPoints group_points,
-                                   Algorithm algorithm) noexcept;
+/// The methods that are open to one stream on one device. Each form is a program to build, so
+/// there are few.
+class Methods {
+ public:
+  Methods(const DeviceInfo& device, SampleType real, Algorithm algorithm);
+
+  /// For `outputs` outputs of each channel, from rows to rows.
+  [[nodiscard]] Method for_rows(Phases phases, std::size_t outputs) const noexcept;
+
+  /// For interleaved samples on the device, if filtering them where they lie is quickest.
+  [[nodiscard]] std::optional<Method> for_interleaved(Phases phases,
+                                                      std::size_t channels) const noexcept;
+
+  /// Leaves only forms whose work-groups are smaller. False if there are none.
+  bool rule_out(const FftForm& too_large) noexcept;
+
+  /// Leaves only the forms that it returns. They suit tiles of `outputs` outputs best, and can do
+  /// any with no more taps.
+  std::vector<FftForm> settle_on(Phases phases, std::size_t outputs);
+
+ private:
+  [[nodiscard]] FftForm form_of(std::size_t points, std::size_t lanes = 1) const noexcept;
+  [[nodiscard]] std::optional<FftForm> fitting(std::size_t points,
+                                               std::size_t lanes) const noexcept;
+  [[nodiscard]] std::size_t largest_points() const noexcept;
+
+  Algorithm algorithm_;
+  std::size_t real_bytes_;
+  std::size_t local_bytes_;
+  std::size_t largest_group_;
+  std::optional<FftForm> settled_;
+};
 
 }  // namespace firth::dsp::opencl

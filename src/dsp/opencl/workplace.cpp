@@ -29,10 +29,17 @@ std::size_t Workplace::group_size(std::size_t wanted) const {
   return std::bit_floor(std::min({wanted, info().max_group_size, info().max_group_shape[0]}));
 }
 
-Program Workplace::build(const EmbeddedSource& source, std::string_view macro,
-                         std::size_t value) const {
-  const int float64 = real_ == SampleType::float64 ? 1 : 0;
-  const std::string flags = fmt::format("-D FLOAT64={} -D {}={}", float64, macro, value);
+bool Workplace::has_nvidia_compiler() const {
+  return queue_.device().has_extension("cl_nv_compiler_options");
+}
+
+Program Workplace::build(const EmbeddedSource& source, Macros macros, std::size_t registers) const {
+  std::string flags = fmt::format("-D FLOAT64={:d} -D NVIDIA={:d}", real_ == SampleType::float64,
+                                  has_nvidia_compiler());
+  for (const auto& [name, value] : macros) flags += fmt::format(" -D {}={}", name, value);
+  if (registers != 0 && has_nvidia_compiler()) {
+    flags += fmt::format(" -cl-nv-maxrregcount={}", registers);
+  }
   if (programs_ == nullptr) return context_.build(source, {.flags = flags});
   auto& built = programs_->built;
   const std::pair<const void*, std::string> key{source.files.data(), flags};

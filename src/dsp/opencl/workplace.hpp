@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "dsp/fir/overrides.hpp"
 #include "firth/opencl/context.hpp"
@@ -29,9 +31,14 @@ class Workplace {
   /// The largest power of two, up to `wanted`, that the device allows as a work-group.
   [[nodiscard]] std::size_t group_size(std::size_t wanted) const;
 
-  /// Builds a program that includes real.cl, with one more macro defined.
-  [[nodiscard]] Program build(const EmbeddedSource& source, std::string_view macro,
-                              std::size_t value) const;
+  [[nodiscard]] bool has_nvidia_compiler() const;
+
+  using Macros = std::initializer_list<std::pair<std::string_view, std::size_t>>;
+
+  /// Builds a program that includes real.cl, with more macros defined. Where the compiler can be
+  /// told, a work-item gets at most `registers` registers; 0 leaves that to the compiler.
+  [[nodiscard]] Program build(const EmbeddedSource& source, Macros macros,
+                              std::size_t registers = 0) const;
 
   /// A buffer that holds `values` in the working precision.
   [[nodiscard]] RawBuffer upload(std::span<const double> values) const;

@@ -37,7 +37,7 @@ class OpenclReference final : public ReferenceBackend {
         workplace_(device, queue, setup.coding->real, setup.overrides->programs),
         converter_(workplace_, *setup.coding, setup.threads),
         group_(workplace_.group_size(reference_group(setup.coding->channels()))),
-        kernel_(workplace_.build(kernels::reference, "GROUP", group_)
+        kernel_(workplace_.build(kernels::reference, {{"GROUP", group_}})
                     .kernel(setup.statistic == Statistic::median ? "subtract_median"
                                                                  : "subtract_mean")),
         weights_(workplace_.upload(setup.weights)),

@@ -18,6 +18,16 @@ Job long_job(std::size_t length, std::size_t channels, std::size_t block) {
           .judge_every = (frames / 60) | 1};
 }
 
+// Floats on a device are filtered where they lie, several channels to a work-group.
+Job interleaved_job(std::size_t length, std::size_t channels, std::size_t frames) {
+  Job job{.taps = random_bank(length, channels, 3),
+          .input = noise(channels, frames),
+          .in_arrangements = {Arrangement::interleaved},
+          .out_arrangements = {Arrangement::interleaved_with_gaps}};
+  job.input.back()[frames / 2] = std::nan("");
+  return job;
+}
+
 using LongTaps = BackendTest;
 FIRTH_RUN_ON(LongTaps, engines());
 
@@ -37,6 +47,18 @@ TEST_P(LongTaps, Of6401DecimatedBy30) {
   EXPECT_TRUE(passes(backend(), job));
   job.blocks = {job.frames()};
   EXPECT_TRUE(passes(backend(), job));
+}
+
+TEST_P(LongTaps, OnInterleavedChannels) {
+  for (const std::size_t length : {511, 1500}) {
+    Job job = interleaved_job(length, 11, 30'000);
+    job.blocks = {17'000};
+    job.judge_every = 7;
+    EXPECT_TRUE(passes(backend(), job)) << length << " taps";
+    job.options = {.phase = Phase::zero, .decimate = 7};
+    job.judge_every = 1;
+    EXPECT_TRUE(passes(backend(), job)) << length << " taps, decimated";
+  }
 }
 
 using VeryLongTaps = BackendTest;
@@ -126,8 +148,13 @@ TEST_P(TinyTransforms, InSeveralPieces) {
   EXPECT_TRUE(passes(backend(), {.taps = random_taps(9), .input = noise(2, 3100)}));
 }
 
+TEST_P(TinyTransforms, OfInterleavedChannels) {
+  EXPECT_TRUE(passes(backend(), interleaved_job(9, 3, 2100)));
+  EXPECT_TRUE(passes(backend(), interleaved_job(300, 9, 2100)));
+}
+
 TEST_P(TinyTransforms, OfEverySize) {
-  for (const std::size_t length : {100, 200, 400, 800, 1600, 4100}) {
+  for (const std::size_t length : {100, 1600, 4100, 8200}) {
     Job job{.taps = random_taps(length), .input = noise(1, length + 100), .judge_every = 5};
     job.input[0][length + 50] = std::nan("");
     EXPECT_TRUE(passes(backend(), job)) << length << " taps";
