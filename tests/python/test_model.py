@@ -59,6 +59,12 @@ def test_mistakes_are_named(tmp_path):
         model(IMAGES.astype(float))
     with pytest.raises(ValueError, match=r"\(20, 8, 8\), and the model takes \(any, 1, 8, 8\)"):
         model(IMAGES[:, 0])
+    with pytest.raises(TypeError, match=r"run\(\) takes a dict of \['x'\]"):
+        model.run(IMAGES)
+    with pytest.raises(TypeError, match=r"run\(\) takes them by name"):
+        model({"x": IMAGES})
+    with pytest.raises(TypeError, match="path of an ONNX file, not bytes"):
+        firth.Model(DIGITS.read_bytes())
     with pytest.raises(FileNotFoundError):
         firth.Model(tmp_path / "absent.onnx")
     (tmp_path / "cut.onnx").write_bytes(DIGITS.read_bytes()[:-100])

@@ -38,6 +38,8 @@ class Model:
     ) -> None:
         if not hasattr(_core, "open_model"):
             raise RuntimeError("this firth was built with FIRTH_WITH_ML off, and runs no models")
+        if not isinstance(path, str | PathLike):
+            raise TypeError(f"a Model takes the path of an ONNX file, not {type(path).__name__}")
         self._model = _core.open_model(path, {"device": device, "threads": threads})
         self._arguments = (Path(path).absolute(), device, threads)
         self._inputs = {name: tuple(shape) for name, shape in self._model.inputs()}
@@ -51,10 +53,14 @@ class Model:
         """The output of a model that has just one, for arrays in the order of `inputs`."""
         if len(self._outputs) != 1:
             raise ValueError(f"the model has the outputs {list(self._outputs)}: use run()")
+        if any(isinstance(each, Mapping) for each in inputs):
+            raise TypeError("calling a model takes arrays; run() takes them by name")
         return self._run(inputs)[0]
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, _Floats]:
         """Every output by its name, for every input by its name."""
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"run() takes a dict of {list(self._inputs)}; for arrays, use model(x)")
         if set(inputs) != set(self._inputs):
             raise ValueError(f"the model takes {list(self._inputs)}, and was given {list(inputs)}")
         outputs = self._run(inputs[name] for name in self._inputs)
