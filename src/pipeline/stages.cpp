@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/copy_samples.hpp"
+#include "dsp/samples.hpp"
 #include "firth/trigger.hpp"
 
 namespace firth::pipeline {
@@ -131,9 +132,14 @@ ConstView FilterStage::with_missing_as_nan(ConstView in) {
   return dense_view(floats_.data(), SampleType::float32, in.channels, in.frames, Layout::planar);
 }
 
-// Where the filter writes `frames`: the output itself, or rows for the reference to read.
+// Where the filter writes `frames`: the output itself, or samples of its layout for the
+// reference to read.
 View FilterStage::filter_target(View out, std::size_t frames) {
   if (!reference_) return out.slice_frames(0, frames);
+  if (dsp::Samples::of(out).is_interleaved()) {
+    between_.reserve(out.channels * out.frames * size_of(between_type_));
+    return dense_view(between_.data(), between_type_, out.channels, frames, Layout::interleaved);
+  }
   // An odd number of cache lines, since the reference walks all rows side by side.
   const std::size_t line = cache_line / size_of(between_type_);
   const std::size_t pitch = (divide_up(frames, line) | 1U) * line;

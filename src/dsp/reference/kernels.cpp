@@ -1,10 +1,11 @@
 // A vector holds consecutive frames of one channel, so each lane finds the reference of its own
-// frame: nothing moves between lanes, and nothing branches on a value.
+// frame: nothing moves between lanes.
 #include "dsp/reference/kernels.hpp"
 
 #include <algorithm>
 #include <limits>
 #include <tuple>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "dsp/native/simd.hpp"
@@ -13,15 +14,14 @@
 #define HWY_TARGET_INCLUDE "dsp/reference/kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "dsp/reference/sort-inl.hpp"
+#include "dsp/reference/select-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace firth::dsp::native::HWY_NAMESPACE {
 
-template <class Real>
-HWY_INLINE Vector<Real> infinities() {
-  return hn::Set(Tag<Real>(), std::numeric_limits<Real>::infinity());
-}
+// With fewer channels, sorting them is as quick as a search.
+inline constexpr std::size_t least_channels_to_search = 4 * collected;
+static_assert(reference_work_multiple % collected == 0);
 
 template <class Real>
 HWY_INLINE hn::Mask<Tag<Real>> are_finite(Vector<Real> values) {
@@ -59,8 +59,7 @@ HWY_INLINE hn::Mask<Tag<Real>> fill_column(const ReferenceTile<Real>& tile, std:
 }
 
 template <class Real>
-HWY_INLINE Vector<Real> median_of(const ReferenceTile<Real>& tile, std::size_t frame) {
-  constexpr Tag<Real> d;
+HWY_INLINE Middle<Real> middle_by_sorting(const ReferenceTile<Real>& tile, std::size_t frame) {
   const std::size_t half = divide_up(tile.channels, 2);
   const Column<Real> column{tile.work, 2 * half};
   const auto odd = fill_column(tile, frame, column);
@@ -78,8 +77,41 @@ HWY_INLINE Vector<Real> median_of(const ReferenceTile<Real>& tile, std::size_t f
     lower = hn::Max(lower, small);
     upper = hn::Min(upper, large);
   }
+  return {lower, hn::IfThenElse(odd, lower, upper)};
+}
+
+// False if a value is not finite, or the search gives up.
+template <class Real>
+HWY_INLINE bool middle_by_search(const ReferenceTile<Real>& tile, std::size_t frame,
+                                 Middle<Real>& middle) {
+  constexpr Tag<Real> d;
+  const Column<Real> column{tile.work, tile.channels};
+  // Two sums take turns, so that neither waits for its last addition.
+  Vector<Real> sum = hn::Zero(d);
+  Vector<Real> other_sum = hn::Zero(d);
+  _Pragma("GCC unroll 2") for (std::size_t channel = 0; channel < column.count; ++channel) {
+    const Vector<Real> values = weighted(tile, channel, frame);
+    column.set(channel, values);
+    sum = std::exchange(other_sum, sum + values);
+  }
+  for (std::size_t i = column.count; i % collected != 0; ++i) column.set(i, infinities<Real>());
+  const Vector<Real> mean = (sum + other_sum) / hn::Set(d, static_cast<Real>(column.count));
+  return hn::AllTrue(d, are_finite<Real>(mean)) &&
+         Selection<Real>(column, *tile.upcoming).find(mean, middle);
+}
+
+template <class Real>
+HWY_INLINE Vector<Real> median_of(const ReferenceTile<Real>& tile, std::size_t frame) {
+  constexpr Tag<Real> d;
+  Middle<Real> middle;
+  if (tile.channels < least_channels_to_search || !middle_by_search(tile, frame, middle)) {
+    middle = middle_by_sorting(tile, frame);
+  }
+  const auto [lower, upper] = middle;
   const Vector<Real> one_half = hn::Set(d, Real{0.5});
-  return hn::IfThenElse(odd, lower, (lower * one_half) + (upper * one_half));
+  // The two ways may find zeros of different signs, which adding zero makes alike.
+  return hn::IfThenElse(lower == upper, lower, (lower * one_half) + (upper * one_half)) +
+         hn::Zero(d);
 }
 
 template <class Real>

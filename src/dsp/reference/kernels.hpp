@@ -9,6 +9,8 @@
 
 namespace firth::dsp::native {
 
+inline constexpr std::size_t reference_work_multiple = 8;
+
 /// All channels of some frames, as rows that start on a cache line. Each is readable and writable
 /// up to the end of its last line.
 template <class Real>
@@ -19,7 +21,7 @@ struct ReferenceTile {
   std::size_t frames;
   const Real* weights;
   const Real* inverse_weights;
-  Real* work;  ///< Room for channels + 1 vectors.
+  Real* work;  ///< Room for the channels, rounded up to `reference_work_multiple`, as vectors.
   Upcoming* upcoming;
 };
 

@@ -67,7 +67,8 @@ class NativeReference final : public ReferenceBackend {
   static constexpr std::size_t line = cache_line / sizeof(Real);
 
   void reserve_scratch(std::size_t workers) {
-    const std::size_t bytes = ((channels_ * stride_) + ((channels_ + 1) * line)) * sizeof(Real);
+    const std::size_t work = round_up(channels_, reference_work_multiple) * line;
+    const std::size_t bytes = ((channels_ * stride_) + work) * sizeof(Real);
     while (scratch_.size() < workers) {
       // The kernel computes on whatever lies in the lanes past a tile's last frame.
       std::memset(scratch_.emplace_back(bytes).data(), 0, bytes);

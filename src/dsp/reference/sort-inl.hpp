@@ -29,6 +29,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace firth::dsp::native::HWY_NAMESPACE {
 
+template <class Real>
+HWY_INLINE Vector<Real> infinities() {
+  return hn::Set(Tag<Real>(), std::numeric_limits<Real>::infinity());
+}
+
 /// `count` aligned vectors, one after another, with no NaN among them.
 template <class Real>
 struct Column {
@@ -114,9 +119,7 @@ HWY_INLINE void sort_group(Column<Real> block, std::size_t offset, std::size_t s
   Registers<Real, width> values;
   FIRTH_UNROLL
   for (std::size_t i = 0; i < width; ++i) {
-    values[i] = whole || index(i) < block.count
-                    ? block.get(index(i))
-                    : hn::Set(Tag<Real>(), std::numeric_limits<Real>::infinity());
+    values[i] = whole || index(i) < block.count ? block.get(index(i)) : infinities<Real>();
   }
   sort_registers<run>(values);
   FIRTH_UNROLL

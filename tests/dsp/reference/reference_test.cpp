@@ -161,7 +161,40 @@ TEST_P(Referencing, TakesAnyNumberOfChannels) {
   for (std::size_t count = 4; backend().is_native() && count < 300; ++count)
     counts.push_back(count);
   for (const std::size_t channels : counts) {
-    EXPECT_TRUE(passes(backend(), {.input = noise(channels, 21, 1, 0.3, channels)}));
+    Task task{.input = noise(channels, 21, 1, 0.3, channels)};
+    task.input[0][20] = not_a_number;  // The CPU sorts the frames near this, and searches the rest.
+    EXPECT_TRUE(passes(backend(), task));
+  }
+}
+
+// Shapes that mislead the CPU's guesses, or leave it no threshold to find.
+TEST_P(Referencing, FindsTheMedianExactlyInAnyDistribution) {
+  const std::vector<double (*)(double)> shapes = {[](double x) { return x; },
+                                                  [](double x) { return std::exp(9 * x); },
+                                                  [](double x) { return 1 / x; },
+                                                  [](double x) { return x + (x < 0 ? -50 : 50); },
+                                                  [](double x) { return std::round(4 * x); },
+                                                  [](double x) { return std::round(60 * x); },
+                                                  [](double x) { return x > 0.99 ? 1e30 : x; },
+                                                  [](double x) { return x * 1.5e38; }};
+  for (const std::size_t channels : {32, 97, 384}) {
+    for (const auto shape : shapes) {
+      Task task{.input = noise(channels, 48),
+                .in_arrangement = Arrangement::interleaved,
+                .out_arrangement = Arrangement::interleaved};
+      for (std::vector<double>& channel : task.input) {
+        for (double& value : channel) value = static_cast<float>(shape(value));
+      }
+      const Signal output = run(backend(), task).output;
+      for (std::size_t frame = 0; frame < task.frames(); ++frame) {
+        std::vector<double> values;
+        for (const std::vector<double>& channel : task.input) values.push_back(channel[frame]);
+        const auto median = static_cast<float>(plain_statistic(Statistic::median, values));
+        for (std::size_t channel = 0; channel < channels; ++channel) {
+          ASSERT_EQ(output[channel][frame], static_cast<float>(values[channel]) - median);
+        }
+      }
+    }
   }
 }
 
