@@ -1,4 +1,5 @@
 target_sources(firth_dsp PRIVATE
+  batch_filter.cpp
   fft_plan.cpp
   kernels.cpp
   native_backend.cpp

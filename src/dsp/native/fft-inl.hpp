@@ -19,6 +19,8 @@
 #define FIRTH_FFT_INL
 #endif
 
+#include <bit>
+
 #include "dsp/native/leaves-inl.hpp"
 #include "dsp/native/turn-inl.hpp"
 
@@ -29,49 +31,69 @@ namespace firth::dsp::native::HWY_NAMESPACE {
 // cache.
 inline constexpr std::size_t breadth_first_bytes = 8192;
 
-template <std::size_t radix, class Real>
-void enter_with(const FftPlan<Real>& plan, const Real* re, Real* work) {
+template <std::size_t radix, bool whole, class Real>
+void enter_with(const FftPlan<Real>& plan, const Real* in, std::size_t count, Real* work) {
   constexpr Tag<Real> d;
   const auto butterfly = Butterfly<Real, radix>::of_part(plan.twiddles(0));
-  const Real* const im = re + (plan.reals() / 2);
   const std::size_t part = plan.reals() / 2 / radix;
   for (std::size_t i = 0; i < part; i += lanes<Real>) {
     std::array<Complex<Real>, radix> z;
     FIRTH_UNROLL
-    for (std::size_t k = 0; k < radix; ++k) {
-      z[k] = {hn::LoadU(d, re + i + (k * part)), hn::LoadU(d, im + i + (k * part))};
+    for (std::size_t k = 0; k < 2 * radix; ++k) {
+      const std::size_t at = i + (k * part);
+      (k < radix ? z[k].re : z[k - radix].im) =
+          whole || at < count ? hn::LoadU(d, in + at) : hn::Zero(d);
     }
     butterfly.forward(z);
     store_points(z, work + (2 * i), 2 * part);
   }
 }
 
+// Takes points [first, end) of each part through the last pass, which makes 2·radix runs of
+// samples, and writes the first `runs` of those, `apart` from each other.
 template <std::size_t radix, class Real>
-void leave_with(const FftPlan<Real>& plan, const Real* work, std::size_t count, Real* out) {
+void leave_with(const FftPlan<Real>& plan, const Real* work, std::size_t first, std::size_t end,
+                std::size_t runs, Real* out, std::size_t apart) {
   constexpr Tag<Real> d;
   const auto butterfly = Butterfly<Real, radix>::of_part(plan.twiddles(0));
   const std::size_t part = plan.reals() / 2 / radix;
-  for (std::size_t i = 0; i < part; i += lanes<Real>) {
+  for (std::size_t i = first; i < end; i += lanes<Real>, out += lanes<Real>) {
     std::array z = load_points<radix>(work + (2 * i), 2 * part);
     butterfly.inverse(z);
     FIRTH_UNROLL
     for (std::size_t k = 0; k < 2 * radix; ++k) {
-      if (i + (k * part) >= count) break;
-      hn::StoreU(k < radix ? z[k].re : z[k - radix].im, d, out + i + (k * part));
+      if (k >= runs) break;
+      hn::StoreU(k < radix ? z[k].re : z[k - radix].im, d, out + (k * apart));
     }
   }
 }
 
-/// The first pass, which reads plan.reals() samples.
+/// The first pass. It reads the vectors that hold `count` samples, and takes the rest as zeros.
 template <class Real>
-void enter(const FftPlan<Real>& plan, const Real* in, Real* work) {
-  (plan.first_radix() == 4 ? enter_with<4, Real> : enter_with<2, Real>)(plan, in, work);
+void enter(const FftPlan<Real>& plan, const Real* in, std::size_t count, Real* work) {
+  const bool whole = count + lanes<Real> > plan.reals();
+  if (plan.first_radix() == 4) {
+    (whole ? enter_with<4, true, Real> : enter_with<4, false, Real>)(plan, in, count, work);
+  } else {
+    (whole ? enter_with<2, true, Real> : enter_with<2, false, Real>)(plan, in, count, work);
+  }
 }
 
-/// The last pass, which writes the first `count` samples: a whole number of vectors.
+/// The last pass, which writes the first `count` samples.
 template <class Real>
 void leave(const FftPlan<Real>& plan, const Real* work, std::size_t count, Real* out) {
-  (plan.first_radix() == 4 ? leave_with<4, Real> : leave_with<2, Real>)(plan, work, count, out);
+  constexpr std::size_t n = lanes<Real>;
+  const auto pass = plan.first_radix() == 4 ? leave_with<4, Real> : leave_with<2, Real>;
+  const std::size_t part = plan.reals() / 2 / plan.first_radix();
+  const int shift = std::countr_zero(part);
+  const std::size_t runs = count >> shift;
+  const std::size_t edge = round_down(count - (runs << shift), n);
+  pass(plan, work, 0, edge, runs + 1, out, part);
+  pass(plan, work, edge, part, runs, out + edge, part);
+  if (count % n == 0) return;
+  std::array<Real, n> last;
+  pass(plan, work, edge, edge + n, runs + 1, last.data(), 0);
+  std::copy_n(last.data(), count % n, out + round_down(count, n));
 }
 
 // One pass over `parts` neighbouring parts of `size` reals.

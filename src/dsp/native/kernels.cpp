@@ -19,8 +19,8 @@ namespace firth::dsp::native::HWY_NAMESPACE {
 
 template <class Real>
 Kernels<Real> kernels_for() {
-  return {lanes<Real>,  gather<Real>,    scatter<Real>,
-          direct<Real>, transform<Real>, overlap_save<Real>};
+  return {lanes<Real>,  gather<Real>,           scatter<Real>,   stream<Real>,
+          direct<Real>, direct_in_frames<Real>, transform<Real>, overlap_save<Real>};
 }
 
 std::tuple<Kernels<float>, Kernels<double>> all_kernels() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 
 #include "dsp/coding.hpp"
@@ -15,6 +16,9 @@ namespace firth::dsp::native {
 
 /// Kernels may read this many samples past the end of a row or panel: four of the widest vectors.
 inline constexpr std::size_t row_slack = 64;
+
+/// Rounding error grows with the length of a running sum, so taps are summed this many at a time.
+inline constexpr std::size_t taps_per_sum = 128;
 
 /// A row's or a panel's share of one phase of a tile, which has no decimation left in it. For each
 /// of its channels, it is the correlation
@@ -32,9 +36,23 @@ struct Strand {
   std::size_t taps;
   bool first_phase;
   bool last_phase;
+  bool finite;  ///< Every input is known to be.
   Real* carry;  ///< Kept from phase to phase, if there are several: see StrandFilter::carry_size().
   Upcoming* upcoming;
 };
+
+/// The same correlation on interleaved samples where they lie, with no gaps between their frames.
+template <class Real>
+struct FrameRun {
+  const Real* in;
+  Real* out;
+  std::size_t channels;
+  std::size_t outputs;  ///< A multiple of frame_run_multiple().
+};
+
+[[nodiscard]] constexpr std::size_t frame_run_multiple(std::size_t lanes) noexcept {
+  return 10 * lanes;
+}
 
 /// The taps' spectrum.
 template <class Real>
@@ -44,7 +62,7 @@ struct Spectrum {
 };
 
 /// Coding::split_baseline() of some neighbouring channels. After the stream's last, it is repeated
-/// for a vector's length.
+/// for a vector's length. Both are null if there is nothing to take off.
 template <class Real>
 struct Baselines {
   const Real* nearest;
@@ -71,8 +89,15 @@ struct Kernels {
   void (*scatter)(Strands<Real> from, View to, const Real* baselines, const IntegerRange& range,
                   ChannelCounts* counts);
 
+  /// Copies panels to interleaved samples of their own type, past the caches. Each frame is whole
+  /// cache lines.
+  void (*stream)(Strands<Real> from, View to);
+
   /// The taps are numbers for a row, and vectors for a panel.
   void (*direct)(const Strand<Real>& strand, const Real* taps);
+
+  /// All channels share the taps, which are at most `taps_per_sum`.
+  void (*direct_in_frames)(const FrameRun<Real>& run, std::span<const Real> taps);
 
   /// Replaces a block with its spectrum, in the kernels' own order.
   void (*transform)(const FftPlan<Real>& plan, Real* block, Real* work);

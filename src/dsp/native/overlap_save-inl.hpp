@@ -21,20 +21,20 @@ namespace firth::dsp::native::HWY_NAMESPACE {
 
 template <class Real>
 void transform(const FftPlan<Real>& plan, Real* block, Real* work) {
-  enter(plan, block, work);
+  enter(plan, block, plan.reals(), work);
   Upcoming nothing;
   run<Real>({&plan, work, Product::none, {}, nullptr, &nothing});
   std::copy_n(work, plan.reals(), block);
 }
 
-/// `count` is a whole number of times `vectors` vectors.
+/// It reads on to a whole number of times `vectors` vectors.
 template <std::size_t vectors, class Real>
 HWY_INLINE bool all_finite(const Real* samples, std::size_t count) {
   // Zero times anything else is NaN.
   constexpr Tag<Real> d;
   std::array<Vector<Real>, vectors> sums;
   sums.fill(hn::Zero(d));
-  for (const Real* const end = samples + count; samples != end;) {
+  for (const Real* const end = samples + count; samples < end;) {
     FIRTH_UNROLL
     for (Vector<Real>& sum : sums) {
       sum = hn::MulAdd(hn::Zero(d), hn::LoadU(d, samples), sum);
@@ -63,58 +63,60 @@ class OverlapSave {
     for (std::size_t first = 0; first < strand_.outputs; first += step_) {
       const std::size_t outputs = std::min(step_, strand_.outputs - first);
       const Real* const in = strand_.in + (first * channels_);
-      convolve(outputs == step_ ? in : stage(in, outputs), Product::whole);
+      Real* const out = strand_.out + (first * channels_);
+      convolve(in, outputs, Product::whole);
 
       // One input that is not finite spreads to every point of its channel's transform.
-      const bool finite = all_finite<2>(work_, element<Real>);
-      if (!finite) convolve(clean(stage(in, outputs)), Product::whole);
-
-      Real* const out = strand_.out + (first * channels_);
-      const bool staged = outputs < step_ || !finite;
-      leave(*plan_, work_, step_ * channels_, staged ? staged_ : out);
-      if (!finite) spoil(in, outputs, staged_);
-      if (staged) std::copy_n(staged_, outputs * channels_, out);
+      if (all_finite<2>(work_, element<Real>)) {
+        leave(*plan_, work_, outputs * channels_, out);
+        continue;
+      }
+      convolve(cleaned(in, outputs), outputs, Product::whole);
+      leave(*plan_, work_, outputs * channels_, staged_);
+      spoil(in, outputs, staged_);
+      std::copy_n(staged_, outputs * channels_, out);
     }
   }
 
   // The carry is the sum of the spectra so far, and then for each output, zero or NaN.
   void filter_one_of_phases() const {
     const std::size_t outputs = strand_.outputs;
+    const Real* in = strand_.in;
     Real* const spoiled = strand_.carry + plan_->reals();
-    if (strand_.first_phase) std::fill_n(spoiled, outputs * channels_, Real{0});
-
-    const bool readable = ((outputs + strand_.taps - 1) * channels_) + row_slack >= plan_->reals();
-    const Real* in = readable ? strand_.in : stage(strand_.in, outputs);
-    if (!all_finite<8>(in, plan_->reals())) {
-      spoil(strand_.in, outputs, spoiled);
-      in = clean(stage(strand_.in, outputs));
+    if (!strand_.finite) {
+      if (strand_.first_phase) std::fill_n(spoiled, outputs * channels_, Real{0});
+      if (!all_finite<4>(in, samples_for(outputs))) {
+        spoil(in, outputs, spoiled);
+        in = cleaned(in, outputs);
+      }
     }
-    if (!strand_.last_phase)
-      return convolve(in, strand_.first_phase ? Product::start : Product::add);
-
-    convolve(in, Product::finish);
-    leave(*plan_, work_, step_ * channels_, staged_);
-    std::transform(spoiled, spoiled + (outputs * channels_), staged_, strand_.out, std::plus());
+    if (!strand_.last_phase) {
+      return convolve(in, outputs, strand_.first_phase ? Product::start : Product::add);
+    }
+    convolve(in, outputs, Product::finish);
+    Real* const out = strand_.out;
+    leave(*plan_, work_, outputs * channels_, out);
+    if (strand_.finite) return;
+    std::transform(spoiled, spoiled + (outputs * channels_), out, out, std::plus());
   }
 
  private:
+  [[nodiscard]] std::size_t samples_for(std::size_t outputs) const {
+    return (outputs + strand_.taps - 1) * channels_;
+  }
+
   // Leaves the result in the work, all but its last pass.
-  void convolve(const Real* block, Product product) const {
-    enter(*plan_, block, work_);
+  void convolve(const Real* block, std::size_t outputs, Product product) const {
+    enter(*plan_, block, samples_for(outputs), work_);
     run<Real>({plan_, work_, product, spectrum_, strand_.carry, strand_.upcoming});
   }
 
-  // A copy of what some outputs need, followed by zeros.
-  Real* stage(const Real* in, std::size_t outputs) const {
-    Real* const end = std::copy_n(in, (outputs + strand_.taps - 1) * channels_, staged_);
+  // A copy of what some outputs need, with zeros for what is not finite and after it.
+  Real* cleaned(const Real* in, std::size_t outputs) const {
+    Real* const end = std::replace_copy_if(
+        in, in + samples_for(outputs), staged_, [](Real x) { return !std::isfinite(x); }, Real{0});
     std::fill(end, staged_ + plan_->reals(), Real{0});
     return staged_;
-  }
-
-  Real* clean(Real* block) const {
-    std::replace_if(
-        block, block + plan_->reals(), [](Real x) { return !std::isfinite(x); }, Real{0});
-    return block;
   }
 
   // Sets the outputs that a non-finite input reaches to NaN, as a direct sum would.

@@ -63,6 +63,12 @@ HWY_INLINE void prefetch(const void* base, std::ptrdiff_t bytes) {
   hwy::Prefetch(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
 }
 
+/// The same, but only as far as L2.
+HWY_INLINE void prefetch_far(const void* base, std::ptrdiff_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base) + bytes),
+                     0, 2);
+}
+
 /// Gives `first` the lower halves of both, and `second` the upper ones.
 template <class Real>
 HWY_INLINE void trade_halves([[maybe_unused]] Vector<Real>& first,

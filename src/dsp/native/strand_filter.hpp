@@ -34,9 +34,14 @@ class StrandFilter {
     return (plan_ == nullptr ? row_slack : plan_->reals()) + (outputs * width_);
   }
 
-  /// `channel` is the strand's first. Unless all share their taps, it is a multiple of its width.
+  /// The taps or spectrum of the strand whose first channel is `channel`. Unless all share their
+  /// taps, that is a multiple of its width.
+  [[nodiscard]] const Real* table_of(std::size_t channel, std::size_t phase) const noexcept {
+    return table(table_of_strand_[channel / width_], phase);
+  }
+
   void apply(std::size_t channel, std::size_t phase, const Strand<Real>& strand, Real* work) const {
-    const Real* values = table(table_of_strand_[channel / width_], phase);
+    const Real* values = table_of(channel, phase);
     if (plan_ == nullptr) {
       kernels_.direct(strand, values);
     } else {

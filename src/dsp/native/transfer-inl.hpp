@@ -1,9 +1,8 @@
 // Stored samples to rows or panels and back, in one pass each way: type, baseline, layout and
 // rounding.
 //
-// Between planar samples and rows, a vector moves at a time. Otherwise a square of them does,
-// transposed if the two sides run across each other. What cannot be covered so, and vectors with
-// something to saturate, go one by one.
+// A walk covers the samples with runs of steps (step-inl.hpp), each a vector's length of frames.
+// What cannot be covered so, and steps with something to saturate, go one by one.
 //
 // Highway includes this file once for each instruction set.
 #if defined(FIRTH_TRANSFER_INL) == defined(HWY_TARGET_TOGGLE)
@@ -19,87 +18,39 @@
 
 #include "base/sample_dispatch.hpp"
 #include "dsp/native/kernels.hpp"
-#include "dsp/native/simd-inl.hpp"
+#include "dsp/native/step-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace firth::dsp::native::HWY_NAMESPACE {
-
-// A strip of channels touches too little of each frame for the hardware to see it coming.
-inline constexpr std::ptrdiff_t prefetch_frames = 16;
-
-template <class Real, class Stored>
-HWY_INLINE Vector<Real> load_as(const Stored* from) {
-  constexpr Tag<Real> d;
-  const auto stored = hn::LoadU(hn::Rebind<Stored, Tag<Real>>(), from);
-  if constexpr (std::is_same_v<Stored, Real>) {
-    return stored;
-  } else if constexpr (sizeof(Stored) == 2) {
-    const auto wide = hn::PromoteTo(hn::Rebind<std::int32_t, Tag<Real>>(), stored);
-    if constexpr (sizeof(Real) == 4) return hn::ConvertTo(d, wide);
-    if constexpr (sizeof(Real) == 8) return hn::PromoteTo(d, wide);
-  } else if constexpr (sizeof(Stored) == sizeof(Real)) {
-    return hn::ConvertTo(d, stored);
-  } else if constexpr (sizeof(Stored) < sizeof(Real)) {
-    return hn::PromoteTo(d, stored);
-  } else {
-    return hn::Zero(d);  // Not reached: see has_vector_form.
-  }
-}
-
-// A vector of floats has more lanes than one of doubles, so that pair converts sample by sample.
-template <class Real, class Stored>
-inline constexpr bool has_vector_form = sizeof(Stored) <= sizeof(Real);
-
-// Integers are within their range.
-template <class Real, class Stored>
-HWY_INLINE void store_as(Vector<Real> values, Stored* to) {
-  [[maybe_unused]] constexpr hn::Rebind<Stored, Tag<Real>> d;
-  if constexpr (std::is_same_v<Stored, Real>) {
-    hn::StoreU(values, d, to);
-  } else if constexpr (std::is_floating_point_v<Stored>) {
-    // Highway's portable DemoteTo would make an infinity finite. Compilers vectorise this.
-    std::array<Real, lanes<Real>> wide;
-    hn::StoreU(values, Tag<Real>(), wide.data());
-    std::copy(wide.begin(), wide.end(), to);
-  } else {
-    hn::Vec<hn::Rebind<std::int32_t, Tag<Real>>> whole;
-    if constexpr (sizeof(Real) == 4) {
-      whole = hn::NearestInt(values);
-    } else {
-      whole = hn::DemoteTo(hn::Rebind<std::int32_t, Tag<Real>>(), hn::Round(values));
-    }
-    if constexpr (sizeof(Stored) == 4) hn::StoreU(whole, d, to);
-    if constexpr (sizeof(Stored) == 2) hn::StoreU(hn::DemoteTo(d, whole), d, to);
-  }
-}
 
 /// Channels [channel, channel + channels) of frames [frame, frame + frames).
 struct Patch {
   std::size_t channel, channels, frame, frames;
 };
 
+/// Steps that follow each other, from a channel and a frame on. To end where the samples do, a run
+/// may go back over some that are done: only those in `fresh` may be counted.
+struct StepRun {
+  std::size_t channel, frame, steps;
+  Patch fresh;
+};
+
 // Where the samples are, on both sides.
 template <class Real, class Stored>
 struct Places {
   Stored* stored;
+  std::size_t channels;
   std::ptrdiff_t channel_stride;
   std::ptrdiff_t frame_stride;
   Strands<Real> strands;
 
-  // From the first vector of a square in the strands to each. Where there are fewer rows than
-  // lanes, the last stands in for those that are missing.
-  std::array<std::size_t, lanes<Real>> offsets{};
-
   template <class AnyView>
   HWY_INLINE Places(const AnyView& view, Strands<Real> other_side)
       : stored(static_cast<Stored*>(view.data)),
+        channels(view.channels),
         channel_stride(view.channel_stride),
         frame_stride(view.frame_stride),
-        strands(other_side) {
-    for (std::size_t i = 0; i < lanes<Real>; ++i) {
-      offsets[i] = in_rows() ? std::min(i, view.channels - 1) * strands.stride : i * lanes<Real>;
-    }
-  }
+        strands(other_side) {}
 
   [[nodiscard]] HWY_INLINE bool in_rows() const { return strands.form == Form::row; }
 
@@ -108,13 +59,29 @@ struct Places {
            (static_cast<std::ptrdiff_t>(frame) * frame_stride);
   }
 
-  [[nodiscard]] HWY_INLINE Real* real(std::size_t channel, std::size_t frame) const {
+  [[nodiscard]] HWY_INLINE Real* real(Form form, std::size_t channel, std::size_t frame) const {
     constexpr std::size_t n = lanes<Real>;
-    if (in_rows()) return strands.data + (channel * strands.stride) + frame;
+    if (form == Form::row) return strands.data + (channel * strands.stride) + frame;
     return strands.data + (channel / n * strands.stride) + (frame * n) + (channel % n);
   }
 
   [[nodiscard]] HWY_INLINE std::size_t real_step() const { return in_rows() ? 1 : lanes<Real>; }
+
+  // Where there are fewer rows than a step takes, the last stands in for those that are missing.
+  [[nodiscard]] HWY_INLINE std::size_t row(std::size_t i) const {
+    return i == 0 ? 0 : std::min(i, channels - 1);
+  }
+
+  // From a step's first vector in the strands to its vector `i`.
+  [[nodiscard]] HWY_INLINE std::size_t offset(Form form, std::size_t i) const {
+    return form == Form::row ? row(i) * strands.stride : i * lanes<Real>;
+  }
+
+  // For a step's vector `i`, its share of some numbers of which each channel has one.
+  [[nodiscard]] HWY_INLINE Vector<Real> spread(Form form, const Real* values, std::size_t i) const {
+    constexpr Tag<Real> d;
+    return form == Form::row ? hn::Set(d, values[row(i)]) : hn::LoadU(d, values);
+  }
 };
 
 template <class Real, class Stored>
@@ -122,45 +89,43 @@ struct Gather {
   Places<Real, const Stored> at;
   Baselines<Real> baselines;
 
-  HWY_INLINE void vector(std::size_t channel, std::size_t frame, std::size_t /*done*/) const {
-    constexpr Tag<Real> d;
-    const Vector<Real> values = load_as<Real>(at.sample(channel, frame));
-    hn::StoreU(
-        values - hn::Set(d, baselines.nearest[channel]) - hn::Set(d, baselines.rest[channel]), d,
-        at.strands.data + (channel * at.strands.stride) + frame);
-  }
-
-  template <Layout layout>
-  HWY_INLINE void square(std::size_t channel, std::size_t frame, Patch /*fresh*/) const {
-    constexpr Tag<Real> d;
-    const Stored* from = at.sample(channel, frame);
-    Square<Real> values;
+  template <Layout layout, Form form>
+  HWY_INLINE void move(StepRun run) const {
+    using Shape = Step<Real, Stored, layout, form>;
+    const std::ptrdiff_t stride = layout == Layout::planar ? at.channel_stride : at.frame_stride;
+    const Stored* from = at.sample(run.channel, run.frame);
+    Real* to = at.real(form, run.channel, run.frame);
+    const bool centres = baselines.nearest != nullptr;
+    typename Shape::Vectors nearest{};
+    typename Shape::Vectors rest{};
     FIRTH_UNROLL
-    for (Vector<Real>& value : values) {
-      value = load_as<Real>(from);
-      from += layout == Layout::planar ? at.channel_stride : at.frame_stride;
+    for (std::size_t i = 0; i < Shape::vectors; ++i) {
+      if (centres) nearest[i] = at.spread(form, baselines.nearest + run.channel, i);
+      if (centres) rest[i] = at.spread(form, baselines.rest + run.channel, i);
     }
-    if (layout == Layout::planar) transpose<Real>(values);
-    const Vector<Real> nearest = hn::LoadU(d, baselines.nearest + channel);
-    const Vector<Real> rest = hn::LoadU(d, baselines.rest + channel);
-    FIRTH_UNROLL
-    for (Vector<Real>& value : values) value = value - nearest - rest;
-    if (layout == Layout::interleaved && at.in_rows()) transpose<Real>(values);
-
-    // Backwards, so that a row which stands in for others gets its own samples last.
-    Real* const to = at.real(channel, frame);
-    FIRTH_UNROLL
-    for (std::size_t i = lanes<Real>; i > 0; --i)
-      hn::StoreU(values[i - 1], d, to + at.offsets[i - 1]);
+    for (; run.steps > 0; --run.steps, to += Shape::strand_advance) {
+      typename Shape::Vectors values = Shape::load(from, stride);
+      from += Shape::stored_advance(stride);
+      FIRTH_UNROLL
+      for (std::size_t i = 0; i < Shape::vectors; ++i) {
+        const std::size_t own = form == Form::row ? i : 0;
+        if (centres) values[i] = values[i] - nearest[own] - rest[own];
+      }
+      // Backwards, so that a row which stands in for others gets its own samples last.
+      FIRTH_UNROLL
+      for (std::size_t i = Shape::vectors; i > 0; --i) {
+        hn::StoreU(values[i - 1], Tag<Real>(), to + at.offset(form, i - 1));
+      }
+    }
   }
 
   HWY_NOINLINE void samples(Patch patch) const {
     using Wide = std::conditional_t<has_vector_form<Real, Stored>, Real, Stored>;
     for (std::size_t channel = patch.channel; channel < patch.channel + patch.channels; ++channel) {
       const Stored* const from = at.sample(channel, 0);
-      Real* HWY_RESTRICT to = at.real(channel, 0);
-      const Wide nearest = baselines.nearest[channel];
-      const Wide rest = baselines.rest[channel];
+      Real* HWY_RESTRICT to = at.real(at.strands.form, channel, 0);
+      const Wide nearest = baselines.nearest == nullptr ? 0 : baselines.nearest[channel];
+      const Wide rest = baselines.nearest == nullptr ? 0 : baselines.rest[channel];
       for (std::size_t frame = patch.frame; frame < patch.frame + patch.frames; ++frame) {
         const auto value =
             static_cast<Wide>(from[static_cast<std::ptrdiff_t>(frame) * at.frame_stride]);
@@ -179,48 +144,42 @@ struct Scatter {
 
   static constexpr bool rounds = std::is_integral_v<Stored>;
 
-  // False for NaN. The comparisons are strict since float32 rounds the limits of int32 outwards.
-  HWY_INLINE hn::Mask<Tag<Real>> inside(Vector<Real> values) const {
-    constexpr Tag<Real> d;
-    return hn::And(values > hn::Set(d, static_cast<Real>(range.low)),
-                   values < hn::Set(d, static_cast<Real>(range.high)));
-  }
-
-  HWY_INLINE void vector(std::size_t channel, std::size_t frame, std::size_t done) const {
-    constexpr Tag<Real> d;
-    Vector<Real> values = hn::LoadU(d, at.strands.data + (channel * at.strands.stride) + frame);
-    if constexpr (rounds) values += hn::Set(d, baselines[channel]);
-    if (rounds && HWY_UNLIKELY(!hn::AllTrue(d, inside(values)))) {
-      samples({channel, 1, done, frame + lanes<Real> - done});
-    } else {
-      store_as<Real>(values, at.sample(channel, frame));
+  template <Layout layout, Form form>
+  HWY_INLINE void move(StepRun run) const {
+    constexpr std::size_t n = lanes<Real>;
+    for (std::size_t done = 0; (done = move_until_outside<layout, form>(run, done)) < run.steps;) {
+      const std::size_t first = std::max(run.frame + (done * n), run.fresh.frame);
+      ++done;
+      Scatter(*this).samples(
+          {run.fresh.channel, run.fresh.channels, first, run.frame + (done * n) - first});
     }
   }
 
-  template <Layout layout>
-  HWY_INLINE void square(std::size_t channel, std::size_t frame, Patch fresh) const {
-    constexpr Tag<Real> d;
-    const Real* const from = at.real(channel, frame);
-    Square<Real> values;
+  // From `step` on, up to one that the stored type cannot hold as it is. Returns where it stopped.
+  template <Layout layout, Form form>
+  [[nodiscard]] HWY_INLINE std::size_t move_until_outside(StepRun run, std::size_t step) const {
+    using Shape = Step<Real, Stored, layout, form>;
+    const std::ptrdiff_t stride = layout == Layout::planar ? at.channel_stride : at.frame_stride;
+    const Real* from = at.real(form, run.channel, run.frame + (step * lanes<Real>));
+    Stored* to = at.sample(run.channel, run.frame + (step * lanes<Real>));
+    const Rounding<Real, Stored> rounding(range);
+    typename Shape::Vectors baseline;
     FIRTH_UNROLL
-    for (std::size_t i = 0; i < lanes<Real>; ++i) values[i] = hn::LoadU(d, from + at.offsets[i]);
-    if (layout == Layout::interleaved && at.in_rows()) transpose<Real>(values);
-    if constexpr (rounds) {
-      auto all_inside = hn::FirstN(d, lanes<Real>);
+    for (std::size_t i = 0; i < Shape::vectors; ++i) {
+      if (rounds) baseline[i] = at.spread(form, baselines + run.channel, i);
+    }
+    for (; step < run.steps; ++step, from += Shape::strand_advance) {
+      typename Shape::Vectors values;
       FIRTH_UNROLL
-      for (Vector<Real>& value : values) {
-        value += hn::LoadU(d, baselines + channel);
-        all_inside = hn::And(all_inside, inside(value));
+      for (std::size_t i = 0; i < Shape::vectors; ++i) {
+        values[i] = hn::LoadU(Tag<Real>(), from + at.offset(form, i));
+        if (rounds) values[i] += baseline[i];
       }
-      if (HWY_UNLIKELY(!hn::AllTrue(d, all_inside))) return samples(fresh);
+      if (HWY_UNLIKELY(!rounding.prepare(values))) break;
+      Shape::store(values, to, stride);
+      to += Shape::stored_advance(stride);
     }
-    if (layout == Layout::planar) transpose<Real>(values);
-    Stored* to = at.sample(channel, frame);
-    FIRTH_UNROLL
-    for (const Vector<Real>& value : values) {
-      store_as<Real>(value, to);
-      to += layout == Layout::planar ? at.channel_stride : at.frame_stride;
-    }
+    return step;
   }
 
   HWY_INLINE Stored convert(Real value, std::size_t channel) const {
@@ -237,7 +196,7 @@ struct Scatter {
 
   HWY_NOINLINE void samples(Patch patch) const {
     for (std::size_t channel = patch.channel; channel < patch.channel + patch.channels; ++channel) {
-      const Real* HWY_RESTRICT from = at.real(channel, 0);
+      const Real* HWY_RESTRICT from = at.real(at.strands.form, channel, 0);
       for (std::size_t frame = patch.frame; frame < patch.frame + patch.frames; ++frame) {
         *at.sample(channel, frame) = convert(from[frame * at.real_step()], channel);
       }
@@ -245,85 +204,78 @@ struct Scatter {
   }
 };
 
-// The walks cover a Gather's or Scatter's first channels and frames: at least a vector of frames. A
-// last step that would overshoot goes back over some samples instead, and says which are fresh.
+// Interleaved samples are taken in blocks of frames, whose cache lines all their channels find in
+// L1.
+inline constexpr std::size_t least_walk_frames = 32;
+inline constexpr std::size_t least_walk_bytes = 4096;
 
-template <class Real, class Mover>
-HWY_INLINE void walk_vectors(const Mover& mover, std::size_t channels, std::size_t frames) {
+// Covers a Gather's or Scatter's first channels and frames: at least a vector of frames.
+template <class Real, class Stored, Layout layout, Form form, class Mover>
+HWY_NOINLINE void walk_steps(const Mover& given, std::size_t channels, std::size_t frames) {
   constexpr std::size_t n = lanes<Real>;
-  for (std::size_t channel = 0; channel < channels; ++channel) {
-    std::size_t frame = 0;
-    for (; frame + n <= frames; frame += n) mover.vector(channel, frame, frame);
-    if (frame < frames) mover.vector(channel, frames - n, frame);
-  }
-}
-
-template <class Real, class Mover>
-HWY_INLINE void walk_planar_squares(const Mover& mover, std::size_t channels, std::size_t frames) {
-  constexpr std::size_t n = lanes<Real>;
-  for (std::size_t channel = 0; channel < channels; channel += n) {
-    for (std::size_t frame = 0; frame < frames; frame += n) {
-      mover.template square<Layout::planar>(channel, std::min(frame, frames - n),
-                                            {channel, n, frame, std::min(n, frames - frame)});
-    }
-  }
-}
-
-template <class Real, class Stored, class Mover>
-HWY_INLINE void walk_interleaved_squares(const Mover& mover, std::size_t channels,
-                                         std::size_t frames) {
-  constexpr std::size_t n = lanes<Real>;
+  constexpr std::size_t group = Step<Real, Stored, layout, form>::channels;
+  const Mover mover = given;  // Vector stores may alias anything but a copy of our own.
   const auto frame_bytes = mover.at.frame_stride * static_cast<std::ptrdiff_t>(sizeof(Stored));
-  const std::size_t last = std::max(channels, n) - n;
-  for (std::size_t frame = 0; frame < frames; frame += n) {
-    const std::size_t first_frame = std::min(frame, frames - n);
-    for (std::size_t channel = 0; channel < channels; channel += n) {
-      const std::size_t count = std::min(n, channels - channel);
-      if (channel * sizeof(Stored) % cache_line == 0 || channel >= last) {
-        const Stored* const edge = mover.at.sample(channel + count - 1, first_frame);
-        FIRTH_UNROLL
-        for (std::ptrdiff_t i = 0; i < std::ptrdiff_t{n}; ++i) {
-          prefetch(edge, (prefetch_frames + i) * frame_bytes);
+  const auto span = std::max<std::size_t>(std::abs(frame_bytes), 1);
+  const std::size_t block =
+      layout == Layout::planar
+          ? frames
+          : std::max(least_walk_frames, round_down(least_walk_bytes / span, n));
+  const std::size_t last = std::max(channels, group) - group;
+
+  for (std::size_t frame = 0, end = 0; frame < frames; frame = end) {
+    const std::size_t first = std::min(frame, frames - n);
+    const std::size_t steps = std::min(block, frames - first) / n;
+    end = first + (steps * n);
+    // A strip of channels touches too little of each frame for the hardware to see it coming.
+    const std::size_t coming = span > cache_line ? std::min(block, frames - end) : 0;
+    for (std::size_t channel = 0; channel < channels; channel += group) {
+      const std::size_t count = std::min(group, channels - channel);
+      if (layout == Layout::interleaved && channel * sizeof(Stored) % cache_line == 0) {
+        const Stored* const edge = mover.at.sample(
+            std::min(channel + (cache_line / sizeof(Stored)), channels) - 1, end - 1);
+        _Pragma("GCC unroll 4") for (std::size_t i = 1; i <= coming; ++i) {
+          prefetch(edge, static_cast<std::ptrdiff_t>(i) * frame_bytes);
         }
       }
-      mover.template square<Layout::interleaved>(
-          std::min(channel, last), first_frame,
-          {channel, count, frame, std::min(n, frames - frame)});
+      mover.template move<layout, form>(
+          {std::min(channel, last), first, steps, {channel, count, frame, end - frame}});
     }
   }
 }
 
 // Visits every sample of a view, in the largest steps that fit.
 template <class Real, class Stored, class Mover>
-HWY_INLINE void walk(const Mover& given, ConstView view) {
+HWY_INLINE void walk(const Mover& mover, ConstView view) {
   constexpr std::size_t n = lanes<Real>;
   std::size_t channels = 0;  // Those whose first `frames` frames are done.
   std::size_t frames = view.frames;
 
   if constexpr (has_vector_form<Real, Stored>) {
-    const Mover mover = given;  // Vector stores may alias anything but a copy of our own.
+    constexpr std::size_t group = Step<Real, Stored, Layout::interleaved, Form::row>::channels;
     const bool rows = mover.at.in_rows();
+    const bool dense = view.frame_stride == static_cast<std::ptrdiff_t>(view.channels);
     if (frames < n) {
       channels = 0;
     } else if (view.frame_stride == 1 && rows) {
       channels = view.channels;
-      walk_vectors<Real>(mover, channels, frames);
-    } else if (view.channel_stride == 1) {
-      channels = rows && view.channels >= n ? view.channels : round_down(view.channels, n);
-      if (rows && view.channels < n && frames >= 2 * n &&
-          view.frame_stride == static_cast<std::ptrdiff_t>(view.channels)) {
-        // Each vector runs on into later frames, which then overwrite what it has left in them.
-        channels = view.channels;
-        frames = round_down(frames - n, n);
-      }
-      walk_interleaved_squares<Real, Stored>(mover, channels, frames);
+      walk_steps<Real, Stored, Layout::planar, Form::row>(mover, channels, frames);
+    } else if (view.channel_stride == 1 && !rows) {
+      channels = round_down(view.channels, n);
+      walk_steps<Real, Stored, Layout::interleaved, Form::panel>(mover, channels, frames);
+    } else if (view.channel_stride == 1 && (view.channels >= group || (dense && frames >= 2 * n))) {
+      // With too few channels, each vector runs on into later frames, which then overwrite what it
+      // has left in them.
+      channels = view.channels;
+      if (channels < group) frames = round_down(frames - n, n);
+      walk_steps<Real, Stored, Layout::interleaved, Form::row>(mover, channels, frames);
     } else if constexpr (std::is_same_v<Stored, Real>) {
       channels = view.frame_stride == 1 ? round_down(view.channels, n) : 0;
-      walk_planar_squares<Real>(mover, channels, frames);
+      walk_steps<Real, Stored, Layout::planar, Form::panel>(mover, channels, frames);
     }
   }
-  if (frames < view.frames) given.samples({0, channels, frames, view.frames - frames});
-  if (channels < view.channels) given.samples({channels, view.channels - channels, 0, view.frames});
+  if (frames < view.frames) mover.samples({0, channels, frames, view.frames - frames});
+  if (channels < view.channels) mover.samples({channels, view.channels - channels, 0, view.frames});
 }
 
 template <class Real, class Stored>
@@ -335,6 +287,21 @@ template <class Real, class Stored>
 void scatter_as(Strands<Real> from, View to, const Real* baselines, const IntegerRange& range,
                 ChannelCounts* counts) {
   walk<Real, Stored>(Scatter<Real, Stored>{{to, from}, baselines, range, counts}, to);
+}
+
+// Frame by frame, since a line that is not filled at once goes to memory in parts.
+template <class Real>
+void stream(Strands<Real> from, View to) {
+  constexpr Tag<Real> d;
+  auto* frame = static_cast<Real*>(to.data);
+  for (std::size_t i = 0; i < to.frames; ++i, frame += to.frame_stride) {
+    const Real* panel = from.data + (i * lanes<Real>);
+    for (std::size_t channel = 0; channel < to.channels;
+         channel += lanes<Real>, panel += from.stride) {
+      hn::Stream(hn::Load(d, panel), d, frame + channel);
+    }
+  }
+  hwy::FlushStream();
 }
 
 template <class Real>

@@ -12,7 +12,7 @@ namespace firth::dsp::native {
 namespace {
 
 // The model counts cycles for one vector's worth of work, as measured on AVX2.
-constexpr double cycles_per_tap = 0.85;
+constexpr double cycles_per_tap = 0.6;
 constexpr double cycles_per_doubling = 4;  // Forward and inverse, for each element.
 constexpr double cycles_for_radix_2 = 2;   // More than its share.
 constexpr double cycles_per_product = 2;
@@ -34,8 +34,11 @@ constexpr std::size_t wide_strip_bytes = 1 << 20;
 constexpr std::size_t largest_strip_bytes = 16 << 20;
 
 // Samples in a batch, at least: enough for its set-up not to count, and for samples to stream.
-constexpr std::size_t batch_samples = 3072;
-constexpr std::size_t interleaved_span = 192;
+constexpr std::size_t batch_samples = 4800;
+constexpr std::size_t least_span = 200;
+
+// Up to here, direct sums that move no sample beat a transform that must move them twice.
+constexpr std::size_t most_frame_run_taps = 48;
 
 struct Method {
   Lanes lanes;
@@ -146,8 +149,10 @@ std::size_t interleaved_strip(const TileShape& shape, Lanes lanes, std::size_t s
 
 std::size_t choose_span(const TileShape& shape, const Method& method) {
   if (method.fft_size != 0 && shape.phases.count() > 1) return method.outputs;
-  if (!shape.interleaved) return round_up(batch_samples, method.outputs);
-  return round_up(std::max(interleaved_span, batch_samples / shape.channels), method.outputs);
+  if (!shape.interleaved) {
+    return round_up(std::max(least_span, batch_samples / shape.phases.decimate), method.outputs);
+  }
+  return round_up(std::max(least_span, batch_samples / shape.channels), method.outputs);
 }
 
 std::size_t choose_strip(const TileShape& shape, const Method& method, std::size_t span,
@@ -168,6 +173,17 @@ Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t thread
   const std::size_t strip = std::min(choose_strip(shape, method, span, threads), shape.channels);
   return {outputs_worth(method, shape, algorithm),       method.lanes, method.fft_size, span, strip,
           worth_a_thread(method.cycles_for(span, strip))};
+}
+
+bool prefers_frame_runs(std::size_t taps, Algorithm algorithm) {
+  return taps <= most_frame_run_taps && algorithm != Algorithm::fft;
+}
+
+std::size_t frame_run_outputs(std::size_t taps, std::size_t channels, std::size_t lanes) {
+  // A task starts by waiting for all the frames that its taps reach, so it is many times as long.
+  const double cycles =
+      cycles_per_tap * static_cast<double>(taps * channels) / static_cast<double>(lanes);
+  return std::max(worth_a_thread(cycles), 32 * taps);
 }
 
 }  // namespace firth::dsp::native

@@ -16,6 +16,12 @@ inline constexpr std::size_t shortest_partition = 128;
 /// Waking another thread takes some microseconds, which a task of this many cycles repays.
 inline constexpr double least_task_cycles = 200'000;
 
+/// Beyond this, decimated samples are gathered one by one from where they lie.
+inline constexpr std::size_t largest_staging_bytes = 16 << 20;
+
+/// Output this large will have left the cache before anyone reads it.
+inline constexpr std::size_t least_streamed_bytes = 16 << 20;
+
 struct TileShape {
   Phases phases;
   std::size_t channels;
@@ -39,5 +45,12 @@ struct Cuts {
 };
 
 [[nodiscard]] Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads);
+
+/// Whether interleaved samples that could be summed where they lie should be.
+[[nodiscard]] bool prefers_frame_runs(std::size_t taps, Algorithm algorithm);
+
+/// The outputs of such samples that make a task.
+[[nodiscard]] std::size_t frame_run_outputs(std::size_t taps, std::size_t channels,
+                                            std::size_t lanes);
 
 }  // namespace firth::dsp::native

@@ -110,6 +110,24 @@ TEST_P(Filtering, TakesAnyNumberOfChannelsInBothLayouts) {
   }
 }
 
+// The CPU sums these where they lie, in a way that depends on what divides the channel count.
+TEST_P(Filtering, TakesShortTapsOnInterleavedFloats) {
+  for (const std::size_t channels : {2, 3, 4, 12, 32}) {
+    for (const std::size_t length : {1, 6, 31, 48}) {
+      const SampleType type = length % 2 == 0 ? SampleType::float64 : SampleType::float32;
+      Job job{.taps = random_taps(length),
+              .input = noise(channels, 800),
+              .in_type = type,
+              .out_type = type,
+              .blocks = {400},
+              .in_arrangements = {Arrangement::interleaved},
+              .out_arrangements = {Arrangement::interleaved}};
+      job.input[1][150] = std::nan("");
+      EXPECT_TRUE(passes(backend(), job)) << channels << " channels, " << length << " taps";
+    }
+  }
+}
+
 TEST_P(Filtering, TakesEveryArrangementToEveryOther) {
   // Lists whose lengths share no factor bring every pair together.
   Job job{.taps = random_taps(23),
@@ -144,6 +162,18 @@ TEST_P(Filtering, DecimatesByAnyFactor) {
                                      .blocks = {211, 1, 0, 29, 1500}}))
           << "by " << factor << ", phase " << static_cast<int>(phase);
     }
+  }
+}
+
+TEST_P(Filtering, DecimatesInterleavedBlocksThatReachIntoTheLast) {
+  for (const std::size_t channels : {2, 5, 35}) {
+    EXPECT_TRUE(passes(backend(), {.taps = random_taps(201),
+                                   .input = noise(channels, 2000, 5000),
+                                   .options = {.decimate = 7},
+                                   .in_type = SampleType::int16,
+                                   .blocks = {703},
+                                   .in_arrangements = {Arrangement::interleaved}}))
+        << channels << " channels";
   }
 }
 

@@ -1,7 +1,10 @@
 // The largest jobs, and the smallest ones that still reach every kernel.
+#include <algorithm>
 #include <cmath>
+#include <span>
 #include <vector>
 
+#include "base/aligned_buffer.hpp"
 #include "dsp/fir/harness.hpp"
 
 namespace firth::test {
@@ -110,6 +113,32 @@ TEST_P(HugeJobs, TheMostChannels) {
                                  .out_type = SampleType::int16,
                                  .blocks = {13},
                                  .in_arrangements = {Arrangement::interleaved}}));
+}
+
+// The CPU writes these past its caches. The harness's blocks never start on a cache line.
+TEST(AlignedArrays, ThatOutgrowTheCacheAreWrittenWholeAndNoFurther) {
+  constexpr std::size_t channels = 48;
+  constexpr std::size_t frames = 100'003;
+  constexpr std::size_t samples = channels * frames;
+  constexpr std::size_t echo = 100;
+  std::vector<double> taps(echo + 1);
+  taps.front() = 1;
+  taps.back() = -0.5;
+  std::vector<float> in(samples);
+  for (std::size_t i = 0; i < samples; ++i) in[i] = static_cast<float>(i * i % 1009);
+  const AlignedBuffer memory((samples + channels) * sizeof(float));
+  const std::span out(memory.as<float>(), samples + channels);
+  std::ranges::fill(out, -7.0F);
+
+  Fir fir(Taps(taps), {.channels = channels, .placement = {"cpu"}});
+  ASSERT_EQ(fir.process(interleaved(in, channels), interleaved(out, channels)), frames);
+  std::size_t wrong = 0;
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    float expected = i < samples ? in[i] : -7;
+    if (i < samples && i >= echo * channels) expected -= in[i - (echo * channels)] / 2;
+    wrong += std::abs(out[i] - expected) < 0.01F ? 0 : 1;
+  }
+  EXPECT_EQ(wrong, 0U);
 }
 
 // Small enough for Oclgrind, which interprets every work-item.
