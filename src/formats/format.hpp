@@ -38,6 +38,7 @@ struct OutputRequest {
   std::optional<SampleType> type;               ///< The type that the user asked to have stored.
   SampleType float_type = SampleType::float32;  ///< Wide enough for the results.
   FilterNote note;
+  std::size_t threads = 1;  ///< The most that it may use; 0 means every core.
 };
 
 enum class Outcome : std::uint8_t { complete, needs_second_pass };

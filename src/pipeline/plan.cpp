@@ -170,6 +170,7 @@ Plan make_plan(const RecordingInfo& info, const os::Path& out, const FilterFileO
   for (const FilterGroup& group : plan.groups) {
     for (const std::size_t index : group.channels) filtered[index] = true;
   }
+  plan.output.threads = options.placement.threads;
   for (const std::size_t index : held) plan.output.channels.push_back({index, filtered[index]});
   if (options.decimate > 1) refuse_unfiltered_signals(info, plan.output);
   return plan;

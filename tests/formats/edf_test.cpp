@@ -51,15 +51,16 @@ void check_quantise(std::size_t length, Extent storage) {
   expected.push_back(guard);
 
   std::vector<Stored> stored(length + 1, guard);
-  Quantiser quantiser{2, 8, storage};
-  quantise(planar(values, 1), planar(stored, 1), quantiser);
+  const Quantiser quantiser{2, 8, storage};
+  Extent reached;
+  quantise(planar(values, 1), planar(stored, 1), quantiser, reached);
   EXPECT_EQ(stored, expected);
-  EXPECT_EQ(quantiser.seen.lowest, seen.lowest);
-  EXPECT_EQ(quantiser.seen.highest, seen.highest);
+  EXPECT_EQ(reached.lowest, seen.lowest);
+  EXPECT_EQ(reached.highest, seen.highest);
 
   values[length / 2] = std::numeric_limits<Float>::quiet_NaN();
-  quantise(planar(values, 1), planar(stored, 1), quantiser);
-  EXPECT_TRUE(std::isinf(quantiser.seen.highest));
+  quantise(planar(values, 1), planar(stored, 1), quantiser, reached);
+  EXPECT_TRUE(std::isinf(reached.highest));
 }
 
 TEST(EdfSamples, AreRoundedHeldAndMeasured) {

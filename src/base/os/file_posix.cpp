@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -18,6 +19,11 @@ namespace {
 // Short enough for Ctrl-C to feel immediate on a silent pipe.
 constexpr int silence_ms = 100;
 constexpr mode_t new_file_mode = 0666;  // Less the user's umask.
+
+// Linux caches a write in contiguous memory as large as the write. A virtual machine hands its
+// large free stretches back to its host, and using them again is five times as slow as using small
+// ones.
+constexpr std::size_t write_bytes = 128 << 10;
 
 [[noreturn]] void fail_to(std::string_view action, std::string_view name) {
   const std::string cause = std::generic_category().message(errno);
@@ -173,7 +179,8 @@ void File::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
 void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const ssize_t count = uninterrupted([&] {
-      return pwrite(descriptor(handle_), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      const std::size_t size = std::min(bytes.size(), write_bytes - (offset % write_bytes));
+      return pwrite(descriptor(handle_), bytes.data(), size, static_cast<off_t>(offset));
     });
     if (count < 0) fail_to("write", name_);
     offset += count;
@@ -193,8 +200,8 @@ std::optional<std::size_t> File::read_some(std::span<std::byte> bytes) {
 void File::write(std::span<const std::byte> bytes) {
   pollfd wanted{.fd = descriptor(handle_), .events = POLLOUT};
   while (!bytes.empty()) {
-    const ssize_t count =
-        uninterrupted([&] { return ::write(wanted.fd, bytes.data(), bytes.size()); });
+    const ssize_t count = uninterrupted(
+        [&] { return ::write(wanted.fd, bytes.data(), std::min(bytes.size(), write_bytes)); });
     if (count >= 0) {
       bytes = bytes.subspan(count);
     } else if (errno == EAGAIN) {

@@ -34,13 +34,14 @@ HWY_INLINE void store_rounded(D /*floats*/, hn::Vec<D> values, Stored* to) {
   }
 }
 
-// Rows are short, and the hardware's own prefetching starts again at each page.
-constexpr std::size_t prefetch_samples = 512;
+// Rows are short, and the hardware's own prefetching starts again at each page. What
+// follows a row is usually the next to come, and need not exist.
+constexpr std::size_t prefetch_bytes = 2048;
 
 // Does as many whole vectors as there are, and returns how many samples that is.
 template <class D, class Stored>
 std::size_t quantise_vectors(D d, const hn::TFromD<D>* from, std::size_t count, Stored* to,
-                             Quantiser& quantiser) {
+                             const Quantiser& quantiser, Extent& seen) {
   using Float = hn::TFromD<D>;
   const auto scale = hn::Set(d, static_cast<Float>(quantiser.scale));
   const auto offset = hn::Set(d, static_cast<Float>(quantiser.offset));
@@ -52,7 +53,8 @@ std::size_t quantise_vectors(D d, const hn::TFromD<D>* from, std::size_t count, 
 
   std::size_t done = 0;
   for (; done + hn::Lanes(d) <= count; done += hn::Lanes(d)) {
-    hwy::Prefetch(from + std::min(done + prefetch_samples, count));
+    hwy::Prefetch(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(from + done) +
+                                                prefetch_bytes));
     const auto values = hn::MulAdd(hn::LoadU(d, from + done), scale, offset);
     lowest = hn::Min(lowest, values);
     highest = hn::Max(highest, values);
@@ -60,7 +62,6 @@ std::size_t quantise_vectors(D d, const hn::TFromD<D>* from, std::size_t count, 
     store_rounded(d, hn::Min(hn::Max(values, floor), ceiling), to + done);
   }
 
-  Extent& seen = quantiser.seen;
   seen.lowest = std::min<double>(seen.lowest, hn::GetLane(hn::MinOfLanes(d, lowest)));
   seen.highest = std::max<double>(seen.highest, hn::GetLane(hn::MaxOfLanes(d, highest)));
   if (!hn::AllTrue(d, hn::Eq(poison, hn::Zero(d)))) seen = {-HUGE_VAL, HUGE_VAL};
@@ -68,24 +69,25 @@ std::size_t quantise_vectors(D d, const hn::TFromD<D>* from, std::size_t count, 
 }
 
 template <class Float, class Stored>
-void quantise_as(ConstView from, View to, Quantiser& quantiser) {
+void quantise_as(ConstView from, View to, const Quantiser& quantiser, Extent& seen) {
   const auto* values = static_cast<const Float*>(from.data);
   auto* stored = static_cast<Stored*>(to.data);
   const std::size_t done =
-      quantise_vectors(hn::ScalableTag<Float>(), values, from.frames, stored, quantiser);
+      quantise_vectors(hn::ScalableTag<Float>(), values, from.frames, stored, quantiser, seen);
   quantise_vectors(hn::CappedTag<Float, 1>(), values + done, from.frames - done, stored + done,
-                   quantiser);
+                   quantiser, seen);
 }
 
 template <class Float>
-void quantise_from(ConstView from, View to, Quantiser& quantiser) {
-  if (to.type == SampleType::int16) return quantise_as<Float, std::int16_t>(from, to, quantiser);
-  quantise_as<Float, std::int32_t>(from, to, quantiser);
+void quantise_from(ConstView from, View to, const Quantiser& quantiser, Extent& seen) {
+  if (to.type == SampleType::int16)
+    return quantise_as<Float, std::int16_t>(from, to, quantiser, seen);
+  quantise_as<Float, std::int32_t>(from, to, quantiser, seen);
 }
 
-void quantise_row(ConstView from, View to, Quantiser& quantiser) {
-  if (from.type == SampleType::float32) return quantise_from<float>(from, to, quantiser);
-  quantise_from<double>(from, to, quantiser);
+void quantise_row(ConstView from, View to, const Quantiser& quantiser, Extent& seen) {
+  if (from.type == SampleType::float32) return quantise_from<float>(from, to, quantiser, seen);
+  quantise_from<double>(from, to, quantiser, seen);
 }
 
 // Four samples are 12 bytes, and a vector moves 16: it stays inside a row with 6 samples to go.
@@ -138,8 +140,8 @@ HWY_EXPORT(quantise_row);
 HWY_EXPORT(unpack_row);
 HWY_EXPORT(pack_row);
 
-void quantise(ConstView from, View to, Quantiser& quantiser) {
-  HWY_DYNAMIC_DISPATCH(quantise_row)(from, to, quantiser);
+void quantise(ConstView from, View to, const Quantiser& quantiser, Extent& seen) {
+  HWY_DYNAMIC_DISPATCH(quantise_row)(from, to, quantiser, seen);
 }
 
 void unpack_24(const std::byte* from, std::size_t count, std::int32_t* to) {

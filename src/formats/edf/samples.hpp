@@ -14,13 +14,12 @@ struct Quantiser {
   double scale = 1;
   double offset = 0;
   Extent storage;
-
-  /// Of every value so far, before it was rounded or held. Infinite once one was not finite.
-  Extent seen;
 };
 
 /// From a row of float32 or float64 to as many int16 or int32. Neither row has gaps.
-void quantise(ConstView from, View to, Quantiser& quantiser);
+/// Widens `seen` to the values before they are rounded or held, and to infinity if one is not
+/// finite.
+void quantise(ConstView from, View to, const Quantiser& quantiser, Extent& seen);
 
 /// Between BDF's three little-endian bytes and int32.
 void unpack_24(const std::byte* from, std::size_t count, std::int32_t* to);

@@ -10,7 +10,10 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/arithmetic.hpp"
+#include "base/os/system.hpp"
 #include "base/text.hpp"
+#include "base/thread_pool.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/edf/samples.hpp"
@@ -107,9 +110,22 @@ EdfHeader output_header(const EdfSource& source, const OutputRequest& request) {
   return header;
 }
 
-Extent rounded(Extent extent) {
-  return {std::nearbyint(extent.lowest), std::nearbyint(extent.highest)};
+// The system takes one write to a file at a time, which a few threads keep supplied. One keeps up
+// with a few that filter.
+std::size_t edf_writers(std::size_t threads) {
+  constexpr std::size_t most = 3;
+  return std::clamp<std::size_t>((threads == 0 ? os::usable_cores() : threads) / 2, 1, most);
 }
+
+// A shorter record is not worth a call of its own to round it.
+constexpr std::size_t least_frames_in_place = 256;
+
+// What each writing thread has to itself.
+struct Desk {
+  AlignedBuffer piece;
+  AlignedBuffer row;
+  std::vector<Extent> seen;  // For each channel.
+};
 
 class EdfWriter final : public Writer {
  public:
@@ -120,9 +136,9 @@ class EdfWriter final : public Writer {
         file_(files.add(request.path)),
         shape_{Layout::planar},
         quantisers_(header_.channels()),
-        piece_(layout_.records_per_piece() * layout_.bytes),
-        row_(layout_.records_per_piece() * size_of(source.info.type) *
-             *std::max_element(layout_.frames.begin(), layout_.frames.end())) {
+        pool_(edf_writers(request.threads)),
+        desks_(pool_.threads()) {
+    for (Desk& desk : desks_) desk.seen.resize(header_.channels());
     for (const auto& [index, filtered] : request.channels) {
       shape_.columns.push_back(
           {filtered ? request.float_type : source.info.type, layout_.frames[index]});
@@ -136,18 +152,14 @@ class EdfWriter final : public Writer {
 
   [[nodiscard]] const BlockShape& shape() const noexcept override { return shape_; }
 
+  // Rounding takes as long as writing does, so a few threads take pieces in turn.
   void write(const Block& block, std::size_t records) override {
-    for (std::size_t done = 0; done < records;) {
-      const std::size_t count = std::min(records - done, layout_.records_per_piece());
-      for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
-        const std::size_t frames = layout_.frames[channel];
-        const View row = block.column(channel).slice_frames(done * frames, count * frames);
-        scatter(stored_values(row, channel), channel);
-      }
-      file_.write_at(offset_of(written_), {piece_.as<std::byte>(), count * layout_.bytes});
-      written_ += count;
-      done += count;
-    }
+    const std::size_t most = layout_.records_per_piece();
+    pool_.run(divide_up(records, most), [&](std::size_t task, std::size_t worker) {
+      const std::size_t first = task * most;
+      write_piece(block, first, std::min(most, records - first), desks_[worker]);
+    });
+    written_ += records;
   }
 
   Outcome finish(std::vector<std::string>& warnings) override {
@@ -165,25 +177,52 @@ class EdfWriter final : public Writer {
     return header_.text().size() + (record * layout_.bytes);
   }
 
-  ConstView stored_values(View row, std::size_t channel) {
-    if (!quantisers_[channel]) return row;
-    const View stored = dense_view(row_.data(), source_.info.type, 1, row.frames, Layout::planar);
-    quantise(row, stored, *quantisers_[channel]);
-    return stored;
+  void write_piece(const Block& block, std::size_t first, std::size_t records, Desk& desk) {
+    desk.piece.reserve(records * layout_.bytes);
+    for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
+      const std::size_t frames = layout_.frames[channel];
+      const View row = block.column(channel).slice_frames(first * frames, records * frames);
+      std::byte* const to = desk.piece.as<std::byte>() + layout_.offsets[channel];
+      if (!quantisers_[channel]) {
+        scatter(row, frames, to);
+      } else if (header_.is_bdf() || frames < least_frames_in_place) {
+        desk.row.reserve(row.frames * size_of(source_.info.type));
+        const View stored =
+            dense_view(desk.row.data(), source_.info.type, 1, row.frames, Layout::planar);
+        quantise(row, stored, *quantisers_[channel], desk.seen[channel]);
+        scatter(stored, frames, to);
+      } else {
+        for (std::size_t record = 0; record < records; ++record) {
+          const View stored = dense_view<void>(to + (record * layout_.bytes), SampleType::int16, 1,
+                                               frames, Layout::planar);
+          quantise(row.slice_frames(record * frames, frames), stored, *quantisers_[channel],
+                   desk.seen[channel]);
+        }
+      }
+    }
+    file_.write_at(offset_of(written_ + first),
+                   {desk.piece.as<std::byte>(), records * layout_.bytes});
   }
 
-  // Deals a row out to the records of the piece.
-  void scatter(ConstView row, std::size_t channel) {
-    const std::size_t frames = layout_.frames[channel];
-    std::size_t offset = layout_.offsets[channel];
-    for (std::size_t first = 0; first < row.frames; first += frames, offset += layout_.bytes) {
-      std::byte* const to = piece_.as<std::byte>() + offset;
+  // Deals a row out to records, `frames` to each.
+  void scatter(ConstView row, std::size_t frames, std::byte* to) const {
+    for (std::size_t first = 0; first < row.frames; first += frames, to += layout_.bytes) {
       if (header_.is_bdf()) {
         pack_24(static_cast<const std::int32_t*>(row.data) + first, frames, to);
       } else {
         std::memcpy(to, static_cast<const std::int16_t*>(row.data) + first, frames * 2);
       }
     }
+  }
+
+  // How far a channel has reached, as whole numbers.
+  [[nodiscard]] Extent stored_extent(std::size_t channel) const {
+    Extent all;
+    for (const Desk& desk : desks_) {
+      all.lowest = std::min(all.lowest, std::nearbyint(desk.seen[channel].lowest));
+      all.highest = std::max(all.highest, std::nearbyint(desk.seen[channel].highest));
+    }
+    return all;
   }
 
   // Those of `channels` whose output is not the same as their input. Most differ in the first
@@ -216,7 +255,7 @@ class EdfWriter final : public Writer {
     std::vector<std::size_t> to_move;
     for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
       if (!quantisers_[channel]) continue;
-      const Extent stored = rounded(quantisers_[channel]->seen);
+      const Extent stored = stored_extent(channel);
       if (!header_.storage().contains(stored)) {
         to_move.push_back(channel);
       } else if (!header_.range(channel)->digital().contains(stored)) {
@@ -224,8 +263,8 @@ class EdfWriter final : public Writer {
       }
     }
     for (const std::size_t channel : changed_among(outside)) {
-      const auto wider = widened_range(*header_.range(channel), rounded(quantisers_[channel]->seen),
-                                       header_.storage());
+      const auto wider =
+          widened_range(*header_.range(channel), stored_extent(channel), header_.storage());
       wider ? header_.set_range(channel, *wider) : to_move.push_back(channel);
     }
     for (const std::size_t channel : to_move) move_range(channel, warnings);
@@ -234,8 +273,8 @@ class EdfWriter final : public Writer {
 
   void move_range(std::size_t channel, std::vector<std::string>& warnings) {
     const Channel& about = source_.info.channels[channel];
-    const auto text = moved_range(*header_.range(channel), rounded(quantisers_[channel]->seen),
-                                  header_.storage());
+    const auto text =
+        moved_range(*header_.range(channel), stored_extent(channel), header_.storage());
     if (!text) {
       reject(file_.name(), fmt::format("the results of channel '{}' are too large for {} to hold; "
                                        "check the scale of the taps",
@@ -261,8 +300,8 @@ class EdfWriter final : public Writer {
   os::File& file_;
   BlockShape shape_;
   std::vector<std::optional<Quantiser>> quantisers_;  // None for a channel that is copied.
-  AlignedBuffer piece_;
-  AlignedBuffer row_;
+  ThreadPool pool_;
+  std::vector<Desk> desks_;
   std::uint64_t written_ = 0;
   bool ranges_settled_ = false;
   bool noted_ = true;
