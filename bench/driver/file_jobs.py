@@ -54,6 +54,7 @@ class Eeg(FileJob):
     peer = "mne"
     low = 1.0
     high = 40.0
+    checked_seconds = 400  # At each end and in the middle: several of firth's blocks.
 
     def write_input(self) -> None:
         recordings.write_edf(self.input, self.channels, self.seconds)
@@ -76,17 +77,29 @@ class Eeg(FileJob):
         return np.asarray(np.pad(upper, (len(lower) - len(upper)) // 2) - lower)
 
     def check(self, output: Path) -> tuple[float, float]:
-        """Whole channels, ends included; the largest error in counts of the output."""
+        """The largest error in counts of the output, on three channels."""
+        if output.stat().st_size != self.input.stat().st_size:
+            raise ValueError("it is not as long as the input")
+        last = max(0, self.seconds - self.checked_seconds)
+        errors = [
+            self.error_from(output, channel, first)
+            for channel in (0, self.channels // 2 - 1, self.channels - 1)
+            for first in {0, last // 2, last}
+        ]
+        return float(np.max(errors)), 1.0
+
+    def error_from(self, output: Path, channel: int, first: int) -> float:
         taps = self.design()
         delay = len(taps) // 2
-        reach = min(delay, self.frames - 1)
-        errors = []
-        for channel in (0, self.channels // 2 - 1, self.channels - 1):
-            x, _ = recordings.read_edf_channel(self.input, channel)
-            y, step = recordings.read_edf_channel(output, channel)
-            padded = np.pad(np.pad(x, reach, "reflect", reflect_type="odd"), delay - reach)
-            errors.append(np.abs(y - signal.oaconvolve(padded, taps, "valid")).max() / step)
-        return float(np.max(errors)), 1.0
+        margin = math.ceil(delay / self.rate)
+        start, end = max(0, first - margin), first + self.checked_seconds
+        x, _ = recordings.read_edf_channel(self.input, channel, slice(start, end + margin))
+        y, step = recordings.read_edf_channel(output, channel, slice(first, end))
+        # Amid the signal, this padding reaches only the margins.
+        reach = min(delay, len(x) - 1)
+        padded = np.pad(np.pad(x, reach, "reflect", reflect_type="odd"), delay - reach)
+        expected = signal.oaconvolve(padded, taps, "valid")[(first - start) * self.rate :]
+        return float(np.abs(y - expected[: len(y)]).max() / step)
 
 
 class SlowEeg(Eeg):

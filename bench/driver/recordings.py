@@ -13,8 +13,12 @@ PROBE_CHANNELS = 384  # A sync word follows them.
 
 
 def noise_seconds(seconds: int, shape: tuple[int, int]) -> Iterator[Array]:
+    """Each is a stretch of one longer noise, from a place of its own: far quicker than new noise."""
     generator = np.random.default_rng(4)
-    return (generator.integers(-2000, 2000, shape, dtype=np.int16) for _ in range(seconds))
+    size = shape[0] * shape[1]
+    noise = generator.integers(-2000, 2000, size + 2**22, dtype=np.int16)
+    for start in generator.choice(2**22, seconds, replace=False):
+        yield noise[start : start + size].reshape(shape).copy()
 
 
 def write_edf(path: Path, channels: int, seconds: int) -> None:
@@ -29,8 +33,8 @@ def write_edf(path: Path, channels: int, seconds: int) -> None:
         file.writelines(block.data for block in noise_seconds(seconds, (channels, EEG_RATE)))
 
 
-def read_edf_channel(path: Path, channel: int) -> tuple[Array, float]:
-    """One channel in physical units, and the size of one count."""
+def read_edf_channel(path: Path, channel: int, seconds: slice) -> tuple[Array, float]:
+    """Some records of one channel in physical units, and the size of one count."""
     with path.open("rb") as file:
         count = int(file.read(256)[252:])
         header = file.read(256 * count)
@@ -41,7 +45,7 @@ def read_edf_channel(path: Path, channel: int) -> tuple[Array, float]:
     low, high, digital_low, digital_high = (column(at)[channel] for at in (104, 112, 120, 128))
     ends = np.cumsum([0, *column(216)]).astype(int)
     records = np.memmap(path, "<i2", "r", offset=256 * (count + 1)).reshape(-1, ends[-1])
-    counts = records[:, ends[channel] : ends[channel + 1]].astype(np.float64).ravel()
+    counts = records[seconds, ends[channel] : ends[channel + 1]].astype(np.float64).ravel()
     step = (high - low) / (digital_high - digital_low)
     return (counts - digital_low) * step + low, step
 
