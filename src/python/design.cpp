@@ -61,9 +61,11 @@ void bind_design(nb::module_& module) {
     const std::size_t factor = positive(options, "factor").value_or(1);
     return make_taps([&] { return design(1, anti_alias(1, factor)); });
   });
-  module.def("aliasing_warning", [](const TapsArray& taps, std::size_t factor, double rate) {
-    return without_gil([&] { return aliasing_warning(taps_of(taps), factor, rate); });
-  });
+  module.def("aliasing_warning",
+             [](const TapsArray& taps, std::size_t factor, const nb::dict& options) {
+               const std::optional<double> rate = number(options, "rate");
+               return without_gil([&] { return aliasing_warning(taps_of(taps), factor, rate); });
+             });
   module.def("minimum_phase", [](const TapsArray& taps) {
     return make_taps([&] { return minimum_phase(taps_of(taps)); });
   });

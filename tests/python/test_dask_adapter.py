@@ -18,6 +18,8 @@ import dask.array as da  # noqa: E402
 
 import firth.dask  # noqa: E402
 
+pytestmark = pytest.mark.filterwarnings("ignore:decimating by", "ignore:the filter's")
+
 LOOPBACK = "127.0.0.1"
 
 
@@ -95,6 +97,11 @@ def test_any_chunks_agree_with_scipy(shape, length, mode, factor, data):
     assert (y.shape, y.dtype) == (reference.shape, "float32")
     assert_close(y.compute(scheduler="sync"), reference, scale=100)
     assert_close(y[..., 1:-1].compute(scheduler="sync"), reference[..., 1:-1], scale=100)
+
+
+def test_aliasing_is_warned_of_before_any_task_runs():
+    with pytest.warns(firth.FirthWarning, match="will alias"):
+        firth.dask.filter(da.ones(100, chunks=10), [1], decimate=2)
 
 
 def test_only_the_chunks_that_a_piece_needs_are_read():

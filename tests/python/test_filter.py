@@ -4,6 +4,7 @@ import copy
 import pickle
 import tracemalloc
 import warnings
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -16,7 +17,8 @@ from scipy import signal
 
 import firth
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Random taps alias, and some signals are short.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:decimating by", "ignore:the filter's")
 
 RESULT_TYPES = {
     "float32": ["float32", "int16", "uint16", "int8", "uint8", "float16", ">i2", ">f4"],
@@ -142,6 +144,30 @@ def test_memory_maps_are_read_and_written(tmp_path):
     assert_close(out / np.float32([2, 2, 1]), expected(x, symmetric_taps(21), 0))
 
 
+@pytest.mark.parametrize(
+    "call", [lambda x, out: firth.filter(x, [2], out=out), firth.Fir([2]).process]
+)
+def test_a_second_map_of_the_input_is_never_written(tmp_path, call):
+    def open_map(name, mode, first=0):
+        return np.memmap(tmp_path / name, "float64", mode, 8 * first, 100)
+
+    x = noise(200)
+    x.tofile(tmp_path / "x.bin")
+    (tmp_path / "link.bin").hardlink_to(tmp_path / "x.bin")
+    source = open_map("x.bin", "r")
+    for given_x, out in [
+        (source, open_map("x.bin", "r+", 99)),
+        (source, open_map("link.bin", "r+")),
+        (np.asarray(source)[::-1], np.asarray(open_map("x.bin", "r+"))),
+    ]:
+        with pytest.raises(ValueError, match="mapped twice"):
+            call(given_x, out=out)
+
+    assert_close(call(source, out=open_map("x.bin", "c")), 2 * x[:100])
+    call(source, out=open_map("x.bin", "r+", 100))
+    assert_close(np.fromfile(tmp_path / "x.bin"), np.r_[x[:100], 2 * x[:100]])
+
+
 def test_more_channels_than_one_stream_takes():
     x = noise((70_000, 4), "float32")
     assert_close(firth.filter(x, [1, -2], phase="causal"), signal.lfilter([1, -2], 1, x))
@@ -172,6 +198,37 @@ def test_zero_phase_of_other_taps_warns():
         firth.filter(noise(50), random_taps(9))
 
 
+def test_time_along_the_wrong_axis_warns():
+    x, taps = noise((500, 8)), symmetric_taps(21)
+    with pytest.warns(firth.FirthWarning, match="21 taps are longer than the 8 frames"):
+        firth.filter(x, taps)
+    with warnings.catch_warnings(action="error"):
+        firth.filter(x, taps, 0)
+        firth.filter(x, taps, phase="causal")
+
+
+@pytest.mark.parametrize("call", [partial(firth.filter, noise((2, 500))), firth.Fir])
+def test_decimation_that_will_alias_warns(call):
+    safe, unsafe = signal.firwin(101, 0.15), signal.firwin(101, 0.3)
+    with pytest.warns(firth.FirthWarning, match="decimating by 4 will alias"):
+        call([safe, unsafe], decimate=4)
+    with warnings.catch_warnings(action="error"):
+        call([safe, safe], decimate=4)
+
+
+@pytest.mark.parametrize(("order", "form"), [(4, "ba"), (1, "sos"), (2, "sos"), (3, "sos")])
+def test_an_iir_design_is_not_taken_for_rows_of_taps(order, form):
+    coefficients = signal.butter(order, 0.1, output=form)
+    with pytest.raises(ValueError, match="firth runs FIR filters"):
+        firth.filter(noise((2, 50)), coefficients, phase="causal")
+
+
+def test_rows_of_taps_may_hold_a_one():
+    x = noise((2, 50))
+    for taps in (np.eye(6)[[3, 3]], [[1, 2, 1], [1, -1, 0]], [[0, 0.5, 1, 1, 0.5, 0]]):
+        assert_close(firth.filter(x, taps, phase="causal"), expected(x, taps, phase="causal"))
+
+
 def test_minimum_phase_keeps_the_magnitude_and_comes_early():
     taps = firth.design(1000, lowpass=100)
     response = firth.filter(signal.unit_impulse(512), taps, phase="minimum")
@@ -195,6 +252,8 @@ X = np.zeros((3, 10))
         ({"taps": [1, np.inf]}, ValueError, "finite"),
         ({"taps": np.ones((2, 5))}, ValueError, r"each of \(2,\) channels.*have \(3,\)"),
         ({"axis": 2}, np.exceptions.AxisError, "axis 2"),
+        ({"axis": None}, TypeError, "axis must be an integer, not NoneType"),
+        ({"x": [1, 1], "taps": 1, "axis": X}, TypeError, "the samples and then the taps"),
         ({"phase": "linear"}, ValueError, "'causal', 'zero' or 'minimum', not 'linear'"),
         ({"phase": None}, ValueError, "'causal', 'zero' or 'minimum', not None"),
         ({"phase": "causal", "pad": "edge"}, ValueError, "only for phase='zero'"),

@@ -11,6 +11,8 @@ from module_support import assert_close, expected, noise, symmetric_taps
 
 import firth
 
+pytestmark = pytest.mark.filterwarnings("ignore:decimating by", "ignore:the filter's")
+
 
 @pytest.fixture(params=["h5py", "zarr", "memmap"])
 def store(request, tmp_path):
@@ -72,6 +74,15 @@ def test_a_stored_array_is_filtered_in_place(store):
     assert_close(stored[:], expected(x, taps))
     with pytest.raises(ValueError, match=r"\(3, 5000\), but the result has \(3, 2500\)"):
         firth.filter_into(stored, stored, taps, axis=1, decimate=2)
+
+
+def test_the_wrong_axis_and_aliasing_are_each_warned_of_once(store):
+    source = store("raw", (50, 4), "int16", chunks=(10, 4))
+    target = store("out", (50, 2), "float32", chunks=(10, 2))
+    with pytest.warns(firth.FirthWarning) as caught:
+        firth.filter_into(source, target, np.ones(5), axis=1, decimate=2, block_samples=40)
+    aliasing, shortness = (str(each.message) for each in caught)
+    assert "will alias" in aliasing and "longer than the 4 frames" in shortness
 
 
 @given(array_shapes(max_dims=3, max_side=5), st.data())

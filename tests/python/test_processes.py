@@ -13,13 +13,14 @@ import firth
 
 # A signal that takes no memory, and minutes to filter. Ctrl-C comes once the call is under way.
 ENDLESS = """
-    import os, signal, sys, threading, time
+    import os, signal, sys, threading, time, warnings
     import numpy as np
     import firth
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     endless, sink = np.broadcast_to(np.float32(1), (1, 2**37)), np.zeros((1, 2**27), "float32")
     slow = {"taps": np.ones(1024), "decimate": 1024, "device": "cpu"}
+    warnings.filterwarnings("ignore", "decimating by")
 
     def when_started(action):
         def watch():
@@ -118,7 +119,6 @@ def test_python_may_end_while_a_daemon_thread_filters():
 
 def test_a_forked_child_goes_on_with_the_cpu(opencl):
     script = """
-    import warnings
     warnings.simplefilter("ignore", DeprecationWarning)  # Of forking with threads.
     x = np.ones((16, 2**16), "float32")
     idle, busy = firth.Fir([1, 1], 16, threads=4), firth.Fir(**slow, threads=1)

@@ -1,5 +1,6 @@
 """Reading recordings, and filtering them from file to file."""
 
+import errno
 import os
 import pickle
 
@@ -31,7 +32,9 @@ def test_a_recording_is_read_with_its_names_units_and_rate(edf):
     recording = pickle.dumps(firth.Recording("in.edf"))
     os.chdir("/")
     recording = pickle.loads(recording)
-    assert recording.channels[2] == firth.Channel("Status", "uV", "trigger", 200, 2000)
+    assert recording.channels[2] == firth.Channel(
+        name="Status", unit="uV", kind="trigger", rate=200, frames=2000
+    )
     part = recording.read([1, "1"], 150, -1, out_dtype="float32")
     assert_close(part.data, SAMPLES[[1, 0], 150:-1] / 10)
     assert part.segments == [firth.Segment(0, 1849, 0.75)]
@@ -104,6 +107,7 @@ def test_raw_samples_go_through_given_taps_and_the_stages(tmp_path):
         ("in.edf", "out.edf", {"design": "butter"}, TypeError, "did you mean 'method'"),
         ("in.edf", "out.edf", {"lowpass": 40, "pick": []}, ValueError, "no channel"),
         ("in.edf", "out.edf", {"lowpass": 40, "pick": [True, False]}, TypeError, "mask"),
+        ("in.edf", "out.edf", {"lowpass": 40, "pick": -1}, ValueError, "no channel '-1';"),
         ("in.edf", "out.edf", {"lowpass": 40, "dtype": ">i2"}, ValueError, "not '>i2'"),
         ("in.edf", "out.edf", {"lowpass": 40, "progress": divmod, "pad": 1}, TypeError, "pad"),
         ("in.edf", "out.edf", {"taps": [1], "progress": lambda *_: 1 / 0}, ZeroDivisionError, None),
@@ -117,6 +121,20 @@ def test_a_job_that_fails_says_why_and_leaves_nothing(
     with pytest.raises(error, match=words):
         firth.filter_file(source, target, **options)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_error_keeps_its_number_between_processes():
+    with pytest.raises(FileNotFoundError) as caught:
+        firth.read("none.edf")
+    assert pickle.loads(pickle.dumps(caught.value)).errno == errno.ENOENT
+
+
+def test_advice_names_the_keyword_of_the_function_that_was_called(tmp_path):
+    (tmp_path / "words.coe").write_text("Radix = 10; CoefData = 100, 200, 100;")
+    with pytest.raises(OSError, match="give scale="):
+        firth.read_taps("words.coe")
+    with pytest.raises(OSError, match="give taps_scale="):
+        firth.filter_file("in.edf", "out.edf", taps="words.coe")
 
 
 def test_one_of_many_recordings_fails_alone():

@@ -10,7 +10,7 @@ si = pytest.importorskip("spikeinterface.core")
 
 import firth.spikeinterface  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings("ignore:decimating by")
+pytestmark = pytest.mark.filterwarnings("ignore:decimating by", "ignore:the filter's")
 
 SEGMENTS = [noise((3000, 4), "int16"), noise((40, 4), "int16", seed=5)]
 
@@ -63,11 +63,13 @@ def test_physical_values_and_times_follow_the_filter(dtype):
     parent.set_channel_gains(0.5)
     parent.set_channel_offsets(-15_000)
     parent.set_times(np.arange(3000) / 999, 1)
+    parent.set_property("inter_sample_shift", [0, 0.25, 0.5, 0.75])
     filtered = firth.spikeinterface.filter(parent, taps, decimate=4, dtype=dtype)
 
     physical = expected(parent.get_traces(0, return_in_uV=True), taps, 0, decimate=4)
     np.testing.assert_allclose(filtered.get_traces(0, return_in_uV=True), physical, atol=0.26)
     assert filtered.sampling_frequency == 250
+    assert list(filtered.get_property("inter_sample_shift") * 16) == [0, 1, 2, 3]
     for segment in (0, 1):
         np.testing.assert_allclose(filtered.get_times(segment), parent.get_times(segment)[::4])
     filtered.shift_times(5, 1)
@@ -94,10 +96,16 @@ def test_mistakes_show_before_any_chunk_is_asked_for(recording):
     ]:
         with pytest.raises(ValueError, match=words):
             firth.spikeinterface.filter(recording, **arguments)
+    with pytest.raises(TypeError, match="not dict"):
+        firth.spikeinterface.filter({"shank": recording}, lowpass=400)
 
 
 @pytest.mark.filterwarnings("error")
-def test_decimation_that_will_alias_is_warned_of(recording):
+def test_aliasing_and_short_segments_are_warned_of(recording):
+    with pytest.warns(firth.FirthWarning, match="longer than the 40 frames"):
+        firth.spikeinterface.filter(recording, lowpass=400)
+    recording = recording.select_segments(0)
+    firth.spikeinterface.filter(recording, lowpass=None, decimate=30)
     firth.spikeinterface.filter(recording, lowpass=400, decimate=30)
     with pytest.warns(firth.FirthWarning, match="will alias.*500 Hz"):
         firth.spikeinterface.filter(recording, band=(300, 6000), decimate=30)

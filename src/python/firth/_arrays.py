@@ -1,5 +1,7 @@
 """What the engine takes as it lies in memory, and what is converted first."""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -61,25 +63,46 @@ def check_out(out: Array, dtype: DTypeLike | None) -> None:
         raise ValueError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
 
 
-def _owner(array: object) -> object:
-    return _owner(array.base) if isinstance(array, np.ndarray) else array
+def _map_behind(array: Array) -> np.memmap[Any, Any] | None:
+    """The memory map, as it was opened, of which `array` is a view."""
+    view: Any = array
+    while (base := getattr(view, "base", None)) is not None:
+        if isinstance(view, np.memmap) and not isinstance(base, np.ndarray):
+            return view
+        view = base
+    return None
 
 
-def refuse_second_map(x: object, out: Array) -> None:
+def refuse_second_map(x: Array, out: Array) -> None:
     """Two maps of one place have different addresses, so their overlap would go unseen."""
-    if not (
-        isinstance(x, np.memmap) and isinstance(out, np.memmap) and x.filename and out.filename
+    written = _map_behind(out)
+    if written is None or not written.filename or written.mode == "c":
+        return
+    read = _map_behind(x)
+    if read is None or not read.filename or read is written:
+        return
+    if (
+        read.offset >= written.offset + written.nbytes
+        or written.offset >= read.offset + read.nbytes
     ):
         return
-    is_same = x.offset == out.offset and Path(x.filename).resolve() == Path(out.filename).resolve()
-    if is_same and _owner(x) is not _owner(out):
-        raise ValueError(f"{x.filename} is mapped twice; to filter in place, pass one map as both")
+    try:
+        is_same_file = Path(read.filename).samefile(written.filename)
+    except OSError:  # A map outlasts its file's name.
+        is_same_file = Path(read.filename) == Path(written.filename)
+    if is_same_file:
+        raise ValueError(
+            f"{read.filename} is mapped twice; to filter in place, use one map for both"
+        )
 
 
 def axis_index(axis: int, dimensions: int) -> int:
+    if not isinstance(axis, int | np.integer):
+        hint = "; give the samples and then the taps, with no denominator" if np.ndim(axis) else ""
+        raise TypeError(f"axis must be an integer, not {type(axis).__name__}{hint}")
     if not -dimensions <= axis < dimensions:
         raise np.exceptions.AxisError(axis, dimensions)
-    return axis % dimensions
+    return int(axis) % dimensions
 
 
 def with_item(items: tuple[Any, ...], index: int, item: Any) -> tuple[Any, ...]:
@@ -101,4 +124,26 @@ def as_taps(values: ArrayLike) -> NDArray[np.float64]:
     taps = np.array(values, np.float64, order="C", ndmin=1)
     if taps.size == 0:
         raise ValueError("there are no taps")
+    if taps.ndim == 2 and (form := _iir_form(taps)):
+        raise ValueError(
+            f"the taps are {form}, and firth runs FIR filters; for a Butterworth response, "
+            "design with method='butter'"
+        )
     return taps
+
+
+def _iir_form(rows: NDArray[np.float64]) -> str | None:
+    """What SciPy's IIR designs return would otherwise pass for a filter in each row."""
+
+    def is_denominator(terms: NDArray[np.float64]) -> bool:
+        return bool(terms[0] == 1 and terms[1] != 0 and abs(terms[-1]) < 1)
+
+    def is_symmetric(terms: NDArray[np.float64]) -> bool:
+        return np.allclose(abs(terms), abs(terms[::-1]), rtol=1e-6, atol=0)
+
+    count, length = rows.shape
+    if length == 6 and all(is_denominator(row[3:]) and not is_symmetric(row) for row in rows):
+        return "second-order sections"
+    if count == 2 and length > 2 and is_denominator(rows[1]) and rows[1, -1] != 0:
+        return "a numerator and a denominator" if is_symmetric(rows[0]) else None
+    return None

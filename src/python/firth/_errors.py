@@ -54,11 +54,7 @@ def _file_error(message: str) -> OSError:
     """Of the class that Python gives the cause, which the system's own words at the end tell."""
     causes = (code for code in errno.errorcode if message.endswith(f": {os.strerror(code)}"))
     code = errno.EEXIST if ": already exists; " in message else next(causes, None)
-    if code is None:
-        return OSError(message)
-    error = type(OSError(code, message))(message)
-    error.errno = code
-    return error
+    return OSError(message) if code is None else OSError(code, message)
 
 
 def from_library(kind: str, message: str) -> Exception:

@@ -16,8 +16,8 @@ from firth._arrays import (
     axis_index,
     check_out,
     output_type,
-    refuse_second_map,
     with_item,
+    without_item,
 )
 from firth._errors import warn
 from firth._options import Pad, Phase, Precision
@@ -80,7 +80,8 @@ def filter(
     pad
         What zero phase sees beyond each end: "reflect" (odd, the default), "edge" or "zero".
     decimate
-        Keeps outputs 0, M, 2M and so on. The taps must prevent aliasing, as anti_alias(M) does.
+        Keeps outputs 0, M, 2M and so on. Unless the taps prevent aliasing, as anti_alias(M) does,
+        there is a warning.
     dtype
         Of the result. Unless given, float32 for float32 and narrower input, and else float64.
         Integers are rounded and saturated, with a warning if any were clipped.
@@ -95,8 +96,6 @@ def filter(
         Of the arithmetic. "auto" is float64 where the samples need it, and else float32.
     """
     settings = Settings.of(taps, phase, pad, decimate, device, threads, precision)
-    if out is not None:
-        refuse_second_map(x, out)
     x = as_samples(x)
     axis = axis_index(axis, x.ndim)
     shape = with_item(x.shape, axis, settings.output_frames(x.shape[axis]))
@@ -105,6 +104,8 @@ def filter(
     check_out(out, dtype)
     if out.shape != shape:
         raise ValueError(f"out has shape {out.shape}, but the result has {shape}")
+    settings.spread(without_item(x.shape, axis))
+    warn(settings.doubts(x.shape[axis]))
     filter_array(x, np.asarray(out), axis, settings).tell()
     return out
 

@@ -78,7 +78,7 @@ class Fir:
         if channels is None:
             channels = settings.taps.size // settings.length
         self._start(settings.spread((channels,)), channels, dtype, expected_frames)
-        warn(self._new_warnings())
+        warn([*settings.doubts(), *self._new_warnings()])
 
     def _start(
         self, settings: Settings, channels: int, dtype: DTypeLike | None, expected: int | None

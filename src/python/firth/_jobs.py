@@ -15,7 +15,7 @@ from firth._options import JobOptions, PathLike, refuse_unknown
 from firth._recording import as_picks, type_name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FilterSummary:
     """The filter that the channels of one rate went through. Delays are in input frames."""
 
@@ -28,7 +28,7 @@ class FilterSummary:
     precision: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ChannelSummary:
     """What became of one channel. A trigger's changes can be lost to decimation."""
 
@@ -39,7 +39,7 @@ class ChannelSummary:
     lost_changes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Summary:
     """What a job did. `format` and `samples` are the input's, and `files` are those written."""
 
@@ -54,7 +54,7 @@ class Summary:
     warnings: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FileResult:
     """What became of one of many recordings: a summary of its job, or the reason for none."""
 
@@ -84,7 +84,8 @@ def filter_file(source: PathLike, target: PathLike, **options: Unpack[JobOptions
     align_adc, reference
         Aligns a Neuropixels probe's channels in time; subtracts their "median" or "mean".
     pick, skip
-        Channels to filter or to copy unfiltered: names, numbers from 0, or ranges as in "0-31".
+        Channels to filter or to copy unfiltered: a name, a number from 0, a range as in "0-31", or
+        a list of those.
     channels, dtype, rate, layout
         What a file without a header holds. It is "interleaved" unless said to be "planar".
     out_dtype
@@ -141,18 +142,23 @@ def job_values(options: JobOptions) -> dict[str, Any]:
     for key in ("dtype", "out_dtype"):
         values[key] = type_name(values.get(key))
     for key in ("pick", "skip"):
-        # As a range, a number is not taken for a channel whose name is that number.
-        picks = as_picks(values.get(key))
-        values[key] = [item if isinstance(item, str) else f"{item}-{item}" for item in picks or ()]
+        values[key] = [_as_text(item) for item in as_picks(values.get(key)) or ()]
     if options.get("pick") is not None and not values["pick"]:
         raise ValueError("pick names no channel")
     return values
 
 
+def _as_text(pick: str | int) -> str:
+    """As a range, a number is not taken for a channel whose name is that number."""
+    return str(pick) if isinstance(pick, str) or pick < 0 else f"{pick}-{pick}"
+
+
 def file_result(values: dict[str, Any]) -> FileResult:
-    summary = values["summary"] and _summary(values["summary"])
-    reason = in_keywords(values["reason"])
-    return FileResult(values["input"], values["output"], values["outcome"], summary, reason)
+    parts: dict[str, Any] = {
+        "summary": values["summary"] and _summary(values["summary"]),
+        "reason": in_keywords(values["reason"]),
+    }
+    return FileResult(**values | parts)
 
 
 def warn_of(results: Iterable[FileResult]) -> None:

@@ -18,6 +18,7 @@ from firth._arrays import (
     with_item,
     without_item,
 )
+from firth._errors import warn
 from firth._filter import Findings, filter
 from firth._options import Pad, Phase, Precision
 from firth._settings import Settings
@@ -77,15 +78,16 @@ def filter_into(
         raise ValueError(f"the target has shape {tuple(target.shape)}, but the result has {due}")
     input_type(np.dtype(source.dtype))
     output_type(np.dtype(source.dtype), target.dtype)
-    settings = settings.spread(without_item(shape, axis))
+    spread = settings.spread(without_item(shape, axis))
 
     if isinstance(source, np.ndarray) and isinstance(target, np.ndarray):
         filter(source, axis=axis, out=target, **vars(settings))
     elif math.prod(shape) > 0:
+        warn(settings.doubts(shape[axis]))
         findings = Findings()
         block = _block_shape(source, axis, settings.length, block_samples)
         for region in _regions(shape, axis, block):
-            selected = settings.select(without_item(region, axis))
+            selected = spread.select(without_item(region, axis))
             _filter_region(source, target, region, axis, block[axis], selected, findings)
         findings.tell()
 

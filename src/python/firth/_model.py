@@ -1,6 +1,7 @@
 """Running trained networks."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -34,14 +35,14 @@ class Model:
     """
 
     def __init__(
-        self, path: str | PathLike[str], device: str | None = None, threads: int | None = None
+        self, path: str | PathLike[str], *, device: str | None = None, threads: int | None = None
     ) -> None:
         if not hasattr(_core, "open_model"):
             raise RuntimeError("this firth was built with FIRTH_WITH_ML off, and runs no models")
         if not isinstance(path, str | PathLike):
             raise TypeError(f"a Model takes the path of an ONNX file, not {type(path).__name__}")
         self._model = _core.open_model(path, {"device": device, "threads": threads})
-        self._arguments = (Path(path).absolute(), device, threads)
+        self._reopen = partial(Model, Path(path).absolute(), device=device, threads=threads)
         self._inputs = {name: tuple(shape) for name, shape in self._model.inputs()}
         self._outputs = {name: tuple(shape) for name, shape in self._model.outputs()}
         self._output_names = [name for name, _ in self._model.outputs()]
@@ -86,7 +87,7 @@ class Model:
         return f"<firth.Model: {self._inputs} -> {self._outputs}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._arguments
+        return self._reopen, ()
 
     def _run(self, inputs: Iterable[ArrayLike]) -> list[_Floats]:
         arrays = [_as_floats(each) for each in inputs]

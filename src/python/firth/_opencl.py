@@ -15,7 +15,7 @@ from firth._arrays import Array, DType
 from firth._options import PathLike
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Device:
     """Somewhere that work can run. Its `id` is the same in every run, and is what `device=` takes.
 
@@ -38,7 +38,7 @@ def devices() -> list[Device]:
     If one is missing, the command `firth doctor` says why. A process that was forked after OpenCL
     had started has only the first.
     """
-    native = Device("cpu", _core.native_device(), "native")
+    native = Device(id="cpu", name=_core.native_device(), type="native")
     return [native, *(Device(**device) for device in _core.opencl_devices())]
 
 

@@ -18,7 +18,7 @@ from firth._turns import Turns
 _READ_STEP_SAMPLES = 2**24  # Ctrl-C is acted on between steps.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Channel:
     """One channel of a recording. Its name need not be unique, and its unit may be empty."""
 
@@ -38,7 +38,7 @@ class Segment:
     onset: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Samples:
     """Physical values as channels × frames, with each row's name and unit, and their rate in Hz.
 
@@ -105,8 +105,13 @@ class Recording:
         for first in range(0, len(frames), step):
             with self._turns.lock:
                 self._reader.read(indices, frames.start + first, data[:, first : first + step])
-        names, units = [each.name for each in channels], [each.unit for each in channels]
-        return Samples(data, names, units, channels[0].rate, self._segments_in(frames, channels[0]))
+        return Samples(
+            data=data,
+            names=[each.name for each in channels],
+            units=[each.unit for each in channels],
+            rate=channels[0].rate,
+            segments=self._segments_in(frames, channels[0]),
+        )
 
     def __repr__(self) -> str:
         return f"<firth.Recording {self.files[0]}: {self.format}, {len(self.channels)} channels>"

@@ -60,6 +60,19 @@ class Settings:
         """Of a whole signal."""
         return -(-frames // self.decimate)
 
+    def doubts(self, frames: int | None = None, rate: float | None = None) -> list[str]:
+        """The command's warnings for a signal of `frames`. It is quickest before spread()."""
+        doubts = []
+        if self.decimate > 1:
+            rows = self.taps.reshape(-1, self.length)
+            doubts.append(_core.aliasing_warning(rows, self.decimate, {"rate": rate}))
+        if self.phase == "zero" and frames and frames < self.length:
+            doubts.append(
+                f"the filter's {self.length:,} taps are longer than the {frames:,} frames along "
+                "the axis of time, so padding distorts the result"
+            )
+        return [doubt for doubt in doubts if doubt]
+
     def spread(self, channels: tuple[int, ...]) -> Self:
         """With per-channel taps broadcast over samples whose other axes have this shape."""
         if self.is_shared:

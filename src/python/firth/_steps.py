@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from firth import _core
-from firth._arrays import Array, input_type, is_direct
+from firth._arrays import Array, input_type, is_direct, refuse_second_map
 
 # About a fifth of a second on one core, and enough to keep a GPU's bus full.
 STEP_SAMPLES = 2**26
@@ -35,6 +35,7 @@ def safe_to_read(samples: Array, out: Array) -> Array:
 
     In place there is no need: output that is no longer than its input never runs ahead of it.
     """
+    refuse_second_map(samples, out)
     if not np.may_share_memory(samples, out):
         return samples
     same_start = samples.__array_interface__["data"][0] == out.__array_interface__["data"][0]

@@ -71,4 +71,9 @@ def read_taps(name: PathLike, *, scale: float | None = None) -> NDArray[np.float
     `name` is "FILE" or "FILE:VARIABLE". Per-channel taps come with a filter in each row. An IIR
     filter is refused with an OSError.
     """
-    return _core.read_taps(name, {"scale": scale})
+    try:
+        return _core.read_taps(name, {"scale": scale})
+    except (OSError, ValueError) as error:
+        if "taps_scale=" not in str(error):  # The keyword of filter_file().
+            raise
+        raise type(error)(str(error).replace("taps_scale=", "scale=")) from None

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from firth import _core
 from firth._arrays import Array, DType, axis_index, output_type, with_item, without_item
-from firth._errors import missing_extra
+from firth._errors import missing_extra, warn
 from firth._jobs import FileResult, as_paths, file_result, job_values, warn_of
 from firth._options import JobOptions, Pad, PathLike, Phase, Precision
 from firth._settings import Settings
@@ -44,7 +44,7 @@ def filter(
     decimate: int = 1,
     dtype: DTypeLike | None = None,
     device: str | None = None,
-    threads: int = 1,
+    threads: int | None = 1,
     precision: Precision = "auto",
 ) -> da.Array:
     """firth.filter() of a Dask array, lazily. Its chunks do not show in the result.
@@ -60,6 +60,7 @@ def filter(
     settings.spread(without_item(x.shape, axis))
     settings.check()
     out_type = output_type(x.dtype, dtype)
+    warn(settings.doubts(x.shape[axis]))
     if x.size == 0:
         shape = with_item(x.shape, axis, settings.output_frames(x.shape[axis]))
         return da.empty(shape, dtype=out_type, chunks=-1)
@@ -83,9 +84,7 @@ def filter(
 class _Plan:
     settings: Settings
     axis: int
-    edges: list[
-        list[int]
-    ]  # Along each axis, where the input's chunks start, and the last one ends.
+    edges: list[list[int]]  # On each axis: where the input's chunks start, and the last one ends.
     before: int  # The frames that a chunk has borrowed from the one before it.
     out_type: DType
 
@@ -133,7 +132,7 @@ def filter_files(
     """
     client = client or get_client()
     values = job_values(options)
-    values["threads"] = values.get("threads") or 1
+    values.setdefault("threads", 1)
     if "taps_file" in values:
         values["taps_file"] = Path(values["taps_file"]).absolute()
     inputs, folder = [path.absolute() for path in as_paths(sources)], Path(folder).absolute()

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from firth import _core
 from firth._arrays import Array, DType, as_taps, output_type
 from firth._errors import missing_extra, warn
 from firth._options import Cutoffs, Pad, Phase, Precision, refuse_unknown
@@ -62,6 +61,10 @@ class FilteredRecording(BasePreprocessor):  # type: ignore[misc]
         precision: Precision = "auto",
         **cutoffs: Unpack[Cutoffs],
     ) -> None:
+        if not isinstance(recording, BaseRecording):
+            raise TypeError(
+                f"recording must be one of SpikeInterface's, not {type(recording).__name__}"
+            )
         rate = recording.get_sampling_frequency()
         chosen = _choose_taps(rate, taps, decimate, cutoffs)
         settings = Settings.of(chosen, phase, pad, decimate, device, threads, precision)
@@ -69,18 +72,21 @@ class FilteredRecording(BasePreprocessor):  # type: ignore[misc]
             raise ValueError(
                 "method='butter' is run forward and backward, so only for phase='zero'"
             )
-        rows = settings.taps.reshape(-1, settings.length)
+        segments = recording._recording_segments
+        shortest = min((segment.get_num_samples() for segment in segments), default=None)
+        doubts = settings.doubts(shortest, rate)
         settings = settings.spread((recording.get_num_channels(),))
         settings.check()
-        if aliasing := _core.aliasing_warning(rows, settings.decimate, rate):
-            warn([aliasing])
+        warn(doubts)
         out_type = output_type(np.dtype(recording.get_dtype()), dtype)
 
         super().__init__(recording, sampling_frequency=rate / decimate, dtype=out_type)
         self.annotate(is_filtered=True)
         self._filter_offsets(recording, settings.taps.sum(axis=-1))
+        if (shifts := recording.get_property("inter_sample_shift")) is not None:
+            self.set_property("inter_sample_shift", shifts / decimate)  # They count in frames.
         segment_class = _SameRateSegment if decimate == 1 else _DecimatedSegment
-        for parent in recording._recording_segments:
+        for parent in segments:
             self.add_recording_segment(segment_class(parent, rate, settings, out_type))
 
         self._kwargs = {
@@ -112,11 +118,12 @@ filter = FilteredRecording
 
 def _choose_taps(rate: float, taps: ArrayLike | None, decimate: int, cutoffs: Cutoffs) -> ArrayLike:
     refuse_unknown(cutoffs, Cutoffs.__annotations__)
-    if taps is not None and cutoffs:
+    has_cutoffs = any(value is not None for value in cutoffs.values())
+    if taps is not None and has_cutoffs:
         raise ValueError("give taps or cut-offs, not both")
     if taps is not None:
         return taps
-    return anti_alias(decimate) if decimate > 1 and not cutoffs else design(rate, **cutoffs)
+    return anti_alias(decimate) if decimate > 1 and not has_cutoffs else design(rate, **cutoffs)
 
 
 class _Traces:
