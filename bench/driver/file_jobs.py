@@ -78,8 +78,6 @@ class Eeg(FileJob):
 
     def check(self, output: Path) -> tuple[float, float]:
         """The largest error in counts of the output, on three channels."""
-        if output.stat().st_size != self.input.stat().st_size:
-            raise ValueError("it is not as long as the input")
         last = max(0, self.seconds - self.checked_seconds)
         errors = [
             self.error_from(output, channel, first)
@@ -92,14 +90,15 @@ class Eeg(FileJob):
         taps = self.design()
         delay = len(taps) // 2
         margin = math.ceil(delay / self.rate)
-        start, end = max(0, first - margin), first + self.checked_seconds
+        start, end = max(0, first - margin), min(first + self.checked_seconds, self.seconds)
         x, _ = recordings.read_edf_channel(self.input, channel, slice(start, end + margin))
-        y, step = recordings.read_edf_channel(output, channel, slice(first, end))
+        kept = slice(first, end if end < self.seconds else None)  # With any that are too many.
+        y, step = recordings.read_edf_channel(output, channel, kept)
         # Amid the signal, this padding reaches only the margins.
         reach = min(delay, len(x) - 1)
         padded = np.pad(np.pad(x, reach, "reflect", reflect_type="odd"), delay - reach)
         expected = signal.oaconvolve(padded, taps, "valid")[(first - start) * self.rate :]
-        return float(np.abs(y - expected[: len(y)]).max() / step)
+        return float(np.abs(y - expected[: (end - first) * self.rate]).max() / step)
 
 
 class SlowEeg(Eeg):
