@@ -29,8 +29,10 @@ inline constexpr std::size_t narrow_sums = 4;
 
 inline constexpr std::size_t taps_per_load = 4;
 
-// How far ahead samples must be asked for to hide the way from memory.
-inline constexpr std::size_t least_lead_bytes = 4096;
+// How far ahead samples are asked for: enough to hide the way from memory, and little enough for
+// L2.
+inline constexpr std::size_t lead_bands = 8;
+inline constexpr std::size_t most_lead_bytes = 64 << 10;
 
 // A spacing says how samples lie: a frame is `width` samples, and a vector of outputs is `frames`
 // after the last.
@@ -40,17 +42,24 @@ struct StrandSpacing {
   static constexpr std::size_t width = Lanes{form, lanes<Real>}.channels();
   static constexpr std::size_t frames = Lanes{form, lanes<Real>}.frames();
 
+  static HWY_INLINE std::size_t apart() { return lanes<Real>; }
+
   static HWY_INLINE Vector<Real> tap(const Real* taps, std::size_t k) {
     constexpr Tag<Real> d;
     return form == Form::row ? hn::Set(d, taps[k]) : hn::Load(d, taps + (k * width));
   }
 };
 
-// Whole frames that follow each other, as if they were one channel with its taps spread out.
-template <class Real>
+// Whole frames that follow each other, as if they were one channel with its taps spread out. If a
+// vector holds a whole number of them, the vectors of outputs are `adjacent`.
+template <bool adjacent, class Real>
 struct FrameSpacing {
   std::size_t width;
   std::size_t frames = lanes<Real> / std::gcd(width, lanes<Real>);
+
+  [[nodiscard]] HWY_INLINE std::size_t apart() const {
+    return adjacent ? lanes<Real> : frames * width;
+  }
 
   static HWY_INLINE Vector<Real> tap(const Real* taps, std::size_t k) {
     return hn::Set(Tag<Real>(), taps[k]);
@@ -97,7 +106,7 @@ class Sums {
  private:
   static constexpr std::size_t size = vectors == narrow_sums ? 2 * vectors : vectors;
 
-  [[nodiscard]] HWY_INLINE std::size_t apart() const { return spacing_.frames * spacing_.width; }
+  [[nodiscard]] HWY_INLINE std::size_t apart() const { return spacing_.apart(); }
 
   // Each of taps [first, end), with the `count` − 1 after it that share its loads.
   template <std::size_t count>
@@ -190,14 +199,15 @@ void direct(const Strand<Real>& strand, const Real* taps) {
 
 // A band is the frames that one set of sums reaches over. It is done a column of vectors at a time,
 // while the next is fetched.
-template <class Real>
-void direct_in_frames(const FrameRun<Real>& run, std::span<const Real> taps) {
+template <class Real, class Spacing>
+void direct_in_bands(Spacing spacing, FrameRun<Real> run, std::span<const Real> taps) {
   static_assert(frame_run_multiple(1) % wide_sums == 0);
   constexpr std::size_t column_bytes = wide_sums * sizeof(Vector<Real>);
-  const FrameSpacing<Real> spacing{run.channels};
-  const std::size_t apart = spacing.frames * spacing.width;
+  const std::size_t apart = spacing.apart();
   const std::size_t band = wide_sums * apart;
-  const auto lead = static_cast<std::ptrdiff_t>(std::max(band * sizeof(Real), least_lead_bytes));
+  const std::size_t band_bytes = band * sizeof(Real);
+  const auto lead = static_cast<std::ptrdiff_t>(
+      std::max(band_bytes, std::min(lead_bands * band_bytes, most_lead_bytes)));
   const Real* const newest = run.in + ((taps.size() - 1) * run.channels);
   for (std::size_t first = 0; first < run.outputs * run.channels; first += band) {
     for (std::size_t column = 0; column < apart; column += lanes<Real>) {
@@ -210,6 +220,15 @@ void direct_in_frames(const FrameRun<Real>& run, std::span<const Real> taps) {
                                     nullptr, run.out + first + column);
     }
   }
+}
+
+template <class Real>
+void direct_in_frames(const FrameRun<Real>& run, std::span<const Real> taps) {
+  if (run.channels == 1) return direct_in_bands(StrandSpacing<Form::row, Real>(), run, taps);
+  if (lanes<Real> % run.channels == 0) {
+    return direct_in_bands(FrameSpacing<true, Real>{run.channels}, run, taps);
+  }
+  direct_in_bands(FrameSpacing<false, Real>{run.channels}, run, taps);
 }
 
 }  // namespace firth::dsp::native::HWY_NAMESPACE

@@ -41,7 +41,7 @@ struct Strand {
   Upcoming* upcoming;
 };
 
-/// The same correlation on interleaved samples where they lie, with no gaps between their frames.
+/// The same correlation on a row, or on interleaved frames with no gaps, where they lie.
 template <class Real>
 struct FrameRun {
   const Real* in;

@@ -1,5 +1,6 @@
 // A tile is cut into batches, each a span of outputs in a strip of channels. batch_filter.hpp
-// says what a worker does with one. Short taps on whole interleaved frames need no batches.
+// says what a worker does with one. Short taps on samples that need no converting are summed
+// where they lie instead, in runs of frames.
 #include "dsp/native/native_backend.hpp"
 
 #include <fmt/core.h>
@@ -132,28 +133,37 @@ class NativeBackend final : public Backend {
            (bank_->filters() == 1 || tile.channel % kernels_.lanes == 0);
   }
 
+  // Whether both sides are rows, or both are whole frames with no gaps and all share their taps.
   [[nodiscard]] bool suits_frame_runs(const Tile& tile) const {
     const auto is_dense = [&](const Samples& samples) {
       return samples.type == coding_->real && samples.channel_stride == 1 &&
              samples.frame_stride == static_cast<std::ptrdiff_t>(samples.channels);
     };
-    return tile.block.is_interleaved() && is_dense(tile.block) && is_dense(tile.out) &&
-           !coding_->has_baseline && bank_->filters() == 1 && bank_->decimate() == 1 &&
+    const bool lies_well = tile.block.is_interleaved()
+                               ? is_dense(tile.block) && is_dense(tile.out) && bank_->filters() == 1
+                               : coding_->are_rows(tile.block) && coding_->can_hold_rows(tile.out);
+    return lies_well && !coding_->has_baseline && bank_->decimate() == 1 &&
            prefers_frame_runs(tile.taps.count, algorithm_);
   }
 
   void convolve_in_frames(const Tile& tile) {
-    const Lanes lanes{Form::row, kernels_.lanes};
-    const Real* const taps = strand_filter(tile.taps, lanes, 0).table_of(0, 0);
-    const std::size_t channels = tile.out.channels;
-    const std::size_t span = round_up(frame_run_outputs(tile.taps.count, channels, lanes.count),
-                                      frame_run_multiple(lanes.count));
-    const Real* const in = row(tile.inputs(1).second, 0);
-    pool_.run(divide_up(tile.out.frames, span), [&](std::size_t task, std::size_t /*worker*/) {
-      const std::size_t first = task * span;
-      kernels_.direct_in_frames({in + (first * channels), row(tile.out, 0) + (first * channels),
-                                 channels, std::min(span, tile.out.frames - first)},
-                                {taps, tile.taps.count});
+    const StrandFilter<Real>& filter = strand_filter(tile.taps, {Form::row, kernels_.lanes}, 0);
+    const Samples in = tile.inputs(1).second;
+    const std::size_t width = in.is_interleaved() ? in.channels : 1;
+    // A task is a span of one run, or several whole runs.
+    const std::size_t span = round_up(frame_run_outputs(tile.taps.count, width, kernels_.lanes),
+                                      frame_run_multiple(kernels_.lanes));
+    const std::size_t spans = divide_up(tile.out.frames, span);
+    const std::size_t strip = divide_up(span, tile.out.frames) * width;
+    pool_.run(spans * divide_up(in.channels, strip), [&](std::size_t task, std::size_t /*worker*/) {
+      const std::size_t first = task % spans * span;
+      const std::size_t end = std::min(((task / spans) + 1) * strip, in.channels);
+      for (std::size_t channel = task / spans * strip; channel < end; channel += width) {
+        kernels_.direct_in_frames(
+            {row(in, channel) + (first * width), row(tile.out, channel) + (first * width), width,
+             std::min(span, tile.out.frames - first)},
+            {filter.table_of(tile.channel + channel, 0), tile.taps.count});
+      }
     });
   }
 

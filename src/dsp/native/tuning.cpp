@@ -14,11 +14,11 @@ namespace {
 // The model counts cycles for one vector's worth of work, as measured on AVX2.
 constexpr double cycles_per_tap = 0.6;
 constexpr double cycles_per_doubling = 4;  // Forward and inverse, for each element.
-constexpr double cycles_for_radix_2 = 2;   // More than its share.
+constexpr double cycles_for_radix_2 = 1;   // More than its share.
 constexpr double cycles_per_product = 2;
 constexpr double cycles_per_turn = 18;  // There and back, with the doublings inside an element.
 constexpr double cycles_per_transposition = 3;  // On the way in and out.
-constexpr double cycles_per_transform = 200;
+constexpr double cycles_per_transform = 300;
 constexpr double slowdown_past_l2 = 0.12;  // For each doubling of the transform.
 constexpr double l2_bytes = 256 << 10;     // What can be counted on, beside the samples.
 
@@ -37,8 +37,8 @@ constexpr std::size_t largest_strip_bytes = 16 << 20;
 constexpr std::size_t batch_samples = 4800;
 constexpr std::size_t least_span = 200;
 
-// Up to here, direct sums that move no sample beat a transform that must move them twice.
-constexpr std::size_t most_frame_run_taps = 48;
+// Up to here, direct sums that move no sample beat a transform.
+constexpr std::size_t most_frame_run_taps = 40;
 
 struct Method {
   Lanes lanes;

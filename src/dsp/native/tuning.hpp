@@ -46,7 +46,7 @@ struct Cuts {
 
 [[nodiscard]] Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads);
 
-/// Whether interleaved samples that could be summed where they lie should be.
+/// Whether samples that could be summed where they lie should be.
 [[nodiscard]] bool prefers_frame_runs(std::size_t taps, Algorithm algorithm);
 
 /// The outputs of such samples that make a task.

@@ -113,7 +113,7 @@ TEST_P(Filtering, TakesAnyNumberOfChannelsInBothLayouts) {
 // The CPU sums these where they lie, in a way that depends on what divides the channel count.
 TEST_P(Filtering, TakesShortTapsOnInterleavedFloats) {
   for (const std::size_t channels : {2, 3, 4, 12, 32}) {
-    for (const std::size_t length : {1, 6, 31, 48}) {
+    for (const std::size_t length : {1, 6, 31, 40}) {
       const SampleType type = length % 2 == 0 ? SampleType::float64 : SampleType::float32;
       Job job{.taps = random_taps(length),
               .input = noise(channels, 800),
