@@ -43,6 +43,7 @@ def pairs(layout: str) -> list[tuple[Job, dict[str, Any]]]:
         *tenfold,
         *((replace(few, channels=n), {"channels": n + 1}) for n in (1, 3, 4, 7, 8, 16)),
         (job, {"channels": 385}),
+        *((replace(job, taps=31, channels=n), {"channels": n + 1}) for n in (384, 1024)),
         *((replace(job, taps=n), {"taps": n + 2}) for n in (15, 31, 39, 511, 2047)),
         *((replace(job, block=n), {"block": n + 1}) for n in (32, 256, 1024, 4096)),
     ]

@@ -143,7 +143,7 @@ class NativeBackend final : public Backend {
                                ? is_dense(tile.block) && is_dense(tile.out) && bank_->filters() == 1
                                : coding_->are_rows(tile.block) && coding_->can_hold_rows(tile.out);
     return lies_well && !coding_->has_baseline && bank_->decimate() == 1 &&
-           prefers_frame_runs(tile.taps.count, algorithm_);
+           prefers_frame_runs(tile.taps.count, tile.block.frame_stride * sizeof(Real), algorithm_);
   }
 
   void convolve_in_frames(const Tile& tile) {

@@ -40,6 +40,9 @@ constexpr std::size_t least_span = 200;
 // Up to here, direct sums that move no sample beat a transform.
 constexpr std::size_t most_frame_run_taps = 40;
 
+// Frames a multiple of this apart fall on so few places in L1 that they evict each other.
+constexpr std::size_t clashing_frame_bytes = 2048;
+
 struct Method {
   Lanes lanes;
   std::size_t fft_size;
@@ -175,8 +178,9 @@ Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t thread
           worth_a_thread(method.cycles_for(span, strip))};
 }
 
-bool prefers_frame_runs(std::size_t taps, Algorithm algorithm) {
-  return taps <= most_frame_run_taps && algorithm != Algorithm::fft;
+bool prefers_frame_runs(std::size_t taps, std::size_t frame_bytes, Algorithm algorithm) {
+  return taps <= most_frame_run_taps && frame_bytes % clashing_frame_bytes != 0 &&
+         algorithm != Algorithm::fft;
 }
 
 std::size_t frame_run_outputs(std::size_t taps, std::size_t channels, std::size_t lanes) {

@@ -47,7 +47,8 @@ struct Cuts {
 [[nodiscard]] Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads);
 
 /// Whether samples that could be summed where they lie should be.
-[[nodiscard]] bool prefers_frame_runs(std::size_t taps, Algorithm algorithm);
+[[nodiscard]] bool prefers_frame_runs(std::size_t taps, std::size_t frame_bytes,
+                                      Algorithm algorithm);
 
 /// The outputs of such samples that make a task.
 [[nodiscard]] std::size_t frame_run_outputs(std::size_t taps, std::size_t channels,
