@@ -170,6 +170,7 @@ IIR = {
     "labelled.csv": "b,0.3,0.4,0.2\na,1,-0.37,0.19\n",
     "columns.csv": "\n".join(map(listed, zip(B, A, strict=True))),
     "sections.csv": "\n".join(map(listed, SOS)),
+    "first_order.csv": listed(signal.butter(1, 0.1, output="sos")[0]),
     "sections.m": "SOS = [" + ";".join(map(listed, SOS)) + "];\nG = [0.5; 1; 1];",
     "ba.fcf": f"Numerator:\n{listed(B, ' ')}\nDenominator:\n{listed(A, ' ')}\n",
     "sections.fcf": f"SOS Matrix:\n{listed(SOS[0], ' ')}\n\nScale Values:\n1\n",

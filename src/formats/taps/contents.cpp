@@ -181,8 +181,9 @@ void refuse_iir_rows(const Matrix& matrix, std::string_view file) {
   };
   bool sections = matrix.columns() == 6;
   for (std::size_t i = 0; sections && i < matrix.rows; ++i) {
+    const bool first_order = row(i)[2] == 0 && row(i)[5] == 0;
     sections = is_denominator(row(i).subspan(3)) && !is_symmetric(row(i)) &&
-               (matrix.rows > 1 || is_symmetric(row(i).first(3)));
+               (matrix.rows > 1 || is_symmetric(row(i).first(first_order ? 2 : 3)));
   }
   if (sections) reject_iir(file, "its rows are second-order sections");
   if (matrix.rows == 2 && matrix.columns() > 2 && is_symmetric(row(0)) && is_denominator(row(1)) &&
