@@ -268,6 +268,15 @@ def test_a_channel_without_a_scale_is_copied(fields):
     assert_copied(read_edf("out.edf").signals[3], read_edf(source).signals[3])
 
 
+def test_a_picked_trigger_without_a_scale_goes_only_into_a_table():
+    marker = Signal("Marker", noise(5000), "0", "0", "-32768", "32767")
+    source = eeg_file(extra=[marker])
+    options = ["--pick", "Marker", "--taps", save_taps([0.5])]
+    refused(source, "out.edf", *options, saying=["'Marker' has no scale", ".npy"])
+    filter_file(source, "out.npy", *options)
+    assert np.array_equal(np.load("out.npy")[:, 0], noise(5000) / 2)
+
+
 def mixed_rates(seconds=2, records=30):
     frames = {"fast": 1228, "slow": 4, "middle": 500, "fast too": 1228}
     signals = [Signal(name, noise(count * records, seed=count)) for name, count in frames.items()]

@@ -53,6 +53,17 @@ void check_edf_factor(const RecordingInfo& info, std::size_t factor) {
       factors.empty() ? "it can hold no factor" : "the factors that it can hold are " + factors));
 }
 
+// A trigger channel needs no scale until it is picked, and its results are to be kept within one.
+void check_edf_scales(const EdfSource& source, const OutputRequest& request) {
+  for (const auto& [index, filtered] : request.channels) {
+    if (!filtered || source.header.range(index)) continue;
+    throw InvalidArgument(fmt::format(
+        "{}: channel '{}' has no scale (its minimum equals its maximum, or is not a number), so "
+        "{} cannot hold it filtered; leave it out of --pick, or write .npy or .csv",
+        source.file.name(), source.info.channels[index].name, source.info.format));
+  }
+}
+
 // The last frequency that follows `key`, which is the one that MNE takes.
 std::optional<double> stated_cutoff(std::string_view field, std::string_view key) {
   const std::size_t at = field.rfind(key);
@@ -96,6 +107,7 @@ bool add_note(EdfHeader& header, std::size_t channel, const FilterNote& note) {
 EdfHeader output_header(const EdfSource& source, const OutputRequest& request) {
   check_edf_name(source, request.path);
   check_edf_factor(source.info, request.decimate);
+  check_edf_scales(source, request);
   require_own_type(source.info, request);
 
   EdfHeader header = source.header;
