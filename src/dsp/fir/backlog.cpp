@@ -13,7 +13,7 @@ void Backlog::stage(const Samples& block) {
     newer.blocks.clear();
     newer.frames = 0;
   }
-  const std::size_t frame_bytes = block.channels * size_of(block.type);
+  const std::size_t frame_bytes = block.channels * sizeof(double);  // Room for any type.
   if (newer.frames == 0) {
     // Short of `keep_` frames, and then the largest small block.
     newer.memory.reserve((History::capacity(keep_) - keep_) * frame_bytes);

@@ -20,7 +20,8 @@ class Backlog {
   /// The Engine remembers `keep` frames.
   explicit Backlog(std::size_t keep) noexcept : keep_(keep) {}
 
-  /// Copies a block from host memory. All have the same channels and type.
+  /// Copies a block from host memory. All have the same channels, but not the same type: one that
+  /// is filtered in place has been converted already.
   void stage(const Samples& block);
 
   /// Adds the block that was staged last, which was since any replay() or clear().

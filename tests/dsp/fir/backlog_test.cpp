@@ -26,19 +26,25 @@ TEST(Backlog, ReplaysTheLatestFramesOfAnyRunOfBlocks) {
     return static_cast<std::int16_t>(1 + (channels * frame) + channel);
   };
   std::size_t position = 0;
-  const auto add = [&](std::size_t frames) {
-    std::vector<std::int16_t> memory(channels * frames);
-    const Layout layout = position % 2 == 0 ? Layout::planar : Layout::interleaved;
-    const View block =
-        dense_view(static_cast<void*>(memory.data()), SampleType::int16, channels, frames, layout);
+  const auto add_as = [&]<class T>(std::vector<T> memory) {
+    const std::size_t frames = memory.size() / channels;
+    const View block = position % 2 == 0 ? planar(memory, channels) : interleaved(memory, channels);
     for (std::size_t i = 0; i < memory.size(); ++i) {
       const std::size_t channel = i % channels;
       const std::size_t frame = i / channels;
-      *static_cast<std::int16_t*>(block.at(channel, frame)) = value(channel, position + frame);
+      *static_cast<T*>(block.at(channel, frame)) = value(channel, position + frame);
     }
     backlog.stage(Samples::of(block));
     backlog.commit();
     position += frames;
+  };
+  // A block that is filtered in place comes as floats.
+  const auto add = [&](std::size_t frames) {
+    if (position % 3 == 0) {
+      add_as(std::vector<float>(channels * frames));
+    } else {
+      add_as(std::vector<std::int16_t>(channels * frames));
+    }
   };
 
   // The longest small block has 256 frames.
