@@ -10,6 +10,7 @@
 #include "design_options.hpp"
 #include "firth/design_files.hpp"
 #include "firth/response.hpp"
+#include "firth/taps_file.hpp"
 
 namespace firth::cli {
 namespace {
@@ -120,7 +121,7 @@ Json figures_json(const Designed& filter, const FilterFigures& figures) {
 class DesignCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options.number("--rate", "HZ", rate_, "Samples per second (required)");
+    options.number("--rate", "HZ", rate_, "Samples per second (required, unless --taps gives it)");
     options.choice(
         "--phase", {"causal", "zero", "minimum"},
         [this](std::size_t index) { design_.minimum_phase = index == 2; },
@@ -129,6 +130,7 @@ class DesignCommand final : public Command {
     options.heading("Given taps");
     options.text("--taps", "FILE[:VARIABLE]", taps_name_,
                  "Measure, plot or convert these instead of designing");
+    options.number("--taps-scale", "X", taps_scale_, "Multiply the taps by X");
     options.heading("Output");
     options.text("-o,--output", "TAPS", output_,
                  "Save the taps as .npy, .csv or text; - is standard output");
@@ -146,6 +148,7 @@ class DesignCommand final : public Command {
       throw UsageError(
           "give either cut-offs (--band, --highpass, --lowpass, --bandstop, --notch) or --taps");
     }
+    if (taps_scale_ && taps_name_.empty()) throw UsageError("--taps-scale needs --taps");
     if (rate_ && *rate_ <= 0) throw UsageError("--rate must be above 0");
 
     const Designed filter = taps_name_.empty() ? designed() : given();
@@ -179,7 +182,7 @@ class DesignCommand final : public Command {
   }
 
   [[nodiscard]] Designed given() const {
-    const TapsFile file = read_taps(taps_name_);
+    const TapsFile file = read_taps(taps_name_, taps_scale_);
     const double rate = rate_or(file.rate);
     if (!design_.minimum_phase) return {file.taps, rate, taps_name_, file.path};
     return {minimum_phase(file.taps), rate, taps_name_ + " (minimum phase)", file.path};
@@ -188,6 +191,7 @@ class DesignCommand final : public Command {
   std::optional<double> rate_;
   DesignOptions design_;
   std::string taps_name_;
+  std::optional<double> taps_scale_;
   std::string output_;
   std::string plot_;
   bool force_ = false;

@@ -258,6 +258,15 @@ def test_given_taps_are_measured_from_ripple_to_ripple(design, tmp_path):
     assert support.relative_error(taps, expected) < 1e-2
 
 
+def test_fixed_point_taps_are_converted_with_their_scale(design, tmp_path):
+    words = tmp_path / "words.coe"
+    words.write_text("Radix = 16; Coefficient_Width = 16; CoefData = 0002, fff8, 000c;")
+    assert "--taps-scale" in run("--rate", 1000, "--taps", words).stderr
+    taps, _ = design(1000, "--taps", words, "--taps-scale", 0.25)
+    assert taps.tolist() == [0.5, -2, 3]
+    assert run("--rate", 1000, "--lowpass", 40, "--taps-scale", 2).returncode == 2
+
+
 def test_saved_text_keeps_every_digit(design, tmp_path):
     taps, _ = design(250, "--lowpass", 40)
     for name in ["taps.txt", "taps.csv"]:
