@@ -165,7 +165,7 @@ KernelInfo read_kernel_info(cl_kernel kernel, cl_device_id device) {
                                  kernel.signature.name, spell_range(launch.global));
   if (launch.group.dimensions() != 0) call += " in groups of " + spell_range(launch.group);
   if (code == CL_INVALID_WORK_GROUP_SIZE || code == CL_INVALID_WORK_ITEM_SIZE) {
-    call += fmt::format(" (this kernel's groups hold at most {})",
+    call += fmt::format(" (the driver promises this kernel groups of up to {})",
                         read_kernel_info(kernel.handle.get(), device.native()).max_group_size);
   }
   opencl::fail(code, call, device.native());

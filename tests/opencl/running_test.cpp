@@ -318,7 +318,7 @@ TEST_F(Running, RefusesGroupsThatDoNotFit) {
   EXPECT_THROW(add({.global = 4, .group = {2, 1}}, x, x, 1), InvalidArgument);
   EXPECT_TRUE(throws<OpenClError>(
       [&] { add({.global = too_large, .group = too_large}, x, x, 1); },
-      {"clEnqueueNDRangeKernel of add", "CL_INVALID_WORK_", context.device().name(), "at most"}));
+      {"clEnqueueNDRangeKernel of add", "CL_INVALID_WORK_", context.device().name(), "up to"}));
 }
 
 TEST_F(Running, RefusesObjectsOfAnotherContextAndEmptyOnes) {

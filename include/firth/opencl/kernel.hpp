@@ -45,9 +45,9 @@ struct Launch {
   WaitList after{};  ///< What must be done first.
 };
 
-/// What one kernel needs and allows on one device.
+/// What the driver says of one kernel on one device.
 struct KernelInfo {
-  std::size_t max_group_size = 0;
+  std::size_t max_group_size = 0;  ///< Sure to launch. NVIDIA's driver may launch larger groups.
   std::size_t preferred_group_multiple = 0;
   std::size_t local_memory = 0;  ///< In bytes, with the Local arguments of its latest call.
 };
