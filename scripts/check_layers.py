@@ -1,5 +1,6 @@
 """Checks that each layer includes only what it may use. docs/architecture.md gives the reasons."""
 
+import posixpath
 import re
 import sys
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
     "base": {
         "array.hpp",
         "error.hpp",
+        "overwrite.hpp",
         "placement.hpp",
         "taps.hpp",
         "terminal.hpp",
@@ -33,7 +35,6 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
     "opencl": {"device_view.hpp", "opencl", "opencl.hpp"},
     "schedule": {"split_kernel.hpp"},
     "dsp": {
-        "aliasing.hpp",
         "design.hpp",
         "fir.hpp",
         "reference.hpp",
@@ -45,10 +46,25 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
     "pipeline": {"design_files.hpp", "filter_file.hpp", "filter_files.hpp"},
 }
 
+# Where each library that is not standard may be included. Public headers may include none.
+LIBRARIES: dict[str, tuple[str, ...]] = {
+    "CL": ("src/opencl/",),
+    "CLI": ("src/cli/",),
+    "fast_float": ("src/cli/", "src/formats/"),
+    "fmt": ("src/",),
+    "hwy": ("src/dsp/", "src/formats/", "src/ml/"),
+    "matio.h": ("src/formats/",),
+    "nanobind": ("src/python/",),
+    "nlohmann": ("src/cli/", "src/formats/", "src/opencl/"),
+    "sndfile.h": ("src/formats/",),
+    "xxhash.h": ("src/base/",),
+}
+
+# Any other header, but for the standard ones, is taken to be the operating system's.
 OS_FOLDER = "src/base/os/"
-OS_HEADER = re.compile(
-    r"(sys|linux|mach)/.*|(dirent|dlfcn|fcntl|io|poll|pthread|sched|signal|spawn|unistd|windows)\.h"
-)
+STANDARD_HEADER = re.compile(r"[a-z_]+")
+# Embedded kernels, and a front end's own headers.
+NEIGHBOUR = re.compile(r"\w+(\.cl)?\.hpp")
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 
@@ -65,13 +81,23 @@ def layer_of(file: str) -> str | None:
     return folder if folder in USES or folder in FRONT_ENDS else None
 
 
+def objection_to_library(file: str, header: str) -> str | None:
+    if STANDARD_HEADER.fullmatch(header) or NEIGHBOUR.fullmatch(header):
+        return None
+    if folders := LIBRARIES.get(header.partition("/")[0]):
+        return None if file.startswith(folders) else f"that library is for {', '.join(folders)}"
+    if file.startswith(OS_FOLDER):
+        return None
+    return f"operating-system calls belong in {OS_FOLDER}, and libraries in LIBRARIES"
+
+
 def objection(file: str, layer: str, header: str) -> str | None:
     """Why `file`, of `layer`, may not include `header`; None if it may."""
+    if file.endswith(".cl"):  # Kernels name their headers from their own folder.
+        header = posixpath.normpath(f"{posixpath.dirname(file)}/{header}").removeprefix("src/")
     folder, _, rest = header.partition("/")
     if ".." in header.split("/"):
         return "name headers from src/ or include/"
-    if OS_HEADER.fullmatch(header) and not file.startswith(OS_FOLDER):
-        return f"operating-system calls belong in {OS_FOLDER}"
     if folder == "firth":
         used = None if layer in FRONT_ENDS else public_layer(rest)
     elif folder in USES or folder in FRONT_ENDS:
@@ -79,7 +105,7 @@ def objection(file: str, layer: str, header: str) -> str | None:
             return "a public header may not include a private one"
         used = folder
     else:
-        return None
+        return objection_to_library(file, header)
     if used in (None, layer) or used in USES.get(layer, ()):
         return None
     return f"{layer} may not use {'the private headers of ' * (layer in FRONT_ENDS)}{used}"
@@ -87,7 +113,7 @@ def objection(file: str, layer: str, header: str) -> str | None:
 
 def violations(root: Path) -> Iterator[str]:
     paths = (path for top in ("include", "src", "examples") for path in (root / top).rglob("*"))
-    for path in sorted(path for path in paths if path.suffix in {".cpp", ".hpp", ".h"}):
+    for path in sorted(path for path in paths if path.suffix in {".cl", ".cpp", ".hpp", ".h"}):
         file = path.relative_to(root).as_posix()
         layer = layer_of(file)
         if layer is None:

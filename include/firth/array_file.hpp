@@ -5,7 +5,7 @@
 #include <span>
 
 #include "firth/array.hpp"
-#include "firth/taps_file.hpp"
+#include "firth/overwrite.hpp"
 
 namespace firth {
 

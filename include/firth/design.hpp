@@ -81,6 +81,11 @@ void validate(const DesignOptions& options);
 /// frequency, and stops everything above that frequency.
 [[nodiscard]] DesignOptions anti_alias(double rate, std::size_t factor);
 
+/// What to tell the user if `taps` are less than 40 dB down at any frequency that decimating by
+/// `factor` folds back. With a `rate`, it names frequencies in Hz.
+[[nodiscard]] std::optional<std::string> aliasing_warning(const Taps& taps, std::size_t factor,
+                                                          std::optional<double> rate = {});
+
 /// The window method, as SciPy's firwin and MATLAB's fir1: the gain is exactly 1 in the first band.
 ///
 /// `pass` rises, and its edges are −6 dB points. A band may start at 0, and may end at rate / 2 if

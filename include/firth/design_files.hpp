@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "firth/design.hpp"
-#include "firth/taps_file.hpp"
+#include "firth/overwrite.hpp"
 
 namespace firth {
 

@@ -1,10 +1,10 @@
 // Taps in files. docs/taps.md lists the forms.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 
+#include "firth/overwrite.hpp"
 #include "firth/taps.hpp"
 
 namespace firth {
@@ -20,9 +20,6 @@ struct TapsFile {
 /// fixed-point words and no scale is given, or cannot be read without guessing.
 [[nodiscard]] TapsFile read_taps(const std::filesystem::path& name,
                                  std::optional<double> scale = std::nullopt);
-
-/// What to do about an output file that exists.
-enum class Overwrite : std::uint8_t { refuse, replace };
 
 /// Saves taps with all their digits, whole or not at all: as .npy, or as text (.txt, .csv, .tsv,
 /// .dat, .taps or no extension) with a line for each shared tap or for each channel's filter.

@@ -1,4 +1,4 @@
-// For the firth command alone, which may use only this folder. It is no part of the interface.
+// For the firth command alone, which may use only this folder. It is not installed.
 #pragma once
 
 #include <cstdint>

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/os/file.hpp"
-#include "firth/taps_file.hpp"
+#include "firth/overwrite.hpp"
 
 namespace firth::formats {
 

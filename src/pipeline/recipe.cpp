@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "dsp/design/aliasing.hpp"
 #include "firth/error.hpp"
 #include "formats/spikeglx/probe.hpp"
 #include "formats/taps/matrix.hpp"

@@ -6,7 +6,6 @@
 
 #include "arrays.hpp"
 #include "bindings.hpp"
-#include "firth/aliasing.hpp"
 #include "firth/taps_file.hpp"
 #include "gil.hpp"
 #include "values.hpp"

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 
-#include "firth/aliasing.hpp"  // IWYU pragma: export
 #include "firth/taps.hpp"
 
 namespace firth::dsp {

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "firth/response.hpp"
+#include "firth/taps_file.hpp"
 #include "formats/output_files.hpp"
 #include "pipeline/report/markup.hpp"
 #include "pipeline/report/response_charts.hpp"
