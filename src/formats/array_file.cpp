@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/aligned_buffer.hpp"
-#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/npy_header.hpp"
@@ -15,12 +14,7 @@
 namespace firth {
 namespace {
 
-std::string as_python_tuple(const Shape& shape) {
-  std::string text;
-  for (const std::size_t length : shape)
-    text += (text.empty() ? "" : ", ") + std::to_string(length);
-  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
-}
+using formats::as_python_tuple;
 
 // The values in an array of this shape, or `limit` + 1 if they are more than that.
 std::uint64_t values_up_to(const Shape& shape, std::uint64_t limit) {
@@ -53,16 +47,6 @@ os::File& start_array(formats::OutputFiles& files, const os::Path& path,
   }
   for (const os::Path& input : options.inputs) files.protect(input);
   return files.add(path);
-}
-
-std::string array_header(const Shape& shape) {
-  constexpr std::size_t prefix = 10;  // The magic, the version and the length.
-  const std::string dictionary = fmt::format(
-      "{{'descr': '<f4', 'fortran_order': False, 'shape': {}, }}", as_python_tuple(shape));
-  const std::size_t length = round_up(prefix + dictionary.size() + 1, 64) - prefix;
-  return std::string(formats::npy_magic) +
-         std::string{1, 0, static_cast<char>(length % 256), static_cast<char>(length / 256)} +
-         fmt::format("{:<{}}\n", dictionary, length - 1);
 }
 
 }  // namespace
@@ -114,7 +98,7 @@ void write_array(const std::filesystem::path& path, const ArrayView& array,
   }
   formats::OutputFiles files(options.overwrite);
   os::File& file = start_array(files, path, options);
-  file.write(formats::bytes_of(array_header(array.shape)));
+  file.write(formats::bytes_of(formats::npy_header_text(SampleType::float32, array.shape)));
   file.write(std::as_bytes(array.values));
   files.commit();
 }

@@ -8,6 +8,7 @@
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
+#include "firth/taps.hpp"
 #include "formats/parsing.hpp"
 
 namespace firth::formats {
@@ -37,6 +38,12 @@ ChannelKind kind_from_label(std::string_view label) {
   const bool trigger =
       words.front() == "dig" || std::any_of(words.begin(), words.end(), is_trigger_word);
   return trigger ? ChannelKind::trigger : ChannelKind::signal;
+}
+
+std::string plain_unit(std::string_view unit) {
+  std::string text = lower_case(unit);
+  for (const char* micro : {"\u00B5", "\u03BC"}) replace_all(text, micro, "u");
+  return text;
 }
 
 void check_channel_count(std::string_view file, std::int64_t count) {

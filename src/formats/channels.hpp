@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,6 +17,9 @@ inline constexpr std::string_view unscaled_unit = "counts";
 
 /// Trigger if a word of the label says so, and else signal. docs/formats.md lists the words.
 [[nodiscard]] ChannelKind kind_from_label(std::string_view label);
+
+/// In lower case and with "u" for either micro sign, so that spellings of one unit are equal.
+[[nodiscard]] std::string plain_unit(std::string_view unit);
 
 /// Refuses a file with no channels or more than max_channels.
 void check_channel_count(std::string_view file, std::int64_t count);

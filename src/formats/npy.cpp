@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "firth/taps.hpp"
 #include "formats/channels.hpp"
 #include "formats/npy_header.hpp"
 #include "formats/parsing.hpp"

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
 
@@ -153,12 +154,21 @@ std::string npy_header_text(SampleType type, std::span<const std::uint64_t> shap
 }
 
 std::string npy_header_text(std::string_view descr, std::span<const std::uint64_t> shape) {
-  constexpr std::size_t length = npy_header_bytes - 10;
-  const std::string dictionary =
-      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({},{}), }}", descr, shape[0],
-                  shape.size() == 2 ? fmt::format(" {}", shape[1]) : "");
-  return std::string(npy_magic) + std::string{1, 0, length, 0} +
+  constexpr std::size_t prefix = 10;  // The magic, the version and the length.
+  const std::string dictionary = fmt::format(
+      "{{'descr': '{}', 'fortran_order': False, 'shape': {}, }}", descr, as_python_tuple(shape));
+  const std::size_t length = round_up(prefix + dictionary.size() + 1, npy_header_bytes) - prefix;
+  return std::string(npy_magic) +
+         std::string{1, 0, static_cast<char>(length % 256), static_cast<char>(length / 256)} +
          fmt::format("{:<{}}\n", dictionary, length - 1);
+}
+
+std::string as_python_tuple(std::span<const std::uint64_t> shape) {
+  std::string text;
+  for (const std::uint64_t length : shape) {
+    text += (text.empty() ? "" : ", ") + std::to_string(length);
+  }
+  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
 }
 
 }  // namespace firth::formats

@@ -21,7 +21,7 @@ struct NpyHeader {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-/// What npy_header_text() returns is always this long, so it can be written last.
+/// The length of npy_header_text() for 1 or 2 dimensions, so that it can be written last.
 inline constexpr std::size_t npy_header_bytes = 128;
 
 /// Refuses all but an array of real numbers with 1 or 2 dimensions that the file holds whole.
@@ -32,9 +32,12 @@ enum class Ranks : std::uint8_t { one_or_two, any };
 /// The same for an array that may be empty, or whose shape may not be true.
 [[nodiscard]] NpyHeader read_npy_dictionary(const os::File& file, Ranks ranks = Ranks::one_or_two);
 
-/// The header of a C-order array with 1 or 2 dimensions.
+/// The header of a C-order array.
 [[nodiscard]] std::string npy_header_text(SampleType type, std::span<const std::uint64_t> shape);
 [[nodiscard]] std::string npy_header_text(std::string_view descr,
                                           std::span<const std::uint64_t> shape);
+
+/// A shape as NumPy writes it: "(3, 4)", "(3,)" or "()".
+[[nodiscard]] std::string as_python_tuple(std::span<const std::uint64_t> shape);
 
 }  // namespace firth::formats

@@ -2,22 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <fstream>
 #include <random>
 
+#include "base/os/folder.hpp"
 #include "base/os/process.hpp"
 
 namespace firth::opencl {
 
 std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> paths;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    paths.push_back(entry->path());
-  }
-  std::sort(paths.begin(), paths.end());
+  std::vector<std::filesystem::path> paths = os::names_in(folder);
+  for (std::filesystem::path& path : paths) path = folder / path;
   return paths;
 }
 

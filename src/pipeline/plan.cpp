@@ -10,7 +10,6 @@
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
-#include "formats/parsing.hpp"
 #include "pipeline/selection.hpp"
 
 namespace firth::pipeline {
@@ -49,9 +48,7 @@ void check_reference(const RecordingInfo& info, const ChannelList& channels) {
         "a reference over one channel would leave only zeros; it needs 2 or more");
   }
   const auto unit_of = [&](std::size_t index) {
-    std::string unit = lower_case(info.channels[index].unit);
-    for (const char* micro : {"\u00B5", "\u03BC"}) formats::replace_all(unit, micro, "u");
-    return unit;
+    return formats::plain_unit(info.channels[index].unit);
   };
   for (const std::size_t index : channels) {
     if (unit_of(index) == unit_of(channels.front())) continue;

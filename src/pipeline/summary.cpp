@@ -6,21 +6,15 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "dsp/design/response.hpp"
 #include "pipeline/selection.hpp"
 
 namespace firth::pipeline {
 namespace {
 
-// The centre of the taps' energy, which is their group delay averaged over what they pass.
 double delay_of(std::span<const double> taps) {
-  double energy = 0;
-  double moment = 0;
-  for (std::size_t k = 0; k < taps.size(); ++k) {
-    energy += taps[k] * taps[k];
-    moment += static_cast<double>(k) * taps[k] * taps[k];
-  }
   constexpr double digits = 1000;  // So that symmetric taps give exactly their middle.
-  return std::isnormal(energy) ? std::round(moment / energy * digits) / digits : 0;
+  return std::round(dsp::energy_centre(taps) * digits) / digits;
 }
 
 FilterSummary summarise_filter(const FilterGroup& group, const Fir& fir, Phase phase) {

@@ -110,32 +110,14 @@ double nominal_gain(const dsp::GainCurve& curve) {
   return peak == 0 || std::abs(dsp::decibels(peak)) <= 1 ? 1 : peak;
 }
 
-double largest_tap(std::span<const double> taps) {
-  const auto [lowest, highest] = std::ranges::minmax(taps);
-  return std::max(-lowest, highest);
-}
-
 /// Whether the taps are symmetric or antisymmetric, to the digits that taps files usually keep.
 bool is_mirrored(std::span<const double> taps) {
-  const double tolerance = 1e-6 * largest_tap(taps);
+  const double tolerance = 1e-6 * dsp::largest_tap(taps);
   const auto mirrors = [&](double sign) {
     return std::equal(taps.begin(), taps.end(), taps.rbegin(),
                       [&](double a, double b) { return std::abs(a - (sign * b)) <= tolerance; });
   };
   return mirrors(1) || mirrors(-1);
-}
-
-/// The centre of the taps' energy, which by Parseval's theorem is the weighted mean group delay.
-double energy_centre(std::span<const double> taps) {
-  const double largest = largest_tap(taps);
-  double energy = 0;
-  double moment = 0;
-  for (std::size_t k = 0; k < taps.size(); ++k) {
-    const double share = (taps[k] / largest) * (taps[k] / largest);
-    energy += share;
-    moment += static_cast<double>(k) * share;
-  }
-  return moment / energy;
 }
 
 }  // namespace
@@ -162,7 +144,7 @@ FilterFigures measure(std::span<const double> taps, double rate, const DesignOpt
 
   figures.linear_phase = is_mirrored(taps);
   figures.delay =
-      figures.linear_phase ? static_cast<double>(taps.size() - 1) / 2 : energy_centre(taps);
+      figures.linear_phase ? static_cast<double>(taps.size() - 1) / 2 : dsp::energy_centre(taps);
   return figures;
 }
 

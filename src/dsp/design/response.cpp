@@ -70,6 +70,24 @@ std::vector<double> group_delays(std::span<const double> taps) {
   return delays;
 }
 
+double largest_tap(std::span<const double> taps) {
+  const auto [lowest, highest] = std::ranges::minmax(taps);
+  return std::max(-lowest, highest);
+}
+
+double energy_centre(std::span<const double> taps) {
+  const double largest = largest_tap(taps);
+  if (largest == 0) return 0;
+  double energy = 0;
+  double moment = 0;
+  for (std::size_t k = 0; k < taps.size(); ++k) {
+    const double share = (taps[k] / largest) * (taps[k] / largest);
+    energy += share;
+    moment += static_cast<double>(k) * share;
+  }
+  return moment / energy;
+}
+
 double decibels(double gain) {
   return 20 * std::log10(std::max(gain, 1e-15));
 }

@@ -9,17 +9,11 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "formats/channels.hpp"
 #include "formats/parsing.hpp"
 
 namespace firth::formats {
 namespace {
-
-// In lower case, with "u" for either micro sign.
-std::string plain_unit(std::string_view unit) {
-  std::string text = lower_case(unit);
-  for (const char* micro : {"\u00B5", "\u03BC"}) replace_all(text, micro, "u");
-  return text;
-}
 
 bool is_known_unit(std::string_view text) {
   constexpr auto units = std::to_array<std::string_view>(
