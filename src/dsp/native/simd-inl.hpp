@@ -19,6 +19,7 @@
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define FIRTH_UNROLL _Pragma("GCC unroll 16")
 #define FIRTH_NO_UNROLL _Pragma("GCC unroll 1")
+#define FIRTH_UNROLL_4 _Pragma("GCC unroll 4")  // For a body as short as its own counting.
 #endif
 
 HWY_BEFORE_NAMESPACE();

@@ -234,7 +234,8 @@ HWY_NOINLINE void walk_steps(const Mover& given, std::size_t channels, std::size
       if (layout == Layout::interleaved && channel * sizeof(Stored) % cache_line == 0) {
         const Stored* const edge = mover.at.sample(
             std::min(channel + (cache_line / sizeof(Stored)), channels) - 1, end - 1);
-        _Pragma("GCC unroll 4") for (std::size_t i = 1; i <= coming; ++i) {
+        FIRTH_UNROLL_4
+        for (std::size_t i = 1; i <= coming; ++i) {
           prefetch(edge, static_cast<std::ptrdiff_t>(i) * frame_bytes);
         }
       }

@@ -89,7 +89,8 @@ HWY_INLINE bool middle_by_search(const ReferenceTile<Real>& tile, std::size_t fr
   // Two sums take turns, so that neither waits for its last addition.
   Vector<Real> sum = hn::Zero(d);
   Vector<Real> other_sum = hn::Zero(d);
-  _Pragma("GCC unroll 2") for (std::size_t channel = 0; channel < column.count; ++channel) {
+  FIRTH_UNROLL_4
+  for (std::size_t channel = 0; channel < column.count; ++channel) {
     const Vector<Real> values = weighted(tile, channel, frame);
     column.set(channel, values);
     sum = std::exchange(other_sum, sum + values);
@@ -148,6 +149,7 @@ void subtract_reference(const ReferenceTile<Real>& given) {
         statistic == Statistic::median ? median_of(tile, frame) : mean_of(tile, frame);
     // A frame with no finite value has no reference, and stays as it is.
     reference = hn::IfThenElseZero(are_finite<Real>(reference), reference);
+    FIRTH_UNROLL_4
     for (std::size_t channel = 0; channel < tile.channels; ++channel) {
       Real* const samples = tile.rows + (channel * tile.stride) + frame;
       const Vector<Real> scale = hn::Set(d, tile.inverse_weights[channel]);
