@@ -4,7 +4,6 @@
 // usage: bench_launch [DEVICE]        (prints one JSON object)
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "base/os/process.hpp"
+#include "fir/timing.hpp"
 #include "firth/opencl.hpp"
 #include "opencl/api.hpp"
 
@@ -25,18 +25,6 @@ constexpr const char* add_source = R"(
   })";
 
 constexpr std::size_t items = 64;
-
-template <class Action>
-double seconds_of(const Action& action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-double median_of(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
 
 void require_all(const Buffer<int>& buffer, int expected) {
   if (buffer.download() != std::vector(items, expected)) throw Error("a kernel's result is wrong");
@@ -82,8 +70,8 @@ std::string measure_starts(const std::string& device) {
   }
   return fmt::format(
       R"({{"uncached_ms": {:.1f}, "cold_ms": {:.1f}, "cached_ms": {:.1f}, "speedup": {:.2f}}})",
-      median_of(uncached) * 1e3, median_of(cold) * 1e3, median_of(cached) * 1e3,
-      median_of(cold) / median_of(cached));
+      median(uncached) * 1e3, median(cold) * 1e3, median(cached) * 1e3,
+      median(cold) / median(cached));
 }
 
 // What a C program does for one launch, straight into the driver with no loader between.
@@ -123,7 +111,7 @@ std::string measure_launches(const Context& context, int batch, int rounds) {
   }
   require_all(x, 2 * batch * rounds);
   return fmt::format(R"({{"raw_us": {:.3f}, "firth_us": {:.3f}, "ratio": {:.3f}}})",
-                     median_of(raw) * 1e6, median_of(ours) * 1e6, median_of(ours) / median_of(raw));
+                     median(raw) * 1e6, median(ours) * 1e6, median(ours) / median(raw));
 }
 
 }  // namespace

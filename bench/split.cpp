@@ -6,10 +6,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <vector>
 
+#include "fir/timing.hpp"
 #include "firth/split_kernel.hpp"
 
 namespace firth::bench {
@@ -39,19 +39,15 @@ class Contender {
       : stir_(stir_source, "stir", {.devices = devices}) {}
 
   void run(std::vector<std::uint32_t> x, const std::vector<std::uint32_t>& expected) {
-    const auto start = std::chrono::steady_clock::now();
-    first_share_ = stir_(x.size(), split_in_out(x), stir_rounds).front().share;
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    seconds_.push_back(taken.count());
+    seconds_.push_back(seconds_of(
+        [&] { first_share_ = stir_(x.size(), split_in_out(x), stir_rounds).front().share; }));
     if (x != expected) throw Error("a kernel's result is wrong");
     if (!stir_.warnings().empty()) throw Error(stir_.warnings().front());
   }
 
   /// Less the first call, in which a driver may still compile.
   [[nodiscard]] double median_seconds() const {
-    std::vector<double> sorted(seconds_.begin() + 1, seconds_.end());
-    std::sort(sorted.begin(), sorted.end());
-    return sorted[sorted.size() / 2];
+    return median({seconds_.begin() + 1, seconds_.end()});
   }
 
   [[nodiscard]] double first_share() const noexcept { return first_share_; }

@@ -15,6 +15,10 @@ inline double quantile(std::vector<double> values, double fraction) {
   return *place;
 }
 
+inline double median(const std::vector<double>& values) {
+  return quantile(values, 0.5);
+}
+
 template <class Action>
 double seconds_of(const Action& action) {
   const auto start = std::chrono::steady_clock::now();
@@ -29,7 +33,7 @@ double median_seconds(double seconds, const Action& action) {
   for (double spent = 0; times.size() < 3 || spent < seconds; spent += times.back()) {
     times.push_back(seconds_of(action));
   }
-  return quantile(times, 0.5);
+  return median(times);
 }
 
 }  // namespace firth::bench

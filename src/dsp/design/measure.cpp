@@ -110,16 +110,6 @@ double nominal_gain(const dsp::GainCurve& curve) {
   return peak == 0 || std::abs(dsp::decibels(peak)) <= 1 ? 1 : peak;
 }
 
-/// Whether the taps are symmetric or antisymmetric, to the digits that taps files usually keep.
-bool is_mirrored(std::span<const double> taps) {
-  const double tolerance = 1e-6 * dsp::largest_tap(taps);
-  const auto mirrors = [&](double sign) {
-    return std::equal(taps.begin(), taps.end(), taps.rbegin(),
-                      [&](double a, double b) { return std::abs(a - (sign * b)) <= tolerance; });
-  };
-  return mirrors(1) || mirrors(-1);
-}
-
 }  // namespace
 
 FilterFigures measure(std::span<const double> taps, double rate, const DesignOptions& designed_as) {
@@ -142,7 +132,7 @@ FilterFigures measure(std::span<const double> taps, double rate, const DesignOpt
   figures.pass_bands = std::move(bands.pass);
   figures.stop_bands = std::move(bands.stop);
 
-  figures.linear_phase = is_mirrored(taps);
+  figures.linear_phase = dsp::is_mirrored(taps);
   figures.delay =
       figures.linear_phase ? static_cast<double>(taps.size() - 1) / 2 : dsp::energy_centre(taps);
   return figures;

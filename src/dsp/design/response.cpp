@@ -75,6 +75,15 @@ double largest_tap(std::span<const double> taps) {
   return std::max(-lowest, highest);
 }
 
+bool is_mirrored(std::span<const double> taps) {
+  const double tolerance = 1e-6 * largest_tap(taps);
+  const auto mirrors = [&](double sign) {
+    return std::equal(taps.begin(), taps.end(), taps.rbegin(),
+                      [&](double a, double b) { return std::abs(a - (sign * b)) <= tolerance; });
+  };
+  return mirrors(1) || mirrors(-1);
+}
+
 double energy_centre(std::span<const double> taps) {
   const double largest = largest_tap(taps);
   if (largest == 0) return 0;

@@ -22,6 +22,9 @@ struct GainCurve {
 /// The magnitude of the tap that is furthest from 0.
 [[nodiscard]] double largest_tap(std::span<const double> taps);
 
+/// Whether the taps are symmetric or antisymmetric, to the digits that taps files usually keep.
+[[nodiscard]] bool is_mirrored(std::span<const double> taps);
+
 /// The centre of the taps' energy, in samples: by Parseval's theorem, their group delay averaged
 /// over what they pass. It is 0 if they all are.
 [[nodiscard]] double energy_centre(std::span<const double> taps);

@@ -6,28 +6,10 @@
 #include <unordered_map>
 
 #include "base/hash.hpp"
+#include "dsp/design/response.hpp"
 #include "firth/error.hpp"
 
 namespace firth::dsp {
-namespace {
-
-// Relative to the largest tap. It lets through symmetric designs that were computed in float32.
-constexpr double symmetry_tolerance = 1e-6;
-
-bool mirrors_itself(std::span<const double> taps) {
-  double largest = 0;
-  double asymmetry = 0;
-  double symmetry = 0;
-  for (std::size_t k = 0; k < taps.size(); ++k) {
-    const double mirrored = taps[taps.size() - 1 - k];
-    largest = std::max(largest, std::abs(taps[k]));
-    asymmetry = std::max(asymmetry, std::abs(taps[k] - mirrored));
-    symmetry = std::max(symmetry, std::abs(taps[k] + mirrored));
-  }
-  return std::min(asymmetry, symmetry) <= symmetry_tolerance * largest;
-}
-
-}  // namespace
 
 FilterBank::FilterBank(const Taps& taps, std::size_t channels, std::size_t decimate)
     : length_(taps.length()), decimate_(decimate), filter_of_channel_(channels) {
@@ -59,7 +41,7 @@ double FilterBank::gain() const noexcept {
 
 bool FilterBank::linear_phase() const noexcept {
   for (std::size_t index = 0; index < filters(); ++index) {
-    if (!mirrors_itself(filter(index))) return false;
+    if (!is_mirrored(filter(index))) return false;
   }
   return true;
 }
