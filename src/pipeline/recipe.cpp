@@ -77,8 +77,7 @@ Taps Recipe::given_taps(const FilterGroup& group, std::vector<std::string>& warn
     if (matrix.columns() != channels) {
       throw InvalidArgument(
           fmt::format("{}: a matrix of {} x {} is per-channel taps, but {} channels are filtered; "
-                      "give one row, "
-                      "or a row for each channel",
+                      "give one row, or a row for each channel",
                       name, matrix.rows, matrix.columns(), channels));
     }
     warnings.push_back(fmt::format("{}: each column is taken as one channel's filter", name));

@@ -71,7 +71,7 @@ class Selection {
       guess.below = count_below(guess.value);
       low.take_where(guess.below < fewest, guess);
       high.take_where(guess.below > most, guess);
-      missed = hn::Or(guess.below<fewest, guess.below> most);
+      missed = hn::Or(hn::Lt(guess.below, fewest), hn::Gt(guess.below, most));
       if (!hn::AllFalse(d, missed)) continue;
 
       const Registers<Real, collected> least = collect_from(guess.value);

@@ -80,8 +80,9 @@ void quantise_as(ConstView from, View to, const Quantiser& quantiser, Extent& se
 
 template <class Float>
 void quantise_from(ConstView from, View to, const Quantiser& quantiser, Extent& seen) {
-  if (to.type == SampleType::int16)
+  if (to.type == SampleType::int16) {
     return quantise_as<Float, std::int16_t>(from, to, quantiser, seen);
+  }
   quantise_as<Float, std::int32_t>(from, to, quantiser, seen);
 }
 
