@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <mutex>
 #include <numeric>
 
 #include "base/arithmetic.hpp"
@@ -122,12 +123,8 @@ EdfHeader output_header(const EdfSource& source, const OutputRequest& request) {
   return header;
 }
 
-// The system takes one write to a file at a time, which a few threads keep supplied. One keeps up
-// with a few that filter.
-std::size_t edf_writers(std::size_t threads) {
-  constexpr std::size_t most = 3;
-  return std::clamp<std::size_t>((threads == 0 ? os::usable_cores() : threads) / 2, 1, most);
-}
+// The system takes one write to a file at a time, which this many threads keep supplied.
+constexpr std::size_t most_edf_writers = 3;
 
 // A shorter record is not worth a call of its own to round it.
 constexpr std::size_t least_frames_in_place = 256;
@@ -148,7 +145,8 @@ class EdfWriter final : public Writer {
         file_(files.add(request.path)),
         shape_{Layout::planar},
         quantisers_(header_.channels()),
-        pool_(edf_writers(request.threads)),
+        pool_(std::min(request.threads == 0 ? os::usable_cores() : request.threads,
+                       most_edf_writers)),
         desks_(pool_.threads()) {
     for (Desk& desk : desks_) desk.seen.resize(header_.channels());
     for (const auto& [index, filtered] : request.channels) {
@@ -212,6 +210,7 @@ class EdfWriter final : public Writer {
         }
       }
     }
+    const std::scoped_lock lock(writing_);  // Waiting inside the system would spin.
     file_.write_at(offset_of(written_ + first),
                    {desk.piece.as<std::byte>(), records * layout_.bytes});
   }
@@ -312,6 +311,7 @@ class EdfWriter final : public Writer {
   os::File& file_;
   BlockShape shape_;
   std::vector<std::optional<Quantiser>> quantisers_;  // None for a channel that is copied.
+  std::mutex writing_;
   ThreadPool pool_;
   std::vector<Desk> desks_;
   std::uint64_t written_ = 0;
