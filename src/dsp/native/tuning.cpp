@@ -25,12 +25,11 @@ constexpr double l2_bytes = 256 << 10;     // What can be counted on, beside the
 // Beyond this, a panel would gain nothing over rows, and take many times their memory.
 constexpr std::size_t largest_panel_bytes = 1 << 20;
 
-// An interleaved strip should stay in L2. But one of under `wide_strip` channels wastes part of
-// each page that it touches, which costs more than spilling a little into L3; and one narrower than
-// a cache line wastes part of that, which costs more than anything.
-constexpr std::size_t strip_bytes = 512 << 10;
+// An interleaved strip should be about as large as L2. But one of under `wide_strip` channels takes
+// too little of each frame for memory to deliver it quickly, which costs more than spilling into
+// L3.
+constexpr std::size_t strip_bytes = 1 << 20;
 constexpr std::size_t wide_strip = 64;
-constexpr std::size_t wide_strip_bytes = 1 << 20;
 constexpr std::size_t largest_strip_bytes = 16 << 20;
 
 // Samples in a batch, at least: enough for its set-up not to count, and for samples to stream.
@@ -141,9 +140,7 @@ std::size_t interleaved_strip(const TileShape& shape, Lanes lanes, std::size_t s
   if (shape.channels < shape.lanes && shape.channels <= most) return shape.channels;
 
   const std::size_t line = cache_line / shape.stored_size;
-  const std::size_t wide =
-      std::clamp(std::bit_floor(wide_strip_bytes / row_bytes), line, wide_strip);
-  const std::size_t strip = std::min({share, std::max(wide, strip_bytes / row_bytes), most});
+  const std::size_t strip = std::min({share, std::max(wide_strip, strip_bytes / row_bytes), most});
   if (strip < shape.lanes) return std::max(strip, lanes.channels());
   // Strips of about equal width, in whole vectors or better still whole cache lines.
   const std::size_t even = divide_up(shape.channels, divide_up(shape.channels, strip));
