@@ -35,9 +35,13 @@ constexpr std::size_t fewest_group_points = 256;
 // Room for what a compiler may add to a kernel's local memory.
 constexpr std::size_t local_reserve = 256;
 
-// How much of a frame a work-group's lanes span: the first where it fits, and never under the
-// second, which is the least that memory delivers at once.
-constexpr std::array<std::size_t, 2> lane_bytes = {64, 32};
+struct Interleaving {
+  std::size_t bytes;           // Of a frame, that a work-group's lanes span.
+  std::size_t points_per_tap;  // At least. With 1, up to half of a block is overlap.
+};
+
+// Quickest first. Memory delivers at least 32 bytes at once, so narrower lanes waste some.
+constexpr std::array<Interleaving, 5> interleavings{{{64, 2}, {32, 2}, {64, 1}, {32, 1}, {16, 1}}};
 
 // Larger work-groups have a compute unit to themselves, and nothing hides their waiting.
 constexpr std::size_t largest_useful_group = 512;
@@ -133,14 +137,12 @@ Method Methods::for_rows(Phases phases, std::size_t outputs) const noexcept {
 std::optional<Method> Methods::for_interleaved(Phases phases, std::size_t channels) const noexcept {
   if (settled_ || algorithm_ == Algorithm::direct || phases.taps <= phases.decimate) return {};
 
-  // The overlap is at most a quarter of a block or, failing that, a half.
-  const std::size_t roomy = std::max(std::bit_ceil(2 * (phases.taps - 1)), fewest_group_points);
-  for (const std::size_t points : {roomy, roomy / 2}) {
-    if (points < fewest_group_points || points > most_group_points) continue;
-    for (const std::size_t bytes : lane_bytes) {
-      const std::size_t lanes = std::min(bytes / real_bytes_, std::bit_floor(channels));
-      if (const std::optional<FftForm> form = fitting(points, lanes)) return Method{*form, points};
-    }
+  for (const auto& [bytes, points_per_tap] : interleavings) {
+    const std::size_t points =
+        std::max(std::bit_ceil(points_per_tap * (phases.taps - 1)), fewest_group_points);
+    if (points > most_group_points) continue;
+    const std::size_t lanes = std::min(bytes / real_bytes_, std::bit_floor(channels));
+    if (const std::optional<FftForm> form = fitting(points, lanes)) return Method{*form, points};
   }
   return {};
 }
