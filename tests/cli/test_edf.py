@@ -509,3 +509,20 @@ def test_info_describes_channels():
     ]
     text = run("info", source).stdout.decode()
     assert "0-2" in text and "EEG 0, EEG 1, EEG 2" in text and "0.1 uV" in text
+
+
+def test_a_range_is_widened_whichever_thread_meets_the_peak():
+    """The file is several of the writer's pieces long, and each channel peaks in another."""
+    stored = noise(120_000, 8) // 400
+    for channel in range(8):
+        stored[15_000 * channel + 7, channel] = 900
+    limits = ("-100", "100", "-1000", "1000")
+    write_edf("in.edf", [Signal(f"C{c}", stored[:, c], *limits) for c in range(8)], 120)
+    for threads in (1, 3):
+        filter_file("in.edf", f"{threads}.edf", "--taps", save_taps([2]), "--threads", threads)
+
+    assert Path("1.edf").read_bytes() == Path("3.edf").read_bytes()
+    with pyedflib.EdfReader("3.edf") as reader:
+        for channel in range(8):
+            assert reader.getDigitalMaximum(channel) >= 1800
+            assert np.allclose(reader.readSignal(channel), stored[:, channel] * 0.2, atol=0.01)
