@@ -7,6 +7,9 @@
 namespace firth::dsp::native {
 namespace {
 
+// Of a strip, these stay in L1.
+constexpr std::size_t streamed_frames = 72;
+
 // Frames first, first + step, …: up to `count` of them, and fewer if `samples` end.
 Samples every_nth(const Samples& samples, std::size_t first, std::size_t step, std::size_t count) {
   const std::size_t left = samples.frames - std::min(first, samples.frames);
@@ -30,8 +33,14 @@ PhaseInput input_of(const Tile& tile, Phases phases, std::size_t phase) {
   return {old, every_nth(tile.block, next, phases.decimate, count - old.frames)};
 }
 
+// What would leave the caches again before its turn is not worth fetching.
+Lookahead lookahead_for(const Samples& samples) {
+  const bool fits = samples.channels * samples.frames * size_of(samples.type) <= most_fetched_bytes;
+  return fits ? Lookahead(samples) : Lookahead();
+}
+
 Lookahead input_lookahead(const Samples& old, const Samples& fresh) {
-  return Lookahead(fresh.frames > 0 ? fresh : old);
+  return lookahead_for(fresh.frames > 0 ? fresh : old);
 }
 
 }  // namespace
@@ -49,6 +58,7 @@ BatchFilter<Real>::BatchFilter(const Coding& coding, Converter<Real>& converter,
       carry_at_(row_stride<Real>(((cuts.span + phases.length()) * lanes_.channels()) + row_slack)),
       stride_(row_stride<Real>(carry_at_ + filter.carry_size(cuts.span))),
       staging_at_(filter.work_size() + (divide_up(cuts.strip, lanes_.channels()) * stride_)) {
+  if (outgrows_cache_) staging_size_ = streamed_frames * cuts.strip;
   if (phases.decimate == 1) return;
   // Sizes do not depend on where a tile starts, so that nothing is allocated for a known shape.
   const std::size_t frames = (cuts.span + phases.length()) * phases.decimate;
@@ -57,7 +67,7 @@ BatchFilter<Real>::BatchFilter(const Coding& coding, Converter<Real>& converter,
                                        : (phases.count() * carry_at_) + frames;
   if (size * sizeof(Real) > largest_staging_bytes) return;
   staging_ = interleaved ? Staging::past : Staging::channel;
-  staging_size_ = size;
+  staging_size_ = std::max(staging_size_, size);
 }
 
 template <class Real>
@@ -77,7 +87,7 @@ void BatchFilter<Real>::run(Tile batch, const Tile& following, Real* scratch,
     filter_strip(batch, following, scratch);
   }
   if (streams(batch)) {
-    converter_->stream(strands_in(scratch), batch.out);
+    stream(batch.out, scratch);
   } else if (!writes_in_place(batch)) {
     converter_->scatter(strands_in(scratch), batch.out, batch.channel, worker);
   }
@@ -157,11 +167,25 @@ bool BatchFilter<Real>::writes_in_place(const Tile& batch) const {
   return lanes_.form == Form::row && coding_->can_hold_rows(batch.out);
 }
 
+// Rows become panels first, a few frames at a time.
+template <class Real>
+void BatchFilter<Real>::stream(const Samples& out, Real* scratch) const {
+  const Strands<Real> strands = strands_in(scratch);
+  if (strands.form == Form::panel) return converter_->stream(strands, out);
+  const Samples rows = Samples::rows(strands.data, out.type, out.channels, out.frames, stride_);
+  const Strands<Real> panels{scratch + staging_at_, streamed_frames * lanes_.count, Form::panel};
+  for (std::size_t first = 0; first < out.frames; first += streamed_frames) {
+    const std::size_t count = std::min(streamed_frames, out.frames - first);
+    converter_->gather(rows.slice_frames(first, count), 0, panels);
+    converter_->stream(panels, out.slice_frames(first, count));
+  }
+}
+
 // Whether the output can go straight to memory, which saves fetching its lines first.
 template <class Real>
 bool BatchFilter<Real>::streams(const Tile& batch) const {
   const Samples& out = batch.out;
-  if (!outgrows_cache_ || lanes_.form != Form::panel || out.type != coding_->real ||
+  if (!outgrows_cache_ || writes_in_place(batch) || out.type != coding_->real ||
       out.channel_stride != 1) {
     return false;
   }
@@ -174,7 +198,7 @@ bool BatchFilter<Real>::streams(const Tile& batch) const {
 template <class Real>
 Lookahead BatchFilter<Real>::output_lookahead(const Tile& batch, const Tile& following) const {
   if (streams(batch)) return {};
-  return Lookahead(writes_in_place(batch) ? following.out : batch.out);
+  return lookahead_for(writes_in_place(batch) ? following.out : batch.out);
 }
 
 // The input of `batch` from its first frame on, if the kernels can read it where it lies.

@@ -44,6 +44,7 @@ class BatchFilter {
              Real* scratch, Upcoming& upcoming) const;
   [[nodiscard]] Strands<Real> strands_in(Real* scratch) const;
   [[nodiscard]] bool writes_in_place(const Tile& batch) const;
+  void stream(const Samples& out, Real* scratch) const;
   [[nodiscard]] bool streams(const Tile& batch) const;
   [[nodiscard]] Lookahead output_lookahead(const Tile& batch, const Tile& following) const;
   [[nodiscard]] Samples rows_in_place(const Tile& batch) const;

@@ -22,6 +22,9 @@ inline constexpr std::size_t largest_staging_bytes = 16 << 20;
 /// Output this large will have left the cache before anyone reads it.
 inline constexpr std::size_t least_streamed_bytes = 16 << 20;
 
+/// Samples that are fetched ahead must stay in L3 while a batch as large is filtered.
+inline constexpr std::size_t most_fetched_bytes = 4 << 20;
+
 struct TileShape {
   Phases phases;
   std::size_t channels;

@@ -128,17 +128,23 @@ TEST(AlignedArrays, ThatOutgrowTheCacheAreWrittenWholeAndNoFurther) {
   for (std::size_t i = 0; i < samples; ++i) in[i] = static_cast<float>(i * i % 1009);
   const AlignedBuffer memory((samples + channels) * sizeof(float));
   const std::span out(memory.as<float>(), samples + channels);
-  std::ranges::fill(out, -7.0F);
 
-  Fir fir(Taps(taps), {.channels = channels, .placement = {"cpu"}});
-  ASSERT_EQ(fir.process(interleaved(in, channels), interleaved(out, channels)), frames);
-  std::size_t wrong = 0;
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    float expected = i < samples ? in[i] : -7;
-    if (i < samples && i >= echo * channels) expected -= in[i - (echo * channels)] / 2;
-    wrong += std::abs(out[i] - expected) < 0.01F ? 0 : 1;
+  for (const Layout layout : {Layout::interleaved, Layout::planar}) {
+    const View input = dense_view<void>(in.data(), SampleType::float32, channels, frames, layout);
+    const auto x = [&](std::size_t i) {
+      return *static_cast<const float*>(input.at(i % channels, i / channels));
+    };
+    std::ranges::fill(out, -7.0F);
+    Fir fir(Taps(taps), {.channels = channels, .placement = {"cpu"}});
+    ASSERT_EQ(fir.process(input, interleaved(out, channels)), frames);
+    std::size_t wrong = 0;
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      float expected = i < samples ? x(i) : -7;
+      if (i < samples && i >= echo * channels) expected -= x(i - (echo * channels)) / 2;
+      wrong += std::abs(out[i] - expected) < 0.01F ? 0 : 1;
+    }
+    EXPECT_EQ(wrong, 0U);
   }
-  EXPECT_EQ(wrong, 0U);
 }
 
 // Small enough for Oclgrind, which interprets every work-item.
