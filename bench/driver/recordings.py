@@ -13,7 +13,7 @@ PROBE_CHANNELS = 384  # A sync word follows them.
 
 
 def noise_seconds(seconds: int, shape: tuple[int, int]) -> Iterator[Array]:
-    """Each is a stretch of one longer noise, from a place of its own: far quicker than new noise."""
+    """Each is a stretch of one longer noise, from its own place: far quicker than new noise."""
     generator = np.random.default_rng(4)
     size = shape[0] * shape[1]
     noise = generator.integers(-2000, 2000, size + 2**22, dtype=np.int16)

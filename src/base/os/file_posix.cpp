@@ -179,7 +179,8 @@ void File::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
 void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const ssize_t count = uninterrupted([&] {
-      const std::size_t size = std::min(bytes.size(), write_bytes - (offset % write_bytes));
+      const std::size_t size =
+          std::min<std::uint64_t>(bytes.size(), write_bytes - (offset % write_bytes));
       return pwrite(descriptor(handle_), bytes.data(), size, static_cast<off_t>(offset));
     });
     if (count < 0) fail_to("write", name_);
