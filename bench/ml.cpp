@@ -10,7 +10,7 @@
 // library  CLBlast's file
 // calls    how many are enqueued for each wait
 // seconds  how long to repeat
-// large, small   a Tiling's numbers, as in 128,128,8,16,8,2,256
+// large, small   a Tiling's numbers, as in 128,128,8,8,8,2,256
 // sizes    the other numbers of a Tuning
 //
 // Each gets one line in answer: the median seconds of a call, or "failed" and why. With no `out`,

@@ -30,7 +30,7 @@ firth_add_layer(ml USES base opencl schedule SOURCES
 
 firth_embed_kernels(firth_ml NAMESPACE firth::ml::kernels
                     FILES opencl/map.cl opencl/product.cl opencl/reduce.cl
-                          opencl/thin_convolution.cl)
+                          opencl/row_convolution.cl opencl/thin_convolution.cl)
 
 # The loops over values are a target of their own, so that all the rest, which only works on shapes,
 # can be compiled in half the time.

@@ -330,6 +330,11 @@ TEST_P(TinyTensors, ThinConvolutions) {
   check_conv({1, 2, 1, 96}, {11, 2, 1, 65}, {{1, 1}, {1, 1}, {0, 0}, {0, 0}});
 }
 
+TEST_P(TinyTensors, ConvolutionsAlongWideRows) {
+  check_conv({2, 4, 3, 260}, {4, 2, 2, 9}, {{2, 1}, {2, 1}, {1, 4}, {1, 4}});
+  check_conv({1, 1, 1, 520}, {9, 1, 1, 70}, {{1, 1}, {1, 1}, {0, 60}, {0, 6}});
+}
+
 TEST_P(TinyTensors, EmptyAxesGiveEmptyResultsOrIdentities) {
   const Tensor empty = put({{3, 0}, {}});
   EXPECT_EQ((empty + empty).download().shape, (Shape{3, 0}));

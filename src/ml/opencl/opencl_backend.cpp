@@ -16,6 +16,7 @@
 #include "ml/tensor/backend.hpp"
 #include "product.cl.hpp"
 #include "reduce.cl.hpp"
+#include "row_convolution.cl.hpp"
 #include "thin_convolution.cl.hpp"
 
 namespace firth::ml::opencl {
@@ -63,9 +64,22 @@ LazyProgram product_program(const Tiling& tiling, ProductVariant variant) {
                       tiling.slab, tiling.item_rows, tiling.item_columns)};
 }
 
-LazyProgram thin_program(const Tuning& tuning, std::size_t channels) {
-  return {kernels::thin_convolution,
-          fmt::format("-D GROUP={} -D CHANNELS={}", tuning.thin_group, channels)};
+// CHANNELS in thin_convolution.cl and row_convolution.cl. With 2 they are bound by loads, so 1
+// would be no quicker.
+constexpr std::array<std::size_t, 2> thin_widths = {2, 8};
+
+std::array<LazyProgram, 2> thin_programs(const EmbeddedSource& source, const Tuning& tuning) {
+  const auto of_width = [&](std::size_t channels) {
+    return LazyProgram(source,
+                       fmt::format("-D GROUP={} -D CHANNELS={}", tuning.thin_group, channels));
+  };
+  return {of_width(thin_widths[0]), of_width(thin_widths[1])};
+}
+
+// Enough taps to repay staging a row, and a row that keeps most of a group's items busy.
+bool suits_rows(const Slide& x, std::size_t group_width) {
+  constexpr std::size_t least_taps = 8;
+  return x.stride == 1 && x.dilation == 1 && x.taps >= least_taps && 2 * x.output > group_width;
 }
 
 Sums sums_of(const ProblemArgument& problem) {
@@ -197,10 +211,19 @@ class OpenClBackend final : public Backend {
       return;
     }
     const std::size_t variant = convolution.outputs <= thin_widths.front() ? 0 : 1;
-    const std::size_t groups = sums_of(problem).tiles(thin_widths[variant], 4 * tuning_.thin_group);
-    thin_convolutions_[variant].kernel(context_, "thin_convolution")(
-        queue_, in_groups(groups, tuning_.thin_group), problem, in[operand::weights],
-        in[operand::input], in[operand::scale], in[operand::bias], in[operand::residual], out);
+    const std::size_t width = 4 * tuning_.thin_group;
+    const bool by_rows = suits_rows(convolution.x, width);
+    Sums sums = sums_of(problem);
+    if (by_rows) {
+      sums.layers *= convolution.images * convolution.y.output;
+      sums.columns = convolution.x.output;
+    }
+    const Kernel& kernel = by_rows
+                               ? row_convolutions_[variant].kernel(context_, "row_convolution")
+                               : thin_convolutions_[variant].kernel(context_, "thin_convolution");
+    kernel(queue_, in_groups(sums.tiles(thin_widths[variant], width), tuning_.thin_group), problem,
+           in[operand::weights], in[operand::input], in[operand::scale], in[operand::bias],
+           in[operand::residual], out);
   }
 
   // Enough items to take a few values each, but no more than `most`.
@@ -249,9 +272,6 @@ class OpenClBackend final : public Backend {
         SlideArgument(x), as_int(y.input + y.pad_after), as_int(x.input + x.pad_after), in[0], out);
   }
 
-  // CHANNELS in thin_convolution.cl. With 2 it is bound by loads, so 1 would be no quicker.
-  static constexpr std::array<std::size_t, 2> thin_widths = {2, 8};
-
   Context context_;
   Queue queue_;
   Tuning tuning_;
@@ -263,8 +283,8 @@ class OpenClBackend final : public Backend {
   LazyProgram reductions_{kernels::reduce,
                           fmt::format("-D GROUP={} -D RUN={}", tuning_.group, longest_running_sum)};
   std::map<ProductVariant, LazyProgram> products_;
-  std::array<LazyProgram, 2> thin_convolutions_{thin_program(tuning_, thin_widths[0]),
-                                                thin_program(tuning_, thin_widths[1])};
+  std::array<LazyProgram, 2> thin_convolutions_ = thin_programs(kernels::thin_convolution, tuning_);
+  std::array<LazyProgram, 2> row_convolutions_ = thin_programs(kernels::row_convolution, tuning_);
 };
 
 }  // namespace

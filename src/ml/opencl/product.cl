@@ -186,7 +186,7 @@ INLINE void deliver_four(const Problem* problem, Epilogue epilogue, float4 sums,
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void product(
     Problem problem, uint part_depth, uint part_stride, global const float* a,
     global const float* b, global const float* scale, global const float* bias,
-    global const float* residual, global float* out) {
+    global const float* residual, global float* restrict out) {
   local Slab slabs[2];
 
   const uint across = (problem.columns + TILE_COLUMNS - 1) / TILE_COLUMNS;

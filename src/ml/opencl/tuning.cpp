@@ -11,9 +11,9 @@
 namespace firth::ml::opencl {
 namespace {
 
-// 16 × 8 sums take 24 values from local memory for 128 products, so arithmetic sets the pace. Two
-// groups fit the registers of a compute unit, and fill each other's barriers.
-constexpr Tiling large_tiling{128, 128, 8, 16, 8, 2, 256};
+// 8 × 8 sums take 16 values from local memory for 64 products, so arithmetic sets the pace. Two
+// groups share a compute unit and fill each other's barriers. 16 × 8 is no quicker on an H100.
+constexpr Tiling large_tiling{128, 128, 8, 8, 8, 2, 256};
 
 // Four times as many groups, for products that would leave compute units idle.
 constexpr Tiling small_tiling{64, 64, 16, 4, 4, 2, 64};
@@ -68,7 +68,7 @@ Tuning Tuning::of(const DeviceInfo& device) {
   };
   const std::size_t units = device.compute_units;
   const std::size_t staged = device.unified_memory ? 0 : usual_staged_values;
-  if (holds(large_tiling) && holds(small_tiling) && device.local_memory >= usual_local_memory) {
+  if (holds(large_tiling) && device.local_memory >= usual_local_memory) {
     return {large_tiling, small_tiling, 256, 128, 64, 16, units, staged};
   }
   if (holds(least_tiling)) return {least_tiling, least_tiling, 64, 64, 32, 8, units, staged};

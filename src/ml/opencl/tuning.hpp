@@ -50,7 +50,7 @@ struct Tuning {
   Tiling small;
 
   std::size_t group = 0;       ///< The items in a group of map.cl and reduce.cl.
-  std::size_t thin_group = 0;  ///< Likewise of thin_convolution.cl.
+  std::size_t thin_group = 0;  ///< Likewise of thin_convolution.cl and row_convolution.cl.
   std::size_t side = 0;        ///< Of a transposed tile.
 
   /// Convolutions with no more output channels than this in each group are thin.
