@@ -1,8 +1,9 @@
 """Compares the CPU and a GPU together with each alone, on warm streams in ordinary host memory.
 
-It also times a plain copy by as many threads, which bounds what the host's memory allows: the CPU
-reads and writes each sample once, and staging it for a GPU does so twice, beside the transfers.
-The exit status is 1 if a run failed or an output was wrong.
+It then shows what limits them. Host threads copy each sample into a pinned buffer on its way to the
+GPU, and out of one on its way back. So the GPU's speed on some threads is set beside a plain copy
+by as many, and beside its speed on samples that it already has. The exit status is 1 if a run
+failed or an output was wrong.
 """
 
 import argparse
@@ -31,26 +32,29 @@ class Case:
 
 
 CASES = [
-    Case(384, 8191, "float32", "planar"),
-    Case(64, 3301, "float64", "planar"),
     Case(64, 33_001, "float32", "planar"),
-    Case(64, 33_001, "int16", "interleaved"),
+    Case(64, 33_001, "float64", "planar"),
+    Case(384, 1321, "int16", "interleaved"),
 ]
 
+BYTES_MOVED_PER_BYTE = 4  # Staging reads and writes it on the way out, and again on the way back.
 
-def rate(case: Case, device: str, arguments: argparse.Namespace) -> float:
-    """In 10⁹ samples a second: the median of the passes over one block."""
+
+def rates(
+    case: Case, device: str, threads: list[int], arguments: argparse.Namespace, memory: str = "host"
+) -> list[float]:
+    """In 10⁹ samples a second, for each number of threads: the median of passes over one block."""
     samples = int(arguments.megabytes * 1e6) // np.dtype(case.type).itemsize
     command = [
         *(str(arguments.programs.resolve() / "bench_fir"), f"--device={device}"),
         *(f"--channels={case.channels}", f"--taps={case.taps}", f"--samples={samples}"),
-        *(f"--type={case.type}", f"--layout={case.layout}"),
-        *(f"--threads={arguments.threads}", f"--seconds={arguments.seconds}"),
+        *(f"--type={case.type}", f"--layout={case.layout}", f"--memory={memory}"),
+        *(f"--threads={','.join(map(str, threads))}", f"--seconds={arguments.seconds}"),
     ]
     finished = run(command, timeout=120)
     if finished.failure is not None:
         sys.exit(f"{case}, {device}: {finished.failure}")
-    return float(finished.lines[0]["gigasamples_per_second"])
+    return [float(line["gigasamples_per_second"]) for line in finished.lines]
 
 
 def copy_rate(megabytes: float, threads: int) -> float:
@@ -66,14 +70,23 @@ def copy_rate(megabytes: float, threads: int) -> float:
     return 2 * source.nbytes / statistics.median(times[1:]) / 1e9
 
 
-def compare(case: Case, arguments: argparse.Namespace) -> dict[str, float]:
-    """The contenders take turns, and each one's median counts."""
-    devices = {"cpu": "cpu", "gpu": arguments.gpu, "both": f"cpu,{arguments.gpu}"}
-    rounds = [
-        {name: rate(case, device, arguments) for name, device in devices.items()}
-        for _ in range(arguments.rounds)
-    ]
-    return {name: statistics.median(each[name] for each in rounds) for name in devices}
+def compare(case: Case, copies: dict[int, float], arguments: argparse.Namespace) -> object:
+    """Prints a case's figures, and returns them."""
+    threads = list(copies)
+    cpu = rates(case, "cpu", threads, arguments)
+    gpu = rates(case, arguments.gpu, threads, arguments)
+    [both] = rates(case, f"cpu,{arguments.gpu}", threads[-1:], arguments)
+    [resident] = rates(case, arguments.gpu, [1], arguments, memory="device")
+
+    print(f"\n{case}\n  threads  cpu Gs/s  gpu Gs/s  staging GB/s  copy GB/s  staging ÷ copy")
+    for count, on_cpu, on_gpu in zip(threads, cpu, gpu, strict=True):
+        staging = on_gpu * np.dtype(case.type).itemsize * BYTES_MOVED_PER_BYTE
+        copy = copies[count]
+        print(f"{count:9}{on_cpu:10.2f}{on_gpu:10.2f}", end="")
+        print(f"{staging:14.1f}{copy:11.1f}{staging / copy:16.2f}")
+    print(f"  together: {both:.2f} Gs/s, {both / max(cpu[-1], gpu[-1]):.2f} times the better alone")
+    print(f"  the GPU on samples that it already has: {resident:.2f} Gs/s", flush=True)
+    return {"threads": threads, "cpu": cpu, "gpu": gpu, "both": both, "resident": resident}
 
 
 def main() -> None:
@@ -82,24 +95,18 @@ def main() -> None:
     add("cases", nargs="*", type=int, help=f"numbers from 0 to {len(CASES) - 1}; default: all")
     add("--gpu", default="gpu", help="the OpenCL device (default: gpu)")
     add("--threads", type=int, default=machine.usable_cores())
-    add("--megabytes", type=float, default=1000, help="of input in a block (default: 1000)")
-    add("--seconds", type=float, default=0.5, help="for each run (default: 0.5)")
-    add("--rounds", type=int, default=1)
+    add("--megabytes", type=float, default=800, help="of input in a block (default: 800)")
+    add("--seconds", type=float, default=0.4, help="for each run (default: 0.4)")
     add("--bin", dest="programs", type=Path, default=BENCH.parent / "build" / "release" / "bin")
     add("--json", type=Path, default=BENCH.parent / "build" / "together.json")
     arguments = parser.parse_args()
 
-    copy = copy_rate(arguments.megabytes, arguments.threads)
-    print(f"A copy by {arguments.threads} threads reads and writes {copy:.1f} GB/s in all.")
-    print(f"{'Gs/s':40}    cpu    gpu   both  ÷ better  GB/s in and out")
-    rows: dict[str, dict[str, float]] = {}
-    results = {"machine": machine.describe(arguments.programs), "copy": copy, "rows": rows}
+    threads = sorted({max(arguments.threads // part, 1) for part in (4, 2, 1)})
+    copies = {count: copy_rate(arguments.megabytes, count) for count in threads}
+    rows: dict[str, object] = {}
+    results = {"machine": machine.describe(arguments.programs), "copy": copies, "rows": rows}
     for case in [CASES[number] for number in arguments.cases] or CASES:
-        rates = rows[str(case)] = compare(case, arguments)
-        gain = rates["both"] / max(rates["cpu"], rates["gpu"])
-        traffic = rates["both"] * 2 * np.dtype(case.type).itemsize
-        figures = "".join(f"{value:7.2f}" for value in rates.values())
-        print(f"{case!s:40}{figures}{gain:10.2f}{traffic:7.1f}", flush=True)
+        rows[str(case)] = compare(case, copies, arguments)
         arguments.json.write_text(json.dumps(results, indent=1))
 
 

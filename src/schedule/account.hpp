@@ -37,9 +37,13 @@ class Account {
   void learn_alone(const Work& work, std::size_t threads, double taken) noexcept;
   void learn_in_company(const Work& work, std::size_t threads, double taken) noexcept;
 
+  /// Devices share the host's memory and cores, so each is slower beside the others than it would
+  /// be on as many threads of an idle machine.
+  static constexpr double usual_crowding = 1.3;
+
   Profile profile;
   Costs costs;
-  Slowdown in_company;  ///< Beside other devices, which take their share of the host's memory.
+  Slowdown in_company{usual_crowding};
   bool failed = false;
   double operations = 0;  ///< That it has done.
   double seconds = 0;     ///< That it has been busy.

@@ -17,7 +17,7 @@ namespace {
 
 // Priors, from an AVX2 and an AVX-512 server core, and a data-centre GPU taken at a tenth of its
 // arithmetic so as not to flatter a lesser one.
-constexpr double core_seconds_per_operation = 0.15e-9;
+constexpr double core_seconds_per_operation = 0.12e-9;
 constexpr double gpu_seconds_per_operation = 0.002e-9;
 constexpr double integrated_gpu_seconds_per_operation = 0.04e-9;
 constexpr double opencl_cpu_slowdown = 10;
@@ -25,9 +25,9 @@ constexpr double seconds_per_thread_woken = 70e-6;  // Less work than this is no
 constexpr double thread_scaling = 0.85;  // Threads share cores and memory: 16 do ten times as much.
 constexpr double native_call_seconds = 1e-6;
 constexpr double opencl_call_seconds = 50e-6;
-constexpr double staged_bytes_per_thread_second = 4.5e9;
-constexpr double bus_bytes_per_second = 45e9;  // Both ways together.
-constexpr double first_compile_seconds = 2;
+constexpr double staged_bytes_per_thread_second = 5e9;
+constexpr double bus_bytes_per_second = 65e9;  // Both ways together.
+constexpr double first_compile_seconds = 2.3;
 
 constexpr double sample_seconds = 0.008;  // Long enough to even out the timer and the scheduler.
 constexpr double outlier_ratio = 2;

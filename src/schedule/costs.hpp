@@ -25,10 +25,12 @@ struct Work {
   double calls = 0;
   double operations = 0;  ///< One is about what a float32 sample costs in one level of an FFT.
   double host_bytes = 0;  ///< In and out. Samples that stay on a device have none.
+  double repeated = 0;    ///< The operations that every part has, however small it is.
 
   /// A part of this work, in as many calls.
   [[nodiscard]] Work part(double fraction) const noexcept {
-    return {regime, calls, operations * fraction, host_bytes * fraction};
+    return {regime, calls, repeated + ((operations - repeated) * fraction), host_bytes * fraction,
+            repeated};
   }
 };
 
@@ -64,10 +66,10 @@ struct Costs {
 
   std::array<Parts, regime_count> factors{as_the_prior, as_the_prior, as_the_prior, as_the_prior,
                                           as_the_prior};
-  double open_seconds = 0.4;
+  double open_seconds = 0.35;
   double close_seconds = 0.1;
-  double compile_seconds = 0.1;  ///< With the kernels in the cache.
-  std::uint64_t runs = 0;        ///< The first leaves the kernels in the cache.
+  double compile_seconds = 0.05;  ///< With the kernels in the cache.
+  std::uint64_t runs = 0;         ///< The first leaves the kernels in the cache.
 
   /// Until the device can take work.
   [[nodiscard]] double start_seconds() const noexcept;
@@ -109,6 +111,8 @@ class Learner {
 /// How many times as long something takes as it should, learnt in the same way.
 class Slowdown {
  public:
+  explicit Slowdown(double prior = 1) noexcept : factors_{.compute = prior} {}
+
   void observe(double expected, double seconds) noexcept {
     learner_.observe({.compute = expected}, seconds, factors_);
   }
@@ -118,7 +122,7 @@ class Slowdown {
 
  private:
   Learner learner_;
-  Parts factors_ = Costs::as_the_prior;
+  Parts factors_;
 };
 
 [[nodiscard]] constexpr Parts operator*(const Parts& a, const Parts& b) noexcept {

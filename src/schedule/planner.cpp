@@ -12,8 +12,16 @@ constexpr double endless = std::numeric_limits<double>::infinity();
 // A change of plan, or one more device, must promise this part of the time or less.
 constexpr double worthwhile = 0.9;
 
+// Opening a GPU cannot be taken back and rests on older measurements. So it must promise to save
+// this part of the job, and besides this part of what opening and closing it cost.
+constexpr double least_saving_of_job = 0.05;
+constexpr double least_saving_of_start = 0.15;
+
 // A device, or a combination, that this stream has not yet timed gets the benefit of the doubt.
 constexpr double untried_discount = 0.7;
+
+// Combinations that fail can fail badly, which a stream hardly feels once it is this old.
+constexpr double age_to_experiment = 1;
 
 // A job that looks shorter than the first does not even read the model, and no GPU opens as quickly
 // as the second.
@@ -25,7 +33,7 @@ constexpr double untimed_margin = 2;
 
 // A stream of unknown length is taken to go on for this many times as long as it has so far. More
 // would lose more on streams that end while a GPU opens, and less on those that go on.
-constexpr double unknown_rest = 1.5;
+constexpr double unknown_rest = 1.75;
 
 // A GPU that was slow once, perhaps on other shapes or while it was shared, would never be opened
 // again to learn better. So a job that is this many times as long as opening it tries it anyway.
@@ -35,12 +43,12 @@ constexpr double starts_for_a_second_look = 3;
 // for a trial, and a large one for a plan that has been timed.
 constexpr double shortest_slab_seconds = 0.02;
 constexpr double longest_slab_seconds = 1;
-constexpr double trial_slab = 1.0 / 32;
+constexpr double trial_slab = 1.0 / 64;
 constexpr double settled_slab = 1.0 / 2;
 
 // A device that takes a part of a job fills and drains its pipeline, or wakes and joins its
 // threads.
-constexpr double seconds_to_begin_a_range = 0.5e-3;
+constexpr double seconds_to_begin_a_range = 1e-3;
 constexpr double most_spent_beginning = 1.0 / 32;
 
 }  // namespace
@@ -101,28 +109,37 @@ double Planner::with_gpu(const Work& work, double work_seconds, double native_se
   return costs.start_seconds() + (after_start * ratio) + costs.close_seconds;
 }
 
+bool Planner::would_gain_from_gpu(const Work& next, Outlook outlook) {
+  Account& native = members_.front();
+  if (seconds_to_come(native.predict(next, threads_).total(), outlook) < least_seconds_to_look) {
+    return false;
+  }
+  native.load();
+  unopened_gpu_.load();
+  const Costs& gpu = unopened_gpu_.costs;
+
+  // A guess at what follows may then at most double the time of a stream that ends at once.
+  if (clock_ < gpu.start_seconds()) outlook.is_all = true;
+  const bool is_timed = native.knows(next.regime);
+  const double expected = native.predict(next, threads_).total();
+  const double longest = is_timed ? expected : native.fear(next, threads_);
+  const double shortest = is_timed ? expected : native.hope(next, threads_) / untimed_margin;
+  if (seconds_to_come(longest, outlook) < least_seconds_to_recruit) {
+    if (recruiting_ == Recruiting::watching) recruiting_ = Recruiting::too_short;
+    return false;
+  }
+  recruiting_ = is_timed ? Recruiting::declined : Recruiting::watching;
+
+  // Cores that turn out quicker leave a GPU both less to do and less of a lead.
+  const double seconds = seconds_to_come(shortest, outlook);
+  const double margin = (least_saving_of_job * seconds) +
+                        (least_saving_of_start * (gpu.start_seconds() + gpu.close_seconds));
+  return with_gpu(next, shortest, seconds) + margin <= seconds;
+}
+
 bool Planner::should_recruit(const Work& next, Outlook outlook) {
   if (recruiting_ >= Recruiting::under_way) return false;
-  if (policy_ != Policy::in_turns) {
-    Account& native = members_.front();
-    if (seconds_to_come(native.predict(next, threads_).total(), outlook) < least_seconds_to_look) {
-      return false;
-    }
-    native.load();
-    const bool is_timed = native.knows(next.regime);
-    const double expected = native.predict(next, threads_).total();
-    const double longest = is_timed ? expected : native.fear(next, threads_);
-    const double shortest = is_timed ? expected : native.hope(next, threads_) / untimed_margin;
-    if (seconds_to_come(longest, outlook) < least_seconds_to_recruit) {
-      if (recruiting_ == Recruiting::watching) recruiting_ = Recruiting::too_short;
-      return false;
-    }
-    recruiting_ = is_timed ? Recruiting::declined : Recruiting::watching;
-
-    // Cores that turn out quicker leave a GPU both less to do and less of a lead.
-    const double seconds = seconds_to_come(shortest, outlook);
-    if (with_gpu(next, shortest, seconds) > worthwhile * seconds) return false;
-  }
+  if (policy_ != Policy::in_turns && !would_gain_from_gpu(next, outlook)) return false;
   recruiting_ = Recruiting::under_way;
   return true;
 }
@@ -146,8 +163,8 @@ void Planner::review(Regime regime) noexcept {
   for (std::size_t member = 0; member < members_.size(); ++member) {
     if (is_seated(member) || members_[member].failed) continue;
     if (!members_[member].is_native()) members_[member].doubt(regime);
-    for (Account& each : members_) each.in_company = {};
-    idling_ = {};
+    for (Account& each : members_) each.in_company = Slowdown(Account::usual_crowding);
+    idling_ = Slowdown();
   }
 }
 
@@ -176,7 +193,8 @@ void Planner::predict(Plan& plan, const Work& work, std::size_t units) const {
     const double busy =
         (time.transfer + time.compute) * (is_shared ? member.in_company.factor() : 1);
     const double beginning = std::min(seconds_to_begin_a_range, most_spent_beginning * busy);
-    plan.paces.push_back({time.launch + beginning, busy / static_cast<double>(units)});
+    const double repeating = time.compute * work.repeated / work.operations;
+    plan.paces.push_back({time.launch + beginning + repeating, busy / static_cast<double>(units)});
     rate += 1 / busy;
     launches = std::max(launches, time.launch);
   }
@@ -206,7 +224,8 @@ void Planner::price(Plan& plan, const Work& work, std::size_t units) const {
 // Adds members to the plan one at a time, the most useful first, while each is worth it.
 void Planner::add_helpers(const Work& work, std::size_t units) {
   const bool everyone = policy_ == Policy::everyone;
-  const double discount = idling_.is_known() ? 1 : worthwhile;
+  const double doubt = clock_ < age_to_experiment ? worthwhile : untried_discount;
+  const double discount = idling_.is_known() ? 1 : doubt;
   while (plan_.seats.size() < (everyone ? units : std::min(units, threads_))) {
     std::optional<std::size_t> best;
     double least = everyone ? endless : worthwhile * plan_.seconds;
@@ -282,7 +301,7 @@ void Planner::record_together(const Work& work, const Dispatcher& result, double
     const auto done = static_cast<double>(result.units_done(i));
     const double busy = result.busy_seconds(i);
     const bool has_worked = done > 0 && busy > 0;
-    tally(member, work.part(done / units), busy);
+    if (done > 0) tally(member, work.part(done / units), busy);
     if (has_worked) member.learn_in_company(work.part(done / units), plan_.seats[i].threads, busy);
     rate += has_worked ? done / busy : 1 / plan_.paces[i].per_unit;
   }

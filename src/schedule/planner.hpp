@@ -88,6 +88,7 @@ class Planner {
   [[nodiscard]] bool is_seated(std::size_t member) const noexcept;
   [[nodiscard]] double seconds_to_come(double next_seconds, Outlook outlook) const noexcept;
   [[nodiscard]] double with_gpu(const Work& work, double work_seconds, double native_seconds);
+  [[nodiscard]] bool would_gain_from_gpu(const Work& next, Outlook outlook);
   [[nodiscard]] double appeal(std::size_t member, const Work& work) const noexcept;
   void review(Regime regime) noexcept;
   void share_threads(Plan& plan, std::size_t native_threads) const noexcept;

@@ -59,7 +59,9 @@ class Simulation {
   }
 
   double seconds_for(Seat seat, std::size_t units, double start) {
-    const double seconds = (block_seconds(stream_, machine_, seat) * part_of(units)) +
+    const double part = stream_.block.part(part_of(units)).operations / stream_.block.operations;
+    const double crowding = seat.threads < stream_.threads ? machine_.crowding : 1;
+    const double seconds = (block_seconds(stream_, machine_, seat) * part * crowding) +
                            (stream_.units > 1 ? range_seconds : 0);
     if (seat.member == 0) return seconds;
     return (seconds * machine_.gpu_slowdown(start)) +

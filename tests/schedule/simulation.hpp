@@ -27,13 +27,14 @@ struct Stream {
 
 /// The defaults are those of an H100 in a virtual machine with 16 hyperthreads.
 struct Machine {
-  double open_seconds = 0.35;
-  double compile_seconds = 0.03;
-  double first_call_seconds = 0.05;
-  double close_seconds = 0.06;
+  double open_seconds = 0.27;
+  double compile_seconds = 0.05;
+  double first_call_seconds = 0.003;
+  double close_seconds = 0.08;
   double threads_to_halve_a_core = 27;  ///< So 16 threads do ten times what one does.
-  double staged_bytes_per_thread_second = 4.1e9;
-  double bus_bytes_per_second = 46e9;
+  double staged_bytes_per_thread_second = 5.5e9;
+  double bus_bytes_per_second = 62e9;
+  double crowding = 1.35;  ///< How many times as long each device takes beside the other.
 
   /// How many times as long the GPU takes over work that it starts at a given time.
   std::function<double(double now)> gpu_slowdown = [](double) { return 1.0; };

@@ -184,10 +184,11 @@ void Team::run(const Tile& tile) {
   Samples in = tile.block.frames > 0 ? tile.block : tile.past;
   in.frames = tile.out.frames * timeline_.decimate;
   const TileUnits units(tile, timeline_.decimate);
-  share_out(tile_work(in, tile.out, tile.taps.count, setup_.backend.coding->real), units.size(), in,
-            tile.out, [&](Member& member, schedule::UnitRange range) {
-              member.backend->convolve(units[range]);
-            });
+  schedule::Work work = tile_work(in, tile.out, tile.taps.count, setup_.backend.coding->real);
+  work.repeated = work.operations * units.repeated();
+  share_out(work, units.size(), in, tile.out, [&](Member& member, schedule::UnitRange range) {
+    member.backend->convolve(units[range]);
+  });
 }
 
 void Team::finish(const Samples& out) {

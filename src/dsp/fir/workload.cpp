@@ -74,6 +74,13 @@ TileUnits::TileUnits(const Tile& tile, std::size_t decimate) noexcept
   size_ = by_channel_ ? sets : runs;
 }
 
+// A run of outputs reads what its taps reach back to, and leaves its last transform part empty.
+double TileUnits::repeated() const noexcept {
+  if (by_channel_ || size_ < 2) return 0;
+  return 2 * static_cast<double>(tile_->taps.count) /
+         static_cast<double>(tile_->out.frames * decimate_);
+}
+
 Tile TileUnits::operator[](schedule::UnitRange range) const noexcept {
   const std::size_t first = range.first * unit_;
   const std::size_t all = by_channel_ ? tile_->out.channels : tile_->out.frames;

@@ -22,6 +22,10 @@ class TileUnits {
   TileUnits(const Tile& tile, std::size_t decimate) noexcept;
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  /// The share of the tile's work that each range of units does over again.
+  [[nodiscard]] double repeated() const noexcept;
+
   [[nodiscard]] Tile operator[](schedule::UnitRange range) const noexcept;
 
  private:
