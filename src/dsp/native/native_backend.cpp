@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <vector>
 
 #include "base/sample_dispatch.hpp"
@@ -142,8 +143,10 @@ class NativeBackend final : public Backend {
     const bool lies_well = tile.block.is_interleaved()
                                ? is_dense(tile.block) && is_dense(tile.out) && bank_->filters() == 1
                                : coding_->are_rows(tile.block) && coding_->can_hold_rows(tile.out);
+    const std::size_t apart =
+        std::lcm(tile.block.is_interleaved() ? tile.block.channels : 1, kernels_.lanes);
     return lies_well && !coding_->has_baseline && bank_->decimate() == 1 &&
-           prefers_frame_runs(tile.taps.count, tile.block.frame_stride * sizeof(Real), algorithm_);
+           prefers_frame_runs(tile.taps.count, apart * sizeof(Real), algorithm_);
   }
 
   void convolve_in_frames(const Tile& tile) {

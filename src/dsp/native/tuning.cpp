@@ -39,8 +39,11 @@ constexpr std::size_t least_span = 200;
 // Up to here, direct sums that move no sample beat a transform.
 constexpr std::size_t most_frame_run_taps = 40;
 
-// Frames a multiple of this apart fall on so few places in L1 that they evict each other.
-constexpr std::size_t clashing_frame_bytes = 2048;
+// Vectors a multiple of this apart fall on so few places in L1 that they evict each other.
+constexpr std::size_t clashing_bytes = 2048;
+
+// With vectors further apart, the frames that one set of sums reaches over overflow L2.
+constexpr std::size_t most_apart_bytes = 16 << 10;
 
 struct Method {
   Lanes lanes;
@@ -175,9 +178,9 @@ Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t thread
           worth_a_thread(method.cycles_for(span, strip))};
 }
 
-bool prefers_frame_runs(std::size_t taps, std::size_t frame_bytes, Algorithm algorithm) {
-  return taps <= most_frame_run_taps && frame_bytes % clashing_frame_bytes != 0 &&
-         algorithm != Algorithm::fft;
+bool prefers_frame_runs(std::size_t taps, std::size_t apart_bytes, Algorithm algorithm) {
+  return taps <= most_frame_run_taps && apart_bytes <= most_apart_bytes &&
+         apart_bytes % clashing_bytes != 0 && algorithm != Algorithm::fft;
 }
 
 std::size_t frame_run_outputs(std::size_t taps, std::size_t channels, std::size_t lanes) {

@@ -49,8 +49,9 @@ struct Cuts {
 
 [[nodiscard]] Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads);
 
-/// Whether samples that could be summed where they lie should be.
-[[nodiscard]] bool prefers_frame_runs(std::size_t taps, std::size_t frame_bytes,
+/// Whether samples that could be summed where they lie should be. The kernel's vectors would be
+/// `apart_bytes` from each other.
+[[nodiscard]] bool prefers_frame_runs(std::size_t taps, std::size_t apart_bytes,
                                       Algorithm algorithm);
 
 /// The outputs of such samples that make a task.
