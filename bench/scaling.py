@@ -69,8 +69,9 @@ def show_speeds(layout: str, arguments: argparse.Namespace) -> None:
         before, after, ratio = compare((job, replace(job, **change)), arguments)
         ((name, value),) = change.items()
         step = f"{name} {getattr(job, name):,} to {value:,}"
+        step += f", {job.taps} taps" if name == "channels" else ""
         is_cliff = value <= 2 * getattr(job, name) and max(ratio, 1 / ratio) > CLIFF
-        line = f"{layout:12}{step:28}{before:8.3f}{after:8.3f} Gs/s {ratio:6.2f}x"
+        line = f"{layout:12}{step:36}{before:8.3f}{after:8.3f} Gs/s {ratio:6.2f}x"
         print(line + ("  a cliff" if is_cliff else ""), flush=True)
 
 
@@ -90,7 +91,7 @@ def peak_megabytes(length: float, arguments: argparse.Namespace) -> float:
 def show_memory(arguments: argparse.Namespace) -> None:
     before, after = peak_megabytes(0.1, arguments), peak_megabytes(1, arguments)
     step = "6 minutes of EDF to 60"
-    print(f"{'memory':12}{step:28}{before:8.1f}{after:8.1f} MB   {after / before:6.2f}x")
+    print(f"{'memory':12}{step:36}{before:8.1f}{after:8.1f} MB   {after / before:6.2f}x")
 
 
 def main() -> None:
