@@ -106,6 +106,10 @@ std::size_t Methods::largest_points() const noexcept {
   return points;
 }
 
+bool Methods::allows(const FftForm& form) const noexcept {
+  return !settled_ || std::ranges::find(*settled_, form) != settled_->end();
+}
+
 Method Methods::for_rows(Phases phases, std::size_t outputs) const noexcept {
   if (algorithm_ == Algorithm::direct) return {};
   const bool few_taps = phases.taps <= std::max(most_direct_taps, phases.decimate);
@@ -113,22 +117,22 @@ Method Methods::for_rows(Phases phases, std::size_t outputs) const noexcept {
 
   // Time goes with the points that each kernel of a transform moves.
   const std::size_t sums = ((outputs - 1) * phases.decimate) + 1;
-  const std::size_t largest = settled_ ? settled_->points : largest_points();
-  const std::size_t smallest = settled_ ? largest : std::max(largest / 2, fewest_group_points);
+  const std::size_t largest = largest_points();
+  const std::size_t smallest = std::max(largest / 2, fewest_group_points);
   Method best;
   std::size_t least = std::numeric_limits<std::size_t>::max();
   for (std::size_t points = largest; points >= smallest; points /= 2) {
     const std::size_t cost =
         points == most_group_points ? cost_in_largest_group : cost_in_smaller_group;
-    const std::size_t longest = settled_ && !settled_->in_passes ? points : largest_fft;
-    for (std::size_t size = points, passes = 1; size <= longest; size *= 16, passes += 2) {
-      if (2 * size < phases.taps) continue;
+    for (std::size_t size = points, passes = 1; size <= largest_fft; size *= 16, passes += 2) {
+      FftForm form = form_of(points);
+      form.in_passes = passes > 1;
+      if (2 * size < phases.taps || !allows(form)) continue;
       const std::size_t blocks = divide_up(sums, fft_step(size, phases.taps));
       const std::size_t time = blocks * size * (cost + ((passes - 1) * cost_of_pass));
       if (time >= least) continue;
       least = time;
-      best = {form_of(points), size};
-      best.form.in_passes = passes > 1;
+      best = {form, size};
     }
   }
   return best;
@@ -155,13 +159,17 @@ bool Methods::rule_out(const FftForm& too_large) noexcept {
 }
 
 std::vector<FftForm> Methods::settle_on(Phases phases, std::size_t outputs) {
-  FftForm form = for_rows(phases, outputs).form;
-  form.in_passes = form.in_passes || for_rows(phases, long_block).form.in_passes;
-  settled_ = form;
-  algorithm_ = form.points == 0 ? Algorithm::direct : Algorithm::fft;
-  if (form.points == 0) return {};
-  if (!form.in_passes) return {form};
-  return {form, form_of(form.points)};
+  const FftForm form = for_rows(phases, outputs).form;
+  std::vector<FftForm> forms;
+  if (form.points != 0) forms.push_back(form);
+
+  // Blocks shorter than the taps are filtered in partitions, and long ones may follow.
+  if (form.points != 0 && outputs < phases.length()) {
+    const FftForm other = form.in_passes ? form_of(form.points) : for_rows(phases, long_block).form;
+    if (other.in_passes != form.in_passes) forms.push_back(other);
+  }
+  algorithm_ = forms.empty() ? Algorithm::direct : Algorithm::fft;
+  return settled_.emplace(std::move(forms));
 }
 
 }  // namespace firth::dsp::opencl

@@ -75,12 +75,13 @@ class Methods {
   [[nodiscard]] std::optional<FftForm> fitting(std::size_t points,
                                                std::size_t lanes) const noexcept;
   [[nodiscard]] std::size_t largest_points() const noexcept;
+  [[nodiscard]] bool allows(const FftForm& form) const noexcept;
 
   Algorithm algorithm_;
   std::size_t real_bytes_;
   std::size_t local_bytes_;
   std::size_t largest_group_;
-  std::optional<FftForm> settled_;
+  std::optional<std::vector<FftForm>> settled_;
 };
 
 }  // namespace firth::dsp::opencl

@@ -5,6 +5,7 @@ firth_add_test(fir USES firth_test_support firth_faulty_driver rapidcheck SOURCE
   faults_test.cpp
   filtering_test.cpp
   interface_test.cpp
+  opencl_methods_test.cpp
   property_test.cpp
   samples_test.cpp
   sizes_test.cpp

@@ -1,0 +1,81 @@
+// The choice of kernels, on devices that the tests cannot run on.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "dsp/opencl/tuning.hpp"
+
+namespace firth::dsp::opencl {
+namespace {
+
+struct Limits {
+  std::size_t group;
+  std::size_t local_bytes;
+  SampleType real;
+
+  [[nodiscard]] Methods methods() const {
+    DeviceInfo device;
+    device.max_group_size = group;
+    device.max_group_shape = {group, 1, 1};
+    device.local_memory = local_bytes;
+    return {device, real, Algorithm::automatic};
+  }
+
+  void expect_to_hold(const Method& method, std::size_t taps) const {
+    const FftForm& form = method.form;
+    const std::size_t cells = form.points / 16 * 17 * form.lanes * (form.in_halves ? 1 : 2);
+    EXPECT_LE(form.group(), group) << taps << " taps";
+    EXPECT_LE(cells * size_of(real), local_bytes) << taps << " taps";
+    EXPECT_GE(2 * method.fft_size, taps);
+  }
+};
+
+std::vector<Limits> all_limits() {
+  std::vector<Limits> all;
+  for (const SampleType real : {SampleType::float32, SampleType::float64}) {
+    all.insert(all.end(), {{1024, 48 << 10, real}, {256, 64 << 10, real}, {64, 16 << 10, real}});
+  }
+  return all;
+}
+
+const std::vector<std::size_t> tap_counts{17, 513, 514, 2049, 4097, 8192, 8193, 33'001, max_taps};
+
+TEST(OpenclMethods, FitTheDevice) {
+  std::size_t with_lanes = 0;
+  for (const Limits& limits : all_limits()) {
+    for (const std::size_t taps : tap_counts) {
+      for (const std::size_t count : {2, 30, 60'000}) {
+        limits.expect_to_hold(limits.methods().for_rows({taps}, count), taps);
+        if (const std::optional<Method> method = limits.methods().for_interleaved({taps}, count)) {
+          limits.expect_to_hold(*method, taps);
+          ++with_lanes;
+        }
+      }
+    }
+  }
+  EXPECT_GT(with_lanes, 0U);
+}
+
+TEST(OpenclMethods, NeedNoOtherProgramOnceSettled) {
+  for (const Limits& limits : all_limits()) {
+    for (const std::size_t taps : tap_counts) {
+      for (const std::size_t first : {30, 1'000'000}) {
+        Methods methods = limits.methods();
+        const std::vector<FftForm> built = methods.settle_on({taps}, first);
+        EXPECT_FALSE(methods.for_interleaved({taps}, 64));
+        for (const std::size_t fewer : {std::size_t{1}, taps / 2, taps}) {
+          for (const std::size_t outputs : {1, 1'000'000}) {
+            const Method method = methods.for_rows({fewer}, outputs);
+            limits.expect_to_hold(method, fewer);
+            EXPECT_EQ(std::ranges::count(built, method.form), 1) << fewer << " of " << taps;
+          }
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace firth::dsp::opencl
