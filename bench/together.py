@@ -59,11 +59,12 @@ def rates(
 
 def copy_rate(megabytes: float, threads: int) -> float:
     """In GB/s, read and written together."""
-    source = np.ones((threads, int(megabytes * 1e6) // threads), np.uint8)
+    pieces = max(int(megabytes / 8), threads)  # Many, so that no thread is long waited for.
+    source = np.ones((pieces, int(megabytes * 1e6) // pieces), np.uint8)
     target = np.empty_like(source)
     times = []
     with ThreadPoolExecutor(threads) as pool:
-        for _ in range(6):
+        for _ in range(10):
             start = time.perf_counter()
             list(pool.map(np.copyto, target, source))
             times.append(time.perf_counter() - start)

@@ -33,7 +33,13 @@ constexpr double untimed_margin = 2;
 
 // A stream of unknown length is taken to go on for this many times as long as it has so far. More
 // would lose more on streams that end while a GPU opens, and less on those that go on.
-constexpr double unknown_rest = 1.75;
+constexpr double unknown_rest = 2;
+
+// A lone job is often all there is, but what comes in two mostly comes in many.
+constexpr double jobs_after_a_second = 8;
+
+// With this many threads, one is left to the driver while it opens a GPU.
+constexpr std::size_t threads_to_spare_one = 8;
 
 // A GPU that was slow once, perhaps on other shapes or while it was shared, would never be opened
 // again to learn better. So a job that is this many times as long as opening it tries it anyway.
@@ -52,6 +58,10 @@ constexpr double seconds_to_begin_a_range = 1e-3;
 constexpr double most_spent_beginning = 1.0 / 32;
 
 }  // namespace
+
+Outlook Outlook::unknown(std::size_t jobs_before) noexcept {
+  return {jobs_before > 0 ? jobs_after_a_second : 0, false};
+}
 
 Planner::Planner(std::size_t threads, Policy policy, bool may_recruit)
     : threads_(threads),
@@ -118,8 +128,8 @@ bool Planner::would_gain_from_gpu(const Work& next, Outlook outlook) {
   unopened_gpu_.load();
   const Costs& gpu = unopened_gpu_.costs;
 
-  // A guess at what follows may then at most double the time of a stream that ends at once.
-  if (clock_ < gpu.start_seconds()) outlook.is_all = true;
+  // A stream that ends just then waits for the compiler, which must no more than double its time.
+  if (!outlook.is_all && clock_ < gpu.start_seconds() - gpu.open_seconds) outlook = {0, true};
   const bool is_timed = native.knows(next.regime);
   const double expected = native.predict(next, threads_).total();
   const double longest = is_timed ? expected : native.fear(next, threads_);
@@ -273,6 +283,9 @@ const Plan& Planner::choose(const Work& work, std::size_t units) {
   price(plan_, work, units);
   const bool is_trial = policy_ == Policy::quickest && !members_[best].knows(work.regime);
   if (policy_ != Policy::in_turns && !is_trial) add_helpers(work, units);
+  if (recruiting_ == Recruiting::under_way && plan_.seats.front().threads >= threads_to_spare_one) {
+    --plan_.seats.front().threads;
+  }
   plan_.units = units_for_now(work.regime, units);
   return plan_;
 }

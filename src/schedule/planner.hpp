@@ -38,6 +38,9 @@ struct Plan {
 struct Outlook {
   double more = 0;      ///< As a multiple of the next.
   bool is_all = false;  ///< Otherwise an unknown amount may follow.
+
+  /// For a stream that has not told its length.
+  [[nodiscard]] static Outlook unknown(std::size_t jobs_before) noexcept;
 };
 
 class Planner {

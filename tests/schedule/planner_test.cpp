@@ -130,6 +130,19 @@ TEST_F(Planning, StreamsOfUnknownLengthLoseOnlyTheirWaitForEvidence) {
   EXPECT_FALSE(run_auto(untold(live(384, 1000, 140e-6, 45e-6))).opened_at);
 }
 
+TEST_F(Planning, ASecondLargeBlockIsTakenForTheStartOfMany) {
+  use_the_gpu();
+  const auto slow_blocks = [](std::size_t blocks) {
+    return untold(tiles(25e6 * static_cast<double>(blocks), 8191, 0.125e9,
+                        {.blocks = blocks, .units = 12, .threads = 2}));
+  };
+  EXPECT_FALSE(run_auto(slow_blocks(1)).opened_at);
+  EXPECT_LT(over_the_best(slow_blocks(40)), 1.15);
+  for (std::size_t blocks = 2; blocks < 10; ++blocks) {
+    EXPECT_LT(over_the_best(slow_blocks(blocks)), 1.6) << blocks;
+  }
+}
+
 // No rule does much better for all lengths: a stream may end just as the GPU begins to open.
 TEST_F(Planning, AStreamOfUnknownLengthNeverTakesTwiceAsLong) {
   use_the_gpu();

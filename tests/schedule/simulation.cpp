@@ -60,7 +60,8 @@ class Simulation {
 
   double seconds_for(Seat seat, std::size_t units, double start) {
     const double part = stream_.block.part(part_of(units)).operations / stream_.block.operations;
-    const double crowding = seat.threads < stream_.threads ? machine_.crowding : 1;
+    const double crowding =
+        gpu_has_joined_ && seat.threads < stream_.threads ? machine_.crowding : 1;
     const double seconds = (block_seconds(stream_, machine_, seat) * part * crowding) +
                            (stream_.units > 1 ? range_seconds : 0);
     if (seat.member == 0) return seconds;
@@ -79,8 +80,10 @@ class Simulation {
 
   std::size_t run_slab(std::size_t left, std::size_t later_blocks) {
     const Work rest = stream_.block.part(part_of(left));
-    const double more = static_cast<double>(later_blocks) / part_of(left);
-    recruit(rest, stream_.length_is_known ? Outlook{more, true} : Outlook{});
+    const Outlook outlook = stream_.length_is_known
+                                ? Outlook{static_cast<double>(later_blocks), true}
+                                : Outlook::unknown(stream_.blocks - 1 - later_blocks);
+    recruit(rest, {outlook.more / part_of(left), outlook.is_all});
 
     const Plan& plan = planner_.choose(rest, left);
     const Work work = stream_.block.part(part_of(plan.units));
@@ -112,13 +115,19 @@ class Simulation {
     }
   }
 
-  // A GPU that is still opening, or else compiling, is waited for.
+  // The step in hand is waited for: loading the driver, which is half of opening, then the other
+  // half, or else compiling.
   void close() {
     if (!outcome_.opened_at) return;
     if (gpu_has_joined_) {
       planner_.costs(1).learn_close(machine_.close_seconds);
     } else {
       const double open_at = *outcome_.opened_at + machine_.open_seconds;
+      if (const double loaded_at = open_at - (machine_.open_seconds / 2); now_ < loaded_at) {
+        now_ = loaded_at;
+        planner_.record_late_opening(machine_.open_seconds / 2);
+        return;
+      }
       now_ = std::max(now_, now_ < open_at ? open_at : ready_at());
       planner_.record_late_opening(machine_.open_seconds);
     }

@@ -111,6 +111,13 @@ Engine& Team::home_in_step() {
   return *home_;
 }
 
+// What follows the latest block, in jobs of `frames` frames.
+schedule::Outlook Team::outlook_after(std::size_t frames) const noexcept {
+  const std::uint64_t expected = setup_.options->expected_frames;
+  if (frames_seen_ > expected) return schedule::Outlook::unknown(blocks_before_);
+  return {static_cast<double>(expected - frames_seen_) / static_cast<double>(frames), true};
+}
+
 // Has the crew call `function(member, range)` for the units of filtering `in` to `out`.
 template <class Function>
 void Team::share_out(const schedule::Work& work, std::size_t units, const Samples& in,
@@ -126,11 +133,9 @@ void Team::share_out(const schedule::Work& work, std::size_t units, const Sample
     move_counts(member.counts, counts_);
   };
   const auto opener = [&] { return recruiter(work, in, out); };
-  const std::uint64_t expected = setup_.options->expected_frames;
-  const auto to_come = static_cast<double>(expected - std::min(expected, frames_seen_));
   crew_.share_out({.work = work,
                    .units = units,
-                   .outlook = {to_come / static_cast<double>(in.frames), frames_seen_ <= expected},
+                   .outlook = outlook_after(in.frames),
                    .is_timed = out.buffer == nullptr,
                    .run = std::cref(run_part),
                    .opener = std::cref(opener)});
@@ -145,6 +150,7 @@ void Team::process(const Samples& block, const Samples& out) {
     home_in_step().process(block, out, *this);
   }
   ++step_;
+  ++blocks_before_;
 }
 
 void Team::process_small(const Samples& block, const Samples& out) {
@@ -193,12 +199,14 @@ void Team::run(const Tile& tile) {
 
 void Team::finish(const Samples& out) {
   ++step_;
+  blocks_before_ = 0;  // No more of this signal is to be expected.
   home_in_step().finish(out, *this);
 }
 
 void Team::restart() {
   ++step_;
   frames_seen_ = 0;
+  blocks_before_ = 0;
   backlog_.clear();
   home_->restart();
 }

@@ -59,6 +59,7 @@ class Team final : private TileRunner {
   void rehearse(Member& member, std::uint64_t start, const Samples& in, const Samples& out) const;
   [[nodiscard]] std::unique_ptr<Engine> make_engine(Backend& backend) const;
   [[nodiscard]] Engine& home_in_step();
+  [[nodiscard]] schedule::Outlook outlook_after(std::size_t frames) const noexcept;
 
   template <class Function>
   void share_out(const schedule::Work& work, std::size_t units, const Samples& in,
@@ -79,6 +80,7 @@ class Team final : private TileRunner {
   std::vector<ChannelCounts> counts_;
   std::mutex counts_mutex_;
   std::uint64_t frames_seen_ = 0;
+  std::size_t blocks_before_ = 0;  // In this signal, before the block in hand.
 };
 
 }  // namespace firth::dsp
