@@ -1,7 +1,9 @@
 // What the OpenCL runtime costs: a launch against the raw C calls, and a start with and without the
 // binary cache.
 //
-// usage: bench_launch [DEVICE]        (prints one JSON object)
+// usage: bench_launch [DEVICE [launches]]
+//
+// It prints one JSON object. With `launches` it leaves out the starts, which take half a minute.
 #include <fmt/core.h>
 
 #include <chrono>
@@ -9,6 +11,7 @@
 #include <filesystem>
 #include <random>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/os/process.hpp"
@@ -120,7 +123,8 @@ std::string measure_launches(const Context& context, int batch, int rounds) {
 int main(int argc, char** argv) try {
   const std::string device = argc > 1 ? argv[1] : "opencl";
   // First, since a process that has used OpenCL cannot fork others that do.
-  const std::string starts = firth::bench::measure_starts(device);
+  const bool only_launches = argc > 2 && std::string_view(argv[2]) == "launches";
+  const std::string starts = only_launches ? "null" : firth::bench::measure_starts(device);
   const firth::Context context(firth::select_device(device));
   fmt::print(
       "{{\"device\": \"{}\",\n \"start\": {},\n \"launch_and_wait\": {},\n \"launch_in_batch\": "
