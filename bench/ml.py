@@ -102,8 +102,8 @@ class Case:
         if self.traffic:
             text += f"{self.traffic / result.seconds / 1e9:9.1f} GB/s"
         text += f"   error {result.error:.0e}"
-        ours = self.results[0].valid_seconds
-        if ours and result is not self.results[0]:
+        first = self.results[0]
+        if (ours := first.valid_seconds) and first.role == "firth" and result is not first:
             text += f"   firth has {result.seconds / ours:.2f} times this speed"
         return text
 
@@ -160,12 +160,16 @@ def memory(base: Rig, options: argparse.Namespace) -> Iterator[Case]:
         yield case
 
 
-def export_models(names: list[str], folder: Path) -> None:
-    """Those that are not there yet, side by side, since each takes many seconds."""
+def start_exports(names: list[str], folder: Path) -> list[subprocess.Popen[bytes]]:
+    """Of those that are not there yet, side by side, since each takes many seconds."""
     script = ROOT / "scripts" / "networks.py"
     paths = [path for name in names if not (path := folder / f"{name}.onnx").exists()]
-    exporters = [subprocess.Popen([sys.executable, script, path]) for path in paths]
-    if any([exporter.wait() for exporter in exporters]):  # noqa: C419 (it waits for all)
+    return [subprocess.Popen([sys.executable, script, path]) for path in paths]
+
+
+def finish_exports(exporters: list[subprocess.Popen[bytes]]) -> None:
+    statuses = [exporter.wait() for exporter in exporters]
+    if any(statuses):
         sys.exit("a model could not be exported")
 
 
@@ -176,7 +180,6 @@ def print_steps(rig: Rig, model: Path) -> None:
 
 
 def models(base: Rig, options: argparse.Namespace) -> Iterator[Case]:
-    export_models(options.models, base.scratch)
     sys.path.append(str(ROOT / "scripts"))
     import networks
 
@@ -235,7 +238,12 @@ def main() -> int:
 
     results: dict[str, list[Result]] = {}
     program = BenchProgram(options.bin / "bench_ml")
-    for device, workload in itertools.product(options.devices, options.workloads or WORKLOADS):
+    workloads = options.workloads or WORKLOADS
+    exporters = start_exports(options.models if "models" in workloads else [], options.scratch)
+    for device, workload in itertools.product(options.devices, workloads):
+        # With cores to spare, the exports do not disturb work that is bound by a GPU.
+        if workload == "models" or device != "gpu" or machine.usable_cores() < 4 * len(exporters):
+            finish_exports(exporters)
         rig = Rig(program, options.scratch, device, options.threads, options.seconds)
         measure = {"product": products, "memory": memory, "models": models}[workload]
         for case in measure(rig, options):
