@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <utility>
 
+#include "base/sample_dispatch.hpp"
 #include "dsp/fir/workload.hpp"
 #include "dsp/native/native_backend.hpp"
 #include "dsp/opencl/opencl_backend.hpp"
@@ -24,6 +26,40 @@ Samples blank_like(const Samples& samples, std::vector<std::byte>& memory) {
   return Samples::of(dense_view(static_cast<void*>(memory.data()), samples.type, samples.channels,
                                 samples.frames,
                                 samples.is_interleaved() ? Layout::interleaved : Layout::planar));
+}
+
+// Whether every sample that is counted lies at a limit of the output's range. Integers cannot give
+// a result that is not finite unless they overflow, and then the precision would not be left
+// float32.
+bool counts_only_clipping(const TeamSetup& setup) {
+  const Coding& coding = *setup.backend.coding;
+  return is_integer(coding.in) && is_integer(coding.out) && coding.real == SampleType::float32 &&
+         setup.options->precision == Precision::automatic;
+}
+
+// For integers in host memory.
+bool reaches_limits(Samples samples, IntegerRange range) {
+  if (samples.is_interleaved()) {
+    std::swap(samples.channels, samples.frames);
+    std::swap(samples.channel_stride, samples.frame_stride);
+  }
+  if (samples.frames == 0) return false;
+  if (samples.frame_stride != 1) return true;  // Too slow to search.
+  if (std::cmp_equal(samples.channel_stride, samples.frames)) {
+    samples.frames *= std::exchange(samples.channels, 1);
+  }
+  return with_sample_type(samples.type, [&]<class T>(T) {
+    T least = std::numeric_limits<T>::max();
+    T most = std::numeric_limits<T>::lowest();
+    for (std::size_t row = 0; row < samples.channels; ++row) {
+      const auto* const first = static_cast<const T*>(samples.view().at(row, 0));
+      for (const T value : std::span(first, samples.frames)) {
+        least = std::min(least, value);
+        most = std::max(most, value);
+      }
+    }
+    return least <= static_cast<T>(range.low) || most >= static_cast<T>(range.high);
+  });
 }
 
 }  // namespace
@@ -118,6 +154,13 @@ schedule::Outlook Team::outlook_after(std::size_t frames) const noexcept {
   return {static_cast<double>(expected - frames_seen_) / static_cast<double>(frames), true};
 }
 
+// A device that fails later would take its counts with it.
+void Team::secure_counts(Member& member) {
+  member.backend->collect_counts(member.counts);
+  const std::scoped_lock lock(counts_mutex_);
+  move_counts(member.counts, counts_);
+}
+
 // Has the crew call `function(member, range)` for the units of filtering `in` to `out`.
 template <class Function>
 void Team::share_out(const schedule::Work& work, std::size_t units, const Samples& in,
@@ -126,11 +169,6 @@ void Team::share_out(const schedule::Work& work, std::size_t units, const Sample
     auto& member = static_cast<Member&>(any);
     member.backend->use_threads(threads);
     function(member, range);
-    if (member.is_home) return;
-    // A device that fails later would take its counts with it.
-    member.backend->collect_counts(member.counts);
-    const std::scoped_lock lock(counts_mutex_);
-    move_counts(member.counts, counts_);
   };
   const auto opener = [&] { return recruiter(work, in, out); };
   crew_.share_out({.work = work,
@@ -174,16 +212,19 @@ void Team::follow(Member& member, const Samples& block, const Samples& out) {
   if (std::exchange(member.step, step_ + 1) != step_) member.follower->catch_up(home_in_step());
   member.follower->record(block);
 
-  // The host's own part costs nothing if it is done while the device works.
+  // The host's own part costs little if it is done while the device works. Fetching the counts
+  // still adds a tenth to a block's time, so it is left out where the output shows there are none.
+  const bool can_tell = counts_only_clipping(setup_);
   bool is_staged = false;
   const auto chores = [&] {
     if (!std::exchange(is_staged, true)) backlog_.stage(block);
-    member.backend->collect_counts(member.counts);
+    if (!can_tell) member.backend->collect_counts(member.counts);
   };
   member.backend->while_waiting(std::cref(chores));
   member.follower->write_recorded(block.frames, out);
   member.backend->while_waiting(nullptr);
   if (!is_staged) backlog_.stage(block);
+  if (!can_tell || reaches_limits(out, setup_.backend.coding->range)) secure_counts(member);
 }
 
 void Team::run(const Tile& tile) {
@@ -194,6 +235,7 @@ void Team::run(const Tile& tile) {
   work.repeated = work.operations * units.repeated();
   share_out(work, units.size(), in, tile.out, [&](Member& member, schedule::UnitRange range) {
     member.backend->convolve(units[range]);
+    if (!member.is_home) secure_counts(member);
   });
 }
 

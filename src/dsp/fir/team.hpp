@@ -64,6 +64,7 @@ class Team final : private TileRunner {
   template <class Function>
   void share_out(const schedule::Work& work, std::size_t units, const Samples& in,
                  const Samples& out, const Function& function);
+  void secure_counts(Member& member);
   void process_small(const Samples& block, const Samples& out);
   void follow(Member& member, const Samples& block, const Samples& out);
   void run(const Tile& tile) override;

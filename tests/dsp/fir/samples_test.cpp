@@ -112,6 +112,25 @@ TEST_P(Samples, OvershootIsSaturatedAndCountedPerChannel) {
   }
 }
 
+// A device that is not the stream's home is asked for its counts only if its output shows some.
+TEST_P(Samples, ALoneClippedSampleIsCountedWhereverItLies) {
+  for (const Arrangement arrangement : {Arrangement::interleaved, Arrangement::planar}) {
+    for (const double spike : {20'000, -20'000}) {
+      for (const std::size_t frame : {0, 6, 7, 13}) {
+        Job job{.taps = {2},
+                .input = noise(3, 28, 100),
+                .in_type = SampleType::int16,
+                .out_type = SampleType::int16,
+                .blocks = {7},
+                .out_arrangements = {arrangement}};
+        const std::size_t channel = frame % 7 == 0 ? 0 : 2;
+        job.input[channel][frame] = spike;
+        EXPECT_EQ(run(backend(), job).counts[channel].clipped, 1U) << spike << " at " << frame;
+      }
+    }
+  }
+}
+
 TEST_P(Samples, ValuesFarBeyondAnyIntegerSaturate) {
   for (const SampleType type : integer_types) {
     for (const Precision precision : {Precision::float32, Precision::float64}) {
