@@ -5,7 +5,7 @@ from html import escape
 
 from driver.placement_grid import Row
 
-LINE, TOP, LEFT, WIDTH = 17, 58, 360, 440  # In pixels.
+LINE, TOP, LEFT, WIDTH = 17, 58, 410, 440  # In pixels.
 QUICKEST, SLOWEST = -5, 1.5  # Powers of ten, in seconds.
 TICKS = {-5: "10 µs", -4: "100 µs", -3: "1 ms", -2: "10 ms", -1: "0.1 s", 0: "1 s", 1: "10 s"}
 MARKS = {
