@@ -51,6 +51,16 @@ struct Samples {
     return {first, type, channels, frames, channel_stride, frame_stride};
   }
 
+  [[nodiscard]] std::size_t packed_bytes() const noexcept {
+    return channels * frames * size_of(type);
+  }
+
+  /// Samples of this shape, type and order at `data`, with no gaps between them.
+  [[nodiscard]] View packed_at(void* data) const noexcept {
+    return dense_view(data, type, channels, frames,
+                      is_interleaved() ? Layout::interleaved : Layout::planar);
+  }
+
   [[nodiscard]] Samples slice_frames(std::size_t first, std::size_t count) const noexcept {
     Samples slice = *this;
     slice.offset += static_cast<std::ptrdiff_t>(first) * frame_stride;

@@ -20,8 +20,7 @@ void Backlog::stage(const Samples& block) {
     newer.blocks.reserve(divide_up(keep_, block.frames));
   }
   void* const place = newer.memory.as<std::byte>() + (newer.frames * frame_bytes);
-  const View copy = dense_view(place, block.type, block.channels, block.frames,
-                               block.is_interleaved() ? Layout::interleaved : Layout::planar);
+  const View copy = block.packed_at(place);
   copy_samples(block.view(), copy, this_thread_);
   staged_ = Samples::of(copy);
   staged_.centred = block.centred;

@@ -22,10 +22,8 @@ schedule::CrewSetup crew_setup(const TeamSetup& setup) {
 
 // Zeros in the shape of `samples`.
 Samples blank_like(const Samples& samples, std::vector<std::byte>& memory) {
-  memory.resize(samples.channels * samples.frames * size_of(samples.type));
-  return Samples::of(dense_view(static_cast<void*>(memory.data()), samples.type, samples.channels,
-                                samples.frames,
-                                samples.is_interleaved() ? Layout::interleaved : Layout::planar));
+  memory.resize(samples.packed_bytes());
+  return Samples::of(samples.packed_at(memory.data()));
 }
 
 // Whether every sample that is counted lies at a limit of the output's range. Integers cannot give

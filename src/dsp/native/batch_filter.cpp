@@ -35,8 +35,7 @@ PhaseInput input_of(const Tile& tile, Phases phases, std::size_t phase) {
 
 // What would leave the caches again before its turn is not worth fetching.
 Lookahead lookahead_for(const Samples& samples) {
-  const bool fits = samples.channels * samples.frames * size_of(samples.type) <= most_fetched_bytes;
-  return fits ? Lookahead(samples) : Lookahead();
+  return samples.packed_bytes() <= most_fetched_bytes ? Lookahead(samples) : Lookahead();
 }
 
 Lookahead input_lookahead(const Samples& old, const Samples& fresh) {

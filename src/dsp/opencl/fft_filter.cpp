@@ -58,8 +58,8 @@ KernelLookahead lookahead(const DeviceInfo& device, const KernelTile& tile, std:
       ((tile.channels - 1) * tile.block_stride) + ((frames - 1) * tile.block_frame_stride) + 1;
   const bool is_dense =
       tile.block_stride > 0 && tile.block_frame_stride > 0 && span <= samples + (samples / 8);
-  const auto distance = static_cast<std::int64_t>(lookahead_bytes(device) / real_bytes);
   if (!is_dense) return {};
+  const auto distance = static_cast<std::int64_t>(lookahead_bytes(device) / real_bytes);
   return {distance, span, span / static_cast<std::int64_t>(groups)};
 }
 

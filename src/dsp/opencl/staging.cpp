@@ -12,18 +12,8 @@
 namespace firth::dsp::opencl {
 namespace {
 
-std::size_t packed_bytes(const Samples& samples) {
-  return samples.channels * samples.frames * size_of(samples.type);
-}
-
-// Packing closes the gaps but keeps the order, which the device changes far more quickly.
-View packed_view(const Samples& samples, void* data) {
-  return dense_view(data, samples.type, samples.channels, samples.frames,
-                    samples.is_interleaved() ? Layout::interleaved : Layout::planar);
-}
-
 bool is_packed(const Samples& samples) {
-  const View packed = packed_view(samples, nullptr);
+  const View packed = samples.packed_at(nullptr);
   return (samples.channels == 1 || samples.channel_stride == packed.channel_stride) &&
          (samples.frames == 1 || samples.frame_stride == packed.frame_stride);
 }
@@ -40,8 +30,9 @@ Staging::~Staging() {
   abandon();
 }
 
+// Packing closes the gaps but keeps the order, which the device changes far more quickly.
 Samples Staging::packed(const Samples& samples, const Slot& slot) noexcept {
-  Samples there = Samples::of(packed_view(samples, nullptr));
+  Samples there = Samples::of(samples.packed_at(nullptr));
   there.buffer = &slot.buffer;
   there.centred = samples.centred;
   return there;
@@ -53,7 +44,7 @@ const Queue& Staging::queue_for(const Ring& ring, Traffic traffic) const noexcep
 
 // The bytes that a slot's transfer of `samples` reads or writes.
 std::span<std::byte> Staging::host_side(Slot& slot, const Samples& samples) const {
-  const std::span own(static_cast<std::byte*>(samples.view().data), packed_bytes(samples));
+  const std::span own(static_cast<std::byte*>(samples.view().data), samples.packed_bytes());
   slot.is_direct = is_packed(samples) && firth::opencl::is_pinned(workplace_->queue(), own);
   return slot.is_direct ? own : std::span(slot.pinned.data(), own.size());
 }
@@ -74,7 +65,7 @@ void Staging::reserve(std::size_t upload_bytes, std::size_t download_bytes) {
 }
 
 Staging::Slot& Staging::next_slot(Ring& ring, const Samples& samples) {
-  grow(ring, packed_bytes(samples));
+  grow(ring, samples.packed_bytes());
   Slot& slot = ring.slots[ring.next];
   ring.next = (ring.next + 1) % ring.slots.size();
   settle(slot);
@@ -86,13 +77,13 @@ void Staging::settle(Slot& slot) {
   std::exchange(slot.transfer, {}).wait();
   const Samples to = std::exchange(slot.destination, {});
   if (to.frames == 0 || slot.is_direct) return;
-  copy_samples(packed_view(to, slot.pinned.data()), to.view(), pool_);
+  copy_samples(to.packed_at(slot.pinned.data()), to.view(), pool_);
 }
 
 Staging::Slot& Staging::begin_upload(const Samples& from, Traffic traffic) {
   Slot& slot = next_slot(uploads_, from);
   const std::span<std::byte> bytes = host_side(slot, from);
-  if (!slot.is_direct) copy_samples(from.view(), packed_view(from, bytes.data()), pool_);
+  if (!slot.is_direct) copy_samples(from.view(), from.packed_at(bytes.data()), pool_);
 
   // The slot's last kernel may not have read it yet.
   if (traffic == Traffic::in_line) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/arithmetic.hpp"
+#include "base/copy_samples.hpp"
 #include "firth/error.hpp"
 #include "opencl/pinned.hpp"
 
@@ -36,11 +36,7 @@ Staging::Slot& Staging::idle_slot(std::size_t first) {
 }
 
 void Staging::copy(std::span<const float> from, float* to) {
-  constexpr std::size_t values_for_a_task = 1 << 17;
-  pool_.run(divide_up(from.size(), values_for_a_task), [&](std::size_t task, std::size_t) {
-    const std::size_t first = task * values_for_a_task;
-    std::copy_n(&from[first], std::min(values_for_a_task, from.size() - first), to + first);
-  });
+  copy_samples(planar(from, 1), planar(std::span(to, from.size()), 1), pool_);
 }
 
 void Staging::write(const Buffer<float>& to, std::span<const float> from) {
