@@ -11,6 +11,8 @@ foreach(library CLI11::CLI11 FastFloat::fast_float fmt::fmt hwy::hwy nlohmann_js
   add_library(${library} INTERFACE IMPORTED)
   target_include_directories(${library} INTERFACE ${borrowed})
 endforeach()
+add_library(Eigen3::Eigen INTERFACE IMPORTED)
+target_include_directories(Eigen3::Eigen INTERFACE ${FIRTH_BORROW_HEADERS_FROM}/eigen3)
 set(OPENCL_INCLUDE_DIR ${borrowed})
 set(XXHASH_INCLUDE_DIR ${borrowed})
 

@@ -10,6 +10,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/missing.cmake)
 
 find_package(CLI11 QUIET)
 firth_need(CLI11 libcli11-dev IF CLI11_FOUND)
+find_package(Eigen3 3.4 QUIET NO_MODULE)
+firth_need(Eigen libeigen3-dev IF Eigen3_FOUND)
 find_package(fmt QUIET)
 firth_need(fmt libfmt-dev IF fmt_FOUND)
 find_package(hwy QUIET)

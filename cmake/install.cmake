@@ -9,7 +9,7 @@ foreach(layer IN LISTS layers)
   # A static library passes on even its private dependencies. Those that are only headers have
   # nothing to link, so its users are spared them.
   get_target_property(links ${layer} INTERFACE_LINK_LIBRARIES)
-  list(FILTER links EXCLUDE REGEX "FastFloat::|nlohmann_json::")
+  list(FILTER links EXCLUDE REGEX "Eigen3::|FastFloat::|nlohmann_json::")
   set_target_properties(${layer} PROPERTIES INTERFACE_LINK_LIBRARIES "${links}")
 endforeach()
 

@@ -27,6 +27,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
         "error.hpp",
         "overwrite.hpp",
         "placement.hpp",
+        "stream.hpp",
         "taps.hpp",
         "terminal.hpp",
         "version.hpp",
@@ -50,12 +51,14 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
 LIBRARIES: dict[str, tuple[str, ...]] = {
     "CL": ("src/opencl/",),
     "CLI": ("src/cli/",),
-    "fast_float": ("src/cli/", "src/formats/"),
+    "Eigen": ("src/dsp/",),
+    "unsupported": ("src/dsp/",),  # Eigen's FFT and polynomials.
+    "fast_float": ("src/cli/", "src/formats/", "src/pipeline/"),
     "fmt": ("src/",),
     "hwy": ("src/dsp/", "src/formats/", "src/ml/"),
     "matio.h": ("src/formats/",),
     "nanobind": ("src/python/",),
-    "nlohmann": ("src/cli/", "src/formats/", "src/opencl/"),
+    "nlohmann": ("src/cli/", "src/formats/", "src/opencl/", "src/pipeline/"),
     "sndfile.h": ("src/formats/",),
     "xxhash.h": ("src/base/",),
 }

@@ -8,43 +8,12 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "firth/stream.hpp"
 #include "firth/view.hpp"
 
 namespace firth {
-
-enum class ChannelKind : std::uint8_t {
-  signal,
-  trigger,     ///< Status, event, sync or digital words.
-  annotation,  ///< Text that is stored as if it were samples.
-  unused,      ///< Its header gives it no scale.
-};
-
-/// "signal", "trigger" and so on.
-[[nodiscard]] std::string_view name_of(ChannelKind kind) noexcept;
-
-/// One channel. Its physical value is `gain × (stored − baseline)`.
-struct Channel {
-  std::string name;  ///< UTF-8, and not always unique.
-  std::string unit;  ///< UTF-8; empty if the file gives none.
-  ChannelKind kind = ChannelKind::signal;
-  std::optional<double> rate;  ///< In Hz, if known.
-  std::size_t frames_per_record = 1;
-  double gain = 1;
-  double baseline = 0;
-
-  /// On a Neuropixels probe of known layout, how long after the start of its frame the channel is
-  /// sampled, as a part of a frame.
-  std::optional<double> adc_delay;
-};
-
-/// The start of a stretch without gaps, which lasts until the next one's first record.
-struct Segment {
-  std::uint64_t first_record = 0;
-  double onset = 0;  ///< Seconds from the start of the recording.
-};
 
 /// What a recording holds.
 ///
@@ -57,6 +26,7 @@ struct RecordingInfo {
   std::vector<Channel> channels;
   std::optional<std::uint64_t> records;  ///< Not known for a pipe.
   std::vector<Segment> segments = {{}};  ///< At least one, from record 0.
+  std::vector<StreamEvent> events;       ///< In order of onset.
   std::vector<std::string> warnings;
 };
 
@@ -67,6 +37,9 @@ struct RawOptions {
   std::optional<SampleType> type{};
   std::optional<double> rate{};
   std::optional<Layout> layout{};  ///< Interleaved unless set. A planar .npy is channels × frames.
+
+  /// Of the file's text, by iconv's name for it, where the file declares none.
+  std::string encoding{};
 };
 
 namespace formats {

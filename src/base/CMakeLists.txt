@@ -1,9 +1,12 @@
 firth_add_layer(base SOURCES
   aligned_buffer.cpp
   copy_samples.cpp
+  encoding.cpp
+  error.cpp
   hash.cpp
   os/folder.cpp
   os/renaming.cpp
+  stream.cpp
   taps.cpp
   text.cpp
   thread_pool.cpp
@@ -17,9 +20,11 @@ else()
 endif()
 
 if(WIN32)
-  target_sources(firth_base PRIVATE os/library_windows.cpp os/process_windows.cpp)
+  target_sources(firth_base PRIVATE os/encoding_windows.cpp os/library_windows.cpp
+                                     os/process_windows.cpp)
 else()
-  target_sources(firth_base PRIVATE os/library_posix.cpp os/process_posix.cpp)
+  target_sources(firth_base PRIVATE os/encoding_posix.cpp os/library_posix.cpp
+                                     os/process_posix.cpp)
   target_link_libraries(firth_base PRIVATE ${CMAKE_DL_LIBS})
 endif()
 

@@ -40,6 +40,17 @@ ChannelKind kind_from_label(std::string_view label) {
   return trigger ? ChannelKind::trigger : ChannelKind::signal;
 }
 
+ChannelType type_from_label(std::string_view label, std::string_view unit, ChannelType voltage) {
+  const std::string lower = lower_case(label);
+  for (const ChannelType type : {ChannelType::eeg, ChannelType::eog, ChannelType::ecg,
+                                 ChannelType::emg, ChannelType::resp}) {
+    if (lower.starts_with(name_of(type))) return type;
+  }
+  const std::string plain = plain_unit(unit);
+  if (plain == "%" || plain == "bpm") return ChannelType::level;
+  return plain == "uv" || plain == "mv" || plain == "v" ? voltage : ChannelType::misc;
+}
+
 std::string plain_unit(std::string_view unit) {
   std::string text = lower_case(unit);
   for (const char* micro : {"\u00B5", "\u03BC"}) replace_all(text, micro, "u");

@@ -18,6 +18,10 @@ inline constexpr std::string_view unscaled_unit = "counts";
 /// Trigger if a word of the label says so, and else signal. docs/formats.md lists the words.
 [[nodiscard]] ChannelKind kind_from_label(std::string_view label);
 
+/// The type that a label and a unit show. A voltage with no other hint is of type `voltage`.
+[[nodiscard]] ChannelType type_from_label(std::string_view label, std::string_view unit,
+                                          ChannelType voltage = ChannelType::misc);
+
 /// In lower case and with "u" for either micro sign, so that spellings of one unit are equal.
 [[nodiscard]] std::string plain_unit(std::string_view unit);
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct FilterNote {
 struct OutputChannel {
   std::size_t source = 0;  ///< Its index in the input.
   bool filtered = false;
+  FilterNote note{};  ///< What this channel went through, which a low rate may have shortened.
 };
 
 /// What a writer will be given.
@@ -58,7 +60,13 @@ class Writer {
   /// Appends the first `records` of `block`, and may spoil them.
   virtual void write(const Block& block, std::size_t records) = 0;
 
-  /// Completes the files, or asks, at most once, for all the records again.
+  /// Whether the output has a scale, which the writer changes so that no result is clipped.
+  [[nodiscard]] virtual bool has_scale() const noexcept { return false; }
+
+  /// Is told, before finish(), how many samples of each integer column were clipped in this pass.
+  virtual void take_clipped_counts(std::span<const std::uint64_t> /*counts*/) {}
+
+  /// Completes the files, or asks for all the records again, perhaps in another shape().
   virtual Outcome finish(std::vector<std::string>& warnings) = 0;
 
   /// The samples of a column that write() had to clip, where storage is narrower than their type.

@@ -65,11 +65,6 @@ std::size_t check_read(const RecordingInfo& info, std::span<const std::size_t> c
 
 }  // namespace
 
-std::string_view name_of(ChannelKind kind) noexcept {
-  constexpr std::array<std::string_view, 4> names = {"signal", "trigger", "annotation", "unused"};
-  return names[static_cast<std::size_t>(kind)];
-}
-
 Recording::Recording(const std::filesystem::path& path, const RawOptions& raw) {
   if (formats::is_stream(path)) formats::reject(path.string(), "is a pipe or device; name a file");
   reader_ = formats::open_reader({path, raw});

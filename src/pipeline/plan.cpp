@@ -121,7 +121,7 @@ void check_table(const RecordingInfo& info, const ChannelList& held,
 
 void refuse_unfiltered_signals(const RecordingInfo& info, const formats::OutputRequest& output) {
   ChannelList unfiltered;
-  for (const auto& [index, filtered] : output.channels) {
+  for (const auto& [index, filtered, note] : output.channels) {
     if (!filtered && info.channels[index].kind == ChannelKind::signal) unfiltered.push_back(index);
   }
   if (unfiltered.empty()) return;
@@ -168,7 +168,8 @@ Plan make_plan(const RecordingInfo& info, const os::Path& out, const FilterFileO
     for (const std::size_t index : group.channels) filtered[index] = true;
   }
   plan.output.threads = options.placement.threads;
-  for (const std::size_t index : held) plan.output.channels.push_back({index, filtered[index]});
+  for (const std::size_t index : held)
+    plan.output.channels.push_back({index, filtered[index], plan.output.note});
   if (options.decimate > 1) refuse_unfiltered_signals(info, plan.output);
   return plan;
 }

@@ -57,7 +57,7 @@ class RouteMaker {
   void add_copies(Routes& routes) const {
     // Annotations are text, so they keep every byte whatever the rate becomes.
     std::map<std::pair<std::size_t, std::size_t>, std::vector<std::size_t>> alike;
-    for (const auto& [index, filtered] : plan_.output.channels) {
+    for (const auto& [index, filtered, note] : plan_.output.channels) {
       const Channel& channel = info_.channels[index];
       const std::size_t factor = channel.kind == ChannelKind::annotation ? 1 : options_.decimate;
       if (!filtered) alike[{channel.frames_per_record, factor}].push_back(index);

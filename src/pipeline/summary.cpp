@@ -70,7 +70,7 @@ void add_results(const RecordingInfo& info, const Plan& plan, const Routes& rout
   for (const Channel& channel : info.channels) {
     summary.channels.push_back({channel.name, Treatment::left_out});
   }
-  for (const auto& [index, filtered] : plan.output.channels) {
+  for (const auto& [index, filtered, note] : plan.output.channels) {
     summary.channels[index].treatment = filtered ? Treatment::filtered : Treatment::copied;
   }
   for (const Route& route : routes.all) {

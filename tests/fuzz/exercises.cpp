@@ -99,7 +99,7 @@ bool write_samples(const formats::Reader& reader, const Samples& samples,
   int passes = 0;
   do {
     require(++passes <= 2, "two passes are enough");
-    for (const auto& [index, filtered] : request.channels) {
+    for (const auto& [index, filtered, note] : request.channels) {
       fill_column(block.column(index), samples[index], info.channels[index], filtered);
     }
     writer->write(block, records);
@@ -142,7 +142,7 @@ formats::OutputRequest job_request(const RecordingInfo& info, const os::Path& pa
   formats::OutputRequest job = plain_request(info, path);
   job.decimate = 2;
   job.note = {.text = "a filter", .highpass = 1, .lowpass = 40, .notches = {50}};
-  for (auto& [index, filtered] : job.channels) {
+  for (auto& [index, filtered, note] : job.channels) {
     filtered = info.channels[index].kind == ChannelKind::signal;
   }
   return job;

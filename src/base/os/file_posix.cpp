@@ -26,8 +26,9 @@ constexpr mode_t new_file_mode = 0666;  // Less the user's umask.
 constexpr std::size_t write_bytes = 128 << 10;
 
 [[noreturn]] void fail_to(std::string_view action, std::string_view name) {
-  const std::string cause = std::generic_category().message(errno);
-  throw FileError(fmt::format("{}: cannot {}: {}", name, action, cause));
+  const std::error_code cause(errno, std::generic_category());
+  throw FileError(fmt::format("{}: cannot {}: {}", name, action, cause.message()),
+                  static_cast<std::errc>(cause.value()));
 }
 
 // Repeats a call that a signal interrupted.

@@ -25,7 +25,7 @@ std::vector<RewrittenColumn> choose_columns(const CsvTable& table, const OutputR
     if (table.layout.columns[i].role != ColumnRole::channel) columns.push_back({i});
   }
   for (std::size_t i = 0; i < request.channels.size(); ++i) {
-    const auto [channel, filtered] = request.channels[i];
+    const auto [channel, filtered, note] = request.channels[i];
     const bool changed = filtered || request.decimate > 1 || request.type;
     columns.push_back({table.channel_columns[channel], changed ? std::optional(i) : std::nullopt});
   }

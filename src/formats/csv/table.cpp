@@ -167,8 +167,11 @@ class CsvSurvey {
       const CsvColumn& column = columns()[i];
       if (column.role != ColumnRole::channel) continue;
       table_.channel_columns.push_back(i);
-      channels.push_back({column.name.empty() ? fmt::format("ch{}", channels.size()) : column.name,
-                          column.unit, kind_from_label(column.name), rate});
+      channels.push_back(
+          {.name = column.name.empty() ? fmt::format("ch{}", channels.size()) : column.name,
+           .unit = column.unit,
+           .kind = kind_from_label(column.name),
+           .rate = rate});
     }
     if (channels.empty()) reject(file_.name(), "it has no column of samples");
     if (channels.size() > frames_) {

@@ -56,7 +56,7 @@ void check_edf_factor(const RecordingInfo& info, std::size_t factor) {
 
 // A trigger channel needs no scale until it is picked, and its results are to be kept within one.
 void check_edf_scales(const EdfSource& source, const OutputRequest& request) {
-  for (const auto& [index, filtered] : request.channels) {
+  for (const auto& [index, filtered, note] : request.channels) {
     if (!filtered || source.header.range(index)) continue;
     throw InvalidArgument(fmt::format(
         "{}: channel '{}' has no scale (its minimum equals its maximum, or is not a number), so "
@@ -149,12 +149,12 @@ class EdfWriter final : public Writer {
                        most_edf_writers)),
         desks_(pool_.threads()) {
     for (Desk& desk : desks_) desk.seen.resize(header_.channels());
-    for (const auto& [index, filtered] : request.channels) {
+    for (const auto& [index, filtered, note] : request.channels) {
       shape_.columns.push_back(
           {filtered ? request.float_type : source.info.type, layout_.frames[index]});
       if (filtered) {
         quantisers_[index] = {1, source.info.channels[index].baseline, header_.storage()};
-        noted_ = add_note(header_, index, request.note) && noted_;
+        noted_ = add_note(header_, index, note) && noted_;
       }
     }
     file_.reserve(offset_of(*source.info.records));

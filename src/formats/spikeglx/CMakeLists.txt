@@ -1,0 +1,4 @@
+target_sources(firth_formats PRIVATE
+  meta.cpp
+  probe.cpp
+  spikeglx.cpp)

@@ -1,0 +1,7 @@
+if(FIRTH_WITH_SNDFILE)
+  target_sources(firth_formats PRIVATE chunks.cpp metadata.cpp sound.cpp wav.cpp)
+  target_include_directories(firth_formats SYSTEM PRIVATE ${SNDFILE_INCLUDE_DIR})
+  target_link_libraries(firth_formats PRIVATE ${SNDFILE_LIBRARY})
+else()
+  target_sources(firth_formats PRIVATE absent.cpp)
+endif()
