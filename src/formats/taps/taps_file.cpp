@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/sample_dispatch.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
@@ -41,11 +42,11 @@ Matrix read_npy_matrix(const os::Path& path) {
   return header.fortran_order ? matrix.transposed() : matrix;
 }
 
-TapsContents read_contents(const os::Path& path) {
+TapsContents read_contents(const os::Path& path, std::string_view encoding) {
   if (extension_of(path) == ".npy") return {{{"", read_npy_matrix(path)}}};
   if (is_binary_mat(path)) return read_mat(path);
-  return parse_taps_text(read_whole(path, largest_taps_file, "taps"), extension_of(path),
-                         path.string());
+  return parse_taps_text(decode_file_text(read_whole(path, largest_taps_file, "taps"), encoding),
+                         extension_of(path), path.string());
 }
 
 [[noreturn]] void ask_for_scale(const Matrix& words, std::string_view file) {
@@ -93,10 +94,12 @@ std::string taps_as_text(const Taps& taps, char separator) {
 }  // namespace
 }  // namespace formats
 
-TapsFile read_taps(const std::filesystem::path& name, std::optional<double> scale) {
+TapsFile read_taps(const std::filesystem::path& name, std::optional<double> scale,
+                   std::string_view encoding) {
   const auto [path, wanted] = formats::split_variable(name);
   const std::string file = path.string();
-  auto [variable, rate] = formats::choose_taps(formats::read_contents(path), wanted, file);
+  auto [variable, rate] =
+      formats::choose_taps(formats::read_contents(path, encoding), wanted, file);
   if (variable.unscaled && !scale) formats::ask_for_scale(variable.matrix, file);
   for (double& tap : variable.matrix.values) tap *= scale.value_or(1);
   return {formats::to_taps(std::move(variable.matrix), file), rate, path};

@@ -12,8 +12,7 @@ namespace firth::formats {
 namespace {
 
 // One encoding, one line end, and plain signs for those that word processors put in.
-std::string plain_text(std::string text, std::string_view file) {
-  if (is_utf16(encoding_of(text))) text = from_utf16(text, encoding_of(text), file);
+std::string plain_text(std::string text) {
   for (const char* line_end : {"\r\n", "\r"}) replace_all(text, line_end, "\n");
   for (const std::string_view mark : {utf8_mark, dos_end_mark}) replace_all(text, mark, "");
   return with_plain_signs(std::move(text));
@@ -32,7 +31,7 @@ std::string outline_of(std::string_view text) {
 }  // namespace
 
 TapsContents parse_taps_text(std::string bytes, std::string_view extension, std::string_view file) {
-  const std::string text = plain_text(std::move(bytes), file);
+  const std::string text = plain_text(std::move(bytes));
   if (text.find('\0') != std::string::npos) {
     reject(file,
            "is not text, or is UTF-16 without a byte order mark; save the taps as UTF-8 text, .mat "
