@@ -22,7 +22,7 @@ enum class Phase : std::uint8_t {
   zero,    ///< The same, less floor((N−1)/2) frames of delay, with both ends padded.
 };
 
-/// What a zero-phase filter sees beyond each end of the signal.
+/// What a filter sees beyond each end of the signal.
 enum class Pad : std::uint8_t {
   reflect,  ///< One odd reflection, then zeros: MNE's "reflect_limited".
   edge,     ///< The end sample, repeated: EEGLAB.
@@ -41,7 +41,12 @@ enum class Precision : std::uint8_t {
 struct FirOptions {
   std::size_t channels = 1;
   Phase phase = Phase::causal;
-  Pad pad = Pad::reflect;
+  Pad pad = Pad::reflect;  ///< For zero phase.
+
+  /// What a causal filter sees before the signal. With Pad::edge it starts as if its first sample
+  /// had always been there; with Pad::reflect it writes nothing until it has as many frames as
+  /// taps.
+  Pad causal_pad = Pad::zero;
 
   /// Keeps outputs 0, M, 2M, …, for M up to `max_taps`. The taps must already prevent aliasing.
   std::size_t decimate = 1;
@@ -109,8 +114,8 @@ class Fir {
   /// What process() would return now for a block of `input_frames`.
   [[nodiscard]] std::size_t output_frames(std::size_t input_frames) const noexcept;
 
-  /// What finish() would return now: 0 for a causal stream, and never more than half the taps,
-  /// rounded up.
+  /// What finish() would return now: never more than half the taps, rounded up, and 0 for a causal
+  /// stream that is past its start.
   [[nodiscard]] std::size_t tail_frames() const noexcept;
 
   /// Forgets the signal, its sample types and the counts.

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,6 +26,10 @@ struct Port {
 
 struct ModelOptions {
   Placement placement{};
+
+  /// Called on the caller's thread between the pieces of a batch of arrays. An exception from it
+  /// cancels the batch, and comes out of run().
+  std::function<void()> while_running{};
 };
 
 /// A network that is ready to run. It is for one thread at a time.

@@ -89,15 +89,25 @@ void require_same(std::string_view other, bool same) {
   if (!same) throw InvalidArgument(fmt::format("the state was saved by a filter with {}", other));
 }
 
+// Release 0.1.0 stored a padding for causal filters too, and ignored it. So a causal filter that
+// does pad has a phase code of its own.
+constexpr std::uint8_t padded_causal = 2;
+
+std::uint8_t phase_code(const StreamIdentity& identity) {
+  const bool pads = identity.phase == Phase::causal && identity.pad != Pad::zero;
+  return pads ? padded_causal : static_cast<std::uint8_t>(identity.phase);
+}
+
 void require_identity(const Header& saved, const StreamIdentity& own) {
   require_count("channels", saved.channels, own.channels);
   require_count("taps", saved.taps, own.taps);
   require_same("other taps", saved.taps_fingerprint == own.taps_fingerprint);
   require_same(fmt::format("a decimation of {}, not {}", saved.decimate, own.decimate),
                saved.decimate == own.decimate);
-  require_same("another phase", saved.phase == static_cast<std::uint8_t>(own.phase));
-  require_same("other padding",
-               own.phase == Phase::causal || saved.pad == static_cast<std::uint8_t>(own.pad));
+  const bool saved_zero_phase = saved.phase == static_cast<std::uint8_t>(Phase::zero);
+  require_same("another phase", saved_zero_phase == (own.phase == Phase::zero));
+  const bool saved_pads = saved_zero_phase || saved.phase == padded_causal;
+  require_same("other padding", (saved_pads ? static_cast<Pad>(saved.pad) : Pad::zero) == own.pad);
   require_same("other baselines", saved.baseline_fingerprint == own.baseline_fingerprint);
 }
 
@@ -112,7 +122,7 @@ std::vector<std::byte> encode(const StreamIdentity& identity, const SavedState& 
   const Header header{
       .magic = magic,
       .version = format_version,
-      .phase = static_cast<std::uint8_t>(identity.phase),
+      .phase = phase_code(identity),
       .pad = static_cast<std::uint8_t>(identity.pad),
       .in_type = state.types ? static_cast<std::uint8_t>(state.types->in) : no_type,
       .out_type = state.types ? static_cast<std::uint8_t>(state.types->out) : no_type,
@@ -141,7 +151,7 @@ SavedState decode(const StreamIdentity& identity, std::span<const std::byte> byt
   state.counts.resize(identity.channels);
   if (header.in_type != no_type) {
     state.types = {sample_type(header.in_type), sample_type(header.out_type)};
-    state.history.resize(identity.channels * (identity.taps + 1));
+    state.history.resize(identity.channels * identity.history);
   }
   take(bytes, std::span(state.counts));
   take(bytes, std::span(state.history));

@@ -21,6 +21,7 @@ struct StreamIdentity {
   std::uint64_t baseline_fingerprint = 0;
   Phase phase = Phase::causal;
   Pad pad = Pad::reflect;
+  std::uint64_t history = 0;  ///< The frames that are kept of each channel.
 };
 
 struct SavedState {

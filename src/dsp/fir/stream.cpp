@@ -149,7 +149,8 @@ StreamIdentity FirStream::identity() const {
           .taps_fingerprint = bank_.fingerprint(),
           .baseline_fingerprint = hash_bytes(std::as_bytes(std::span(options_.baseline))),
           .phase = options_.phase,
-          .pad = options_.pad};
+          .pad = timeline_.pad,
+          .history = timeline_.keep()};
 }
 
 std::uint64_t FirStream::position() const noexcept {

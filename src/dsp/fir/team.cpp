@@ -136,7 +136,7 @@ void Team::rehearse(Member& member, std::uint64_t start, const Samples& in,
 }
 
 std::unique_ptr<Engine> Team::make_engine(Backend& backend) const {
-  return std::make_unique<Engine>(backend, *setup_.backend.bank, timeline_, setup_.options->pad,
+  return std::make_unique<Engine>(backend, *setup_.backend.bank, timeline_, timeline_.pad,
                                   setup_.backend.overrides->algorithm);
 }
 

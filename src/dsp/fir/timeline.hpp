@@ -14,6 +14,7 @@ namespace firth::dsp {
 struct Timeline {
   std::size_t taps;
   std::size_t decimate;
+  Pad pad;
   std::size_t delay;  ///< Also the frames of padding after the signal.
   std::size_t lead;   ///< Frames of padding before the signal.
   std::size_t wait;   ///< Frames that the lead is made from, and that output 0 must wait for.
@@ -21,12 +22,13 @@ struct Timeline {
   Timeline(std::size_t length, const FirOptions& options) noexcept
       : taps(length),
         decimate(options.decimate),
+        pad(options.phase == Phase::zero ? options.pad : options.causal_pad),
         delay(options.phase == Phase::zero ? (taps - 1) / 2 : 0),
-        lead(options.phase == Phase::zero ? taps - 1 - delay : 0),
-        wait(options.pad == Pad::reflect ? lead + 1 : 1) {}
+        lead(options.phase == Phase::zero || pad != Pad::zero ? taps - 1 - delay : 0),
+        wait(pad == Pad::reflect ? lead + 1 : 1) {}
 
   /// The frames that a stream remembers: enough for the lead and what it is made from.
-  [[nodiscard]] std::size_t keep() const noexcept { return taps + 1; }
+  [[nodiscard]] std::size_t keep() const noexcept { return std::max(taps + 1, lead + wait); }
 
   /// The outputs whose sums end before input frame `end`.
   [[nodiscard]] std::uint64_t outputs_before(std::uint64_t end) const noexcept {

@@ -15,7 +15,7 @@ namespace firth {
 
 struct Model::State {
   State(const std::filesystem::path& path, const ModelOptions& options)
-      : network(path), team(network, options.placement) {}
+      : network(path), team(network, options.placement), while_running(options.while_running) {}
 
   // Each station holds a device and a copy of the weights, so only the latest few are kept.
   ml::Station& station_on(ml::Backend& backend) {
@@ -36,6 +36,7 @@ struct Model::State {
 
   ml::Network network;
   ml::Team team;
+  std::function<void()> while_running;
   std::vector<ml::Station> stations;  // For the caller's tensors.
 };
 
@@ -59,7 +60,7 @@ std::span<const std::filesystem::path> Model::files() const noexcept {
 }
 
 std::vector<Array> Model::run(std::span<const ArrayView> inputs) {
-  return state_->team.run(inputs);
+  return state_->team.run(inputs, state_->while_running);
 }
 
 std::vector<Tensor> Model::run(std::span<const Tensor> inputs) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <thread>
 
 #include "base/aligned_buffer.hpp"
 
@@ -55,8 +56,12 @@ void Team::share_out(const Batch& batch, const schedule::Work& work) {
   crew_.share_out({.work = work, .units = batch.units, .run = run_part, .opener = recruit});
 }
 
-std::vector<Array> Team::run(std::span<const ArrayView> inputs) {
+std::vector<Array> Team::run(std::span<const ArrayView> inputs,
+                             const std::function<void()>& while_running) {
   Batch batch{.inputs = inputs};
+  batch.before_piece = [&while_running, caller = std::this_thread::get_id()] {
+    if (while_running && std::this_thread::get_id() == caller) while_running();
+  };
   for (const ArrayView& input : inputs) {
     check_values(input);
     batch.shapes.push_back(input.shape);

@@ -17,7 +17,8 @@ class Team {
   Team(Network& network, const Placement& placement, bool in_turns = false);
 
   /// A device that fails is dropped, with a warning, unless that would leave none.
-  [[nodiscard]] std::vector<Array> run(std::span<const ArrayView> inputs);
+  [[nodiscard]] std::vector<Array> run(std::span<const ArrayView> inputs,
+                                       const std::function<void()>& while_running = {});
 
   [[nodiscard]] std::string devices() const { return crew_.devices(); }
   [[nodiscard]] Explanation explain() { return crew_.explain(); }

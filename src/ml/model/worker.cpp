@@ -60,6 +60,7 @@ std::shared_ptr<const Plan> Worker::plan_for(const Batch& batch, std::size_t uni
 }
 
 void Worker::run_piece(Station& station, const Batch& batch, UnitRange piece) const {
+  batch.before_piece();
   const std::shared_ptr<const Plan> plan = plan_for(batch, piece.count);
   std::vector<StoragePointer> inputs;
   for (const ArrayView& input : batch.inputs) {

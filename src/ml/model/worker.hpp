@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,8 +20,9 @@ struct Batch {
   std::span<const ArrayView> inputs;
   std::span<Array> outputs;
   std::size_t units = 1;
-  double operations = 0;  ///< Of one unit.
-  std::size_t peak = 0;   ///< Likewise.
+  double operations = 0;                 ///< Of one unit.
+  std::size_t peak = 0;                  ///< Likewise.
+  std::function<void()> before_piece{};  ///< Called by whichever thread runs the piece.
 };
 
 /// One device, which takes its part of a batch in pieces that suit its memory.

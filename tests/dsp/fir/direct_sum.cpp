@@ -38,7 +38,7 @@ DirectSum::DirectSum(std::span<const double> taps, std::span<const double> signa
                      Pad pad)
     : taps_(taps) {
   const std::size_t delay = phase == Phase::zero ? (taps.size() - 1) / 2 : 0;
-  if (phase == Phase::causal || signal.empty()) pad = Pad::zero;
+  if (signal.empty()) pad = Pad::zero;
 
   for (std::size_t distance = taps.size() - 1 - delay; distance > 0; --distance) {
     padded_.push_back(beyond(signal.begin(), signal.size(), distance, pad));

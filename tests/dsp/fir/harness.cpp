@@ -54,7 +54,7 @@ testing::AssertionResult channel_is_right(const Job& job, const Outcome& outcome
   std::vector<double> signal = job.input[channel];
   for (double& value : signal) value = stored_as(job.in_type, value) - baseline;
   const DirectSum sum(job.taps.filter(job.taps.filters() == 1 ? 0 : channel), signal, options.phase,
-                      options.pad);
+                      options.phase == Phase::zero ? options.pad : options.causal_pad);
 
   // Counted from the end, where a long filter has all its taps in play.
   const std::vector<double>& output = outcome.output[channel];
@@ -164,8 +164,10 @@ void Feeder::check_position(const Fir& fir) const {
   require_equal(written + fir.tail_frames(), kept(fed_, decimate), "written + tail_frames()");
 
   // A zero-phase stream holds back its delay. Even taps may wait one frame more, which a reflection
-  // at the start needs.
-  const std::size_t most_held = job_->options.phase == Phase::zero ? job_->taps.length() / 2 : 0;
+  // at the start needs. A causal stream that reflects waits until it has as many frames as taps.
+  const std::size_t taps = job_->taps.length();
+  const bool waits = job_->options.causal_pad == Pad::reflect && fed_ < taps;
+  const std::size_t most_held = job_->options.phase == Phase::zero ? taps / 2 : waits ? fed_ : 0;
   if (written < kept(fed_ - std::min(fed_, most_held), decimate)) {
     throw std::runtime_error(fmt::format("{} frames have given only {} outputs", fed_, written));
   }

@@ -64,6 +64,7 @@ FirOptions draw_options() {
   FirOptions options;
   options.phase = draw_from("phase", std::array{Phase::causal, Phase::zero});
   options.pad = draw_from("pad", std::array{Pad::reflect, Pad::edge, Pad::zero});
+  options.causal_pad = draw_from("causal pad", std::array{Pad::zero, Pad::edge, Pad::reflect});
   options.precision = draw_from("precision", std::array{Precision::automatic, Precision::automatic,
                                                         Precision::float32, Precision::float64});
   if (draw_rarely("decimated")) options.decimate = draw_size("decimate", 2, 200);
