@@ -25,6 +25,7 @@ enum class DesignMethod : std::uint8_t {
   mne,     ///< The taps of MNE-Python's create_filter. Cut-offs are the edges of the pass band.
   eeglab,  ///< The rules of EEGLAB's pop_eegfiltnew. Cut-offs are the edges of the pass band.
   butter,  ///< A Butterworth filter run forward and backward. Cut-offs are the −6 dB points.
+  catgt,   ///< The gain curve of CatGT's "butter", with no phase. Cut-offs are the −3 dB points.
 };
 
 enum class Window : std::uint8_t { hamming, hann, blackman };
@@ -33,7 +34,8 @@ enum class Window : std::uint8_t { hamming, hann, blackman };
 ///
 /// It has up to three parts, which are convolved into one filter: a pass band (`band`, or
 /// `highpass` and `lowpass`), a stop band, and notches. `transition` and `length` apply to the
-/// first of those that is present.
+/// first of those that is present. They, `window` and `minimum_phase` are for mne and eeglab, and
+/// `order` is for butter and catgt.
 struct DesignOptions {
   std::optional<Band> band{};  ///< From 0 Hz, it is a low-pass.
   std::optional<double> highpass{};
@@ -43,17 +45,20 @@ struct DesignOptions {
 
   DesignMethod method = DesignMethod::mne;
 
-  /// One width for every transition or, for mne, a lower and an upper one. Not for butter.
+  /// One width for every transition or, for mne, a lower and an upper one.
   std::vector<double> transition{};
 
-  /// The number of taps; an even one is raised by 1. Not for butter.
+  /// The number of taps; an even one is raised by 1.
   std::optional<std::size_t> length{};
 
-  std::optional<Window> window{};      ///< Hamming unless set. Not for butter.
-  std::optional<std::size_t> order{};  ///< 5 unless set, and at most 32. Only for butter.
+  std::optional<Window> window{};      ///< Hamming unless set.
+  std::optional<std::size_t> order{};  ///< At most 32. Unless set, 5 for butter and 12 for catgt.
 
-  /// The same magnitude with the least delay, to be run with Phase::causal. Not for butter.
+  /// The same magnitude with the least delay, to be run with Phase::causal.
   bool minimum_phase = false;
+
+  /// The transition of one more low-pass, which fit_design() adds where decimation would alias.
+  std::optional<Band> anti_alias{};
 
   [[nodiscard]] bool has_cutoffs() const noexcept {
     return band || highpass || lowpass || bandstop || !notch.empty();
@@ -80,6 +85,23 @@ void validate(const DesignOptions& options);
 /// The low-pass to run before decimating by `factor` (2 or more): it passes 80% of the new Nyquist
 /// frequency, and stops everything above that frequency.
 [[nodiscard]] DesignOptions anti_alias(double rate, std::size_t factor);
+
+struct FittedDesign {
+  DesignOptions options;  ///< It has no cut-offs if nothing is left to do.
+
+  /// What the rate cannot hold, as in "the low-pass at 40 Hz" and "the notch at 50 Hz".
+  std::vector<std::string> edges_left_out;
+  std::vector<std::string> notches_left_out;
+};
+
+/// `options` as they suit a signal of this rate that is then decimated by `factor`. Edges and
+/// notches that the rate cannot hold are left out, and an anti-alias low-pass is added if the
+/// rest would alias. Throws InvalidArgument as design() does, but never RateTooLow.
+[[nodiscard]] FittedDesign fit_design(double rate, const DesignOptions& options,
+                                      std::size_t factor = 1);
+
+/// Throws RateTooLow, naming them, if `fitted` has left out any edges, or all that was asked for.
+void require_edges(const FittedDesign& fitted, double rate, std::size_t factor = 1);
 
 /// What to tell the user if `taps` are less than 40 dB down at any frequency that decimating by
 /// `factor` folds back. With a `rate`, it names frequencies in Hz.

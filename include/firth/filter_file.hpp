@@ -20,7 +20,7 @@
 namespace firth {
 
 struct Progress {
-  std::size_t pass = 1;       ///< An EDF or BDF channel that outgrows its storage needs a second.
+  std::size_t pass = 1;       ///< A result that needs a new scale takes more than one.
   std::uint64_t samples = 0;  ///< Of the input, over all channels, done in this pass.
   std::optional<std::uint64_t> total_samples;  ///< Not known for a pipe.
   std::span<const std::string> warnings;       ///< All so far.
@@ -67,7 +67,9 @@ enum class Treatment : std::uint8_t { filtered, copied, left_out };
 struct ChannelSummary {
   std::string name;
   Treatment treatment = Treatment::filtered;
-  ChannelCounts counts;
+  bool referenced = false;
+  std::uint64_t missing = 0;  ///< Samples of the input that are marked missing, NaN or infinite.
+  ChannelCounts counts;       ///< `not_finite` counts the results that they reach, in any type.
   std::uint64_t lost_changes = 0;  ///< Of a trigger channel, to decimation.
 };
 
@@ -83,6 +85,12 @@ struct FilterSummary {
   Explanation placement;
 };
 
+/// Where a stretch without gaps starts in the output, and when it was recorded.
+struct SegmentStart {
+  std::uint64_t frame = 0;  ///< Of the channels of the first filter.
+  double onset = 0;         ///< Seconds from the start of the recording.
+};
+
 struct JobSummary {
   std::string format;                        ///< The input's.
   std::vector<std::filesystem::path> files;  ///< All that were written.
@@ -91,6 +99,7 @@ struct JobSummary {
   std::vector<FilterSummary> filters;
   std::vector<ChannelSummary> channels;  ///< One for each of the input's.
   std::size_t segments = 1;
+  std::vector<SegmentStart> segment_starts;
   std::size_t passes = 1;
   std::uint64_t samples = 0;  ///< Of the input, over all channels.
   double seconds = 0;

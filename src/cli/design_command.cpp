@@ -131,6 +131,7 @@ class DesignCommand final : public Command {
     options.text("--taps", "FILE[:VARIABLE]", taps_name_,
                  "Measure, plot or convert these instead of designing");
     options.number("--taps-scale", "X", taps_scale_, "Multiply the taps by X");
+    options.text("--encoding", "NAME", encoding_, "Of a text file (default utf-8)");
     options.heading("Output");
     options.text("-o,--output", "TAPS", output_,
                  "Save the taps as .npy, .csv or text; - is standard output");
@@ -182,7 +183,7 @@ class DesignCommand final : public Command {
   }
 
   [[nodiscard]] Designed given() const {
-    const TapsFile file = read_taps(taps_name_, taps_scale_);
+    const TapsFile file = read_taps(taps_name_, taps_scale_, encoding_);
     const double rate = rate_or(file.rate);
     if (!design_.minimum_phase) return {file.taps, rate, taps_name_, file.path};
     return {minimum_phase(file.taps), rate, taps_name_ + " (minimum phase)", file.path};
@@ -192,6 +193,7 @@ class DesignCommand final : public Command {
   DesignOptions design_;
   std::string taps_name_;
   std::optional<double> taps_scale_;
+  std::string encoding_;
   std::string output_;
   std::string plot_;
   bool force_ = false;

@@ -31,7 +31,7 @@ void declare_design_options(Options& options, DesignOptions& design) {
   options.custom("--notch", "F[,F...]", store_numbers(design.notch),
                  "Remove lines such as mains hum, alone or together with a band");
   options.choice(
-      "--design", {"mne", "eeglab", "butter"},
+      "--design", {"mne", "eeglab", "butter", "catgt"},
       [&design](std::size_t index) { design.method = static_cast<DesignMethod>(index); },
       "Whose rules to follow (default mne); butter is a Butterworth run forward and backward");
   options.custom("--transition", "HZ[,HZ]", store_numbers(design.transition),

@@ -30,6 +30,8 @@ void declare_raw_options(Options& options, RawOptions& raw) {
       "--layout", {"interleaved", "planar"},
       [&raw](std::size_t index) { raw.layout = static_cast<Layout>(index); },
       "Frame by frame (default) or channel by channel; also for .npy");
+  options.text("--encoding", "NAME", raw.encoding,
+               "Of text in files that declare none (default utf-8)");
 }
 
 }  // namespace firth::cli

@@ -7,6 +7,7 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   pump.cpp
   recipe.cpp
   routes.cpp
+  scans.cpp
   selection.cpp
   stages.cpp
   summary.cpp)

@@ -11,8 +11,7 @@ namespace pipeline {
 namespace {
 
 // One job. Its members are made in the order in which a job can be refused, all before a sample
-// moves: bad taps, a bad input, options that do not suit it, an output that cannot be written, a
-// device that is not there.
+// moves: bad taps, a bad input, options that do not suit it, an output that cannot be written.
 class Job {
  public:
   Job(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
@@ -21,7 +20,6 @@ class Job {
         recipe_(options),
         reader_(formats::open_reader({in, options.raw, [this] { tell_progress(); }})),
         summary_{.format = info().format,
-                 .description = recipe_.description(),
                  .phase = phase_of(options),
                  .segments = info().segments.size(),
                  .warnings = info().warnings},
@@ -29,13 +27,13 @@ class Job {
         files_(options.overwrite, guard),
         writer_(open_output()),
         report_(options.report.empty() ? nullptr : &files_.add(options.report)),
-        routes_(make_routes(*reader_, plan_, writer_->shape(), options)) {
+        pool_(options.placement.threads) {
+    summary_.description = describe_job(options, plan_.groups.front(), options.reference);
     for (const Channel& channel : info().channels) record_samples_ += channel.frames_per_record;
-    add_warnings(*routes_.filters.front(), summary_);
   }
 
   JobSummary run() {
-    move_samples();
+    while (run_pass() != formats::Outcome::complete) ++summary_.passes;
     add_results(info(), plan_, routes_, *writer_, summary_);
     if (report_ != nullptr) {
       const Report report = make_report(info(), plan_, routes_, options_, summary_);
@@ -57,19 +55,31 @@ class Job {
     return formats::open_writer(*reader_, plan_.output, files_);
   }
 
-  void move_samples() {
+  // A writer that asks for another pass may want other sample types in it.
+  formats::Outcome run_pass() {
+    routes_ = {};  // The last pass's memory is given back first.
+    routes_ = make_routes(*reader_, plan_, writer_->shape(), options_, pool_);
+    add_warnings(routes_, summary_);
     Pump pump(*reader_, *writer_, routes_.all,
-              choose_block_size(*reader_, writer_->shape(), routes_.all, summary_.phase));
-    for (;; ++summary_.passes) {
-      summary_.samples = 0;
+              choose_block_size(*reader_, writer_->shape(), routes_.all, summary_.phase), pool_);
+    summary_.samples = 0;
+    tell_progress();
+    pump.run([this](std::uint64_t records) {
+      summary_.samples = records * record_samples_;
       tell_progress();
-      pump.run([this](std::uint64_t records) {
-        summary_.samples = records * record_samples_;
-        tell_progress();
-      });
-      if (writer_->finish(summary_.warnings) == formats::Outcome::complete) return;
-      for (const Route& route : routes_.all) route.stage->restart();
+    });
+    add_warnings(routes_, summary_);
+    writer_->take_clipped_counts(clipped_in_columns());
+    return writer_->finish(summary_.warnings);
+  }
+
+  [[nodiscard]] std::vector<std::uint64_t> clipped_in_columns() const {
+    const std::vector<ChannelSummary> channels = summarise_channels(info(), plan_, routes_);
+    std::vector<std::uint64_t> counts;
+    for (const formats::OutputChannel& column : plan_.output.channels) {
+      counts.push_back(channels[column.source].counts.clipped);
     }
+    return counts;
   }
 
   void tell_progress() const {
@@ -87,6 +97,7 @@ class Job {
   formats::OutputFiles files_;
   std::unique_ptr<formats::Writer> writer_;
   os::File* report_;
+  ThreadPool pool_;
   Routes routes_;
   std::uint64_t record_samples_ = 0;
 };

@@ -8,9 +8,10 @@ using formats::Block;
 using formats::ColumnRun;
 
 Port::Port(const Block& block, const formats::BlockShape& shape,
-           const std::vector<std::size_t>& columns)
+           const std::vector<std::size_t>& columns, ThreadPool& pool)
     : runs_(block.runs(columns)),
-      frames_per_record_(shape.columns[columns.front()].frames_per_record) {
+      frames_per_record_(shape.columns[columns.front()].frames_per_record),
+      pool_(&pool) {
   if (runs_.size() == 1) return;
   const View one = block.column(columns.front());
   memory_.reserve(columns.size() * one.frames * size_of(one.type));
@@ -23,7 +24,7 @@ ConstView Port::gather(const Block& block, std::size_t frames) {
   std::size_t channel = 0;
   for (const ColumnRun& run : runs_) {
     copy_samples(block.view(run).slice_frames(0, frames), copy.slice_channels(channel, run.count),
-                 *caller_);
+                 *pool_);
     channel += run.count;
   }
   return copy;
@@ -40,7 +41,7 @@ void Port::scatter(const Block& block, std::size_t first, std::size_t frames) {
   std::size_t channel = 0;
   for (const ColumnRun& run : runs_) {
     copy_samples(copy_.slice_frames(0, frames).slice_channels(channel, run.count),
-                 block.view(run).slice_frames(first, frames), *caller_);
+                 block.view(run).slice_frames(first, frames), *pool_);
     channel += run.count;
   }
 }
@@ -48,7 +49,7 @@ void Port::scatter(const Block& block, std::size_t first, std::size_t frames) {
 void Port::carry(const Block& from, std::size_t first, std::size_t frames, const Block& to) {
   for (const ColumnRun& run : runs_) {
     copy_samples(from.view(run).slice_frames(first, frames), to.view(run).slice_frames(0, frames),
-                 *caller_);
+                 *pool_);
   }
 }
 

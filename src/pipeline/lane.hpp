@@ -29,7 +29,7 @@ class Port {
  public:
   /// `block` is like all that the port will be given.
   Port(const formats::Block& block, const formats::BlockShape& shape,
-       const std::vector<std::size_t>& columns);
+       const std::vector<std::size_t>& columns, ThreadPool& pool);
 
   [[nodiscard]] std::size_t frames_per_record() const noexcept { return frames_per_record_; }
 
@@ -49,7 +49,7 @@ class Port {
   std::size_t frames_per_record_;
   AlignedBuffer memory_;
   View copy_;  // Unused if there is one run.
-  std::unique_ptr<ThreadPool> caller_ = std::make_unique<ThreadPool>(1);
+  ThreadPool* pool_;
 };
 
 /// Stages hold back different amounts, so each lane fills the output block to a level of its own.

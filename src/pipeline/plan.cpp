@@ -1,21 +1,20 @@
 #include "pipeline/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <map>
 
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
-#include "pipeline/selection.hpp"
+#include "formats/parsing.hpp"
 
 namespace firth::pipeline {
 namespace {
-
-using ChannelList = std::vector<std::size_t>;
 
 // By frames per record, which is exact where rates in Hz are not.
 using ChannelsByRate = std::map<std::size_t, ChannelList, std::greater<>>;
@@ -31,46 +30,51 @@ ChannelsByRate split_by_rate(const RecordingInfo& info, const ChannelList& chann
 void require_one_rate(const RecordingInfo& info, const ChannelList& channels,
                       std::string_view reason) {
   const ChannelsByRate rates = split_by_rate(info, channels);
-  if (rates.size() == 1) return;
-  std::string lines;
+  if (rates.size() <= 1) return;
+  std::vector<std::string> groups;
   for (const auto& [frames, group] : rates) {
-    lines +=
-        fmt::format("\n  {:g} Hz: {}", *info.channels[group.front()].rate, list_names(info, group));
+    groups.push_back(fmt::format("{:g} Hz: {}", *info.channels[group.front()].rate,
+                                 list_names(info.channels, group)));
   }
-  throw InvalidArgument(fmt::format("{}: {}, and the channels have several; choose with --pick{}",
-                                    info.files.front().string(), reason, lines));
+  throw InvalidArgument(fmt::format("{}, and the channels have several ({}); choose with {}",
+                                    reason, fmt::join(groups, "; "), option_name("pick")));
 }
 
 void check_reference(const RecordingInfo& info, const ChannelList& channels) {
   require_one_rate(info, channels, "a reference needs one rate");
   if (channels.size() < 2) {
-    throw InvalidArgument(
-        "a reference over one channel would leave only zeros; it needs 2 or more");
+    throw InvalidArgument(fmt::format(
+        "a reference needs 2 or more channels, and would have {}; choose them with {}",
+        channels.empty() ? "no good one" : "only " + list_names(info.channels, channels),
+        option_name("pick")));
   }
-  const auto unit_of = [&](std::size_t index) {
-    return formats::plain_unit(info.channels[index].unit);
-  };
+  const Channel& first = info.channels[channels.front()];
+  const std::string unit = formats::plain_unit(first.unit);
   for (const std::size_t index : channels) {
-    if (unit_of(index) == unit_of(channels.front())) continue;
-    const Channel& first = info.channels[channels.front()];
-    throw InvalidArgument(
-        fmt::format("{}: a reference needs one unit, but '{}' is in '{}' and '{}' in '{}'; use "
-                    "--pick or --skip",
-                    info.files.front().string(), first.name, first.unit, info.channels[index].name,
-                    info.channels[index].unit));
+    const Channel& channel = info.channels[index];
+    if (formats::plain_unit(channel.unit) == unit) continue;
+    throw InvalidArgument(fmt::format(
+        "a reference needs one unit, but '{}' is in '{}' and '{}' in '{}'; use {} or {}",
+        first.name, first.unit, channel.name, channel.unit, option_name("pick"),
+        option_name("skip")));
   }
 }
 
 std::vector<FilterGroup> make_groups(const RecordingInfo& info, const ChannelList& selected,
-                                     const Recipe& recipe, std::vector<std::string>& warnings) {
+                                     const std::vector<bool>& referenced, const Recipe& recipe,
+                                     std::vector<std::string>& warnings) {
   std::vector<FilterGroup> groups;
   for (const auto& [frames, channels] : split_by_rate(info, selected)) {
-    try {
-      groups.push_back(recipe.make_group(info, channels, warnings));
-    } catch (const RateTooLow& error) {
-      if (groups.empty()) throw;
-      warnings.push_back(
-          fmt::format("{}: copied unfiltered ({})", list_names(info, channels), error.what()));
+    std::optional<FilterGroup> group = recipe.make_group(info, channels, warnings);
+    if (group) {
+      groups.push_back(std::move(*group));
+      continue;
+    }
+    // The rates fall, so if the first can hold nothing, neither can the others.
+    if (groups.empty() || std::ranges::any_of(channels, [&](auto i) { return referenced[i]; })) {
+      throw RateTooLow(fmt::format("every cut-off is past the Nyquist frequency of {}, {:g} Hz",
+                                   list_names(info.channels, channels),
+                                   *info.channels[channels.front()].rate / 2));
     }
   }
   return groups;
@@ -105,13 +109,13 @@ ChannelList held_channels(const RecordingInfo& info, const os::Path& out,
   return held;
 }
 
-void check_table(const RecordingInfo& info, const ChannelList& held,
+void check_table(const RecordingInfo& info, const os::Path& out, const ChannelList& held,
                  std::vector<std::string>& warnings) {
   require_one_rate(info, held, ".npy and .csv hold one rate");
-  if (info.segments.size() > 1) {
+  if (info.segments.size() > 1 && formats::extension_of(out) == ".npy") {
     warnings.push_back(
-        fmt::format("the output cannot mark gaps, so its {} segments follow each "
-                    "other directly",
+        fmt::format("an array cannot mark gaps, so its {} segments follow each other directly; the "
+                    "summary says where and when each starts",
                     info.segments.size()));
   }
   if (info.channels[held.front()].unit == formats::unscaled_unit) {
@@ -119,16 +123,21 @@ void check_table(const RecordingInfo& info, const ChannelList& held,
   }
 }
 
+// A level changes slowly, and holds its nearest sample.
 void refuse_unfiltered_signals(const RecordingInfo& info, const formats::OutputRequest& output) {
   ChannelList unfiltered;
-  for (const auto& [index, filtered, note] : output.channels) {
-    if (!filtered && info.channels[index].kind == ChannelKind::signal) unfiltered.push_back(index);
+  for (const formats::OutputChannel& each : output.channels) {
+    const Channel& channel = info.channels[each.source];
+    if (!each.filtered && channel.kind == ChannelKind::signal &&
+        channel.type != ChannelType::level) {
+      unfiltered.push_back(each.source);
+    }
   }
   if (unfiltered.empty()) return;
   throw InvalidArgument(fmt::format(
       "decimating would alias the signal channels that are not filtered ({}); filter them too, or "
-      "write .npy or .csv with --pick",
-      list_names(info, unfiltered)));
+      "write .npy or .csv with {}",
+      list_names(info.channels, unfiltered), option_name("pick")));
 }
 
 // float32 has digits to spare for 16-bit samples, unless they lie far from their physical zero.
@@ -140,38 +149,73 @@ SampleType float_type_for(const RecordingInfo& info, const ChannelList& held, Pr
   return far || wide || precision == Precision::float64 ? SampleType::float64 : SampleType::float32;
 }
 
+std::vector<formats::OutputChannel> output_channels(const Plan& plan, const ChannelList& held,
+                                                    const FilterFileOptions& options) {
+  std::vector<formats::OutputChannel> all(plan.referenced.size());
+  for (const FilterGroup& group : plan.groups) {
+    const formats::FilterNote plain = make_note(options, group, std::nullopt);
+    const formats::FilterNote with_reference = make_note(options, group, options.reference);
+    for (const std::size_t index : group.channels) {
+      all[index] = {index, true, plan.referenced[index] ? with_reference : plain};
+    }
+  }
+  std::vector<formats::OutputChannel> channels;
+  for (const std::size_t index : held) {
+    channels.push_back({index, all[index].filtered, std::move(all[index].note)});
+  }
+  return channels;
+}
+
+Plan plan_channels(const RecordingInfo& info, const os::Path& out, const FilterFileOptions& options,
+                   const Recipe& recipe, std::vector<std::string>& warnings) {
+  const ChannelList picked = find_channels(info.channels, options.pick, warnings);
+  const ChannelList skipped = find_channels(info.channels, options.skip, warnings);
+  ChannelList selected = channels_to_filter(info.channels, picked, skipped);
+  const ChannelList held = held_channels(info, out, options, selected);
+  if (formats::is_table(out) && !formats::keeps_every_column(info, out)) {
+    check_table(info, out, held, warnings);
+  }
+  if (recipe.has_given_taps()) require_one_rate(info, selected, "given taps suit one rate");
+
+  Plan plan{.referenced = std::vector<bool>(info.channels.size())};
+  if (options.reference) {
+    const ChannelList members =
+        picked.empty() ? channels_to_reference(info.channels, selected) : selected;
+    check_reference(info, members);
+    for (const std::size_t index : members) plan.referenced[index] = true;
+    if (!has_filter(options) && !options.align_adc) selected = members;
+  }
+  plan.groups = make_groups(info, selected, plan.referenced, recipe, warnings);
+  plan.output = {.path = out,
+                 .channels = output_channels(plan, held, options),
+                 .decimate = options.decimate,
+                 .type = options.out_type,
+                 .float_type = float_type_for(info, formats::is_table(out) ? held : selected,
+                                              options.precision),
+                 .note = make_note(options, plan.groups.front(), options.reference),
+                 .threads = options.placement.threads};
+  if (phase_of(options) == Phase::zero) warn_of_short_segments(info, plan.groups.front(), warnings);
+  if (options.decimate > 1) refuse_unfiltered_signals(info, plan.output);
+  return plan;
+}
+
+// Puts the recording's name before the message of an error of class E, and keeps that class.
+template <class E>
+[[noreturn]] void rethrow_for(const RecordingInfo& info, const E& error) {
+  throw E(fmt::format("{}: {}", info.files.front().string(), unspelt_message(error)));
+}
+
 }  // namespace
 
 Plan make_plan(const RecordingInfo& info, const os::Path& out, const FilterFileOptions& options,
                const Recipe& recipe, std::vector<std::string>& warnings) {
-  const ChannelList selected = select_channels(info, options, warnings);
-  const ChannelList held = held_channels(info, out, options, selected);
-  const ChannelList& as_floats = formats::is_table(out) ? held : selected;
-  if (formats::is_table(out) && !formats::keeps_every_column(info, out)) {
-    check_table(info, held, warnings);
+  try {
+    return plan_channels(info, out, options, recipe, warnings);
+  } catch (const RateTooLow& error) {
+    rethrow_for(info, error);
+  } catch (const InvalidArgument& error) {
+    rethrow_for(info, error);
   }
-  if (recipe.has_given_taps()) require_one_rate(info, selected, "given taps suit one rate");
-  if (options.reference) check_reference(info, selected);
-
-  Plan plan{make_groups(info, selected, recipe, warnings),
-            {.path = out,
-             .decimate = options.decimate,
-             .type = options.out_type,
-             .float_type = float_type_for(info, as_floats, options.precision),
-             .note = recipe.note()}};
-  if (plan.groups.size() == 1 && !options.design.has_cutoffs()) {
-    plan.output.note.lowpass = plan.groups.front().design.lowpass;  // Decimation's own, if any.
-  }
-  if (phase_of(options) == Phase::zero) warn_of_short_segments(info, plan.groups.front(), warnings);
-  std::vector<bool> filtered(info.channels.size());
-  for (const FilterGroup& group : plan.groups) {
-    for (const std::size_t index : group.channels) filtered[index] = true;
-  }
-  plan.output.threads = options.placement.threads;
-  for (const std::size_t index : held)
-    plan.output.channels.push_back({index, filtered[index], plan.output.note});
-  if (options.decimate > 1) refuse_unfiltered_signals(info, plan.output);
-  return plan;
 }
 
 }  // namespace firth::pipeline

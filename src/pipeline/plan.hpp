@@ -13,6 +13,7 @@ namespace firth::pipeline {
 
 struct Plan {
   std::vector<FilterGroup> groups;  ///< From the highest rate down; at least one.
+  std::vector<bool> referenced;     ///< For each channel of the input. They are all in one group.
   formats::OutputRequest output;    ///< Its channels that are not filtered are copied.
 };
 

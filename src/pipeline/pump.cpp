@@ -37,15 +37,15 @@ constexpr std::launch in_background = std::launch::async | std::launch::deferred
 }  // namespace
 
 Pump::Pump(formats::Reader& reader, formats::Writer& writer, std::span<const Route> routes,
-           const BlockSize& size)
+           const BlockSize& size, ThreadPool& pool)
     : reader_(reader),
       writer_(writer),
       block_records_(size.input_records),
       inputs_{{{reader.shape(), size.input_records}, {reader.shape(), size.input_records}}},
       outputs_{{{writer.shape(), size.output_records}, {writer.shape(), size.output_records}}} {
   for (const Route& route : routes) {
-    lanes_.emplace_back(*route.stage, Port(inputs_[0], reader.shape(), route.sources),
-                        Port(outputs_[0], writer.shape(), route.targets));
+    lanes_.emplace_back(*route.stage, Port(inputs_[0], reader.shape(), route.sources, pool),
+                        Port(outputs_[0], writer.shape(), route.targets, pool));
   }
 }
 

@@ -20,7 +20,7 @@ class Pump {
  public:
   /// All of them outlive the pump. Throws OutOfMemory.
   Pump(formats::Reader& reader, formats::Writer& writer, std::span<const Route> routes,
-       const BlockSize& size);
+       const BlockSize& size, ThreadPool& pool);
 
   /// One pass. After each block, `on_block` is told how many records are done. If anything throws,
   /// the other threads have stopped by the time that it comes out.

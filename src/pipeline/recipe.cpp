@@ -1,10 +1,11 @@
 #include "pipeline/recipe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <cmath>
+#include <algorithm>
 #include <utility>
 
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/spikeglx/probe.hpp"
@@ -26,49 +27,69 @@ formats::Matrix matrix_of(const Taps& taps) {
   return matrix;
 }
 
-std::vector<double> adc_delays(const RecordingInfo& info, const std::vector<std::size_t>& channels,
+std::vector<double> adc_delays(const RecordingInfo& info, const ChannelList& channels,
                                std::vector<std::string>& warnings) {
+  const std::optional<std::string> history =
+      info.format == "SpikeGLX" ? formats::realignment_warning(info) : std::nullopt;
   std::vector<double> delays;
   for (const std::size_t index : channels) {
     const Channel& channel = info.channels[index];
     if (!channel.adc_delay) {
-      throw InvalidArgument(fmt::format(
-          "{}: --align-adc needs a Neuropixels probe of known type, or a ~muxTbl in the SpikeGLX "
-          "header; when channel '{}' was sampled is not known",
-          info.files.front().string(), channel.name));
+      throw InvalidArgument(
+          fmt::format("{} needs to know when channel '{}' was sampled; {}",
+                      option_name("align-adc"), channel.name,
+                      history.value_or("that takes a Neuropixels probe of known type, or a ~muxTbl "
+                                       "in the SpikeGLX header")));
     }
     delays.push_back(*channel.adc_delay);
   }
-  if (auto text = formats::realignment_warning(info)) warnings.push_back(std::move(*text));
+  if (history) warnings.push_back(*history);
   return delays;
 }
 
-void require(bool condition, const char* message) {
+// A delay of 0 is that of a channel which is aligned already.
+Taps with_alignment(const Taps& taps, const std::vector<double>& delays) {
+  const bool aligned = std::ranges::all_of(delays, [](double delay) { return delay == 0; });
+  return aligned ? taps : fractional_delay(taps, delays);
+}
+
+bool has_highest_rate(std::span<const Channel> channels, const Channel& one) {
+  return std::ranges::none_of(channels, [&](const Channel& other) {
+    return other.kind == ChannelKind::signal && other.frames_per_record > one.frames_per_record;
+  });
+}
+
+void require(bool condition, const std::string& message) {
   if (!condition) throw InvalidArgument(message);
 }
 
 }  // namespace
+
+bool has_filter(const FilterFileOptions& options) noexcept {
+  return has_taps(options) || options.design.has_cutoffs() || options.decimate > 1;
+}
 
 Phase phase_of(const FilterFileOptions& options) noexcept {
   const bool causal = has_taps(options) || options.design.minimum_phase;
   return options.phase.value_or(causal ? Phase::causal : Phase::zero);
 }
 
-std::string reference_name(const FilterFileOptions& options) {
-  if (!options.reference) return "";
-  return *options.reference == Statistic::median ? "median" : "mean";
+std::string_view name_of(Statistic statistic) noexcept {
+  return statistic == Statistic::median ? "median" : "mean";
 }
 
 Recipe::Recipe(const FilterFileOptions& options) : options_(options) {
   if (options.taps) given_ = TapsFile{*options.taps};
-  if (!options.taps_file.empty()) given_ = read_taps(options.taps_file, options.taps_scale);
+  if (!options.taps_file.empty()) {
+    given_ = read_taps(options.taps_file, options.taps_scale, options.raw.encoding);
+  }
 }
 
 Taps Recipe::given_taps(const FilterGroup& group, std::vector<std::string>& warnings) const {
-  const std::string name = given_->path.empty() ? "the taps" : given_->path.string();
+  const std::string name = given_->path.empty() ? "the taps" : given_->path.filename().string();
   if (given_->rate && group.rate && !formats::is_same_rate(*given_->rate, *group.rate)) {
-    throw InvalidArgument(fmt::format("{}: designed for {} Hz, but the recording's rate is {} Hz",
-                                      name, *given_->rate, *group.rate));
+    throw InvalidArgument(fmt::format("its rate is {2} Hz, but {0} was designed for {1} Hz", name,
+                                      *given_->rate, *group.rate));
   }
 
   formats::Matrix matrix = matrix_of(given_->taps);
@@ -89,71 +110,78 @@ Taps Recipe::given_taps(const FilterGroup& group, std::vector<std::string>& warn
   return options_.design.minimum_phase ? minimum_phase(taps) : taps;
 }
 
-FilterGroup Recipe::make_group(const RecordingInfo& info, std::vector<std::size_t> channels,
-                               std::vector<std::string>& warnings) const {
+DesignOptions Recipe::design_for(const RecordingInfo& info, const FilterGroup& group,
+                                 std::vector<std::string>& warnings) const {
+  if (options_.design.has_cutoffs() && !group.rate) {
+    throw InvalidArgument(fmt::format("cut-offs in Hz need a rate, and {} input has none; give {}",
+                                      info.format, option_name("rate")));
+  }
+  const double rate = group.rate.value_or(1);
+  FittedDesign fitted = fit_design(rate, options_.design, options_.decimate);
+  // An edge that no channel of the recording could hold is a mistake.
+  if (has_highest_rate(info.channels, info.channels[group.channels.front()])) {
+    require_edges(fitted, rate, options_.decimate);
+  }
+  std::vector<std::string> left_out = std::move(fitted.edges_left_out);
+  left_out.insert(left_out.end(), fitted.notches_left_out.begin(), fitted.notches_left_out.end());
+  if (!left_out.empty()) {
+    warnings.push_back(fmt::format(
+        "{}: {} {}, which a rate of {:g} Hz cannot hold", list_names(info.channels, group.channels),
+        fitted.options.has_cutoffs() ? "filtered without" : "copied unfiltered, without",
+        fmt::join(left_out, " and "), rate));
+  }
+  return std::move(fitted.options);
+}
+
+std::optional<FilterGroup> Recipe::make_group(const RecordingInfo& info, ChannelList channels,
+                                              std::vector<std::string>& warnings) const {
   const std::optional<double> rate = info.channels[channels.front()].rate;
   FilterGroup group{std::move(channels), rate};
   if (given_) {
     group.taps = given_taps(group, warnings);
-  } else if (options_.design.has_cutoffs()) {
-    if (!rate) {
-      throw InvalidArgument(
-          fmt::format("cut-offs in Hz need a rate, and {} input has none; give "
-                      "--rate",
-                      info.format));
-    }
-    group.design = options_.design;
-  } else if (options_.decimate > 1) {
-    group.design = anti_alias(rate.value_or(1), options_.decimate);
-    group.design.minimum_phase = options_.design.minimum_phase;
-  }
-  if (group.design.has_cutoffs()) group.taps = design(rate.value_or(1), group.design);
-
-  if (options_.decimate > 1) {
     if (auto text = aliasing_warning(group.taps, options_.decimate, rate)) {
       warnings.push_back(std::move(*text));
     }
+  } else if (has_filter(options_)) {
+    group.design = design_for(info, group, warnings);
+    if (!group.design.has_cutoffs()) return std::nullopt;
+    group.taps = design(rate.value_or(1), group.design);
   }
-  group.aligned_taps =
-      options_.align_adc ? fractional_delay(group.taps, adc_delays(info, group.channels, warnings))
-                         : group.taps;
+  group.aligned_taps = options_.align_adc
+                           ? with_alignment(group.taps, adc_delays(info, group.channels, warnings))
+                           : group.taps;
   return group;
 }
 
-std::string Recipe::description() const {
-  std::string filter;
-  if (given_) {
-    filter = "given taps";
-  } else if (options_.design.has_cutoffs()) {
-    DesignOptions plain = options_.design;
+std::string describe_job(const FilterFileOptions& options, const FilterGroup& group,
+                         std::optional<Statistic> reference) {
+  std::vector<std::string> steps;
+  if (has_filter(options)) {
+    DesignOptions plain = group.design;
     plain.minimum_phase = false;
-    filter = describe(plain);
-  } else if (options_.decimate > 1) {
-    filter = "anti-alias low-pass";
+    steps.push_back(has_taps(options)              ? "given taps"
+                    : options.design.has_cutoffs() ? describe(plain)
+                                                   : "anti-alias low-pass");
+    steps.emplace_back(options.design.minimum_phase       ? "minimum phase"
+                       : phase_of(options) == Phase::zero ? "zero phase"
+                                                          : "causal");
   }
-
-  std::string text;
-  const auto add = [&](std::string_view part) {
-    text.append(text.empty() ? "" : ", ").append(part);
-  };
-  if (!filter.empty()) {
-    add(filter);
-    const bool zero = phase_of(options_) == Phase::zero;
-    add(options_.design.minimum_phase ? "minimum phase" : zero ? "zero phase" : "causal");
-  }
-  if (options_.align_adc) add("ADC alignment");
-  if (options_.decimate > 1) add(fmt::format("decimated by {}", options_.decimate));
-  if (options_.reference) add(reference_name(options_) + " reference");
-  return text;
+  if (options.align_adc) steps.emplace_back("ADC alignment");
+  if (options.decimate > 1) steps.push_back(fmt::format("decimated by {}", options.decimate));
+  if (reference) steps.push_back(fmt::format("{} reference", name_of(*reference)));
+  return fmt::to_string(fmt::join(steps, ", "));
 }
 
-formats::FilterNote Recipe::note() const {
-  const DesignOptions& cutoffs = options_.design;
-  formats::FilterNote result{"firth: " + description(), cutoffs.highpass, cutoffs.lowpass,
-                             cutoffs.notch, options_.align_adc};
-  if (cutoffs.band && cutoffs.band->low > 0) result.highpass = cutoffs.band->low;
-  if (cutoffs.band) result.lowpass = cutoffs.band->high;
-  return result;
+formats::FilterNote make_note(const FilterFileOptions& options, const FilterGroup& group,
+                              std::optional<Statistic> reference) {
+  const DesignOptions& design = group.design;
+  formats::FilterNote note{"firth: " + describe_job(options, group, reference), design.highpass,
+                           design.lowpass, design.notch, options.align_adc};
+  if (design.anti_alias) {
+    note.lowpass = std::min(design.anti_alias->low, note.lowpass.value_or(design.anti_alias->low));
+  }
+  if (!group.rate) note.lowpass.reset();  // It is in cycles per sample.
+  return note;
 }
 
 }  // namespace pipeline
@@ -165,22 +193,27 @@ void validate(const FilterFileOptions& options) {
   validate(cutoffs);
 
   const bool given = pipeline::has_taps(options);
-  const bool filter = given || cutoffs.has_cutoffs() || options.decimate > 1;
+  const bool filter = pipeline::has_filter(options);
   const bool zero = pipeline::phase_of(options) == Phase::zero;
+  const std::string taps = option_name("taps");
+  const std::string zero_phase = option_name("phase", "zero");
   require(filter || options.align_adc || options.reference,
-          "there is nothing to do; give a filter, as in --band 1 40 or --taps FILE");
+          fmt::format("there is nothing to do; give a filter, as in {} or {}",
+                      option_name("band", "1 40"), option_name("taps", "FILE")));
   require(!options.taps || options.taps_file.empty(), "give taps or a taps file, not both");
-  require(!given || !cutoffs.has_cutoffs(), "give --taps or cut-offs, not both");
-  require(given || !options.taps_scale, "--taps-scale needs --taps");
-  require(filter || !options.design.minimum_phase, "--phase minimum needs a filter");
+  require(!given || !cutoffs.has_cutoffs(), fmt::format("give {} or cut-offs, not both", taps));
+  require(given || !options.taps_scale,
+          fmt::format("{} needs {}", option_name("taps-scale"), taps));
+  require(filter || !options.design.minimum_phase,
+          fmt::format("{} needs a filter", option_name("phase", "minimum")));
   require(!zero || !options.design.minimum_phase, "a filter cannot be zero- and minimum-phase");
   require(zero || cutoffs.method != DesignMethod::butter,
-          "--design butter is run forward and backward, so it is only for --phase zero");
-  require(zero || !options.pad, "--pad is only for --phase zero");
-  require(options.report != "-", "--report needs the name of a file");
-  if (options.decimate < 1 || options.decimate > max_taps) {
-    throw InvalidArgument(fmt::format("--decimate must be from 1 to {}", with_commas(max_taps)));
-  }
+          fmt::format("{} is run forward and backward, so it is only for {}",
+                      option_name("design", "butter"), zero_phase));
+  require(zero || !options.pad, fmt::format("{} is only for {}", option_name("pad"), zero_phase));
+  require(options.report != "-", fmt::format("{} needs the name of a file", option_name("report")));
+  require(options.decimate >= 1 && options.decimate <= max_taps,
+          fmt::format("{} must be from 1 to {}", option_name("decimate"), with_commas(max_taps)));
 }
 
 }  // namespace firth

@@ -8,14 +8,15 @@
 
 #include "firth/filter_file.hpp"
 #include "formats/format.hpp"
+#include "pipeline/selection.hpp"
 
 namespace firth::pipeline {
 
 /// Channels of one rate, and their filter.
 struct FilterGroup {
-  std::vector<std::size_t> channels;
+  ChannelList channels;
   std::optional<double> rate;
-  DesignOptions design;  ///< No cut-offs if the taps were given.
+  DesignOptions design;  ///< As it suits the rate. It has no cut-offs if the taps were given.
   Taps taps{1.0};
   Taps aligned_taps{1.0};  ///< What is run: `taps`, with any ADC alignment folded in.
 };
@@ -30,26 +31,37 @@ class Recipe {
   /// Empty unless the taps come from a file.
   [[nodiscard]] os::Path taps_path() const { return given_ ? given_->path : os::Path(); }
 
-  /// The filter for `channels`, which share a rate. Throws RateTooLow or InvalidArgument.
-  [[nodiscard]] FilterGroup make_group(const RecordingInfo& info, std::vector<std::size_t> channels,
-                                       std::vector<std::string>& warnings) const;
-
-  /// The job in one line of ASCII.
-  [[nodiscard]] std::string description() const;
-
-  [[nodiscard]] formats::FilterNote note() const;
+  /// The filter for `channels`, which share a rate; nothing if that rate leaves the job nothing to
+  /// do to them. Throws InvalidArgument.
+  [[nodiscard]] std::optional<FilterGroup> make_group(const RecordingInfo& info,
+                                                      ChannelList channels,
+                                                      std::vector<std::string>& warnings) const;
 
  private:
   [[nodiscard]] Taps given_taps(const FilterGroup& group, std::vector<std::string>& warnings) const;
+  [[nodiscard]] DesignOptions design_for(const RecordingInfo& info, const FilterGroup& group,
+                                         std::vector<std::string>& warnings) const;
 
   const FilterFileOptions& options_;
   std::optional<TapsFile> given_;
 };
 
+/// Whether the options give or design a filter.
+[[nodiscard]] bool has_filter(const FilterFileOptions& options) noexcept;
+
 /// The phase that the options set or imply.
 [[nodiscard]] Phase phase_of(const FilterFileOptions& options) noexcept;
 
-/// "median" or "mean"; empty if there is no reference.
-[[nodiscard]] std::string reference_name(const FilterFileOptions& options);
+/// "median" or "mean".
+[[nodiscard]] std::string_view name_of(Statistic statistic) noexcept;
+
+/// What a channel of `group` went through, and `reference` if it had one, in one line of ASCII.
+[[nodiscard]] std::string describe_job(const FilterFileOptions& options, const FilterGroup& group,
+                                       std::optional<Statistic> reference);
+
+/// The same for the output's header.
+[[nodiscard]] formats::FilterNote make_note(const FilterFileOptions& options,
+                                            const FilterGroup& group,
+                                            std::optional<Statistic> reference);
 
 }  // namespace firth::pipeline

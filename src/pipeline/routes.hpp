@@ -1,6 +1,8 @@
 // Turns a plan into stages.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "pipeline/lane.hpp"
@@ -8,14 +10,22 @@
 
 namespace firth::pipeline {
 
-struct Routes {
-  std::vector<Route> all;             ///< Between them, they fill every column of the output.
-  std::vector<FilterStage*> filters;  ///< The first routes' stages: one for each group.
+/// The stage of one of the routes that filter.
+struct RouteFilter {
+  FilterStage* stage = nullptr;
+  std::size_t group = 0;  ///< In the plan. A group is split if only a part of it is referenced.
+  std::optional<Statistic> reference;
 };
 
-/// `output` is the shape of the writer's blocks. Throws DeviceError for an unusable device.
+struct Routes {
+  std::vector<Route> all;            ///< Between them, they fill every column of the output.
+  std::vector<RouteFilter> filters;  ///< Of the first routes, in the order of their groups.
+};
+
+/// `output` is the shape of the writer's blocks, and `pool` outlives the routes. Throws DeviceError
+/// for an unusable device.
 [[nodiscard]] Routes make_routes(const formats::Reader& input, const Plan& plan,
                                  const formats::BlockShape& output,
-                                 const FilterFileOptions& options);
+                                 const FilterFileOptions& options, ThreadPool& pool);
 
 }  // namespace firth::pipeline

@@ -1,22 +1,38 @@
-// Which channels a job filters.
+// Which channels a job filters, and which of those it references.
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "firth/filter_file.hpp"
+#include "firth/stream.hpp"
 
 namespace firth::pipeline {
 
-/// The channels that are picked, in that order, or else all signals; less those that are skipped.
-/// Throws InvalidArgument for an item that names no channel, or if none is left.
-[[nodiscard]] std::vector<std::size_t> select_channels(const RecordingInfo& info,
-                                                       const FilterFileOptions& options,
-                                                       std::vector<std::string>& warnings);
+/// Indices of channels.
+using ChannelList = std::vector<std::size_t>;
+
+/// The channels that `items` stand for, in their order. An item is a name, a number, a range of
+/// numbers, or either of the last two after "index:". Numbers are names if channels have them as
+/// names, and otherwise count from 0. Throws InvalidArgument for an item that stands for no
+/// channel, and for a list that has numbers of both kinds.
+[[nodiscard]] ChannelList find_channels(std::span<const Channel> channels,
+                                        std::span<const std::string> items,
+                                        std::vector<std::string>& warnings);
+
+/// The `picked` channels in their order, or if there are none the signals; less the `skipped`. A
+/// level is among them only if it is picked, or if there is nothing else. Throws InvalidArgument if
+/// none is left.
+[[nodiscard]] ChannelList channels_to_filter(std::span<const Channel> channels,
+                                             const ChannelList& picked, const ChannelList& skipped);
+
+/// Those of `filtered` that a reference uses and changes when no channels are picked: the good EEG
+/// and probe channels or, if the recording has neither type, all the good ones.
+[[nodiscard]] ChannelList channels_to_reference(std::span<const Channel> channels,
+                                                const ChannelList& filtered);
 
 /// Some channels' names for a message, as in "Fp1, Fp2, F3 and 61 more".
-[[nodiscard]] std::string list_names(const RecordingInfo& info,
-                                     const std::vector<std::size_t>& channels);
+[[nodiscard]] std::string list_names(std::span<const Channel> channels, const ChannelList& some);
 
 }  // namespace firth::pipeline

@@ -1,35 +1,47 @@
 #include "pipeline/stages.hpp"
 
-#include <limits>
+#include <algorithm>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/copy_samples.hpp"
 #include "dsp/samples.hpp"
 #include "firth/trigger.hpp"
+#include "pipeline/scans.hpp"
 
 namespace firth::pipeline {
 namespace {
 
 class CopyStage final : public Stage {
  public:
+  CopyStage(std::size_t step, ThreadPool& pool) : step_(step), pool_(pool) {}
+
   std::size_t process(ConstView in, View out) override {
-    copy_samples(in, out.slice_frames(0, in.frames), caller_);
-    return in.frames;
+    const std::size_t skipped = std::min((step_ - offset_) % step_, in.frames);
+    ConstView kept = in.slice_frames(skipped, divide_up(in.frames - skipped, step_));
+    kept.frame_stride *= static_cast<std::ptrdiff_t>(step_);
+    copy_samples(kept, out.slice_frames(0, kept.frames), pool_);
+    offset_ = (offset_ + in.frames) % step_;
+    return kept.frames;
+  }
+
+  std::size_t finish(View /*out*/) override {
+    offset_ = 0;
+    return 0;
   }
 
  private:
-  ThreadPool caller_{1};
+  std::size_t step_;
+  std::size_t offset_ = 0;  // Of the next frame, from the last one that was kept.
+  ThreadPool& pool_;
 };
 
 class TriggerStage final : public Stage {
  public:
-  TriggerStage(std::size_t channels, std::size_t factor)
-      : fresh_(channels, factor), decimator_(fresh_) {}
+  TriggerStage(std::size_t channels, std::size_t factor) : decimator_(channels, factor) {}
 
   std::size_t process(ConstView in, View out) override { return decimator_.process(in, out); }
   std::size_t finish(View out) override { return decimator_.finish(out); }
-  void restart() override { decimator_ = fresh_; }
 
   void add_counts(std::span<ChannelSummary* const> summaries) const override {
     const std::vector<std::uint64_t> lost = decimator_.lost_changes();
@@ -37,7 +49,6 @@ class TriggerStage final : public Stage {
   }
 
  private:
-  TriggerDecimator fresh_;
   TriggerDecimator decimator_;
 };
 
@@ -54,11 +65,6 @@ class ChainStage final : public Stage {
   std::size_t finish(View out) override {
     const View between = room_like(out);
     return second_->process(between.slice_frames(0, first_->finish(between)), out);
-  }
-
-  void restart() override {
-    first_->restart();
-    second_->restart();
   }
 
   void add_counts(std::span<ChannelSummary* const> summaries) const override {
@@ -80,8 +86,8 @@ class ChainStage final : public Stage {
 
 }  // namespace
 
-std::unique_ptr<Stage> make_copy_stage() {
-  return std::make_unique<CopyStage>();
+std::unique_ptr<Stage> make_copy_stage(std::size_t step, ThreadPool& pool) {
+  return std::make_unique<CopyStage>(step, pool);
 }
 
 std::unique_ptr<Stage> make_trigger_stage(std::size_t channels, std::size_t factor) {
@@ -92,6 +98,12 @@ std::unique_ptr<Stage> make_chain(std::unique_ptr<Stage> first, SampleType type,
                                   std::unique_ptr<Stage> second) {
   return std::make_unique<ChainStage>(std::move(first), type, std::move(second));
 }
+
+FilterStage::FilterStage(const Taps& taps, const FirOptions& options, ThreadPool& pool)
+    : fir_(taps, options),
+      pool_(pool),
+      missing_inputs_(options.channels),
+      missing_outputs_(options.channels) {}
 
 void FilterStage::add_reference(const ReferenceOptions& options, SampleType between) {
   reference_.emplace(options);
@@ -113,23 +125,11 @@ std::vector<std::string> FilterStage::warnings() const {
 
 void FilterStage::watch(const ExcerptPlan& plan) {
   watch_.emplace(Watch{{plan, Side::input}, {plan, Side::output}});
-  watching_ = true;
 }
 
 ConstView FilterStage::with_missing_as_nan(ConstView in) {
   if (!missing_ || in.type != SampleType::int16) return in;
-  const std::int16_t missing = *missing_;
-  floats_.reserve(in.channels * in.frames * sizeof(float));
-  auto* to = floats_.as<float>();
-  for (std::size_t channel = 0; channel < in.channels; ++channel, to += in.frames) {
-    const auto* from = static_cast<const std::int16_t*>(in.at(channel, 0));
-    for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(in.frames); ++i) {
-      const std::int16_t value = from[i * in.frame_stride];
-      to[i] =
-          value == missing ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(value);
-    }
-  }
-  return dense_view(floats_.data(), SampleType::float32, in.channels, in.frames, Layout::planar);
+  return missing_as_nan(in, *missing_, converted_);
 }
 
 // Where the filter writes `frames`: the output itself, or samples of its layout for the
@@ -150,13 +150,16 @@ View FilterStage::filter_target(View out, std::size_t frames) {
 
 std::size_t FilterStage::deliver(View filtered, View out) {
   if (reference_) reference_->process(filtered, out);
-  if (watching_) watch_->output.add(with_missing_as_nan(out.slice_frames(0, filtered.frames)));
+  const ConstView results = out.slice_frames(0, filtered.frames);
+  if (has_missing_) count_not_finite(results, missing_outputs_, pool_);
+  if (watch_) watch_->output.add(with_missing_as_nan(results));
   return filtered.frames;
 }
 
 std::size_t FilterStage::process(ConstView in, View out) {
-  in = with_missing_as_nan(in);
-  if (watching_) watch_->input.add(in);
+  in = offset_binary_ ? offset_binary_as_signed(in, converted_) : with_missing_as_nan(in);
+  if (count_not_finite(in, missing_inputs_, pool_)) has_missing_ = true;
+  if (watch_) watch_->input.add(in);
   const View filtered = filter_target(out, fir_.output_frames(in.frames));
   fir_.process(in, filtered);
   return deliver(filtered, out);
@@ -166,22 +169,19 @@ std::size_t FilterStage::finish(View out) {
   const View filtered = filter_target(out, fir_.tail_frames());
   fir_.finish(filtered);
   deliver(filtered, out);
-  if (watching_) {
+  if (watch_) {
     watch_->input.end_segment();
     watch_->output.end_segment();
   }
   return filtered.frames;
 }
 
-void FilterStage::restart() {
-  fir_.reset();
-  if (reference_) reference_->reset();
-  watching_ = false;
-}
-
 void FilterStage::add_counts(std::span<ChannelSummary* const> summaries) const {
   const std::vector<ChannelCounts> counts = reference_ ? reference_->counts() : fir_.counts();
-  for (std::size_t i = 0; i < counts.size(); ++i) summaries[i]->counts = counts[i];
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    summaries[i]->missing = missing_inputs_[i];
+    summaries[i]->counts = {counts[i].clipped, std::max(counts[i].not_finite, missing_outputs_[i])};
+  }
 }
 
 }  // namespace firth::pipeline

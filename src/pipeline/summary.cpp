@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "dsp/design/response.hpp"
-#include "pipeline/selection.hpp"
+#include "formats/channels.hpp"
 
 namespace firth::pipeline {
 namespace {
@@ -43,7 +44,7 @@ void warn_of(const RecordingInfo& info, JobSummary& summary, std::string_view wh
   }
   if (total == 0) return;
   summary.warnings.push_back(
-      fmt::format("{}: {}, in {}", what, with_commas(total), list_names(info, channels)));
+      fmt::format("{}: {}, in {}", what, with_commas(total), list_names(info.channels, channels)));
 }
 
 ReportChannel report_channel(const Channel& channel, SampleType output, ChannelCounts counts) {
@@ -52,32 +53,54 @@ ReportChannel report_channel(const Channel& channel, SampleType output, ChannelC
           is_integer(output) ? stored : ReportChannel::Scale{channel.gain, 0}, counts};
 }
 
+std::vector<SegmentStart> segment_starts(const RecordingInfo& info, const Plan& plan) {
+  const std::size_t per_record =
+      info.channels[plan.groups.front().channels.front()].frames_per_record;
+  std::vector<SegmentStart> starts;
+  std::uint64_t frame = 0;
+  for (std::size_t i = 0; i < info.segments.size(); ++i) {
+    starts.push_back({frame, info.segments[i].onset});
+    const std::uint64_t end = formats::segment_end(info, i).value_or(0);
+    frame += divide_up((end - info.segments[i].first_record) * per_record, plan.output.decimate);
+  }
+  return starts;
+}
+
 }  // namespace
 
-void add_warnings(const FilterStage& stage, JobSummary& summary) {
-  for (const std::string& warning : stage.warnings()) {
-    if (std::ranges::count(summary.warnings, warning) == 0) summary.warnings.push_back(warning);
+void add_warnings(const Routes& routes, JobSummary& summary) {
+  for (const RouteFilter& filter : routes.filters) {
+    for (const std::string& warning : filter.stage->warnings()) {
+      if (std::ranges::count(summary.warnings, warning) == 0) summary.warnings.push_back(warning);
+    }
   }
+}
+
+std::vector<ChannelSummary> summarise_channels(const RecordingInfo& info, const Plan& plan,
+                                               const Routes& routes) {
+  std::vector<ChannelSummary> all;
+  for (const Channel& channel : info.channels) all.push_back({channel.name, Treatment::left_out});
+  for (const formats::OutputChannel& each : plan.output.channels) {
+    all[each.source].treatment = each.filtered ? Treatment::filtered : Treatment::copied;
+    all[each.source].referenced = plan.referenced[each.source];
+  }
+  for (const Route& route : routes.all) {
+    std::vector<ChannelSummary*> channels;
+    for (const std::size_t index : route.sources) channels.push_back(&all[index]);
+    route.stage->add_counts(channels);
+  }
+  return all;
 }
 
 void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
                  const formats::Writer& writer, JobSummary& summary) {
-  for (std::size_t i = 0; i < plan.groups.size(); ++i) {
+  for (const RouteFilter& filter : routes.filters) {
+    if (filter.group < summary.filters.size()) continue;
     summary.filters.push_back(
-        summarise_filter(plan.groups[i], routes.filters[i]->fir(), summary.phase));
-    add_warnings(*routes.filters[i], summary);
+        summarise_filter(plan.groups[filter.group], filter.stage->fir(), summary.phase));
   }
-  for (const Channel& channel : info.channels) {
-    summary.channels.push_back({channel.name, Treatment::left_out});
-  }
-  for (const auto& [index, filtered, note] : plan.output.channels) {
-    summary.channels[index].treatment = filtered ? Treatment::filtered : Treatment::copied;
-  }
-  for (const Route& route : routes.all) {
-    std::vector<ChannelSummary*> channels;
-    for (const std::size_t index : route.sources) channels.push_back(&summary.channels[index]);
-    route.stage->add_counts(channels);
-  }
+  summary.segment_starts = segment_starts(info, plan);
+  summary.channels = summarise_channels(info, plan, routes);
   // What a stage clips is beyond narrower storage too, so the writer has counted it again.
   for (std::size_t column = 0; column < plan.output.channels.size(); ++column) {
     std::uint64_t& clipped = summary.channels[plan.output.channels[column].source].counts.clipped;
@@ -86,9 +109,12 @@ void add_results(const RecordingInfo& info, const Plan& plan, const Routes& rout
 
   warn_of(info, summary, "samples clipped at the limits of the output type",
           [](const ChannelSummary& channel) { return channel.counts.clipped; });
+  warn_of(info, summary, "samples of the input that are missing or not finite",
+          [](const ChannelSummary& channel) { return channel.missing; });
+  const bool as_zero = !writer.shape().missing && is_integer(routes.all.front().output_type);
   warn_of(info, summary,
-          writer.shape().missing ? "results that a missing sample reaches, written as missing"
-                                 : "results that were not finite, written as 0",
+          as_zero ? "results that were not finite, written as 0"
+                  : "results that a missing sample reaches, written as missing",
           [](const ChannelSummary& channel) { return channel.counts.not_finite; });
   warn_of(info, summary, "trigger changes too close together to survive decimation",
           [](const ChannelSummary& channel) { return channel.lost_changes; });
@@ -104,18 +130,19 @@ Report make_report(const RecordingInfo& info, const Plan& plan, const Routes& ro
                 .pad = options.pad.value_or(Pad::reflect),
                 .decimate = options.decimate,
                 .align_adc = options.align_adc,
-                .reference = reference_name(options),
                 .warnings = summary.warnings};
-  for (std::size_t i = 0; i < plan.groups.size(); ++i) {
-    const FilterGroup& group = plan.groups[i];
-    const FilterStage::Watch& seen = routes.filters[i]->watched();
+  for (std::size_t i = 0; i < routes.filters.size(); ++i) {
+    const RouteFilter& filter = routes.filters[i];
+    const FilterGroup& group = plan.groups[filter.group];
+    const FilterStage::Watch& seen = filter.stage->watched();
     std::vector<ReportChannel> channels;
-    for (const std::size_t index : group.channels) {
+    for (const std::size_t index : routes.all[i].sources) {
       channels.push_back(report_channel(info.channels[index], routes.all[i].output_type,
                                         summary.channels[index].counts));
     }
-    report.groups.push_back(
-        {group.rate, group.taps, group.design, std::move(channels), seen.input, seen.output});
+    report.groups.push_back({group.rate, group.taps, group.design, std::move(channels), seen.input,
+                             seen.output,
+                             std::string(filter.reference ? name_of(*filter.reference) : "")});
   }
   for (const ChannelSummary& channel : summary.channels) {
     if (channel.treatment == Treatment::copied) report.copied_channels.push_back(channel.name);

@@ -7,11 +7,16 @@
 
 namespace firth::pipeline {
 
-/// Adds the warnings that `summary` does not have yet. A filter gains one if a device fails.
-void add_warnings(const FilterStage& stage, JobSummary& summary);
+/// Adds the filters' warnings that `summary` does not have yet. One gains some if a device fails.
+void add_warnings(const Routes& routes, JobSummary& summary);
 
-/// Fills in the filters and channels of `summary` once the samples have gone through, and warns of
-/// what was clipped or lost.
+/// What has become of each channel of the input so far in this pass.
+[[nodiscard]] std::vector<ChannelSummary> summarise_channels(const RecordingInfo& info,
+                                                             const Plan& plan,
+                                                             const Routes& routes);
+
+/// Fills in the filters, channels and segments of `summary` once the samples have gone through, and
+/// warns of what was clipped or lost.
 void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
                  const formats::Writer& writer, JobSummary& summary);
 

@@ -42,7 +42,7 @@ DesignOptions design_options(const nb::dict& options) {
           .lowpass = number(options, "lowpass"),
           .bandstop = band(options, "bandstop"),
           .notch = numbers(options, "notch"),
-          .method = choice<DesignMethod>(options, "method", {"mne", "eeglab", "butter"})
+          .method = choice<DesignMethod>(options, "method", {"mne", "eeglab", "butter", "catgt"})
                         .value_or(DesignMethod::mne),
           .transition = numbers(options, "transition"),
           .length = positive(options, "length"),
@@ -70,7 +70,8 @@ void bind_design(nb::module_& module) {
   });
   module.def("read_taps", [](const std::filesystem::path& name, const nb::dict& options) {
     const std::optional<double> scale = number(options, "scale");
-    return make_taps([&] { return read_taps(name, scale).taps; });
+    const std::string encoding = keyword<std::string>(options, "encoding", "a string").value_or("");
+    return make_taps([&] { return read_taps(name, scale, encoding).taps; });
   });
 }
 

@@ -24,7 +24,8 @@ RawOptions raw_options(const nb::dict& options) {
   return {.channels = positive(options, "channels"),
           .type = type_option(options, "dtype"),
           .rate = number(options, "rate"),
-          .layout = choice<Layout>(options, "layout", {"interleaved", "planar"})};
+          .layout = choice<Layout>(options, "layout", {"interleaved", "planar"}),
+          .encoding = keyword<std::string>(options, "encoding", "a string").value_or("")};
 }
 
 FilterFileOptions job_options(const nb::dict& options) {

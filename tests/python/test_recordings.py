@@ -107,7 +107,7 @@ def test_raw_samples_go_through_given_taps_and_the_stages(tmp_path):
         ("in.edf", "out.edf", {"design": "butter"}, TypeError, "did you mean 'method'"),
         ("in.edf", "out.edf", {"lowpass": 40, "pick": []}, ValueError, "no channel"),
         ("in.edf", "out.edf", {"lowpass": 40, "pick": [True, False]}, TypeError, "mask"),
-        ("in.edf", "out.edf", {"lowpass": 40, "pick": -1}, ValueError, "no channel '-1';"),
+        ("in.edf", "out.edf", {"lowpass": 40, "pick": -1}, ValueError, "no channel 'index:-1';"),
         ("in.edf", "out.edf", {"lowpass": 40, "dtype": ">i2"}, ValueError, "not '>i2'"),
         ("in.edf", "out.edf", {"lowpass": 40, "progress": divmod, "pad": 1}, TypeError, "pad"),
         ("in.edf", "out.edf", {"taps": [1], "progress": lambda *_: 1 / 0}, ZeroDivisionError, None),

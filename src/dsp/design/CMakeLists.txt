@@ -3,6 +3,7 @@ target_sources(firth_dsp PRIVATE
   bands.cpp
   butterworth.cpp
   design.cpp
+  fit.cpp
   fourier.cpp
   fractional_delay.cpp
   measure.cpp

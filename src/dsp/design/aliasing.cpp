@@ -37,10 +37,8 @@ double alias_rejection_db(const Taps& taps, std::size_t factor) {
 
 std::optional<std::string> aliasing_warning(const Taps& taps, std::size_t factor,
                                             std::optional<double> rate) {
-  // 1% in amplitude. A Hamming design that ends at the new Nyquist frequency is well past it.
-  constexpr double enough_db = 40;
   const double rejection = dsp::alias_rejection_db(taps, factor);
-  if (rejection >= enough_db) return std::nullopt;
+  if (rejection >= dsp::least_alias_rejection_db) return std::nullopt;
 
   const std::string nyquist =
       rate ? fmt::format(" of {:g} Hz", *rate / 2 / static_cast<double>(factor)) : "";

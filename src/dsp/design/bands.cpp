@@ -47,15 +47,16 @@ std::vector<Band> merged_bands(std::vector<Band> bands) {
 
 }  // namespace
 
-std::vector<Edge> edges_of(const Part& part, double rate, const DesignOptions& options) {
-  if (options.method == DesignMethod::butter) return butterworth_edges(part, rate);
-  return plan_window_design(part, rate, options).edges;
+std::vector<Edge> edges_of(const Part& part, double rate) {
+  if (part.method == DesignMethod::butter) return butterworth_edges(part, rate);
+  if (part.method == DesignMethod::catgt) return catgt_edges(part);
+  return plan_window_design(part, rate).edges;
 }
 
 Bands designed_bands(double rate, const DesignOptions& options) {
   Bands all{.pass = {{0, rate / 2}}};
   for (const Part& part : parts_of(options, rate)) {
-    const Bands own = bands_of_part(part, edges_of(part, rate, options), rate);
+    const Bands own = bands_of_part(part, edges_of(part, rate), rate);
     all.pass = common_bands(all.pass, own.pass);
     all.stop.insert(all.stop.end(), own.stop.begin(), own.stop.end());
   }

@@ -14,9 +14,8 @@ struct Bands {
   std::vector<Band> stop;
 };
 
-/// The transitions of one part of `options`, rising.
-[[nodiscard]] std::vector<Edge> edges_of(const Part& part, double rate,
-                                         const DesignOptions& options);
+/// The transitions of a part, rising.
+[[nodiscard]] std::vector<Edge> edges_of(const Part& part, double rate);
 
 /// What every part of the design passes, and what any part stops.
 [[nodiscard]] Bands designed_bands(double rate, const DesignOptions& options);

@@ -1,5 +1,4 @@
-// Forward and backward, the gain is 1 / (1 + x^(2·order)), where x is the frequency of the low-pass
-// prototype. That is sampled on a fine grid and transformed, so no recursion is run and no order or
+// The gain is sampled on a fine grid and transformed, so no recursion is run and no order or
 // cut-off is ill-conditioned.
 #include "dsp/design/butterworth.hpp"
 
@@ -7,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <complex>
+#include <functional>
 #include <numbers>
 #include <utility>
 
@@ -68,24 +68,26 @@ class Prototype {
   double centre_squared_;
 };
 
-/// The impulse response from its middle on, far enough that what follows is negligible.
-std::vector<double> decaying_half(const Part& part, double rate, std::size_t order) {
-  const Prototype prototype(part, rate);
-  const double time_constant = prototype.time_constant(order);
-  // Even the weakest pole takes about 4 time constants on each side to fall below the error.
-  if (!(8 * time_constant < max_taps)) refuse_length(20 * time_constant);
+/// The gain at a frequency above 0, in cycles per sample.
+using GainFunction = std::function<double(double cycles)>;
 
-  // The cut comes within 14 time constants, where the next period adds less than e^−34.
-  const auto points = static_cast<std::size_t>(48 * time_constant) + (32 * order);
+/// The impulse response from its middle on, from a grid of at least `points`.
+std::vector<double> decaying_half(const Part& part, std::size_t points, const GainFunction& gain) {
   const RealFourier fourier(std::bit_ceil(points));
   HalfSpectrum gains((fourier.size() / 2) + 1);
   gains[0] = part.passes_dc() ? 1 : 0;
   for (std::size_t k = 1; k < gains.size(); ++k) {
-    const double cycles = static_cast<double>(k) / static_cast<double>(fourier.size());
-    const double x = prototype.frequency(std::tan(std::numbers::pi * cycles));
-    gains[k] = 1 / (1 + std::pow(x, 2 * static_cast<double>(order)));
+    gains[k] = gain(static_cast<double>(k) / static_cast<double>(fourier.size()));
   }
   return fourier.inverse(std::move(gains), fourier.size() / 2);
+}
+
+/// Enough points for a response whose slowest pole decays by a factor of e in `time_constant`.
+std::size_t grid_points(double time_constant, std::size_t order) {
+  // Even the weakest pole takes about 4 time constants on each side to fall below the error.
+  if (!(8 * time_constant < max_taps)) refuse_length(20 * time_constant);
+  // The cut comes within 14 time constants, where the next period adds less than e^−34.
+  return static_cast<std::size_t>(48 * time_constant) + (32 * order);
 }
 
 /// The number of taps to keep on each side of the middle one.
@@ -101,16 +103,53 @@ std::size_t reach_of(const std::vector<double>& half) {
   return reach;
 }
 
-}  // namespace
-
-std::vector<double> butterworth_taps(const Part& part, double rate, std::size_t order) {
-  const std::vector<double> half = decaying_half(part, rate, order);
+std::vector<double> symmetric_taps(const Part& part, const std::vector<double>& half) {
   const std::size_t reach = reach_of(half);
   std::vector<double> taps(checked_length(static_cast<double>((2 * reach) + 1)));
   for (std::size_t i = 0; i <= reach; ++i) taps[reach - i] = taps[reach + i] = half[i];
   // What the cut took from the sum would otherwise let a recording's offset through a high-pass.
   set_dc_gain(taps, part.passes_dc() ? 1 : 0);
   return taps;
+}
+
+}  // namespace
+
+std::vector<double> butterworth_taps(const Part& part, double rate) {
+  const Prototype prototype(part, rate);
+  const auto gain = [&](double cycles) {
+    const double x = prototype.frequency(std::tan(std::numbers::pi * cycles));
+    return 1 / (1 + std::pow(x, 2 * static_cast<double>(part.order)));
+  };
+  const std::size_t points = grid_points(prototype.time_constant(part.order), part.order);
+  return symmetric_taps(part, decaying_half(part, points, gain));
+}
+
+std::vector<double> catgt_taps(const Part& part, double rate) {
+  const double exponent = 2 * static_cast<double>(part.order);
+  const auto gain = [&](double cycles) {
+    double power = 1;
+    for (std::size_t i = 0; i < part.cutoffs.size(); ++i) {
+      const double ratio = cycles * rate / part.cutoffs[i];
+      power /= 1 + std::pow(ratio, part.rises_at(i) ? -exponent : exponent);
+    }
+    return std::sqrt(power);
+  };
+  const double time_constant =
+      rate / (2 * std::numbers::pi * part.cutoffs.front() * std::sin(std::numbers::pi / exponent));
+  // The curve has a corner at the Nyquist frequency, which gives the response a slow tail. CatGT's
+  // transform has this many points, so its own response is no longer.
+  constexpr std::size_t catgt_points = 32768;
+  const std::size_t points = std::max(grid_points(time_constant, part.order), catgt_points);
+  return symmetric_taps(part, decaying_half(part, points, gain));
+}
+
+std::vector<Edge> catgt_edges(const Part& part) {
+  std::vector<Edge> edges;
+  for (std::size_t i = 0; i < part.cutoffs.size(); ++i) {
+    const double inward = part.rises_at(i) ? 2 : 0.5;
+    edges.push_back({part.cutoffs[i] * inward, part.cutoffs[i] / inward});
+  }
+  return edges;
 }
 
 std::vector<Edge> butterworth_edges(const Part& part, double rate) {

@@ -1,21 +1,23 @@
-// The response of a digital Butterworth filter run forward and backward, as an FIR filter.
+// Butterworth gain curves with no phase, as FIR filters.
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
 #include "dsp/design/parts.hpp"
 
 namespace firth::dsp {
 
-inline constexpr std::size_t default_butterworth_order = 5;
+/// A digital Butterworth filter run forward and backward. `part` has one or two cut-offs, and its
+/// order is that of the low-pass prototype, as in SciPy's butter.
+[[nodiscard]] std::vector<double> butterworth_taps(const Part& part, double rate);
 
-/// `part` has one or two cut-offs. `order` is that of the low-pass prototype, as in SciPy's butter.
-[[nodiscard]] std::vector<double> butterworth_taps(const Part& part, double rate,
-                                                   std::size_t order);
+/// What CatGT multiplies a spectrum by: the gains of an analogue Butterworth high-pass and
+/// low-pass, each applied once. `part` is a pass band.
+[[nodiscard]] std::vector<double> catgt_taps(const Part& part, double rate);
 
-/// A Butterworth filter has no sharp edges to its bands. These lie an octave to either side of the
-/// prototype's cut-off.
+/// These filters have no sharp edges to their bands, so the edges are put an octave to either side
+/// of each cut-off: for butter, of the prototype's.
 [[nodiscard]] std::vector<Edge> butterworth_edges(const Part& part, double rate);
+[[nodiscard]] std::vector<Edge> catgt_edges(const Part& part);
 
 }  // namespace firth::dsp

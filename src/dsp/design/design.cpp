@@ -1,6 +1,6 @@
 #include "firth/design.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -13,12 +13,10 @@
 namespace firth {
 namespace {
 
-std::vector<double> taps_of_part(const dsp::Part& part, double rate, const DesignOptions& options) {
-  if (options.method == DesignMethod::butter) {
-    return dsp::butterworth_taps(part, rate,
-                                 options.order.value_or(dsp::default_butterworth_order));
-  }
-  return dsp::window_taps(dsp::plan_window_design(part, rate, options), rate);
+std::vector<double> taps_of_part(const dsp::Part& part, double rate) {
+  if (part.method == DesignMethod::butter) return dsp::butterworth_taps(part, rate);
+  if (part.method == DesignMethod::catgt) return dsp::catgt_taps(part, rate);
+  return dsp::window_taps(dsp::plan_window_design(part, rate), rate);
 }
 
 /// One filter that does what two symmetric ones do in turn.
@@ -32,12 +30,11 @@ std::vector<double> in_series(std::span<const double> first, std::span<const dou
 }
 
 std::string describe_method(const DesignOptions& options) {
-  if (options.method == DesignMethod::butter) {
-    return fmt::format("butter, order {}", options.order.value_or(dsp::default_butterworth_order));
-  }
-  std::string text = options.method == DesignMethod::mne ? "mne" : "eeglab";
-  for (std::size_t i = 0; i < options.transition.size(); ++i) {
-    text += fmt::format("{} {:g} Hz", i == 0 ? ", transition" : " and", options.transition[i]);
+  std::string text(dsp::method_name(options.method));
+  if (dsp::has_order(options.method))
+    return fmt::format("{}, order {}", text, dsp::order_of(options));
+  if (!options.transition.empty()) {
+    text += fmt::format(", transition {:g} Hz", fmt::join(options.transition, " Hz and "));
   }
   if (options.length) text += fmt::format(", length {}", *options.length | 1U);
   if (options.window == Window::hann) text += ", hann";
@@ -55,7 +52,7 @@ void validate(const DesignOptions& options) {
 Taps design(double rate, const DesignOptions& options) {
   std::vector<double> taps;
   for (const dsp::Part& part : dsp::parts_of(options, rate)) {
-    std::vector<double> own = taps_of_part(part, rate, options);
+    std::vector<double> own = taps_of_part(part, rate);
     taps = taps.empty() ? std::move(own) : in_series(taps, own);
   }
   Taps linear(std::move(taps));
@@ -63,11 +60,11 @@ Taps design(double rate, const DesignOptions& options) {
 }
 
 std::string describe(const DesignOptions& options) {
-  std::string text;
-  for (const dsp::Part& part : dsp::parts_of(options)) {
-    text += (text.empty() ? "" : ", ") + dsp::describe(part);
-  }
-  return text.empty() ? "no filter" : fmt::format("{} ({})", text, describe_method(options));
+  std::vector<std::string> parts;
+  for (const dsp::Part& part : dsp::parts_of(options)) parts.push_back(dsp::describe(part));
+  if (parts.empty()) return "no filter";
+  if (options.anti_alias) parts.back().insert(0, "anti-alias ");
+  return fmt::format("{} ({})", fmt::join(parts, ", "), describe_method(options));
 }
 
 DesignOptions anti_alias(double rate, std::size_t factor) {

@@ -1,8 +1,9 @@
 #include "dsp/design/parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <string_view>
@@ -73,12 +74,12 @@ Part notch_part(std::vector<double> centres, double transition) {
   return part;
 }
 
-/// MNE designs all notches at once. The other methods know one stop band at a time.
+/// MNE designs all notches at once. EEGLAB and butter know one stop band at a time.
 void add_notches(const DesignOptions& options, std::vector<Part>& parts) {
   const bool own_width = parts.empty() && !options.transition.empty();
   Part all = notch_part(options.notch, own_width ? options.transition[0] : notch_transition);
   if (parts.empty()) all.length = options.length;
-  if (options.method == DesignMethod::mne) {
+  if (options.method == DesignMethod::mne || options.method == DesignMethod::catgt) {
     parts.push_back(all);
     return;
   }
@@ -97,13 +98,15 @@ std::optional<std::string_view> window_setting(const DesignOptions& options) {
   return std::nullopt;
 }
 
-void check_butter_settings(const DesignOptions& options) {
+void check_order_settings(const DesignOptions& options) {
+  const std::string_view name = method_name(options.method);
   if (const auto setting = window_setting(options)) {
     throw InvalidArgument(fmt::format(
-        "the butter design takes no {}: its order sets its steepness and length", *setting));
+        "the {} design takes no {}: its order sets its steepness and length", name, *setting));
   }
   if (options.minimum_phase) {
-    throw InvalidArgument("the butter design is zero-phase only; use mne for minimum phase");
+    throw InvalidArgument(
+        fmt::format("the {} design is zero-phase only; use mne for minimum phase", name));
   }
   if (options.order && (*options.order < 1 || *options.order > max_order)) {
     throw InvalidArgument(
@@ -113,7 +116,8 @@ void check_butter_settings(const DesignOptions& options) {
 
 void check_window_settings(const DesignOptions& options) {
   if (options.order) {
-    throw InvalidArgument("only the butter design takes an order; the others take a length");
+    throw InvalidArgument(
+        "only the butter and catgt designs take an order; the others take a length");
   }
   for (const double width : options.transition) check_positive("a transition width", width);
   if (options.length && (*options.length < 3 || *options.length >= max_taps)) {
@@ -137,8 +141,8 @@ void check_settings(const DesignOptions& options) {
         "a {} is given, but no band, high-pass, low-pass, band-stop or notch to design with it",
         window_setting(options).value_or(options.order ? "filter order" : "design method")));
   }
-  if (options.method == DesignMethod::butter) {
-    check_butter_settings(options);
+  if (has_order(options.method)) {
+    check_order_settings(options);
   } else {
     check_window_settings(options);
   }
@@ -167,6 +171,16 @@ std::vector<Part> parts_of(const DesignOptions& options) {
   if (!options.notch.empty()) add_notches(options, parts);
   for (Part& part : parts) {
     if (part.length) *part.length |= 1U;
+    // CatGT has no stop bands.
+    const bool passes_a_band = part.shape != Shape::bandstop && part.shape != Shape::notch;
+    if (options.method != DesignMethod::catgt || passes_a_band) part.method = options.method;
+    part.window = options.window.value_or(Window::hamming);
+    part.order = order_of(options);
+  }
+  if (options.anti_alias) {
+    const Part edges = band_part(Shape::lowpass, "the anti-alias transition", *options.anti_alias);
+    parts.push_back(
+        {.cutoffs = {edges.cutoffs[0]}, .transition = {edges.cutoffs[1] - edges.cutoffs[0]}});
   }
   return parts;
 }
@@ -194,11 +208,14 @@ std::string describe(const Part& part) {
   if (part.shape == Shape::highpass) return fmt::format("high-pass {:g} Hz", at[0]);
   if (part.shape == Shape::bandpass) return fmt::format("band-pass {:g}-{:g} Hz", at[0], at[1]);
   if (part.shape == Shape::bandstop) return fmt::format("band-stop {:g}-{:g} Hz", at[0], at[1]);
-  std::string centres;
-  for (std::size_t i = 0; i < at.size(); i += 2) {
-    centres += fmt::format("{}{:g}", i == 0 ? "" : ", ", (at[i] + at[i + 1]) / 2);
-  }
-  return fmt::format("notch {} Hz", centres);
+  std::vector<double> centres;
+  for (std::size_t i = 0; i < at.size(); i += 2) centres.push_back((at[i] + at[i + 1]) / 2);
+  return fmt::format("notch {:g} Hz", fmt::join(centres, ", "));
+}
+
+std::string_view method_name(DesignMethod method) noexcept {
+  constexpr auto names = std::to_array<std::string_view>({"mne", "eeglab", "butter", "catgt"});
+  return names[static_cast<std::size_t>(method)];
 }
 
 void check_rate(double rate) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "firth/design.hpp"
@@ -24,6 +25,10 @@ struct Part {
   std::vector<double> transition;  ///< The user's widths: none, one, or a lower and an upper one.
   std::optional<std::size_t> length;  ///< The user's, made odd.
 
+  DesignMethod method = DesignMethod::mne;
+  Window window = Window::hamming;
+  std::size_t order = 0;
+
   [[nodiscard]] bool passes_dc() const noexcept {
     return shape != Shape::highpass && shape != Shape::bandpass;
   }
@@ -34,13 +39,27 @@ struct Part {
   }
 };
 
+/// Whether the method has an order, where the others have a window, a length and transitions.
+[[nodiscard]] constexpr bool has_order(DesignMethod method) noexcept {
+  return method == DesignMethod::butter || method == DesignMethod::catgt;
+}
+
+/// The order that is set, or else the method's default.
+[[nodiscard]] inline std::size_t order_of(const DesignOptions& options) noexcept {
+  return options.order.value_or(options.method == DesignMethod::catgt ? 12 : 5);
+}
+
+/// "mne", "eeglab" and so on.
+[[nodiscard]] std::string_view method_name(DesignMethod method) noexcept;
+
 /// A transition, from the frequency that is still passed to the one that is already stopped.
 struct Edge {
   double pass = 0;
   double stop = 0;
 };
 
-/// The parts of `options`, the pass band first. Throws as validate() does.
+/// The parts of `options`, the pass band first and any anti-alias filter last.
+/// Throws as validate() does.
 [[nodiscard]] std::vector<Part> parts_of(const DesignOptions& options);
 
 /// The same, having checked that there are some, and that they lie below half of `rate`.

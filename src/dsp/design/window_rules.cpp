@@ -162,10 +162,9 @@ WindowPlan plan_eeglab(const Part& part, double rate, Window window) {
 
 }  // namespace
 
-WindowPlan plan_window_design(const Part& part, double rate, const DesignOptions& options) {
-  const Window window = options.window.value_or(Window::hamming);
-  return options.method == DesignMethod::mne ? plan_mne(part, rate, window)
-                                             : plan_eeglab(part, rate, window);
+WindowPlan plan_window_design(const Part& part, double rate) {
+  return part.method == DesignMethod::mne ? plan_mne(part, rate, part.window)
+                                          : plan_eeglab(part, rate, part.window);
 }
 
 // From Nyquist down: a low-pass is added where a pass band ends, and taken away where one begins.

@@ -16,9 +16,8 @@ struct WindowPlan {
   Window window = Window::hamming;
 };
 
-/// Applies the rules of `options.method`, which is mne or eeglab, to one part of `options`.
-[[nodiscard]] WindowPlan plan_window_design(const Part& part, double rate,
-                                            const DesignOptions& options);
+/// Applies the rules of the part's method, which is mne or eeglab.
+[[nodiscard]] WindowPlan plan_window_design(const Part& part, double rate);
 
 [[nodiscard]] std::vector<double> window_taps(const WindowPlan& plan, double rate);
 

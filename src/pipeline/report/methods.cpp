@@ -9,7 +9,6 @@
 
 #include "base/text.hpp"
 #include "dsp/design/bands.hpp"
-#include "dsp/design/butterworth.hpp"
 #include "firth/version.hpp"
 #include "pipeline/report/markup.hpp"
 #include "pipeline/report/response_charts.hpp"
@@ -45,9 +44,9 @@ std::string transition_widths(const DesignOptions& design, Timebase timebase) {
   std::vector<std::string> widths;
   std::string of_notches;
   for (const dsp::Part& part : dsp::parts_of(design)) {
-    for (const dsp::Edge edge : dsp::edges_of(part, timebase.rate(), design)) {
+    for (const dsp::Edge edge : dsp::edges_of(part, timebase.rate())) {
       const std::string width = readable(std::abs(edge.pass - edge.stop), 3);
-      const bool is_notch = part.shape == dsp::Shape::notch && design.method == DesignMethod::mne;
+      const bool is_notch = part.shape == dsp::Shape::notch && part.method == DesignMethod::mne;
       if (is_notch) of_notches = width;
       if (!is_notch && (widths.empty() || widths.back() != width)) widths.push_back(width);
     }
@@ -68,13 +67,15 @@ std::string filter_phrase(const Report& report, const ReportGroup& group,
                           const FilterFigures& figures) {
   const DesignOptions& design = group.design;
   const Timebase timebase{group.rate};
-  const bool butter = design.method == DesignMethod::butter;
   std::string kind;
   std::vector<std::string> details;
-  if (butter) {
+  if (design.method == DesignMethod::butter) {
     kind = fmt::format(
         " that has the response of an order-{} Butterworth filter run forward and backward",
-        design.order.value_or(dsp::default_butterworth_order));
+        dsp::order_of(design));
+  } else if (design.method == DesignMethod::catgt) {
+    kind = fmt::format(" that has the gain of CatGT’s order-{} Butterworth filter",
+                       dsp::order_of(design));
   } else if (design.has_cutoffs()) {
     details = {fmt::format("{}-windowed sinc, designed as in {}", window_name(design.window),
                            design.method == DesignMethod::mne ? "MNE-Python" : "EEGLAB"),
@@ -107,8 +108,8 @@ std::string group_sentence(const Report& report, const ReportGroup& group,
                         ? fmt::format("downsampled to {} Hz", readable(*group.rate / factor, 6))
                         : fmt::format("downsampled by a factor of {}", report.decimate));
   }
-  if (!report.reference.empty()) {
-    steps.push_back(fmt::format("re-referenced to the common {} of {} channels", report.reference,
+  if (!group.reference.empty()) {
+    steps.push_back(fmt::format("re-referenced to the common {} of {} channels", group.reference,
                                 with_commas(group.channels.size())));
   }
   if (steps.empty()) steps.emplace_back("copied without filtering");

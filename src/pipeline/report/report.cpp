@@ -154,8 +154,10 @@ std::string response_section(const Report& report, const ReportGroup& group,
 std::string group_sections(const Report& report, const ReportGroup& group,
                            const FilterFigures& figures) {
   const Timebase timebase{group.rate};
-  const std::string which =
-      report.groups.size() > 1 ? fmt::format(" at {} Hz", readable(timebase.rate(), 6)) : "";
+  const std::string which = report.groups.size() > 1
+                                ? fmt::format(" at {} Hz{}", readable(timebase.rate(), 6),
+                                              group.reference.empty() ? "" : ", with the reference")
+                                : "";
   std::string html;
   const auto section = [&](std::string_view title, const std::string& content) {
     html += fmt::format("<h2>{}{}</h2>\n{}", title, which, content);
@@ -209,7 +211,7 @@ std::string settings_table(const Report& report) {
           (report.phase == Phase::zero ? ", ends padded with " + padding_phrase(report.pad) : ""));
   row("ADC alignment", report.align_adc ? "yes" : "");
   row("Decimation", report.decimate > 1 ? fmt::format("by {}", report.decimate) : "");
-  row("Reference", report.reference);
+  for (const ReportGroup& group : report.groups) row("Reference", group.reference);
   row("Copied unfiltered", listed(report.copied_channels));
   for (const auto& [name, value] : report.facts) row(name, value);
   return html + "</table>\n";

@@ -27,7 +27,7 @@ struct ReportChannel {
   ChannelCounts counts;
 };
 
-/// Channels of one rate that went through one filter.
+/// Channels of one rate that went through the same steps.
 struct ReportGroup {
   std::optional<double> rate;  ///< Of the input.
   Taps taps;                   ///< Before ADC alignment. {1.0} if nothing was filtered.
@@ -35,6 +35,7 @@ struct ReportGroup {
   std::vector<ReportChannel> channels;
   Excerpts input;
   Excerpts output;
+  std::string reference{};  ///< "median", "mean" or empty.
 };
 
 /// Every string is plain text, in UTF-8 or else Latin-1.
@@ -48,7 +49,6 @@ struct Report {
   Pad pad = Pad::reflect;
   std::size_t decimate = 1;
   bool align_adc = false;
-  std::string reference;  ///< "median", "mean" or empty.
 
   std::vector<ReportGroup> groups;
   std::vector<std::string> copied_channels;

@@ -149,8 +149,8 @@ def job_values(options: JobOptions) -> dict[str, Any]:
 
 
 def _as_text(pick: str | int) -> str:
-    """As a range, a number is not taken for a channel whose name is that number."""
-    return str(pick) if isinstance(pick, str) or pick < 0 else f"{pick}-{pick}"
+    """An integer is never taken for a channel whose name is that number."""
+    return pick if isinstance(pick, str) else f"index:{pick}"
 
 
 def file_result(values: dict[str, Any]) -> FileResult:

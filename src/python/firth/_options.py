@@ -11,7 +11,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Picks: TypeAlias = str | int | Sequence[str | int]
 
 Layout: TypeAlias = Literal["interleaved", "planar"]
-Method: TypeAlias = Literal["mne", "eeglab", "butter"]
+Method: TypeAlias = Literal["mne", "eeglab", "butter", "catgt"]
 Pad: TypeAlias = Literal["reflect", "edge", "zero"]
 Phase: TypeAlias = Literal["causal", "zero", "minimum"]
 Precision: TypeAlias = Literal["auto", "float32", "float64"]
@@ -40,6 +40,7 @@ class RawOptions(TypedDict, total=False):
     dtype: DTypeLike | None
     rate: float | None
     layout: Layout | None
+    encoding: str | None
 
 
 class JobOptions(Cutoffs, RawOptions, total=False):

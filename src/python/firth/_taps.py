@@ -65,14 +65,16 @@ def anti_alias(factor: int) -> NDArray[np.float64]:
     return _core.anti_alias({"factor": factor})
 
 
-def read_taps(name: PathLike, *, scale: float | None = None) -> NDArray[np.float64]:
+def read_taps(
+    name: PathLike, *, scale: float | None = None, encoding: str | None = None
+) -> NDArray[np.float64]:
     """Reads taps from text, .npy, .mat, .fcf, .coe or a C header, and multiplies them by `scale`.
 
     `name` is "FILE" or "FILE:VARIABLE". Per-channel taps come with a filter in each row. An IIR
     filter is refused with an OSError.
     """
     try:
-        return _core.read_taps(name, {"scale": scale})
+        return _core.read_taps(name, {"scale": scale, "encoding": encoding})
     except (OSError, ValueError) as error:
         if "taps_scale=" not in str(error):  # The keyword of filter_file().
             raise
