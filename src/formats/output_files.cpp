@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <random>
 
+#include "base/option_name.hpp"
 #include "base/os/folder.hpp"
+#include "base/os/process.hpp"
 #include "base/os/renaming.hpp"
+#include "base/os/waiting.hpp"
 #include "firth/error.hpp"
 
 namespace firth::formats {
@@ -29,17 +32,51 @@ os::Path first_missing(const os::Path& path) {
 
 // Where an old file waits while new ones are placed. A power cut can leave it there, so its name
 // shows what it was, as far as a name has room.
-os::Path aside(const os::Path& place, os::Path draft) {
+os::Path aside(const os::Path& place) {
   constexpr std::size_t longest_kept_name = 200;
   const std::string name = place.filename().string();
   return place.parent_path() / ((name.size() <= longest_kept_name ? name : "") +
-                                draft.replace_extension(".old").filename().string());
+                                draft_beside(place).replace_extension(".old").filename().string());
 }
 
 }  // namespace
 
 bool is_stream(const os::Path& path) {
   return path == "-" || os::status_of(path).kind == os::FileKind::stream;
+}
+
+void refuse_existing(const os::Path& path) {
+  throw FileError(
+      fmt::format("{}: already exists; use {} to replace it", path.string(), option_name("force")),
+      std::errc::file_exists);
+}
+
+void InputAccess::add(const os::Path& input) {
+  if (input == "-") {
+    const os::File file = os::File::standard_input();
+    if (file.status().kind == os::FileKind::regular) files_ = common_access(files_, file.access());
+    return;
+  }
+  if (os::status_of(input).kind != os::FileKind::regular) return;
+  files_ = common_access(files_, os::access_to(input));
+  for (os::Path folder = os::full_path(input).parent_path();
+       folder.has_relative_path() && seen_folders_.insert(folder).second;
+       folder = folder.parent_path()) {
+    const os::Access access = os::access_to(folder);
+    if (access.others == 0) closed_folders_[access].insert(folder);
+  }
+}
+
+os::Access InputAccess::limit_at(const os::Path& place) const {
+  os::Access limit = files_;
+  for (const auto& [access, folders] : closed_folders_) {
+    std::size_t shared = 0;
+    for (os::Path up = place; up.has_relative_path(); up = up.parent_path()) {
+      shared += folders.count(up);
+    }
+    if (shared < folders.size()) limit = common_access(limit, access);
+  }
+  return limit;
 }
 
 OutputFiles::~OutputFiles() {
@@ -54,72 +91,109 @@ void OutputFiles::protect(const os::Path& input) {
   const os::FileStatus status =
       standard ? os::File::standard_input().status() : os::status_of(input);
   if (status.kind != os::FileKind::regular) return;
-  inputs_.push_back({status.id, standard ? "on standard input" : input.string()});
+  input_names_.try_emplace(status.id, standard ? "on standard input" : input.string());
+  access_.add(input);
 }
 
 void OutputFiles::refuse_input(const os::FileStatus& status, const std::string& name) const {
-  for (const Input& input : inputs_) {
-    if (status.kind != os::FileKind::regular || status.id != input.id) continue;
-    throw FileError(fmt::format(
-        "{}: is the same file as the input {}, which is never changed; choose another name", name,
-        input.name));
+  const auto input = input_names_.find(status.id);
+  if (status.kind != os::FileKind::regular || input == input_names_.end()) return;
+  throw FileError(
+      fmt::format(
+          "{}: is the same file as the input {}, which is never changed; choose another name", name,
+          input->second),
+      std::errc::invalid_argument);
+}
+
+void OutputFiles::refuse_occupied(const os::Path& path) const {
+  const os::FileStatus status = os::status_of(path);
+  refuse_input(status, path.string());
+  if (guard_) guard_(path);
+  if (status.kind == os::FileKind::folder) {
+    throw FileError(fmt::format("{}: is a folder; name a file", path.string()),
+                    std::errc::is_a_directory);
   }
+  if (status.kind == os::FileKind::missing && os::is_link(path)) {
+    throw FileError(fmt::format("{}: is a link that leads nowhere; remove it first", path.string()),
+                    std::errc::file_exists);
+  }
+  if (status.kind != os::FileKind::missing && overwrite_ == Overwrite::refuse)
+    refuse_existing(path);
+}
+
+OutputFiles::Entry OutputFiles::new_entry(const os::Path& path, Folders folders) {
+  const os::Path place = os::full_path(path);
+  if (!places_.insert(place).second) {
+    throw FileError(fmt::format("{}: two outputs have this name", path.string()),
+                    std::errc::invalid_argument);
+  }
+  if (is_stream(path)) {
+    os::File file = path == "-" ? os::File::standard_output(while_waiting_)
+                                : os::File::open_stream_to_write(path, while_waiting_);
+    refuse_input(file.status(), file.name());
+    return {path, place, {}, std::move(file)};
+  }
+  refuse_occupied(path);
+  return {path, place, draft_beside(folders == Folders::create ? first_missing(place) : place)};
+}
+
+os::File OutputFiles::create_draft(const Entry& entry) const {
+  const bool exists = os::status_of(entry.place).kind == os::FileKind::regular;
+  return os::File::create_draft(entry.draft, entry.path.string(), access_.limit_at(entry.place),
+                                exists ? entry.place : os::Path());
 }
 
 os::File& OutputFiles::add(const os::Path& path, Folders folders) {
-  const std::string name = path.string();
-  const os::Path place = os::full_path(path);
-  for (const Entry& entry : entries_) {
-    if (entry.place == place) throw FileError(fmt::format("{}: two outputs have this name", name));
-  }
-  if (is_stream(path)) {
-    os::File file =
-        path == "-" ? os::File::standard_output() : os::File::open_stream_to_write(path);
-    refuse_input(file.status(), file.name());
-    return entries_.emplace_back(Entry{path, place, {}, std::move(file)}).file;
-  }
+  Entry entry = new_entry(path, folders);
+  if (!entry.file) entry.file.emplace(create_draft(entry));
+  return *entries_.emplace_back(std::move(entry)).file;
+}
 
-  const os::FileStatus status = os::status_of(path);
-  refuse_input(status, name);
-  if (guard_) guard_(path);
-  if (status.kind == os::FileKind::folder) {
-    throw FileError(fmt::format("{}: is a folder; name a file", name));
+void OutputFiles::add_later(const os::Path& path, Folders folders, Contents contents) {
+  entries_.emplace_back(new_entry(path, folders)).contents = std::move(contents);
+}
+
+void OutputFiles::remove(const os::Path& path) {
+  if (os::status_of(path).kind != os::FileKind::regular || places_.contains(os::full_path(path))) {
+    return;
   }
-  const bool exists = status.kind != os::FileKind::missing;
-  if (exists && overwrite_ == Overwrite::refuse) {
-    throw FileError(fmt::format("{}: already exists; use --force to replace it", name));
-  }
-  if (!exists && os::is_link(path)) {
-    throw FileError(fmt::format("{}: is a link that leads nowhere; remove it first", name));
-  }
-  const os::Path draft = draft_beside(folders == Folders::create ? first_missing(place) : place);
-  os::File& file =
-      entries_.emplace_back(Entry{path, place, draft, os::File::create_draft(draft, name)}).file;
-  if (exists) file.take_permissions_of(place);
-  return file;
+  refuse_occupied(path);
+  // Of a link, the link alone goes.
+  outdated_.insert(os::full_path(path.parent_path() / ".") / path.filename());
 }
 
 void OutputFiles::commit() {
   std::vector<const Entry*> drafts;
+  os::Waiting waiting(while_waiting_);
   for (Entry& entry : entries_) {
+    if (!entry.draft.empty()) drafts.push_back(&entry);
+    if (!entry.contents) continue;
+    waiting.tell_if_due();
+    os::File file = entry.file ? std::move(*entry.file) : create_draft(entry);
+    entry.contents(file);
     if (entry.draft.empty()) continue;
-    if (durable_) entry.file.sync();
-    drafts.push_back(&entry);
+    if (durable_) file.sync();
+    file.close_draft(entry.draft);
+  }
+  // A sync can be long, and a draft that is still nameless meanwhile cannot be left behind.
+  for (Entry& entry : entries_) {
+    if (durable_ && entry.file && !entry.draft.empty()) entry.file->sync();
   }
   for (Entry& entry : entries_) {
-    if (!entry.draft.empty()) entry.file.close_draft(entry.draft);
+    if (entry.file && !entry.draft.empty()) entry.file->close_draft(entry.draft);
   }
   place(drafts);
   new_folders_.clear();
-  for (const Entry* entry : drafts) {
-    if (durable_) os::sync_folder(entry->place.parent_path());
-  }
+  if (!durable_) return;
+  std::set<os::Path> folders;
+  for (const Entry* entry : drafts) folders.insert(entry->place.parent_path());
+  for (const os::Path& folder : folders) os::sync_folder(folder);
 }
 
 void OutputFiles::create_folders(const os::Path& folder) {
   if (!is_missing_folder(folder)) return;
   create_folders(folder.parent_path());
-  if (os::create_folder(folder)) new_folders_.push_front(folder);
+  if (os::create_folder(folder, access_.limit_at(folder))) new_folders_.push_front(folder);
 }
 
 // One file is replaced in one step. Of several, the old ones first make way, so that even renaming
@@ -128,17 +202,31 @@ void OutputFiles::create_folders(const os::Path& folder) {
 void OutputFiles::place(const std::vector<const Entry*>& drafts) {
   const bool replace = overwrite_ == Overwrite::replace;
   for (const Entry* entry : drafts) create_folders(entry->place.parent_path());
-  if (drafts.size() == 1) {
+  if (drafts.size() == 1 && outdated_.empty()) {
     return os::rename_file(drafts.front()->draft, drafts.front()->place,
                            replace ? os::IfExists::replace : os::IfExists::fail);
   }
+
+  // Every job takes its locks in the same order, so no two wait for each other.
+  std::set<os::Path> folders;
+  for (const Entry* entry : drafts) {
+    if (entry->file) folders.insert(entry->place.parent_path());
+  }
+  std::list<os::FileLock> locks;
+  for (const os::Path& folder : folders) {
+    locks.emplace_back(folder / ".firth-lock.part", while_waiting_);
+  }
+
   std::vector<os::Renaming> renamings;
   std::vector<os::Path> old_files;
-  std::for_each(drafts.rbegin(), drafts.rend(), [&](const Entry* entry) {
-    if (!replace || os::status_of(entry->place).kind != os::FileKind::regular) return;
-    old_files.push_back(aside(entry->place, entry->draft));
-    renamings.push_back({entry->place, old_files.back()});
-  });
+  const auto make_way = [&](const os::Path& place) {
+    if (!replace || os::status_of(place).kind != os::FileKind::regular) return;
+    old_files.push_back(aside(place));
+    renamings.push_back({place, old_files.back()});
+  };
+  std::for_each(drafts.rbegin(), drafts.rend(),
+                [&](const Entry* entry) { make_way(entry->place); });
+  std::ranges::for_each(outdated_, make_way);
   for (const Entry* entry : drafts) renamings.push_back({entry->draft, entry->place});
   os::rename_together(renamings, old_files);
 }

@@ -13,15 +13,60 @@
 #include "formats/parsing.hpp"
 
 namespace firth::formats {
+namespace {
+
+thread_local FolderCache* current_folder_cache = nullptr;
+
+os::FileStatus status_of_folder(const os::Path& folder) {
+  return os::status_of(folder.empty() ? "." : folder);
+}
+
+}  // namespace
+
+FolderCache::FolderCache() : outer_(std::exchange(current_folder_cache, this)) {}
+
+FolderCache::~FolderCache() {
+  current_folder_cache = outer_;
+}
+
+void FolderCache::add(const os::Path& file) {
+  const auto folder = folders_.find(status_of_folder(file.parent_path()).id);
+  const std::string name = file.filename().string();
+  if (folder != folders_.end()) folder->second.emplace(lower_case(name), name);
+}
+
+std::vector<os::Path> FolderCache::names_starting_with(const os::Path& folder,
+                                                       std::string_view start) {
+  const os::FileStatus status = status_of_folder(folder);
+  if (status.kind != os::FileKind::folder) return {};
+  const auto [place, is_new] = folders_.try_emplace(status.id);
+  Names& names = place->second;
+  if (is_new) {
+    for (const os::Path& name : os::names_in(folder)) {
+      names.emplace(lower_case(name.string()), name.string());
+    }
+  }
+  const std::string lower = lower_case(start);
+  std::vector<os::Path> found;
+  for (auto name = names.lower_bound({lower, ""});
+       name != names.end() && name->first.starts_with(lower); ++name) {
+    found.emplace_back(name->second);
+  }
+  return found;
+}
+
+std::vector<os::Path> names_starting_with(const os::Path& folder, std::string_view start) {
+  return current_folder_cache != nullptr ? current_folder_cache->names_starting_with(folder, start)
+                                         : FolderCache().names_starting_with(folder, start);
+}
 
 std::optional<os::Path> find_file(const os::Path& folder, std::string_view name) {
   const auto is_file = [](const os::Path& path) {
     return os::status_of(path).kind == os::FileKind::regular;
   };
   if (is_file(folder / name)) return folder / name;
-  const std::string lower = lower_case(name);
-  for (const os::Path& other : os::names_in(folder)) {
-    if (lower_case(other.string()) == lower && is_file(folder / other)) return folder / other;
+  for (const os::Path& other : names_starting_with(folder, name)) {
+    if (other.string().size() == name.size() && is_file(folder / other)) return folder / other;
   }
   return std::nullopt;
 }

@@ -3,14 +3,44 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "formats/format.hpp"
 
 namespace firth::formats {
+
+/// While one exists, the functions below read each folder only once on its thread. A run over many
+/// recordings would otherwise read their folder again for each of them.
+class FolderCache {
+ public:
+  FolderCache();
+  FolderCache(const FolderCache&) = delete;
+  FolderCache& operator=(const FolderCache&) = delete;
+  ~FolderCache();
+
+  /// Tells it of a file that has been made since.
+  void add(const os::Path& file);
+
+  [[nodiscard]] std::vector<os::Path> names_starting_with(const os::Path& folder,
+                                                          std::string_view start);
+
+ private:
+  using Names = std::set<std::pair<std::string, std::string>>;  // In lower case, and as spelt.
+
+  std::map<os::FileId, Names> folders_;
+  FolderCache* outer_;
+};
+
+/// The names in `folder` that start with `start` in any letter case, as a recording's files start
+/// with its stem and a dot. Readers and writers call this in place of os::names_in().
+[[nodiscard]] std::vector<os::Path> names_starting_with(const os::Path& folder,
+                                                        std::string_view start);
 
 /// The ordinary file of this name in `folder`. Recordings come from systems that ignore letter
 /// case, so a name that differs only in that will do.

@@ -10,17 +10,12 @@
 #include "base/os/folder.hpp"
 #include "firth/error.hpp"
 #include "formats/format.hpp"
+#include "formats/side_files.hpp"
 #include "pipeline/job.hpp"
 
 namespace firth {
 namespace pipeline {
 namespace {
-
-using FileKey = std::pair<std::uint64_t, std::uint64_t>;
-
-FileKey key_of(const os::FileStatus& status) {
-  return {status.id.device, status.id.number};
-}
 
 // A recording's files, and the name of its output.
 struct Source {
@@ -40,14 +35,15 @@ Source find_source(const os::Path& path, const RawOptions& raw) {
   }
 }
 
-void make_folder(const os::Path& folder) {
+void make_folder(const os::Path& folder, const os::Access& limit) {
   const os::FileKind kind = os::status_of(folder).kind;
   if (kind == os::FileKind::folder) return;
   if (kind != os::FileKind::missing) {
-    throw FileError(fmt::format("{}: is not a folder", folder.string()));
+    throw FileError(fmt::format("{}: is not a folder", folder.string()),
+                    std::errc::not_a_directory);
   }
-  if (folder.parent_path().has_relative_path()) make_folder(folder.parent_path());
-  os::create_folder(folder);
+  if (folder.parent_path().has_relative_path()) make_folder(folder.parent_path(), limit);
+  os::create_folder(folder, limit);
 }
 
 enum class BatchMode : std::uint8_t { filter, plan };
@@ -57,10 +53,13 @@ class Batch {
   Batch(std::span<const os::Path> inputs, const os::Path& folder, const FilterFilesOptions& options,
         BatchMode mode)
       : inputs_(inputs), folder_(folder), options_(options), mode_(mode), job_(options.job) {
+    formats::InputAccess access;
     for (const os::Path& input : inputs) {
       sources_.push_back(find_source(input, job_.raw));
       keep(sources_.back().files, "a file of the input", input);
+      for (const os::Path& file : sources_.back().files) access.add(file);
     }
+    make_folder(folder, access.limit_at(os::full_path(folder)));
     if (!options.job.progress) return;
     job_.progress = [this](const Progress& progress) {
       cancelled_ = true;
@@ -118,13 +117,14 @@ class Batch {
                              [this](const os::Path& path) { refuse_kept(path); });
     result.outcome = FileOutcome::done;
     keep(result.summary->files, "the output of", result.input);
+    for (const os::Path& file : result.summary->files) folder_cache_.add(file);
   }
 
   void check_place(const os::Path& output) const {
     refuse_kept(output);
     if (job_.overwrite == Overwrite::replace) return;
     if (os::status_of(output).kind != os::FileKind::regular) return;
-    throw FileError(fmt::format("{}: already exists; use --force to replace it", output.string()));
+    formats::refuse_existing(output);
   }
 
   // A pattern such as * names each file of a recording that has several.
@@ -177,13 +177,13 @@ class Batch {
     for (const os::Path& file : files) {
       const os::FileStatus status = os::status_of(file);
       if (status.kind != os::FileKind::regular) continue;
-      kept_.try_emplace(key_of(status), fmt::format("{} {}", role, input.string()));
+      kept_.try_emplace(status.id, fmt::format("{} {}", role, input.string()));
     }
   }
 
   void refuse_kept(const os::Path& path) const {
     const os::FileStatus status = os::status_of(path);
-    const auto found = kept_.find(key_of(status));
+    const auto found = kept_.find(status.id);
     if (status.kind != os::FileKind::regular || found == kept_.end()) return;
     throw FileError(fmt::format("{}: is {}, and is never replaced; choose another folder",
                                 path.string(), found->second));
@@ -195,10 +195,11 @@ class Batch {
   BatchMode mode_;
   FilterFileOptions job_;
   bool cancelled_ = false;  // What is being thrown comes from the caller.
+  formats::FolderCache folder_cache_;
   std::vector<Source> sources_;
   std::map<std::vector<os::Path>, FileResult> recordings_;
-  std::map<os::Path, os::Path> names_;   // The input that each output's name is for.
-  std::map<FileKey, std::string> kept_;  // What each file is that must not be replaced.
+  std::map<os::Path, os::Path> names_;      // The input that each output's name is for.
+  std::map<os::FileId, std::string> kept_;  // What each file is that must not be replaced.
 };
 
 std::vector<FileResult> run_batch(std::span<const os::Path> inputs, const os::Path& folder,
@@ -208,7 +209,6 @@ std::vector<FileResult> run_batch(std::span<const os::Path> inputs, const os::Pa
   if (!job.report.empty()) throw InvalidArgument("a report is for one recording, not for many");
   if (folder.empty()) throw InvalidArgument("the folder for the outputs has no name");
   if (!job.taps_file.empty()) static_cast<void>(read_taps(job.taps_file, job.taps_scale));
-  make_folder(folder);
   return Batch(inputs, folder, options, mode).run();
 }
 

@@ -1,5 +1,6 @@
 """What a kill, Ctrl-C, a full disk, a closed pipe or a hostile header leaves behind."""
 
+import fcntl
 import itertools
 import json
 import os
@@ -191,6 +192,28 @@ def test_a_replaced_file_keeps_its_permissions(recording):
     filter_file(*job.arguments[1:])
     assert snapshot("out") == job.new
     assert {path: path.stat().st_mode & 0o777 for path in job.new} == modes
+
+
+def test_a_job_waits_while_another_puts_files_into_its_folder():
+    job = Job(brainvision, force=True)
+    job.reset()
+    with Path("out/.firth-lock.part").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        process = subprocess.Popen(command(*job.arguments, "--device", "cpu", "--quiet"))
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.5)
+        assert without_drafts(snapshot("out")) == job.old
+    assert process.wait(60) == 0 and snapshot("out") == job.new
+
+
+@pytest.mark.parametrize("recording", SEVERAL_FILES)
+def test_jobs_that_write_one_output_at_once_leave_one_whole_recording(recording):
+    job = Job(recording, force=True)
+    arguments = command(*job.arguments, "--device", "cpu", "--quiet")
+    for _ in range(5):
+        processes = [subprocess.Popen([*arguments, "--decimate", each]) for each in "1212"]
+        assert [process.wait() for process in processes] == [0] * 4
+        assert snapshot("out") in (job.old, job.new)
 
 
 def test_a_link_that_leads_nowhere_is_refused_before_the_work():

@@ -1,24 +1,32 @@
-// Files, pipes and their names. Every failure is a FileError that names the file and the cause.
+// Files, pipes and their names. Every failure is a FileError that names the file, and has a
+// cause().
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
 
+#include "base/os/access.hpp"
+
 namespace firth::os {
 
 using Path = std::filesystem::path;
+
+/// Called every 0.1 s during a wait for another process, on the thread that waits. It may throw to
+/// end the wait.
+using WhileWaiting = std::function<void()>;
 
 /// The same for every name and link of one file.
 struct FileId {
   std::uint64_t device = 0;
   std::uint64_t number = 0;
 
-  friend bool operator==(const FileId&, const FileId&) = default;
+  friend auto operator<=>(const FileId&, const FileId&) = default;
 };
 
 enum class FileKind : std::uint8_t {
@@ -57,28 +65,39 @@ void sync_folder(const Path& path) noexcept;
 /// An open file. The calls that take an offset may be made from several threads at once.
 class File {
  public:
-  [[nodiscard]] static File open_to_read(const Path& path);
+  /// Returns at once, even for a named pipe that has no writer yet: read_some() does the waiting,
+  /// and calls `while_waiting`.
+  [[nodiscard]] static File open_to_read(const Path& path, WhileWaiting while_waiting = {});
 
-  /// Opens a pipe or device that exists.
-  [[nodiscard]] static File open_stream_to_write(const Path& path);
+  /// Opens a pipe or device that exists. `while_waiting` is called until a named pipe has a reader,
+  /// and by write() while the pipe is full.
+  [[nodiscard]] static File open_stream_to_write(const Path& path, WhileWaiting while_waiting = {});
 
-  [[nodiscard]] static File standard_input();
-  [[nodiscard]] static File standard_output();
+  [[nodiscard]] static File standard_input(WhileWaiting while_waiting = {});
+  [[nodiscard]] static File standard_output(WhileWaiting while_waiting = {});
 
   /// Creates a file to write and read, which messages call `name`. Where the system can, it stays
   /// nameless until close_draft(), so that not even a kill leaves it behind; elsewhere it is
   /// `draft` from the start.
-  [[nodiscard]] static File create_draft(const Path& draft, std::string name);
+  ///
+  /// It never allows more than `limit` and the umask do. If it is to replace the file `replaced`,
+  /// it has that one's permissions and group instead, less those of whoever `limit` keeps from
+  /// reading.
+  [[nodiscard]] static File create_draft(const Path& draft, std::string name, const Access& limit,
+                                         const Path& replaced = {});
 
   File(File&& other) noexcept
       : handle_(std::exchange(other.handle_, closed)),
         name_(std::move(other.name_)),
-        nameless_(other.nameless_) {}
+        while_waiting_(std::move(other.while_waiting_)),
+        nameless_(other.nameless_),
+        write_can_block_(other.write_can_block_) {}
   File& operator=(File&&) = delete;
   ~File();
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] FileStatus status() const;
+  [[nodiscard]] Access access() const;
 
   /// Fills `bytes`; the file ending first is an error.
   void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
@@ -95,9 +114,6 @@ class File {
   /// early. The file's size does not change.
   void reserve(std::uint64_t bytes);
 
-  /// Gives the file the permissions, group and owner of `other`, as far as it may.
-  void take_permissions_of(const Path& other) noexcept;
-
   /// Waits until what was written is on the disk.
   void sync();
 
@@ -107,11 +123,14 @@ class File {
  private:
   static constexpr std::intptr_t closed = -1;
 
-  File(std::intptr_t handle, std::string name) : handle_(handle), name_(std::move(name)) {}
+  File(std::intptr_t handle, std::string name, WhileWaiting while_waiting = {})
+      : handle_(handle), name_(std::move(name)), while_waiting_(std::move(while_waiting)) {}
 
   std::intptr_t handle_;
   std::string name_;
+  WhileWaiting while_waiting_;
   bool nameless_ = false;
+  bool write_can_block_ = false;  // The system would wait for a reader, without telling us.
 };
 
 }  // namespace firth::os

@@ -2,18 +2,26 @@
 #include <windows.h>
 
 #include <algorithm>
+#include <future>
 #include <system_error>
 
 #include "base/os/file.hpp"
+#include "base/os/folder.hpp"
+#include "base/os/waiting.hpp"
 #include "firth/error.hpp"
 #include "firth/terminal.hpp"
 
 namespace firth::os {
 namespace {
 
-[[noreturn]] void fail_to(std::string_view action, std::string_view name) {
-  const std::string cause = std::system_category().message(static_cast<int>(GetLastError()));
-  throw FileError(fmt::format("{}: cannot {}: {}", name, action, cause));
+[[noreturn]] void fail_to(std::string_view action, std::string_view name,
+                          DWORD error = GetLastError()) {
+  const std::error_code cause(static_cast<int>(error), std::system_category());
+  const std::error_condition portable = cause.default_error_condition();
+  throw FileError(fmt::format("{}: cannot {}: {}", name, action, cause.message()),
+                  portable.category() == std::generic_category()
+                      ? static_cast<std::errc>(portable.value())
+                      : std::errc::io_error);
 }
 
 HANDLE native(std::intptr_t handle) {
@@ -64,6 +72,27 @@ DWORD portion(std::size_t bytes) {
   return static_cast<DWORD>(std::min<std::size_t>(bytes, 1U << 30U));
 }
 
+// Makes a call that reads or writes, and returns its error or 0. A pipe that others share cannot be
+// told not to block, so the call is made on a thread of its own, and cancelled if the wait is
+// ended.
+template <class Call>
+DWORD transfer(HANDLE handle, const WhileWaiting& while_waiting, const Call& call) {
+  const auto error_of_call = [&]() -> DWORD { return call() != 0 ? 0 : GetLastError(); };
+  if (!while_waiting || GetFileType(handle) == FILE_TYPE_DISK) return error_of_call();
+  std::future<DWORD> error = std::async(std::launch::async, error_of_call);
+  const auto is_busy = [&] {
+    return error.wait_for(Waiting::interval) != std::future_status::ready;
+  };
+  try {
+    while (is_busy()) while_waiting();
+  } catch (...) {
+    do CancelIoEx(handle, nullptr);
+    while (is_busy());
+    throw;
+  }
+  return error.get();
+}
+
 }  // namespace
 
 FileStatus status_of(const Path& path) {
@@ -72,6 +101,10 @@ FileStatus status_of(const Path& path) {
   const FileStatus status = to_status(handle);
   CloseHandle(handle);
   return status;
+}
+
+Access access_to(const Path& /*path*/) {
+  return {};
 }
 
 Path full_path(const Path& path) {
@@ -101,27 +134,37 @@ void sync_folder(const Path& path) noexcept {
   CloseHandle(folder);
 }
 
-File File::open_to_read(const Path& path) {
+bool create_folder(const Path& path, const Access& /*limit*/) {
+  if (CreateDirectoryW(path.c_str(), nullptr) != 0) return true;
+  const DWORD error = GetLastError();
+  if (status_of(path).kind == FileKind::folder) return false;
+  fail_to("create the folder", path.string(), error);
+}
+
+File File::open_to_read(const Path& path, WhileWaiting while_waiting) {
   const std::intptr_t handle = open_handle(path, GENERIC_READ, OPEN_EXISTING);
   if (handle == closed) fail_to("open", path.string());
-  return {handle, path.string()};
+  return {handle, path.string(), std::move(while_waiting)};
 }
 
-File File::open_stream_to_write(const Path& path) {
+File File::open_stream_to_write(const Path& path, WhileWaiting while_waiting) {
   const std::intptr_t handle = open_handle(path, GENERIC_WRITE, OPEN_EXISTING);
   if (handle == closed) fail_to("open", path.string());
-  return {handle, path.string()};
+  return {handle, path.string(), std::move(while_waiting)};
 }
 
-File File::standard_input() {
-  return {duplicate(STD_INPUT_HANDLE, "standard input"), "standard input"};
+File File::standard_input(WhileWaiting while_waiting) {
+  return {duplicate(STD_INPUT_HANDLE, "standard input"), "standard input",
+          std::move(while_waiting)};
 }
 
-File File::standard_output() {
-  return {duplicate(STD_OUTPUT_HANDLE, "standard output"), "standard output"};
+File File::standard_output(WhileWaiting while_waiting) {
+  return {duplicate(STD_OUTPUT_HANDLE, "standard output"), "standard output",
+          std::move(while_waiting)};
 }
 
-File File::create_draft(const Path& draft, std::string name) {
+File File::create_draft(const Path& draft, std::string name, const Access& /*limit*/,
+                        const Path& /*replaced*/) {
   const std::intptr_t handle = open_handle(draft, GENERIC_READ | GENERIC_WRITE, CREATE_NEW);
   if (handle == closed) fail_to("create", name);
   return {handle, std::move(name)};
@@ -135,13 +178,20 @@ FileStatus File::status() const {
   return to_status(native(handle_));
 }
 
+Access File::access() const {
+  return {};
+}
+
 void File::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
   for (DWORD count = 0; !bytes.empty(); offset += count, bytes = bytes.subspan(count)) {
     OVERLAPPED at = position(offset);
     if (ReadFile(native(handle_), bytes.data(), portion(bytes.size()), &count, &at) == 0) {
       fail_to("read", name_);
     }
-    if (count == 0) throw FileError(name_ + ": the file became shorter while it was being read");
+    if (count == 0) {
+      throw FileError(name_ + ": the file became shorter while it was being read",
+                      std::errc::io_error);
+    }
   }
 }
 
@@ -156,18 +206,19 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
 
 std::optional<std::size_t> File::read_some(std::span<std::byte> bytes) {
   DWORD count = 0;
-  if (ReadFile(native(handle_), bytes.data(), portion(bytes.size()), &count, nullptr) == 0 &&
-      GetLastError() != ERROR_BROKEN_PIPE) {
-    fail_to("read", name_);
-  }
+  const DWORD error = transfer(native(handle_), while_waiting_, [&] {
+    return ReadFile(native(handle_), bytes.data(), portion(bytes.size()), &count, nullptr);
+  });
+  if (error != 0 && error != ERROR_BROKEN_PIPE) fail_to("read", name_, error);
   return count;
 }
 
 void File::write(std::span<const std::byte> bytes) {
   for (DWORD count = 0; !bytes.empty(); bytes = bytes.subspan(count)) {
-    if (WriteFile(native(handle_), bytes.data(), portion(bytes.size()), &count, nullptr) == 0) {
-      fail_to("write", name_);
-    }
+    const DWORD error = transfer(native(handle_), while_waiting_, [&] {
+      return WriteFile(native(handle_), bytes.data(), portion(bytes.size()), &count, nullptr);
+    });
+    if (error != 0) fail_to("write", name_, error);
   }
 }
 
@@ -179,9 +230,6 @@ void File::reserve(std::uint64_t bytes) {
     fail_to("write", name_);
   }
 }
-
-// A file here takes its permissions from its folder.
-void File::take_permissions_of(const Path& /*other*/) noexcept {}
 
 void File::sync() {
   if (FlushFileBuffers(native(handle_)) == 0) fail_to("write", name_);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <system_error>
 
-#include "firth/error.hpp"
-
 namespace firth::os {
 
 std::vector<Path> names_in(const Path& folder) {
@@ -21,13 +19,6 @@ std::vector<Path> names_in(const Path& folder) {
 bool is_link(const Path& path) noexcept {
   std::error_code ignored;
   return std::filesystem::is_symlink(path, ignored);
-}
-
-bool create_folder(const Path& path) {
-  std::error_code error;
-  const bool created = std::filesystem::create_directory(path, error);
-  if (error) throw FileError(path.string() + ": cannot create the folder: " + error.message());
-  return created;
 }
 
 void remove_folder(const Path& path) noexcept {

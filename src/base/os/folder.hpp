@@ -13,8 +13,9 @@ namespace firth::os {
 /// Whether `path` itself is a symbolic link, wherever it leads.
 [[nodiscard]] bool is_link(const Path& path) noexcept;
 
-/// Creates one folder, and returns false if it was there already. Throws FileError.
-bool create_folder(const Path& path);
+/// Creates one folder that allows no more than `limit`, and returns false if it was there already.
+/// Throws FileError.
+bool create_folder(const Path& path, const Access& limit);
 
 /// Removes a folder if it is empty and can be removed.
 void remove_folder(const Path& path) noexcept;

@@ -8,6 +8,8 @@
 #include <optional>
 #include <string>
 
+#include "base/os/file.hpp"
+
 namespace firth::os {
 
 #ifdef _WIN32
@@ -50,5 +52,20 @@ struct ChildResult {
 /// `work` may only make system calls: it must not allocate, lock or throw. Where there can be no
 /// such child, as on Windows, it is not run.
 void run_sheltered(const std::function<void()>& work) noexcept;
+
+/// Held by one process or thread at a time, among those that name the same file. The file exists
+/// while the lock is held; one that a kill leaves behind holds nobody up. Where the file cannot be
+/// made or locked, nothing is held.
+class FileLock {
+ public:
+  FileLock(Path path, const WhileWaiting& while_waiting);
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
+
+ private:
+  Path path_;
+  std::intptr_t handle_ = -1;
+};
 
 }  // namespace firth::os

@@ -1,8 +1,11 @@
 #include "base/os/process.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +19,7 @@
 #include <thread>
 
 #include "base/os/system.hpp"
+#include "base/os/waiting.hpp"
 #include "firth/error.hpp"
 
 namespace firth::os {
@@ -29,7 +33,8 @@ std::atomic<bool> forked_while_watched{false};
 constexpr char end_of_answer = '\x04';
 
 [[noreturn]] void fail_to_start_child(int error) {
-  throw Error("cannot start a child process: " + std::generic_category().message(error));
+  throw Error("cannot start a child process: " + std::generic_category().message(error),
+              static_cast<std::errc>(error));
 }
 
 [[noreturn]] void answer_and_exit(const std::function<std::string()>& work, int pipe) noexcept {
@@ -159,6 +164,34 @@ void run_sheltered(const std::function<void()>& work) noexcept {
   pthread_sigmask(SIG_SETMASK, &all, &before);
   if (const pid_t child = start_in_own_session(work); child > 0) waitpid(child, nullptr, 0);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+FileLock::FileLock(Path path, const WhileWaiting& while_waiting) : path_(std::move(path)) {
+  // The file stays empty. Other users must open it too, and NFS locks it only for a writer.
+  constexpr mode_t anyone = 0666;
+  for (Waiting waiting(while_waiting);; waiting.pause()) {
+    constexpr int flags = O_RDWR | O_NOFOLLOW | O_CLOEXEC;
+    const int created = open(path_.c_str(), flags | O_CREAT | O_EXCL, anyone);
+    if (created < 0 && errno != EEXIST) return;
+    if (created >= 0) fchmod(created, anyone);
+    const int file = created >= 0 ? created : open(path_.c_str(), flags);
+    if (file < 0 && errno != ENOENT) return;
+    if (file < 0) continue;
+    const bool busy = flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    // The last holder may have removed the file since it was opened.
+    struct stat facts{};
+    if (!busy && fstat(file, &facts) == 0 && status_of(path_).id.number == facts.st_ino) {
+      handle_ = file;
+      return;
+    }
+    close(file);
+  }
+}
+
+FileLock::~FileLock() {
+  if (handle_ < 0) return;
+  remove_file(path_);
+  close(static_cast<int>(handle_));
 }
 
 }  // namespace firth::os

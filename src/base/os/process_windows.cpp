@@ -5,6 +5,8 @@
 
 #include <cstring>
 
+#include "base/os/waiting.hpp"
+
 namespace firth::os {
 
 std::optional<std::filesystem::path> executable_folder() {
@@ -45,5 +47,19 @@ ChildResult run_in_child(const std::function<std::string()>& work,
 }
 
 void run_sheltered(const std::function<void()>& /*work*/) noexcept {}
+
+FileLock::FileLock(Path path, const WhileWaiting& while_waiting) : path_(std::move(path)) {
+  constexpr DWORD no_sharing = 0;
+  for (Waiting waiting(while_waiting);; waiting.pause()) {
+    handle_ = reinterpret_cast<std::intptr_t>(CreateFileW(path_.c_str(), GENERIC_WRITE, no_sharing,
+                                                          nullptr, OPEN_ALWAYS,
+                                                          FILE_FLAG_DELETE_ON_CLOSE, nullptr));
+    if (handle_ != -1 || GetLastError() != ERROR_SHARING_VIOLATION) return;
+  }
+}
+
+FileLock::~FileLock() {
+  if (handle_ != -1) CloseHandle(reinterpret_cast<HANDLE>(handle_));
+}
 
 }  // namespace firth::os

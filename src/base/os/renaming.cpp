@@ -28,7 +28,8 @@ void rename_together(const std::vector<Renaming>& renamings, const std::vector<P
   for (const auto& [from, to] : renamings) {
     // It would pass for one that is made.
     if (status_of(from).kind != FileKind::missing) continue;
-    throw FileError(to.string() + ": cannot create: " + from.string() + " has been removed");
+    throw FileError(to.string() + ": cannot create: " + from.string() + " has been removed",
+                    std::errc::no_such_file_or_directory);
   }
   run_sheltered([&] {
     for (const auto& [from, to] : renamings) {
