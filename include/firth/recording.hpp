@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -51,7 +52,11 @@ class Recording {
  public:
   /// Reads the header. The extension picks the format. Throws FileError if the file is missing,
   /// damaged or a pipe, and InvalidArgument if `raw` is incomplete or contradicts it.
-  explicit Recording(const std::filesystem::path& path, const RawOptions& raw = {});
+  ///
+  /// Some files must be scanned to be opened. `while_waiting` is then called now and then, and may
+  /// throw to stop the scan.
+  explicit Recording(const std::filesystem::path& path, const RawOptions& raw = {},
+                     std::function<void()> while_waiting = {});
 
   Recording(Recording&& other) noexcept;
   Recording& operator=(Recording&& other) noexcept;

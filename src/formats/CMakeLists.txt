@@ -2,14 +2,19 @@ firth_add_layer(formats USES base SOURCES
   array_file.cpp
   block.cpp
   channels.cpp
+  folder_index.cpp
   formats.cpp
   frames.cpp
+  labels.cpp
   npy.cpp
   npy_header.cpp
   output_files.cpp
   parsing.cpp
   raw.cpp
   recording.cpp
+  rounding.cpp
+  scale.cpp
+  scaled_frames.cpp
   side_files.cpp
   table.cpp
   unicode.cpp)

@@ -49,6 +49,14 @@ Block::Block(const BlockShape& shape, std::size_t records) : columns_(shape.colu
   }
 }
 
+View Block::all() const noexcept {
+  const auto* const first = static_cast<const std::byte*>(columns_.front().data);
+  const auto* const next =
+      static_cast<const std::byte*>(columns_[columns_.size() > 1 ? 1 : 0].data);
+  const auto size = static_cast<std::ptrdiff_t>(size_of(columns_.front().type));
+  return view({.first = 0, .count = columns_.size(), .stride = (next - first) / size});
+}
+
 View Block::view(const ColumnRun& run) const noexcept {
   View result = columns_[run.first];
   result.channels = run.count;

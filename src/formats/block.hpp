@@ -47,6 +47,9 @@ class Block {
   /// All the room of one channel.
   [[nodiscard]] View column(std::size_t index) const noexcept { return columns_[index]; }
 
+  /// All the room of a block whose columns are all alike.
+  [[nodiscard]] View all() const noexcept;
+
   /// All the room of a run, which may come from any block of the same shape and size.
   [[nodiscard]] View view(const ColumnRun& run) const noexcept;
 

@@ -2,59 +2,39 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
 #include "base/arithmetic.hpp"
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "firth/taps.hpp"
 #include "formats/parsing.hpp"
 
 namespace firth::formats {
-namespace {
-
-// Short words must be whole, or "trigeminal" would be a trigger.
-constexpr auto trigger_words = std::to_array<std::string_view>(
-    {"din", "dtrig", "mkr", "sti", "stim", "sync", "synch", "trg", "trig", "ttl"});
-constexpr auto trigger_prefixes = std::to_array<std::string_view>(
-    {"annotation", "digital", "event", "marker", "status", "stimulus", "trigger"});
-
-bool is_trigger_word(std::string_view word) {
-  return std::find(trigger_words.begin(), trigger_words.end(), word) != trigger_words.end() ||
-         std::any_of(trigger_prefixes.begin(), trigger_prefixes.end(),
-                     [&](std::string_view prefix) { return word.starts_with(prefix); });
-}
-
-}  // namespace
-
-ChannelKind kind_from_label(std::string_view label) {
-  std::string letters = lower_case(label);
-  std::replace_if(
-      letters.begin(), letters.end(), [](char letter) { return letter < 'a' || letter > 'z'; },
-      ' ');
-  const std::vector<std::string_view> words = split(trim(letters), ' ');
-  // In second place, as in "EMG Dig", it is the digastric muscle.
-  const bool trigger =
-      words.front() == "dig" || std::any_of(words.begin(), words.end(), is_trigger_word);
-  return trigger ? ChannelKind::trigger : ChannelKind::signal;
-}
-
-ChannelType type_from_label(std::string_view label, std::string_view unit, ChannelType voltage) {
-  const std::string lower = lower_case(label);
-  for (const ChannelType type : {ChannelType::eeg, ChannelType::eog, ChannelType::ecg,
-                                 ChannelType::emg, ChannelType::resp}) {
-    if (lower.starts_with(name_of(type))) return type;
-  }
-  const std::string plain = plain_unit(unit);
-  if (plain == "%" || plain == "bpm") return ChannelType::level;
-  return plain == "uv" || plain == "mv" || plain == "v" ? voltage : ChannelType::misc;
-}
 
 std::string plain_unit(std::string_view unit) {
   std::string text = lower_case(unit);
   for (const char* micro : {"\u00B5", "\u03BC"}) replace_all(text, micro, "u");
+  if (text.starts_with('\xB5')) text.front() = 'u';
   return text;
+}
+
+std::string decode_unit(std::string_view bytes, std::string_view encoding) {
+  struct Sign {
+    std::string_view bytes;
+    std::string_view text;
+  };
+  constexpr auto signs = std::to_array<Sign>({{"\xC2\xB5", "\u00B5"},
+                                              {"\xCE\xBC", "\u03BC"},
+                                              {"\xB5", "\u00B5"},
+                                              {"\xC2\xB0", "\u00B0"},
+                                              {"\xB0", "\u00B0"}});
+  for (const Sign& sign : signs) {
+    if (!bytes.starts_with(sign.bytes) || !is_ascii(bytes.substr(sign.bytes.size()))) continue;
+    return std::string(sign.text) + decode_field(bytes.substr(sign.bytes.size()));
+  }
+  return decode_field(bytes, encoding);
 }
 
 void check_channel_count(std::string_view file, std::int64_t count) {
@@ -90,8 +70,9 @@ std::optional<std::uint64_t> output_frames(const RecordingInfo& info,
 
 void require_own_type(const RecordingInfo& info, const OutputRequest& request) {
   if (!request.type || *request.type == info.type) return;
-  throw InvalidArgument(fmt::format("{}: {} cannot hold {}; leave out --out-dtype, or write .npy",
-                                    request.path.string(), info.format, name_of(*request.type)));
+  throw InvalidArgument(fmt::format("{}: {} cannot hold {}; leave out {}, or write .npy",
+                                    request.path.string(), info.format, name_of(*request.type),
+                                    option_name("out-dtype")));
 }
 
 }  // namespace firth::formats

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,15 +16,24 @@ namespace firth::formats {
 /// The unit of a channel whose header should give a scale, and does not.
 inline constexpr std::string_view unscaled_unit = "counts";
 
-/// Trigger if a word of the label says so, and else signal. docs/formats.md lists the words.
+/// Trigger if the label names codes, a counter or a clock, and else signal. docs/formats.md lists
+/// the words.
 [[nodiscard]] ChannelKind kind_from_label(std::string_view label);
 
 /// The type that a label and a unit show. A voltage with no other hint is of type `voltage`.
 [[nodiscard]] ChannelType type_from_label(std::string_view label, std::string_view unit,
                                           ChannelType voltage = ChannelType::misc);
 
-/// In lower case and with "u" for either micro sign, so that spellings of one unit are equal.
+/// The same for all the signals of a recording, which is surer: "E1" is an eye electrode beside
+/// "E2" alone, and a site of the cap beside "E3".
+void set_types_from_labels(std::span<Channel> channels, ChannelType voltage = ChannelType::misc);
+
+/// In lower case and with "u" for any micro sign, so that spellings of one unit are equal.
 [[nodiscard]] std::string plain_unit(std::string_view unit);
+
+/// decode_field() for a unit. Programs write its µ or ° in UTF-8 or in one byte whatever the
+/// encoding of the rest, so both are known.
+[[nodiscard]] std::string decode_unit(std::string_view bytes, std::string_view encoding = {});
 
 /// Refuses a file with no channels or more than max_channels.
 void check_channel_count(std::string_view file, std::int64_t count);

@@ -13,6 +13,7 @@
 #include "base/os/file.hpp"
 #include "firth/recording.hpp"
 #include "formats/block.hpp"
+#include "formats/folder_index.hpp"
 #include "formats/output_files.hpp"
 
 namespace firth::formats {
@@ -57,7 +58,7 @@ class Writer {
   /// The blocks that write() takes: a column for each channel of the request.
   [[nodiscard]] virtual const BlockShape& shape() const noexcept = 0;
 
-  /// Appends the first `records` of `block`, and may spoil them.
+  /// Appends the first `records` of `block`, which it may overwrite as scratch space.
   virtual void write(const Block& block, std::size_t records) = 0;
 
   /// Whether the output has a scale, which the writer changes so that no result is clipped.
@@ -109,8 +110,11 @@ struct InputRequest {
   os::Path path;
   RawOptions raw;
 
-  /// Called now and then while a pipe is silent. It may throw to stop the wait.
+  /// Called now and then while a pipe is silent or a long file is scanned. It may throw to stop.
   std::function<void()> while_waiting;
+
+  /// The jobs of a batch must share one. Without it, a reader that needs one makes its own.
+  std::shared_ptr<FolderIndex> folders{};
 };
 
 /// Whether two rates differ by no more than a measured one does from its nominal one.

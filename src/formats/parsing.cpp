@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 
@@ -112,6 +113,24 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+bool is_ascii(std::string_view bytes) noexcept {
+  return std::ranges::all_of(bytes, [](char letter) { return letter >= ' ' && letter <= '~'; });
+}
+
+std::string decode_field(std::string_view bytes, std::string_view encoding) {
+  return is_ascii(bytes) ? std::string(bytes) : decode_line(bytes, encoding);
+}
+
+std::vector<std::string_view> lines_with_ends(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+    text.remove_prefix(lines.back().size());
+  }
+  return lines;
+}
+
 void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
   std::string result;
   std::size_t done = 0;
@@ -125,7 +144,7 @@ void replace_all(std::string& text, std::string_view old, std::string_view repla
 std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 40;
   text = trim(text);
-  return fmt::format("'{}{}'", printable(text.substr(0, longest)),
+  return fmt::format("'{}{}'", decode_field(text.substr(0, longest)),
                      text.size() > longest ? "..." : "");
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/os/file.hpp"
 
@@ -41,6 +42,15 @@ inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
 /// Header text as UTF-8 on one line. Text that is not UTF-8 already is taken as Latin-1.
 [[nodiscard]] std::string printable(std::string_view text);
+
+/// Whether all are ASCII, and none is a control character.
+[[nodiscard]] bool is_ascii(std::string_view bytes) noexcept;
+
+/// decode_line(), for headers of many thousand fields: one of plain ASCII needs no converter.
+[[nodiscard]] std::string decode_field(std::string_view bytes, std::string_view encoding = {});
+
+/// The lines of `text`, each with its own end: LF, CR LF, CR or, for the last, perhaps none.
+[[nodiscard]] std::vector<std::string_view> lines_with_ends(std::string_view text);
 
 /// Replaces every `old` in `text`.
 void replace_all(std::string& text, std::string_view old, std::string_view replacement);

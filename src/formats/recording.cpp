@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/sample_dispatch.hpp"
@@ -65,9 +66,10 @@ std::size_t check_read(const RecordingInfo& info, std::span<const std::size_t> c
 
 }  // namespace
 
-Recording::Recording(const std::filesystem::path& path, const RawOptions& raw) {
+Recording::Recording(const std::filesystem::path& path, const RawOptions& raw,
+                     std::function<void()> while_waiting) {
   if (formats::is_stream(path)) formats::reject(path.string(), "is a pipe or device; name a file");
-  reader_ = formats::open_reader({path, raw});
+  reader_ = formats::open_reader({path, raw, std::move(while_waiting)});
 }
 
 Recording::Recording(Recording&& other) noexcept = default;

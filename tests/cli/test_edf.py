@@ -416,9 +416,9 @@ def test_a_note_without_room_and_a_filter_longer_than_the_recording_get_warnings
 
 
 def test_a_table_keeps_every_count_of_a_skipped_channel_on_a_large_offset():
-    far = Signal("Clock", noise(250), "50000000", "50065535")
+    far = Signal("Far", noise(250), "50000000", "50065535")
     source = write_edf("in.edf", [Signal("Fz", noise(250)), far], 1)
-    filter_file(source, "out.npy", "--taps", save_taps([1]), "--skip", "Clock")
+    filter_file(source, "out.npy", "--taps", save_taps([1]), "--skip", "Far")
     assert_within(np.load("out.npy")[:, 1], far.physical, 1e-3)
 
 

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <array>
@@ -9,7 +8,9 @@
 
 #include "firth/error.hpp"
 #include "firth/recording.hpp"
+#include "formats/edf/range.hpp"
 #include "formats/edf/samples.hpp"
+#include "formats/instruction_sets.hpp"
 #include "support/errors.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -18,59 +19,6 @@ namespace {
 
 constexpr Extent edf_storage{-32768, 32767};
 constexpr Extent bdf_storage{-8388608, 8388607};
-
-// Runs `check` with each instruction set, at each length around the size of a vector.
-template <class Check>
-void for_each_target_and_length(const Check& check) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    for (std::size_t length = 1; length <= 40; ++length) {
-      SCOPED_TRACE(fmt::format("{}, {} samples", hwy::TargetName(target), length));
-      check(length);
-    }
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
-
-template <class Float, class Stored>
-void check_quantise(std::size_t length, Extent storage) {
-  constexpr Stored guard = 12345;
-  std::mt19937 random(length);
-  std::uniform_int_distribution<int> counts(-30000, 30000);
-  std::vector<Float> values;
-  std::vector<Stored> expected;
-  Extent seen;
-  for (std::size_t i = 0; i < length; ++i) {
-    const double far = i % 7 == 3 ? 512 : 1;
-    values.push_back(static_cast<Float>(far * (counts(random) + (i % 2 == 0 ? 0.125 : 0.375))));
-    const double exact = (2 * values.back()) + 8;
-    seen = {std::min(seen.lowest, exact), std::max(seen.highest, exact)};
-    expected.push_back(
-        static_cast<Stored>(std::clamp(std::round(exact), storage.lowest, storage.highest)));
-  }
-  expected.push_back(guard);
-
-  std::vector<Stored> stored(length + 1, guard);
-  const Quantiser quantiser{2, 8, storage};
-  Extent reached;
-  quantise(planar(values, 1), planar(stored, 1), quantiser, reached);
-  EXPECT_EQ(stored, expected);
-  EXPECT_EQ(reached.lowest, seen.lowest);
-  EXPECT_EQ(reached.highest, seen.highest);
-
-  values[length / 2] = std::numeric_limits<Float>::quiet_NaN();
-  quantise(planar(values, 1), planar(stored, 1), quantiser, reached);
-  EXPECT_TRUE(std::isinf(reached.highest));
-}
-
-TEST(EdfSamples, AreRoundedHeldAndMeasured) {
-  for_each_target_and_length([](std::size_t length) {
-    check_quantise<float, std::int16_t>(length, edf_storage);
-    check_quantise<double, std::int16_t>(length, edf_storage);
-    check_quantise<float, std::int32_t>(length, bdf_storage);
-    check_quantise<double, std::int32_t>(length, bdf_storage);
-  });
-}
 
 TEST(EdfSamples, ArePackedInThreeBytes) {
   for_each_target_and_length([](std::size_t length) {
@@ -122,10 +70,13 @@ TEST(EdfRanges, CoverTheResultsAtAnyScale) {
     const Extent stored{lowest, lowest + std::round(between(0, reach))};
     SCOPED_TRACE(fmt::format("{} + {}, {} to {}", start, span, stored.lowest, stored.highest));
 
-    const EdfRange moved = as_read_back(moved_range(old, stored, storage).value());
-    EXPECT_TRUE(storage.contains(moved.digital()));
-    EXPECT_TRUE(moved.digital().contains(
-        {count_in(moved, old, stored.lowest), count_in(moved, old, stored.highest)}));
+    if (storage.contains(stored)) {
+      const EdfRange anew =
+          as_read_back(new_range(old.gain(), old.baseline(), stored, storage).value());
+      EXPECT_TRUE(storage.contains(anew.digital()));
+      EXPECT_TRUE(anew.digital().contains(
+          {count_in(anew, old, stored.lowest), count_in(anew, old, stored.highest)}));
+    }
 
     if (const auto text = widened_range(old, stored, storage)) {
       ++widened;

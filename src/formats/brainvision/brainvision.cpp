@@ -90,6 +90,7 @@ std::vector<Channel> vision_channels(const VisionIni& header, double rate) {
   for (std::size_t number = 1; std::cmp_less_equal(number, *count); ++number) {
     channels.push_back(vision_channel(header, number, rate));
   }
+  set_types_from_labels(channels, ChannelType::eeg);
   return channels;
 }
 

@@ -89,15 +89,14 @@ std::optional<EdfRangeText> same_step(double gain, double baseline, Extent wante
   return range_text(low, high);
 }
 
-// All of the storage, spread over the values and no more than printing adds.
-std::optional<EdfRangeText> full_range(const EdfRange& old, Extent stored, Extent storage) {
-  const auto end = [&](double count, double value, bool upward) {
-    const double physical = old.gain() * (value - old.baseline());
+// All of the storage, with its physical ends rounded outwards to what can be printed.
+std::optional<EdfRangeText> full_range(double gain, double baseline, Extent storage) {
+  const auto end = [&](double count, bool upward) {
+    const double physical = gain * (count - baseline);
     return RangeEnd{count, to_printable(physical, upward ? Rounding::up : Rounding::down)};
   };
-  const bool inverted = old.gain() < 0;
-  return range_text(end(storage.lowest, stored.lowest - 1, inverted),
-                    end(storage.highest, stored.highest + 1, !inverted));
+  const bool inverted = gain < 0;
+  return range_text(end(storage.lowest, inverted), end(storage.highest, !inverted));
 }
 
 }  // namespace
@@ -114,17 +113,15 @@ std::optional<EdfRangeText> widened_range(const EdfRange& old, Extent stored, Ex
   return same_step(old.gain(), old.baseline(), wanted, storage, allowed_error);
 }
 
-std::optional<EdfRangeText> moved_range(const EdfRange& old, Extent stored, Extent storage) {
+std::optional<EdfRangeText> new_range(double gain, double baseline, Extent stored, Extent storage) {
   constexpr double largest = 1e90;  // Two digits of exponent.
-  const double reach = std::max(std::abs(stored.lowest), std::abs(stored.highest));
-  if (!(std::abs(old.gain()) * (reach + std::abs(old.baseline())) < largest)) return std::nullopt;
+  if (!(std::abs(gain) * (storage.highest + std::abs(baseline)) < largest)) return std::nullopt;
 
-  // The values move to the middle of the storage, with a count to spare for the error of each end.
-  const double shift = std::round((stored.lowest + stored.highest) / 2);
-  const Extent wanted{std::min(stored.lowest - shift - 1, storage.lowest + search_counts),
-                      std::max(stored.highest - shift + 1, storage.highest - search_counts)};
-  const auto moved = same_step(old.gain(), old.baseline() - shift, wanted, storage, 0.5);
-  return moved ? moved : full_range(old, stored, storage);
+  // There is a count to spare for the error of each end.
+  const Extent wanted{std::min(stored.lowest - 1, storage.lowest + search_counts),
+                      std::max(stored.highest + 1, storage.highest - search_counts)};
+  const auto exact = same_step(gain, baseline, wanted, storage, 0.5);
+  return exact ? exact : full_range(gain, baseline, storage);
 }
 
 }  // namespace firth::formats

@@ -3,21 +3,12 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string>
 
+#include "formats/rounding.hpp"
+
 namespace firth::formats {
-
-/// The lowest and highest of some values. It starts empty.
-struct Extent {
-  double lowest = std::numeric_limits<double>::infinity();
-  double highest = -std::numeric_limits<double>::infinity();
-
-  [[nodiscard]] bool contains(const Extent& other) const noexcept {
-    return lowest <= other.lowest && other.highest <= highest;
-  }
-};
 
 struct EdfRange {
   double physical_min = 0;
@@ -48,10 +39,10 @@ struct EdfRangeText {
 [[nodiscard]] std::optional<EdfRangeText> widened_range(const EdfRange& old, Extent stored,
                                                         Extent storage);
 
-/// Fields that cover the values which `old` would store as `stored`, for samples that are then
-/// rounded anew. They keep the step if `storage` allows. Nothing if the values are out of all
-/// reach.
-[[nodiscard]] std::optional<EdfRangeText> moved_range(const EdfRange& old, Extent stored,
-                                                      Extent storage);
+/// Fields for samples that will be rounded anew, and would be the whole numbers `stored` with this
+/// gain and baseline. They keep those two as nearly as 8 characters allow, and cover most of the
+/// storage. Nothing if the values are out of all reach.
+[[nodiscard]] std::optional<EdfRangeText> new_range(double gain, double baseline, Extent stored,
+                                                    Extent storage);
 
 }  // namespace firth::formats

@@ -32,6 +32,7 @@ class EdfReader final : public Reader {
       info_.channels.push_back(describe_channel(index));
       shape_.columns.push_back({info_.type, layout_.frames[index]});
     }
+    set_types_from_labels(info_.channels, ChannelType::eeg);
     if (header_.may_have_gaps()) find_segments();
   }
 

@@ -8,17 +8,18 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <numeric>
 
 #include "base/arithmetic.hpp"
-#include "base/os/system.hpp"
 #include "base/text.hpp"
 #include "base/thread_pool.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/edf/samples.hpp"
 #include "formats/parsing.hpp"
+#include "formats/scale.hpp"
 
 namespace firth::formats {
 namespace {
@@ -123,17 +124,12 @@ EdfHeader output_header(const EdfSource& source, const OutputRequest& request) {
   return header;
 }
 
-// The system takes one write to a file at a time, which this many threads keep supplied.
-constexpr std::size_t most_edf_writers = 3;
-
 // A shorter record is not worth a call of its own to round it.
 constexpr std::size_t least_frames_in_place = 256;
 
-// What each writing thread has to itself.
-struct Desk {
+struct EdfScratch {
   AlignedBuffer piece;
   AlignedBuffer row;
-  std::vector<Extent> seen;  // For each channel.
 };
 
 class EdfWriter final : public Writer {
@@ -144,18 +140,15 @@ class EdfWriter final : public Writer {
         layout_(header_.layout()),
         file_(files.add(request.path)),
         shape_{Layout::planar},
-        quantisers_(header_.channels()),
-        pool_(std::min(request.threads == 0 ? os::usable_cores() : request.threads,
-                       most_edf_writers)),
-        desks_(pool_.threads()) {
-    for (Desk& desk : desks_) desk.seen.resize(header_.channels());
+        pool_(writing_threads(request)),
+        scratch_(pool_.threads()),
+        scales_(source.info, request,
+                {header_.channels(), Storage{.range = header_.storage(), .has_offset = true}},
+                StepPolicy::fit_results, pool_.threads()) {
     for (const auto& [index, filtered, note] : request.channels) {
       shape_.columns.push_back(
-          {filtered ? request.float_type : source.info.type, layout_.frames[index]});
-      if (filtered) {
-        quantisers_[index] = {1, source.info.channels[index].baseline, header_.storage()};
-        noted_ = add_note(header_, index, note) && noted_;
-      }
+          {filtered ? scales_.result_type(index) : source.info.type, layout_.frames[index]});
+      if (filtered) noted_ = add_note(header_, index, note) && noted_;
     }
     file_.reserve(offset_of(*source.info.records));
   }
@@ -167,16 +160,19 @@ class EdfWriter final : public Writer {
     const std::size_t most = layout_.records_per_piece();
     pool_.run(divide_up(records, most), [&](std::size_t task, std::size_t worker) {
       const std::size_t first = task * most;
-      write_piece(block, first, std::min(most, records - first), desks_[worker]);
+      write_piece(block, first, std::min(most, records - first), worker);
     });
     written_ += records;
   }
 
+  [[nodiscard]] bool has_scale() const noexcept override { return true; }
+
   Outcome finish(std::vector<std::string>& warnings) override {
-    if (!ranges_settled_ && settle_ranges(warnings) == Outcome::needs_second_pass) {
+    if (!ranges_settled_ && settle_ranges() == Outcome::needs_second_pass) {
       written_ = 0;
       return Outcome::needs_second_pass;
     }
+    scales_.add_warnings(warnings);
     file_.write_at(0, bytes_of(header_.text()));
     if (!noted_) warnings.push_back(file_.name() + ": its header has no room to note the cut-offs");
     return Outcome::complete;
@@ -187,32 +183,32 @@ class EdfWriter final : public Writer {
     return header_.text().size() + (record * layout_.bytes);
   }
 
-  void write_piece(const Block& block, std::size_t first, std::size_t records, Desk& desk) {
-    desk.piece.reserve(records * layout_.bytes);
+  void write_piece(const Block& block, std::size_t first, std::size_t records, std::size_t worker) {
+    EdfScratch& scratch = scratch_[worker];
+    scratch.piece.reserve(records * layout_.bytes);
     for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
       const std::size_t frames = layout_.frames[channel];
       const View row = block.column(channel).slice_frames(first * frames, records * frames);
-      std::byte* const to = desk.piece.as<std::byte>() + layout_.offsets[channel];
-      if (!quantisers_[channel]) {
+      std::byte* const to = scratch.piece.as<std::byte>() + layout_.offsets[channel];
+      if (is_integer(row.type)) {
         scatter(row, frames, to);
       } else if (header_.is_bdf() || frames < least_frames_in_place) {
-        desk.row.reserve(row.frames * size_of(source_.info.type));
+        scratch.row.reserve(row.frames * size_of(source_.info.type));
         const View stored =
-            dense_view(desk.row.data(), source_.info.type, 1, row.frames, Layout::planar);
-        quantise(row, stored, *quantisers_[channel], desk.seen[channel]);
+            dense_view(scratch.row.data(), source_.info.type, 1, row.frames, Layout::planar);
+        scales_.round(channel, row, stored, worker);
         scatter(stored, frames, to);
       } else {
         for (std::size_t record = 0; record < records; ++record) {
           const View stored = dense_view<void>(to + (record * layout_.bytes), SampleType::int16, 1,
                                                frames, Layout::planar);
-          quantise(row.slice_frames(record * frames, frames), stored, *quantisers_[channel],
-                   desk.seen[channel]);
+          scales_.round(channel, row.slice_frames(record * frames, frames), stored, worker);
         }
       }
     }
     const std::scoped_lock lock(writing_);  // Waiting inside the system would spin.
     file_.write_at(offset_of(written_ + first),
-                   {desk.piece.as<std::byte>(), records * layout_.bytes});
+                   {scratch.piece.as<std::byte>(), records * layout_.bytes});
   }
 
   // Deals a row out to records, `frames` to each.
@@ -224,16 +220,6 @@ class EdfWriter final : public Writer {
         std::memcpy(to, static_cast<const std::int16_t*>(row.data) + first, frames * 2);
       }
     }
-  }
-
-  // How far a channel has reached, as whole numbers.
-  [[nodiscard]] Extent stored_extent(std::size_t channel) const {
-    Extent all;
-    for (const Desk& desk : desks_) {
-      all.lowest = std::min(all.lowest, std::nearbyint(desk.seen[channel].lowest));
-      all.highest = std::max(all.highest, std::nearbyint(desk.seen[channel].highest));
-    }
-    return all;
   }
 
   // Those of `channels` whose output is not the same as their input. Most differ in the first
@@ -260,49 +246,45 @@ class EdfWriter final : public Writer {
     return changed;
   }
 
-  Outcome settle_ranges(std::vector<std::string>& warnings) {
+  // A range that is too narrow is only widened in the header, if 8 characters allow it.
+  Outcome settle_ranges() {
     ranges_settled_ = true;
     std::vector<std::size_t> outside;
-    std::vector<std::size_t> to_move;
+    std::map<std::size_t, double> steps;
     for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
-      if (!quantisers_[channel]) continue;
-      const Extent stored = stored_extent(channel);
-      if (!header_.storage().contains(stored)) {
-        to_move.push_back(channel);
-      } else if (!header_.range(channel)->digital().contains(stored)) {
+      if (is_integer(shape_.columns[channel].type)) continue;
+      if (const std::optional<double> step = scales_.needed_step(channel)) {
+        steps[channel] = *step;
+      } else if (!header_.range(channel)->digital().contains(stored_extent(channel))) {
         outside.push_back(channel);
       }
     }
     for (const std::size_t channel : changed_among(outside)) {
-      const auto wider =
-          widened_range(*header_.range(channel), stored_extent(channel), header_.storage());
-      wider ? header_.set_range(channel, *wider) : to_move.push_back(channel);
+      if (const auto wider =
+              widened_range(*header_.range(channel), stored_extent(channel), header_.storage())) {
+        header_.set_range(channel, *wider);
+      } else {
+        steps[channel] = 1;
+      }
     }
-    for (const std::size_t channel : to_move) move_range(channel, warnings);
-    return to_move.empty() ? Outcome::complete : Outcome::needs_second_pass;
+    for (const auto& [channel, step] : steps) set_step(channel, step);
+    return steps.empty() ? Outcome::complete : Outcome::needs_second_pass;
   }
 
-  void move_range(std::size_t channel, std::vector<std::string>& warnings) {
-    const Channel& about = source_.info.channels[channel];
-    const auto text =
-        moved_range(*header_.range(channel), stored_extent(channel), header_.storage());
-    if (!text) {
-      reject(file_.name(), fmt::format("the results of channel '{}' are too large for {} to hold; "
-                                       "check the scale of the taps",
-                                       about.name, source_.info.format));
-    }
-    header_.set_range(channel, *text);
-    const EdfRange range = *header_.range(channel);
-    quantisers_[channel] = {about.gain / range.gain(), range.baseline(), range.digital()};
+  [[nodiscard]] Extent stored_extent(std::size_t channel) const {
+    return scales_.stored_extent(channel, scales_.scale(channel));
+  }
 
-    constexpr double same_step = 1.001;
-    if (std::abs(range.gain() / about.gain) > same_step) {
-      warnings.push_back(fmt::format(
-          "channel '{}' does not fit {} bits at its step of {:.4g} {}, so it has a coarser one of "
-          "{:.4g}; .npy output keeps every digit",
-          about.name, 8 * layout_.sample_bytes, std::abs(about.gain), about.unit,
-          std::abs(range.gain())));
-    }
+  void set_step(std::size_t channel, double step) {
+    const double old_gain = source_.info.channels[channel].gain;
+    const Scale wanted = scales_.scale_with_step(channel, step);
+    const auto text = new_range(old_gain * step, wanted.baseline,
+                                scales_.stored_extent(channel, wanted), header_.storage());
+    if (!text) scales_.refuse_as_too_large(channel);
+    header_.set_range(channel, *text);
+    const std::optional<EdfRange> stated = header_.range(channel);
+    if (!stated) scales_.refuse_as_too_large(channel);
+    scales_.set_scale(channel, {stated->gain() / old_gain, stated->baseline()});
   }
 
   EdfSource source_;
@@ -310,10 +292,10 @@ class EdfWriter final : public Writer {
   EdfRecordLayout layout_;
   os::File& file_;
   BlockShape shape_;
-  std::vector<std::optional<Quantiser>> quantisers_;  // None for a channel that is copied.
   std::mutex writing_;
   ThreadPool pool_;
-  std::vector<Desk> desks_;
+  std::vector<EdfScratch> scratch_;
+  OutputScales scales_;
   std::uint64_t written_ = 0;
   bool ranges_settled_ = false;
   bool noted_ = true;

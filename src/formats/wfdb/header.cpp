@@ -80,6 +80,7 @@ WfdbHeader::WfdbHeader(const os::Path& path) : name_(path.string()) {
   }
   signal_lines_.resize(signals);
   for (const std::size_t line : signal_lines_) parse_signal(line);
+  set_types_from_labels(channels_);
 }
 
 bool WfdbHeader::lists(const os::Path& path, std::string_view file) {
