@@ -2,10 +2,11 @@ firth_add_layer(formats USES base SOURCES
   array_file.cpp
   block.cpp
   channels.cpp
-  folder_index.cpp
+  events.cpp
   formats.cpp
   frames.cpp
   labels.cpp
+  limits.cpp
   npy.cpp
   npy_header.cpp
   output_files.cpp

@@ -13,7 +13,6 @@
 #include "base/os/file.hpp"
 #include "firth/recording.hpp"
 #include "formats/block.hpp"
-#include "formats/folder_index.hpp"
 #include "formats/output_files.hpp"
 
 namespace firth::formats {
@@ -112,9 +111,6 @@ struct InputRequest {
 
   /// Called now and then while a pipe is silent or a long file is scanned. It may throw to stop.
   std::function<void()> while_waiting;
-
-  /// The jobs of a batch must share one. Without it, a reader that needs one makes its own.
-  std::shared_ptr<FolderIndex> folders{};
 };
 
 /// Whether two rates differ by no more than a measured one does from its nominal one.

@@ -5,8 +5,11 @@
 #include <array>
 #include <cmath>
 
+#include "base/encoding.hpp"
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
+#include "formats/brainvision/files.hpp"
 #include "formats/format.hpp"
 #include "formats/parsing.hpp"
 #include "formats/raw.hpp"
@@ -77,28 +80,34 @@ const Format* format_of(const os::Path& path) {
   return nullptr;
 }
 
+// Other headers are searched only for a file that could not be read as raw samples anyway.
+bool is_linked_from_vision_header(const InputRequest& request) {
+  return !request.raw.channels && has_extension(vision_sample_extensions, request.path) &&
+         find_vision_header(request.path);
+}
+
 void check_raw_options(const RawOptions& raw, const Reader& reader) {
   const RecordingInfo& info = reader.info();
   const auto contradiction = [&](std::string_view option, const auto& given, const auto& found) {
     return InvalidArgument(fmt::format("{}: {} is {}, but the {} header says {}; leave it out",
-                                       info.files.front().string(), option, given, info.format,
-                                       found));
+                                       info.files.front().string(), option_name(option), given,
+                                       info.format, found));
   };
   if (raw.channels && *raw.channels != info.channels.size()) {
-    throw contradiction("--channels", *raw.channels, info.channels.size());
+    throw contradiction("channels", *raw.channels, info.channels.size());
   }
   if (raw.type && *raw.type != info.type) {
-    throw contradiction("--dtype", name_of(*raw.type), name_of(info.type));
+    throw contradiction("dtype", name_of(*raw.type), name_of(info.type));
   }
   // It would have no effect, where its user expects an array of channels × frames.
   if (raw.layout == Layout::planar && info.format != "NumPy") {
     throw InvalidArgument(
-        fmt::format("{}: --layout describes raw and .npy input, and not {}; leave it out",
-                    info.files.front().string(), info.format));
+        fmt::format("{}: {} describes raw and .npy input, and not {}; leave it out",
+                    info.files.front().string(), option_name("layout"), info.format));
   }
   for (const Channel& channel : info.channels) {
     if (raw.rate && channel.rate && !is_same_rate(*raw.rate, *channel.rate)) {
-      throw contradiction("--rate", *raw.rate, *channel.rate);
+      throw contradiction("rate", *raw.rate, *channel.rate);
     }
   }
 }
@@ -111,9 +120,13 @@ bool is_same_rate(double a, double b) noexcept {
 
 std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (request.raw.rate && !(*request.raw.rate > 0 && std::isfinite(*request.raw.rate))) {
-    throw InvalidArgument(fmt::format("the rate must be above 0 Hz, not {}", *request.raw.rate));
+    throw InvalidArgument(
+        fmt::format("{} must be above 0 Hz, not {}", option_name("rate"), *request.raw.rate));
   }
+  // An unknown encoding is refused even if all of this file's text is ASCII.
+  if (!request.raw.encoding.empty()) static_cast<void>(decode_text("", request.raw.encoding));
   const Format* format = format_of(request.path);
+  if (format == nullptr && is_linked_from_vision_header(request)) return open_brainvision(request);
   if (format == nullptr) return open_raw(request);
   if (format->open == nullptr) {
     reject(request.path.string(),

@@ -69,6 +69,8 @@ class Label {
 struct ElectrodeName {
   std::string stem;
   std::optional<std::int64_t> number;
+
+  friend bool operator==(const ElectrodeName&, const ElectrodeName&) = default;
 };
 
 ElectrodeName electrode_name(std::string_view label) {
@@ -114,9 +116,11 @@ bool is_ecg_lead(std::string_view name) {
 // A number that a monitor derives from a wave, whichever wave the label names too.
 bool is_derived_level(const Label& label, std::string_view unit) {
   return label.contains("spo2 sao2 sp02 sa02 svo2 sto2 fio2 etco2 tcco2 pco2 heartrate") ||
-         label.has_word("rate resprate sat osat saturation") ||
+         label.has_word("resprate sat osat saturation") ||
+         (label.has_word("rate") && !label.has_word("flow gyro* angular pitch roll yaw")) ||
          is_listed(unit, "bpm rpm brpm /min 1/min b/min beats/min breaths/min min-1") ||
-         (unit == "mmhg" && label.contains("mean sys dia map nbp nibp"));
+         (unit == "mmhg" &&
+          (label.contains("mean sys dias nbp nibp") || label.has_word("dia map")));
 }
 
 // Short words, such as "leg" and "lat", name electrodes only if the unit allows it.
@@ -186,6 +190,25 @@ bool is_past_short_series(const ElectrodeName& name) {
          });
 }
 
+// Two names are those of eye electrodes if both are there, beside some EEG.
+void set_eye_pair(std::span<Channel> channels, const std::vector<ElectrodeName>& names,
+                  const ElectrodeName& left, const ElectrodeName& right) {
+  if (std::ranges::count(names, left) == 0 || std::ranges::count(names, right) == 0) return;
+  std::vector<Channel*> pair;
+  bool beside_eeg = false;
+  for (std::size_t i = 0; i < channels.size(); ++i) {
+    if (names[i] == left || names[i] == right) {
+      pair.push_back(&channels[i]);
+    } else {
+      beside_eeg = beside_eeg || channels[i].type == ChannelType::eeg;
+    }
+  }
+  if (!beside_eeg) return;
+  for (Channel* const channel : pair) {
+    if (channel->kind == ChannelKind::signal) channel->type = ChannelType::eog;
+  }
+}
+
 }  // namespace
 
 ChannelKind kind_from_label(std::string_view label) {
@@ -212,33 +235,23 @@ ChannelType type_from_label(std::string_view label, std::string_view unit, Chann
 void set_types_from_labels(std::span<Channel> channels, ChannelType voltage) {
   std::vector<ElectrodeName> names;
   std::set<std::string> long_series;
-  std::set<std::pair<std::string, std::optional<std::int64_t>>> present;
   for (const Channel& channel : channels) {
     const ElectrodeName& name = names.emplace_back(electrode_name(channel.name));
     if (is_past_short_series(name)) long_series.insert(name.stem);
-    present.emplace(name.stem, name.number);
   }
-  // Sleep labs call the eye electrodes E1 and E2, and some EEG labs HL and HR.
-  const bool has_e1_and_e2 =
-      present.contains({"e", 1}) && present.contains({"e", 2}) && channels.size() > 2;
-  const bool has_hl_and_hr = present.contains({"hl", {}}) && present.contains({"hr", {}});
-
   for (std::size_t i = 0; i < channels.size(); ++i) {
     Channel& channel = channels[i];
     if (channel.kind != ChannelKind::signal) continue;
-    const auto& [stem, number] = names[i];
     const std::string unit = plain_unit(channel.unit);
-    const bool ecg_in_millivolts = stem == "v" && unit == "mv";
-    if (number && long_series.contains(stem) && (unit.empty() || is_voltage(unit)) &&
-        !ecg_in_millivolts) {
-      channel.type = type_from_label(channel.name.starts_with("EEG") ? "EEG" : "", unit, voltage);
-    } else if ((has_e1_and_e2 && stem == "e" && number) ||
-               (has_hl_and_hr && is_listed(stem, "hl hr") && !number)) {
-      channel.type = is_voltage(unit) ? ChannelType::eog : ChannelType::misc;
-    } else {
-      channel.type = type_from_label(channel.name, channel.unit, voltage);
-    }
+    const bool chest_lead = names[i].stem == "v" && unit == "mv";
+    const bool contact = names[i].number && long_series.contains(names[i].stem) && !chest_lead &&
+                         (unit.empty() || is_voltage(unit));
+    const std::string_view prefix = channel.name.starts_with("EEG") ? "EEG" : "";
+    channel.type = type_from_label(contact ? prefix : channel.name, unit, voltage);
   }
+  // Sleep labs call the eye electrodes E1 and E2, and some EEG labs HL and HR.
+  if (!long_series.contains("e")) set_eye_pair(channels, names, {"e", 1}, {"e", 2});
+  set_eye_pair(channels, names, {"hl", {}}, {"hr", {}});
 }
 
 }  // namespace firth::formats

@@ -24,6 +24,16 @@ bool is_utf8(std::string_view text) {
   return owed == 0;
 }
 
+std::string_view take_line_with_end(std::string_view& text) noexcept {
+  const std::size_t end =
+      std::ranges::find_if(text, [](char letter) { return letter == '\r' || letter == '\n'; }) -
+      text.begin();
+  const std::string_view line =
+      text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
+  text.remove_prefix(line.size());
+  return line;
+}
+
 void refuse_folder(const os::Path& path) {
   if (os::status_of(path).kind == os::FileKind::folder) {
     reject(path.string(), "is a folder; name a file");
@@ -123,12 +133,18 @@ std::string decode_field(std::string_view bytes, std::string_view encoding) {
 
 std::vector<std::string_view> lines_with_ends(std::string_view text) {
   std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    lines.push_back(text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
-    text.remove_prefix(lines.back().size());
-  }
+  while (!text.empty()) lines.push_back(take_line_with_end(text));
   return lines;
+}
+
+std::size_t count_lines(std::string_view text) noexcept {
+  std::size_t count = 0;
+  for (; !text.empty(); ++count) take_line_with_end(text);
+  return count;
+}
+
+std::string_view line_end_of(std::string_view line) noexcept {
+  return line.substr(line.find_last_not_of("\r\n") + 1);
 }
 
 void replace_all(std::string& text, std::string_view old, std::string_view replacement) {

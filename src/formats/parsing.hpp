@@ -52,6 +52,12 @@ inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 /// The lines of `text`, each with its own end: LF, CR LF, CR or, for the last, perhaps none.
 [[nodiscard]] std::vector<std::string_view> lines_with_ends(std::string_view text);
 
+/// How many of those there are, without the memory for them.
+[[nodiscard]] std::size_t count_lines(std::string_view text) noexcept;
+
+/// The end of one such line.
+[[nodiscard]] std::string_view line_end_of(std::string_view line) noexcept;
+
 /// Replaces every `old` in `text`.
 void replace_all(std::string& text, std::string_view old, std::string_view replacement);
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import wfdb
 from scipy import signal
-from support import run
+from support import Signal, run
 
 # Not symmetric, and with little gain at 0 Hz, so that a wrong order, offset or scale shows.
 TAPS = signal.firwin(21, [0.1, 0.4], pass_zero=False) * np.linspace(0.8, 1.2, 21)
@@ -52,6 +53,39 @@ def write_brainvision(stem, samples, markers=(), names=None, encoding="utf-8", *
     vectorized = common["DataOrientation"] == "VECTORIZED"
     (samples.T if vectorized else samples).tofile(stem.with_suffix(".eeg"))
     return stem.with_suffix(".vhdr")
+
+
+def annotation_channel(onsets, notes=(), frames=100):
+    """For EDF+. `notes` are (onset, duration, text), and go into the first record."""
+    rows = [f"+{onset}\x14\x14\0" for onset in onsets]
+    rows[0] += "".join(f"+{onset}\x15{length}\x14{text}\x14\0" for onset, length, text in notes)
+    data = b"".join(row.encode().ljust(2 * frames, b"\0") for row in rows)
+    return Signal("EDF Annotations", np.frombuffer(data, "<i2"), "-1", "1", unit="")
+
+
+def write_wfdb(name, samples, fmt="16", baseline=0, rate=360):
+    """At 200 counts a millivolt."""
+    count = samples.shape[1]
+    wfdb.wrsamp(
+        name,
+        fs=rate,
+        units=["mV"] * count,
+        sig_name=[f"lead {i}" for i in range(count)],
+        d_signal=samples.astype(int),
+        fmt=[fmt] * count,
+        adc_gain=[200] * count,
+        baseline=[baseline] * count,
+    )
+    return f"{name}.hea"
+
+
+def cue_chunks(cues):
+    """From (frame, label)."""
+    points, labels = struct.pack("<I", len(cues)), b"adtl"
+    for number, (frame, label) in enumerate(cues, 1):
+        points += struct.pack("<II4sIII", number, frame, b"data", 0, 0, frame)
+        labels += chunk(b"labl", struct.pack("<I", number) + label.encode() + b"\0")
+    return chunk(b"cue ", points) + chunk(b"LIST", labels)
 
 
 def chunk(name, body):

@@ -10,9 +10,11 @@ from support import (
     as_json,
     assert_within,
     causal,
+    corpus,
     filter_file,
     noise,
     refused,
+    relative_error,
     save_taps,
     treated,
     warned,
@@ -51,7 +53,7 @@ def test_latin1_stays_latin1():
     for extension in ".vhdr", ".vmrk":
         expected = Path("in" + extension).read_text("latin-1").replace("=in.", "=größe.")
         assert Path("größe" + extension).read_text("latin-1").startswith(expected)
-    refused("in.vhdr", "脑.vhdr", "--taps", "taps.txt", saying="Latin-1")
+    refused("in.vhdr", "脑.vhdr", "--taps", "taps.txt", saying="WINDOWS-1252")
 
 
 @pytest.mark.parametrize("name", ["new.VHDR", "new.EEG", "new.VMRK"])
@@ -100,6 +102,80 @@ def test_segments_are_filtered_apart_and_markers_follow_decimation():
     assert [each["onset"] for each in as_json("info", "in.vhdr")["segments"]] == [0, 10.5]
 
 
+@pytest.mark.parametrize("end", [b"\r", b"\n"])
+def test_any_line_end_is_read_and_kept(end):
+    write_brainvision("in", noise(3000, 2), ["New Segment,,1501,1,0", "Stimulus,S  1,2001,1,0"])
+    for path in Path("in.vhdr"), Path("in.vmrk"):
+        path.write_bytes(path.read_bytes().replace(b"\r\n", end))
+    assert filter_file("in.vhdr", "out.vhdr", "--decimate", 2)["segments"] == 2
+    assert markers("out.vmrk") == ["New Segment,,751,1,0", "Stimulus,S  1,1001,1,0"]
+    assert set(Path("out.vhdr").read_bytes()) & set(b"\r\n") == set(end)
+
+
+def test_a_file_shorter_than_its_header_says_gives_its_frames():
+    x = noise(99, 2)
+    write_brainvision("in", x, DataPoints=200)
+    assert warned(filter_file("in.vhdr", "out.vhdr", "--taps", save_taps([1])), "99", "200")
+    assert "DataPoints=99" in Path("out.vhdr").read_text()
+    assert_within(read("out.vhdr")[1], x, 1e-6)
+
+
+@pytest.mark.parametrize("extension", [".eeg", ".vmrk"])
+def test_a_link_to_another_subject_is_refused(extension):
+    write_brainvision("s1", noise(99, 2))
+    key = {".eeg": "DataFile", ".vmrk": "MarkerFile"}[extension]
+    write_brainvision("s2", noise(99, 2, seed=1), **{key: "s1" + extension})
+    saying = ["s1" + extension, "s2" + extension, key]
+    refused("s2.vhdr", "out.vhdr", "--taps", save_taps([1]), saying=saying)
+
+
+def test_markers_of_an_older_output_do_not_stay():
+    write_brainvision("in", noise(99, 2), MarkerFile="")
+    write_brainvision("out", noise(99, 2), ["Stimulus,S  1,7,1,0"])
+    filter_file("in.vhdr", "out.vhdr", "--taps", save_taps([1]), "--force")
+    assert not Path("out.vmrk").exists()
+
+
+@pytest.mark.parametrize(
+    ("stored", "wanted"), [("int16", "float32"), ("int16", "int32"), ("float32", "int16")]
+)
+@pytest.mark.parametrize("stated", [True, False])
+def test_another_sample_type(stored, wanted, stated):
+    x = noise(2000, 2, scale=1000 if stored == "int16" else 1e-5, dtype=stored)
+    x[:, 1] = np.arange(2000) // 500
+    header = write_brainvision("in", x, names=["Cz", "Trigger"])
+    if not stated:
+        section = b"[Binary Infos]\r\nBinaryFormat=INT_16\r\n"
+        header.write_bytes(header.read_bytes().replace(section, b""))
+    filter_file("in.vhdr", "out.vhdr", "--taps", save_taps(TAPS), "--out-dtype", wanted)
+    assert np.array_equal(np.fromfile("out.eeg", wanted)[1::2], x[:, 1])
+    error = relative_error(read("out.vhdr")[1][:, 0], causal(TAPS, x[:, 0]))
+    assert error < (1e-6 if wanted == "float32" else 1e-3)
+    options = "--taps", "taps.txt", "--out-dtype", "float64"
+    refused("in.vhdr", "no.vhdr", *options, saying="cannot hold float64")
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [("test", (0, 250)), ("test_old_layout_latin1_software_filter", (1 / (1.8 * np.pi), 50))],
+)
+def test_mne_reads_the_true_band_run_after_run(name, first):
+    source = corpus(f"brainvision/{name}.vhdr")
+    runs = [
+        ("--lowpass 100", first[0], min(100, first[1])),
+        ("--band 1 20 --decimate 2", 1, 20),
+        ("--band 0.5 30 --notch 10", 1, 20),
+    ]
+    for step, (options, *band) in enumerate(runs):
+        filter_file(source, f"{step}.vhdr", *options.split())
+        source = Path(f"{step}.vhdr")
+        info = read(source)[0].info
+        assert [info["highpass"], info["lowpass"]] == pytest.approx(band)
+    text = source.read_text("latin-1")
+    assert text.count("S o f t w a r e") == 1 and "Impedance" in text
+    assert f"Sampling Rate [Hz]: {info['sfreq']:g}\n" in text
+
+
 def test_triggers_are_copied_and_the_filter_is_noted():
     x = noise(2000, 3)
     write_brainvision("in", x, names=["Cz", "TRIGGER", "Pz"])
@@ -129,7 +205,8 @@ def test_a_missing_marker_file_and_a_broken_last_frame_are_reported():
         ({"NumberOfChannels": 2_000_000_000}, "limits"),
         ({"NumberOfChannels": 3}, "Ch3 is missing"),
         ({"NumberOfChannels": 1}, "more are listed"),
-        ({"DataPoints": 10**15}, "cut off"),
+        ({"DataPoints": 10**15}, "past the limit"),
+        ({"DataPoints": 200, "DataOrientation": "VECTORIZED"}, "cut off"),
         ({"DataPoints": 50, "DataOrientation": "VECTORIZED"}, "DataPoints"),
         ({"SamplingInterval": 0}, "SamplingInterval"),
     ],

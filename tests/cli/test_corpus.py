@@ -26,6 +26,7 @@ from support import (
     read_meta,
     refused,
     save_taps,
+    treated,
 )
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -96,13 +97,16 @@ def check_brainvision(source):
         assert new.startswith(relinked)
         assert re.fullmatch(rb"(\s*firth: .*\s*)?", new[len(relinked) :])
 
-    filtered(source, "out.vhdr")
+    copied = treated(filtered(source, "out.vhdr"), "copied")
+    assert copied in ([], ["ReRef"])  # A temperature.
     old, new = (mne.io.read_raw_brainvision(each, verbose="error") for each in (source, "out.vhdr"))
     assert new.annotations == old.annotations
     steps = np.array([each["cal"] * each["range"] for each in old.info["chs"]])
     starts = re.findall(r"=New Segment,,(\d+)", files[2].read_text("latin-1"))
     segments = np.split(old.get_data().T / steps, [int(each) - 1 for each in starts[1:]])
     expected = np.vstack([causal(TAPS, each) for each in segments])
+    if copied:
+        expected[:, -1] = np.vstack(segments)[:, -1]
     assert_within(new.get_data().T / steps, expected, HALF_A_COUNT)
 
 

@@ -194,7 +194,7 @@ def test_trigger_channels_are_copied_unless_picked():
     original, result = read_edf(source).signals, read_edf("out.edf").signals
     for index in range(3, 3 + len(LABELS)):
         assert_copied(result[index], original[index])
-    signals = np.transpose([each.physical for each in original[:3] + original[-2:]])
+    signals = np.transpose([each.physical for each in original[:3] + original[-1:]])
     filtered = zero_phase(mne_taps(250, 1, 40), signals)
     assert_signal(result[0], filtered[:, 0] - filtered.mean(axis=1))
 
@@ -286,13 +286,13 @@ def mixed_rates(seconds=2, records=30):
 @pytest.mark.parametrize("seconds", [0.5, 2, 9.59375])
 def test_each_rate_gets_its_own_filter(seconds):
     summary = filter_file(mixed_rates(seconds), "out.edf", "--band", 1, 20)
-    assert [each["rate"] for each in summary["filters"]] == [1228 / seconds, 500 / seconds]
-    assert warned(summary, "copied unfiltered", "slow")
+    assert [each["rate"] for each in summary["filters"][:2]] == [1228 / seconds, 500 / seconds]
     for before, after in zip(read_edf("in.edf").signals, read_edf("out.edf").signals, strict=True):
-        if before.label == "slow":
+        rate = int(before.frames) / seconds
+        if rate <= 2:
             assert_copied(after, before)
         else:
-            taps = mne_taps(int(before.frames) / seconds, 1, 20)
+            taps = mne_taps(rate, 1, 20 if rate > 40 else None)
             assert_signal(after, zero_phase(taps, before.physical))
 
 
@@ -337,9 +337,9 @@ def test_segments_are_filtered_apart(onsets, cuts):
     assert_copied(result.signals[1], read_edf(source).signals[1])
     assert result.fixed == read_edf(source).fixed
 
-    summary = filter_file(source, "out.npy", "--band", 2, 15, "--decimate", 7)
+    summary = filter_file(source, "out.npy", "--band", 2, 10, "--decimate", 7)
     assert warned(summary, "gaps") == bool(cuts)
-    parts = [zero_phase(mne_taps(250, 2, 15), part) for part in np.split(before.physical, cuts)]
+    parts = [zero_phase(mne_taps(250, 2, 10), part) for part in np.split(before.physical, cuts)]
     assert relative_error(np.load("out.npy")[:, 0], np.concatenate([y[::7] for y in parts])) < 1e-5
     found = as_json("info", source)["segments"]
     assert [each["onset"] for each in found] == ([0, 10] if cuts else [0.25])
@@ -388,7 +388,7 @@ def test_reference_is_taken_in_physical_units():
 
     signals[2].unit = "degC"
     source = write_edf("units.edf", signals, 20)
-    refused(source, "no.edf", "--reference", "mean", saying=["degC", "--skip"])
+    refused(source, "no.edf", "--reference", "mean", "--pick", "0-2", saying=["degC", "--skip"])
     refused(source, "no.edf", "--reference", "mean", "--pick", "a", saying="2 or more")
 
 
@@ -408,11 +408,56 @@ def test_the_note_gives_mne_the_true_pass_band_run_after_run():
     assert "N:20Hz" in read_edf("5.edf").signals[0].prefilter
 
 
-def test_a_note_without_room_and_a_filter_longer_than_the_recording_get_warnings():
-    source = write_edf("in.edf", [Signal("Fz", noise(500), prefilter="x" * 78)], 2)
+@pytest.mark.parametrize(
+    ("before", "options", "after"),
+    [
+        ("HP:3Hz LP:20kHz", "--lowpass 100", "HP:3Hz LP:100Hz"),
+        ("HP:0,5Hz, LP:70Hz", "--highpass 0.3", "HP:0.5Hz LP:70Hz"),
+        ("HP: DC; LP: 417 Hz", "--band 1 450", "HP:1Hz LP:417Hz"),
+        ("hp:0.1s lp:0.2 kHz N:50Hz", "--band 1 300 --notch 50", "HP:1.59155Hz LP:200Hz N:50Hz"),
+        ("LP:300Hz by hardware", "--taps taps.txt --decimate 4", "LP:125Hz by hardware"),
+        ("HP: LP:70Hz", "--highpass 1", "HP:1Hz LP:70Hz"),
+    ],
+)
+def test_cut_offs_are_read_as_recorders_write_them(before, options, after):
+    write_edf("in.edf", [Signal("Fz", noise(20_000), prefilter=before)], 20)
+    save_taps(signal.firwin(101, 0.1))
+    filter_file("in.edf", "out.edf", *options.split())
+    assert read_edf("out.edf").signals[0].prefilter.startswith(after + " firth")
+
+
+def test_cut_offs_come_first_in_a_full_field():
+    words = "word " * 16
+    source = write_edf("in.edf", [Signal("Fz", noise(500), prefilter=words)], 2)
     summary = filter_file(source, "out.edf", "--band", 1, 40)
-    assert warned(summary, "no room") and warned(summary, "825 taps", "500 frames")
-    assert read_edf("out.edf").signals[0].prefilter == "x" * 78
+    assert warned(summary, "made room") and warned(summary, "825 taps", "500 frames")
+    assert read_edf("out.edf").signals[0].prefilter == "HP:1Hz LP:40Hz " + words[:64]
+
+
+def test_an_emotiv_file_is_read_and_its_counters_are_kept():
+    counters = [Signal(name, np.arange(5000) % 129) for name in ("COUNTER", "TIME_STAMP_ms")]
+    source = Path(write_edf("in.edf", [*counters, Signal("AF3\0\x7f", noise(5000))], 20))
+    source.write_bytes(b"20160817" + source.read_bytes()[8:])
+    assert treated(filter_file(source, "out.edf", "--band", 1, 40), "filtered") == ["AF3"]
+    before, after = read_edf(source).signals, read_edf("out.edf").signals
+    assert_copied(after[0], before[0])
+    assert_copied(after[1], before[1])
+    assert_signal(after[2], zero_phase(mne_taps(250, 1, 40), before[2].physical))
+
+
+def test_the_header_is_windows_1252_and_keeps_its_bytes():
+    labels = "\u0160koda \u20ac".encode("cp1252"), b"\x81\x1b[2J"
+    units = b"\xb5V", "\u00b5V".encode()
+    signals = [
+        Signal(label.decode("latin-1"), noise(250), unit=unit.decode("latin-1"))
+        for label, unit in zip(labels, units, strict=True)
+    ]
+    channels = as_json("info", write_edf("in.edf", signals, 1))["channels"]
+    assert [each["name"] for each in channels] == ["\u0160koda \u20ac", "\ufffd [2J"]
+    assert [each["unit"] for each in channels] == ["\u00b5V"] * 2
+    filter_file("in.edf", "out.edf", "--reference", "mean")
+    for before, after in zip(signals, read_edf("out.edf").signals, strict=True):
+        assert (after.label, after.unit) == (before.label, before.unit)
 
 
 def test_a_table_keeps_every_count_of_a_skipped_channel_on_a_large_offset():

@@ -35,6 +35,30 @@ def test_each_width_saturates_at_its_own_limits(width):
     assert np.array_equal(np.load("out.npy"), x / full)
 
 
+@pytest.mark.parametrize("width", [1, 2, 3])
+@pytest.mark.parametrize("dtype", ["int16", "int32", "float32", "float64"])
+def test_another_sample_type_keeps_full_scale(width, dtype):
+    full = 2 ** (8 * width - 1)
+    x = np.random.default_rng(0).integers(-full, full, (2001, 2))
+    options = "--taps", save_taps(2 * TAPS), "--out-dtype", dtype
+    summary = filter_file(write_wav("in.wav", x, width), "out.wav", *options)
+    y, exact = wavfile.read("out.wav")[1], causal(2 * TAPS, x) / full
+    assert y.dtype == dtype and np.abs(exact).max() > 1
+    if y.dtype.kind == "f":
+        assert_within(y, exact, 1e-6)
+        assert wav_chunks("out.wav")[b"fact"] == struct.pack("<I", 2001)
+    else:
+        top = np.iinfo(dtype).max + 1
+        assert_within(y, np.clip(exact * top, -top, top - 1), 0.52)
+        assert summary["clipped"] == ((exact * top < -top - 0.5) | (exact * top > top - 0.5)).sum()
+
+
+def test_an_extensible_format_changes_its_type_too():
+    source = corpus("wav/test-48000Hz-2ch-64bit-float-le-wavex.wav")
+    filter_file(source, "out.wav", "--taps", save_taps([1]), "--out-dtype", "int16")
+    assert_within(wavfile.read("out.wav")[1], wavfile.read(source)[1] * 32768, 0.5)
+
+
 def test_chunks_go_along_and_follow_decimation():
     def cue(frame):
         return struct.pack("<III4sIII", 1, 1, frame, b"data", 0, 0, frame)
@@ -49,6 +73,7 @@ def test_chunks_go_along_and_follow_decimation():
     before = chunk(b"bext", broadcast(8 << 32)) + chunk(b"odd ", b"abc")
     tags = b"INFO" + chunk(b"IART", b"lab\0") + chunk(b"ICMT", b"rat 7\0")
     after = chunk(b"cue ", cue(403)) + chunk(b"LIST", region(80)) + chunk(b"LIST", tags)
+    after += chunk(b"iXML", b"<SPEED><FILE_SAMPLE_RATE>8000</FILE_SAMPLE_RATE></SPEED>")
     write_wav("in.wav", x, before=before + chunk(b"fact", struct.pack("<I", 1000)), after=after)
     summary = filter_file("in.wav", "out.wav", "--taps", save_taps(SMOOTH), "--decimate", 4)
     chunks = wav_chunks("out.wav")
@@ -56,6 +81,7 @@ def test_chunks_go_along_and_follow_decimation():
     assert struct.unpack_from("<II", chunks[b"fmt "], 4) == (2000, 8000)
     assert (chunks[b"odd "], chunks[b"fact"]) == (b"abc", struct.pack("<I", 250))
     assert (chunks[b"cue "], chunks[b"adtl"]) == (cue(101), region(20))
+    assert chunks[b"iXML"] == b"<SPEED><FILE_SAMPLE_RATE>2000</FILE_SAMPLE_RATE></SPEED>"
     assert chunks[b"bext"] == broadcast(2 << 32)
     comment = f"rat 7; firth: {summary['description']}\0".encode()
     assert chunks[b"INFO"] == b"INFO" + chunk(b"IART", b"lab\0") + chunk(b"ICMT", comment)
@@ -90,6 +116,21 @@ def test_an_unfinished_file_gives_its_whole_frames(claimed):
     assert wav_chunks("out.wav")[b"data"] == x[:-1].tobytes()
 
 
+def test_bytes_after_the_last_chunk_are_samples_or_are_kept():
+    x = noise(50_000, 2)
+    start = Path(write_wav("in.wav", x[:100])).read_bytes()
+    options = "in.wav", "out.wav", "--taps", save_taps([1]), "--force"
+    Path("in.wav").write_bytes(start + x[100:].tobytes())
+    assert warned(filter_file(*options), "never finished")
+    assert wav_chunks("out.wav")[b"data"] == x.tobytes()
+
+    tag = b"TAGrat 7".ljust(128)
+    Path("in.wav").write_bytes(start + tag)
+    filter_file(*options)
+    assert Path("out.wav").read_bytes().endswith(tag)
+    assert np.array_equal(wavfile.read("out.wav")[1], x[:100])
+
+
 def test_a_second_format_must_be_the_same_as_the_first():
     options = "out.wav", "--taps", save_taps([1])
     x = noise(100, 2)
@@ -106,7 +147,7 @@ def test_refusals():
     options = "out.wav", "--taps", save_taps(SMOOTH)
     x = noise(100, 2, scale=10)
     refused(write_wav("in.wav", x), *options, "--decimate", 3, saying="8000 Hz / 3")
-    refused("in.wav", *options, "--out-dtype", "float32", saying="cannot hold")
+    refused("in.wav", *options, "--out-dtype", "uint16", saying="cannot hold")
     refused("in.wav", "in.wav", *options[1:], "--force", saying="same file")
     refused(write_wav("law.wav", x, 1, tag=7), *options, saying=["compressed", "U-Law"])
     huge = b"JUNK" + struct.pack("<I", 0xFFFFFFF0)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import wfdb
-from recording_support import SMOOTH, TAPS, contents
-from scipy.io import loadmat
+from recording_support import SMOOTH, TAPS, contents, write_wfdb
+from scipy.io import loadmat, wavfile
 from support import (
     as_json,
     assert_within,
@@ -26,17 +26,7 @@ HIGHEST = {"16": 32767, "212": 2047, "80": 127}
 
 
 def write(samples, fmt="16", baseline=0):
-    count = samples.shape[1]
-    wfdb.wrsamp(
-        "in",
-        fs=360,
-        units=["mV"] * count,
-        sig_name=[f"lead {i}" for i in range(count)],
-        d_signal=samples.astype(int),
-        fmt=[fmt] * count,
-        adc_gain=[200] * count,
-        baseline=[baseline] * count,
-    )
+    write_wfdb("in", samples, fmt, baseline)
 
 
 def read(name):
@@ -93,12 +83,14 @@ def test_the_reference_leaves_missing_samples_out():
 
 
 @pytest.mark.parametrize("fmt", HIGHEST)
-def test_clipping_never_makes_a_missing_sample(fmt):
+def test_a_large_result_is_neither_clipped_nor_missing(fmt):
     top = HIGHEST[fmt]
-    write(np.array([[top], [-top], [-(top + 1) // 2], [5]]), fmt)
+    x = np.array([[top], [-top], [-(top + 1) // 2], [5]])
+    write(x, fmt)
     summary = filter_file("in.hea", "out.hea", "--taps", save_taps([2]))
-    assert read("out").ravel().tolist() == [top, -top, -top, 10]
-    assert summary["channels"][0]["clipped"] == 3
+    assert summary["clipped"] == 0 and np.ptp(read("out")) > 1.9 * top
+    record = wfdb.rdrecord("out")
+    assert_within(record.p_signal, x / 100, 0.51 / record.adc_gain[0])
 
 
 @pytest.mark.parametrize("clock", [None, 360, 1000])
@@ -159,9 +151,9 @@ def test_a_wrong_checksum_is_not_hidden():
         ("in 1 360\nin.dat 24", "format 24"),
         ("in 1 360\nin.dat 16:3", "skew"),
         ("in/2 1 360 100\na 50\nb 50", "multi-segment"),
-        ("in 1 360 999999999999999\nin.dat 16", "cut off"),
+        ("in 1 360 999999999999999\nin.dat 16", "past the limit"),
         ("in 2000000000 360\nin.dat 16", "limits"),
-        ("in 1 360\nin.dat 16+999999999999", "too short"),
+        ("in 1 360\nin.dat 16+9999", "too short"),
         ("in 1 360\nin.dat 16x1000000", "too short"),
         ("in 2 360\nin.dat 16", "describes 1"),
         ("in 2 360\nin.dat 16\nin.dat 80", "other signals"),
@@ -185,10 +177,71 @@ def test_an_output_may_share_no_file_with_the_input():
     assert set(contents(".")) - before == {"out.hea", "out.dat"}
 
 
-def test_annotations_of_an_older_output_are_kept_and_named():
+def test_annotations_of_an_older_output_are_neither_adopted_nor_removed():
     write(noise(100, 1))
     for name in "in", "out":
         wfdb.wrann(name, "atr", np.array([5]), ["N"])
-    wfdb.wrann("out", "qrs", np.array([7]), ["N"])
-    (warning,) = filter_file("in.hea", "out.hea", "--taps", save_taps([1]), "--force")["warnings"]
-    assert warning.startswith("out.qrs: ") and Path("out.qrs").exists()
+    wfdb.wrann("out", "mine", np.array([7]), ["N"])
+    options = "--taps", save_taps([1]), "--force"
+    refused("in.hea", "out.hea", *options, saying=["out.mine", "move it away"])
+    Path("out.mine").unlink()
+    filter_file("in.hea", "out.hea", *options)
+
+
+def test_a_header_that_names_another_subject_is_refused():
+    write(noise(100, 1))
+    shutil.copy("in.hea", "s2.hea")
+    noise(100, seed=1).tofile("s2.dat")
+    for name in "s2.hea", "s2.dat":
+        refused(name, "out.hea", "--taps", save_taps([1]), saying=["in.dat", "s2.dat"])
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_a_cut_off_record_gives_its_whole_frames(end):
+    x = noise(100, 2)
+    write(x)
+    Path("in.hea").write_bytes(Path("in.hea").read_text().replace("\n", end).encode())
+    Path("in.dat").write_bytes(x.tobytes()[:-7])
+    summary = filter_file("in.hea", "out.hea", "--taps", save_taps([1]))
+    assert warned(summary, "cut off", "98") and not warned(summary, "checksum")
+    assert np.array_equal(read("out"), x[:98])
+
+
+@pytest.mark.parametrize("extension", ["atr", "beats"])
+@pytest.mark.parametrize("cut", [2, 3])
+def test_annotations_without_an_end_go_along(extension, cut):
+    write(noise(2000, 1))
+    times = np.arange(100, 2000, 200)
+    wfdb.wrann("in", extension, times, ["N"] * 10)
+    path = Path(f"in.{extension}")
+    path.write_bytes(path.read_bytes()[:-cut])
+    Path("in.notes").write_text("Some words about the patient.\n")
+    assert warned(filter_file("in.hea", "out.hea", "--decimate", 4), path.name, "cut off")
+    assert list(wfdb.rdann("out", extension).sample) == list(times[: 12 - cut] // 4)
+    assert not Path("out.notes").exists()
+
+
+def test_annotations_in_another_format_are_copied_but_not_decimated():
+    write(noise(2000, 1))
+    Path("in.atr").write_bytes(b"\0N\0\0\0\5" * 10)
+    filter_file("in.hea", "out.hea", "--lowpass", 40)
+    assert Path("out.atr").read_bytes() == Path("in.atr").read_bytes()
+    refused("in.hea", "less.hea", "--decimate", 2, saying=["in.atr", "decimation"])
+
+
+def test_a_note_never_moves_to_the_start():
+    write(noise(2000, 1))
+    wfdb.wrann("in", "st", np.array([1, 2, 500]), list('"N"'), aux_note=["W", "", "3"])
+    filter_file("in.hea", "out.hea", "--decimate", 5)
+    after = wfdb.rdann("out", "st")
+    assert (list(after.sample), after.aux_note) == ([1, 1, 100], ["W", "", "3"])
+
+
+def test_a_signal_file_that_is_a_wav_file_stays_one():
+    wavfile.write("in.wav", 2000, noise(4000))
+    Path("in.hea").write_text("in 1 2000 4000\nin.wav 16+44 1 16 0 0 0 0 PCG\n")
+    filter_file("in.hea", "out.hea", "--decimate", 4)
+    rate, y = wavfile.read("out.wav")
+    assert rate == 500 and np.array_equal(y, read("out")[:, 0])
+    Path("in.hea").write_text("in 1 2000 4000\nin.wav 16+40\n")
+    refused("in.hea", "no.hea", "--decimate", 4, saying="40 bytes before its samples")

@@ -49,7 +49,8 @@ TEST(Labels, GiveTypes) {
               "SpO2|%,SaO2,Pulse|bpm,HR,H.R.|,Position|,BodyPos|,Temp rectal|DegC,Skin|\u00B0C,"
               "Resp rate|,ECG HR|bpm,EtCO2|mmHg,ABPmean|mmHg,CQ_AF3,Light|,OX stat|");
   expect_type(ChannelType::misc,
-              "PLETH|NU,Pleth|%,SpO2 wave|,Pulse waveform,ABP|mmHg,GSR1|nS,EXG1,Erg1,Snore,GYROX,"
+              "PLETH|NU,Pleth|%,SpO2 wave|,Pulse waveform,ABP|mmHg,Radial|mmHg,Yaw "
+              "rate|deg/s,GSR1|nS,EXG1,Erg1,Snore,GYROX,"
               "Leg acc|g,POL DC01,Photic,Lat|deg,Aux1,Force|N,unused");
   expect_type(ChannelType::eeg, "Fp1-F7,TP9|,Cz|mV,EEG|mV", ChannelType::misc);
   expect_type(ChannelType::misc, "col 0|mV,A1|,Fz|N", ChannelType::misc);
@@ -58,7 +59,7 @@ TEST(Labels, GiveTypes) {
 
 TEST(Labels, AreReadBesideEachOther) {
   EXPECT_EQ(types_of("C3,E1,E2,LAT1,LAT2"), "eeg eog eog emg emg");
-  EXPECT_EQ(types_of("E1,E2"), "eeg eeg");
+  EXPECT_EQ(types_of("E1,E2,ECG"), "eeg eeg ecg");
   EXPECT_EQ(types_of("E1,E2,E3,E1-M2"), "eeg eeg eeg eeg");
   EXPECT_EQ(types_of("EEG LAT1-Ref,EEG LAT8-Ref,V1,V10,ACC1,ACC6"), "eeg eeg eeg eeg eeg eeg");
   EXPECT_EQ(types_of("V1|mV,V8|mV", ChannelType::misc), "ecg misc");

@@ -36,6 +36,7 @@ void check_info(const RecordingInfo& info, const formats::BlockShape& shape) {
   for (std::size_t i = 0; i < info.segments.size(); ++i) {
     require(info.segments[i].first_record < formats::segment_end(info, i), "no segment is empty");
   }
+  require(std::ranges::is_sorted(info.events, {}, &StreamEvent::onset), "events are in order");
 }
 
 // In two blocks, the later first, so that a reader has to find a position.
@@ -118,8 +119,15 @@ bool write_samples(const formats::Reader& reader, const Samples& samples,
   return false;
 }
 
-Samples read_back(const os::Path& path) try {
-  return read_samples(*formats::open_reader({path}));
+auto count_sampled_channels(const RecordingInfo& info) {
+  return std::ranges::count_if(
+      info.channels, [](const Channel& each) { return each.kind != ChannelKind::annotation; });
+}
+
+std::unique_ptr<formats::Reader> reopen(const os::Path& path) try {
+  std::unique_ptr<formats::Reader> reader = formats::open_reader({path});
+  read_samples(*reader);
+  return reader;
 } catch (const Error& error) {
   throw std::logic_error(fmt::format("an output is refused: {}", error.what()));
 }
@@ -144,6 +152,7 @@ formats::OutputRequest job_request(const RecordingInfo& info, const os::Path& pa
   job.note = {.text = "a filter", .highpass = 1, .lowpass = 40, .notches = {50}};
   for (auto& [index, filtered, note] : job.channels) {
     filtered = info.channels[index].kind == ChannelKind::signal;
+    note = job.note;
   }
   return job;
 }
@@ -157,12 +166,13 @@ void use_recording(const os::Path& file, const os::Path& output) {
 
   const formats::OutputRequest copy = plain_request(info, output / "copy" / file.filename());
   if (write_samples(*reader, samples, copy)) {
-    require(are_same(read_back(copy.path), samples), "a copy has the same samples");
+    require(are_same(read_samples(*reopen(copy.path)), samples), "a copy has the same samples");
   }
 
   const formats::OutputRequest job = job_request(info, output / "job" / file.filename());
   if (write_samples(*reader, samples, job)) {
-    require(read_back(job.path).size() == samples.size(), "a job keeps every channel");
+    require(count_sampled_channels(reopen(job.path)->info()) == count_sampled_channels(info),
+            "a job keeps every channel");
   }
 }
 

@@ -29,7 +29,7 @@ std::string replaced(std::string text, std::string_view old, std::string_view re
 
 // A signal, a trigger and annotations, in records of 1 s with these onsets.
 std::string edf_file(std::string_view version, std::string_view variant,
-                     std::initializer_list<int> onsets) {
+                     std::initializer_list<int> onsets, std::string_view note = "") {
   const std::size_t width = version == "0" ? 2 : 3;
   const std::string annotations = fmt::format("{} Annotations", width == 2 ? "EDF" : "BDF");
   std::string file =
@@ -46,11 +46,11 @@ std::string edf_file(std::string_view version, std::string_view variant,
   add(8, {"-2048", "-32768", "-32768"});
   add(8, {"2047", "32767", "32767"});
   add(80, {"HP:0.1Hz LP:75Hz", "", ""});
-  add(8, {"4", "2", "6"});
+  add(8, {"4", "2", "20"});
   add(32, {"", "", ""});
   for (const int onset : onsets) {
-    std::string clock = fmt::format("+{}\x14\x14", onset);
-    clock.resize(6 * width);
+    std::string clock = fmt::format("+{}\x14\x14", onset) + '\0' + std::string(note);
+    clock.resize(20 * width);
     file += sample_bytes(6 * width) + clock;
   }
   return file;
@@ -82,8 +82,11 @@ std::string wav_format(std::uint64_t coding, std::uint64_t bits, const std::stri
 }  // namespace
 
 std::vector<std::string> edf_seeds() {
-  return {edf_file("0", "", {0, 1}), edf_file("0", "EDF+C", {0, 1, 2}),
-          edf_file("0", "EDF+D", {0, 1, 10}), edf_file("\377BIOSEMI", "24BIT", {0, 1}),
+  return {edf_file("0", "", {0, 1}),
+          edf_file("0", "EDF+C", {0, 1, 2}),
+          edf_file("0", "EDF+D", {0, 1, 10}),
+          edf_file("0", "EDF+C", {0, 1, 2}, "+0.5\0251.25\024BAD_ACQ_SKIP\024"),
+          edf_file("\377BIOSEMI", "24BIT", {0, 1}),
           edf_file("\377BIOSEMI", "BDF+D", {0, 5})};
 }
 
@@ -123,11 +126,14 @@ std::vector<std::string> brainvision_seeds() {
       "DataFile=in.eeg\r\nMarkerFile=$b.vmrk\r\nDataFormat=BINARY\r\n"
       "DataOrientation=MULTIPLEXED\r\nNumberOfChannels=2\r\nSamplingInterval=1000\r\n"
       "[Binary Infos]\r\nBinaryFormat=INT_16\r\n[Channel Infos]\r\n; Comment\r\n"
-      "Ch1=F\\1z,,0.5,\u00B5V\r\nCh2=Status,,,\r\n[Comment]\r\nText\r\n";
+      "Ch1=F\\1z,,0.5,\u00B5V\r\nCh2=Status,,,\r\n[Coordinates]\r\nCh1=1,45,90\r\n"
+      "[Comment]\r\nSampling Rate [Hz]: 1000\r\nChannels\r\n#  Name  Unit  Low Cutoff [s]\r\n"
+      "1  F,z  1  0.5 uV  10  250  Off\r\nS o f t w a r e  F i l t e r s\r\n#  Low Cutoff\r\n"
+      "1  0.5  70  50\r\n\r\nText\r\n";
   const std::string markers =
       "Brain Vision Data Exchange Marker File, Version 1.0\n[Common Infos]\nDataFile=in.eeg\n"
       "[Marker Infos]\nMk1=New Segment,,1,1,0,20200101120000000000\nMk2=Stimulus,S  1,3,2,0\n"
-      "Mk3=New Segment,,4,1,0,20200101120010000000\n";
+      "Mk3=New Segment,,4,1,0,20200101120010000000\nMk4=DC Correction,,6,1,0\n";
   std::vector<std::string> seeds;
   for (const std::string& text :
        {header, replaced(header, "INT_16", "IEEE_FLOAT_32"),
@@ -156,7 +162,8 @@ std::vector<std::string> wav_seeds() {
   const std::string data = riff_chunk("data", sample_bytes(48));
   const std::string marks =
       riff_chunk("cue ", little_endian(4, {1, 1, 2}) + "data" + little_endian(4, {0, 0, 2})) +
-      riff_chunk("LIST", "adtl" + riff_chunk("ltxt", little_endian(4, {1, 3, 0, 0, 0}))) +
+      riff_chunk("LIST",
+                 "adtl" + riff_chunk("ltxt", little_endian(4, {1, 3, 0, 0, 0}) + "boundary")) +
       riff_chunk("smpl", little_endian(4, {0, 0, 125000, 60, 0, 0, 0, 1, 0, 1, 0, 1, 4, 0, 0})) +
       riff_chunk("LIST", "INFO" + riff_chunk("ICMT", "note!"));
   const std::string peaks = riff_chunk("fact", little_endian(4, {6})) +

@@ -1,4 +1,8 @@
 target_sources(firth_formats PRIVATE
-  brainvision.cpp
+  files.cpp
+  header.cpp
   ini.cpp
-  markers.cpp)
+  markers.cpp
+  reader.cpp
+  setup.cpp
+  writer.cpp)

@@ -5,80 +5,89 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
+#include "formats/limits.hpp"
 #include "formats/parsing.hpp"
-#include "formats/side_files.hpp"
 
 namespace firth::formats {
 namespace {
 
 constexpr std::string_view vision_comment = "comment";
 
-// From UTF-8, if every letter has a place there.
-std::optional<std::string> to_latin1(std::string_view text) {
-  std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    auto code = static_cast<unsigned char>(text[i]);
-    if (code >= 0x80) {
-      if ((code != 0xC2 && code != 0xC3) || ++i == text.size()) return std::nullopt;
-      code =
-          static_cast<unsigned char>((code << 6U) | (static_cast<unsigned char>(text[i]) & 0x3FU));
-    }
-    result += static_cast<char>(code);
+bool is_known_encoding(std::string_view name) {
+  try {
+    static_cast<void>(decode_text("", name));
+    return true;
+  } catch (const InvalidArgument&) {
+    return false;
   }
-  return result;
 }
 
 }  // namespace
 
-VisionIni::VisionIni(std::string name, std::string_view text) : name_(std::move(name)) {
+VisionIni::VisionIni(std::string name, std::string_view text, std::string_view encoding)
+    : name_(std::move(name)) {
   std::string section;
-  for (const std::string_view whole : split(text, '\n')) {
+  for (const std::string_view whole : lines_with_ends(text)) {
+    if (section == vision_comment) {
+      comment_.emplace_back(whole);
+      continue;
+    }
     lines_.emplace_back(whole);
     const std::string_view line = trim(whole);
-    if (section == vision_comment || line.starts_with(';')) continue;
+    if (line.starts_with(';')) continue;
     if (line.starts_with('[') && line.ends_with(']')) {
       section = lower_case(line.substr(1, line.size() - 2));
-      sections_.try_emplace(section);
+      sections_.try_emplace(section, Section{lines_.size() - 1});
     } else if (const std::size_t equals = line.find('='); equals != std::string_view::npos) {
-      sections_[section].emplace(lower_case(trim(line.substr(0, equals))), lines_.size() - 1);
+      sections_[section].keys.emplace(lower_case(trim(line.substr(0, equals))), lines_.size() - 1);
     }
+  }
+
+  // "ANSI" is whichever code page the recording computer had, and so names none.
+  const std::string_view stated = value(vision_common, "codepage");
+  if (byte_order_mark(text).encoding == utf8_encoding) {
+    encoding_ = utf8_encoding;
+  } else if (!stated.empty() && lower_case(stated) != "ansi" && is_known_encoding(stated)) {
+    encoding_ = stated;
+  } else {
+    encoding_ = encoding.empty() ? windows_1252_encoding : encoding;
   }
 }
 
-VisionIni VisionIni::read(const os::Path& path) {
-  constexpr std::size_t most_bytes = 32U << 20U;  // Ten markers a second for a day.
-  constexpr std::ptrdiff_t most_lines = 1'000'000;
-  constexpr std::ptrdiff_t most_commas = 5 * most_lines;
+VisionIni VisionIni::read(const os::Path& path, std::string_view encoding) {
+  constexpr std::size_t most_bytes = 32U << 20U;
+  constexpr std::size_t longest_title = 100;
+  const std::string name = path.string();
   const std::string text = read_whole(path, most_bytes, "a BrainVision header or marker file");
-  std::string title = lower_case(std::string_view(text).substr(0, text.find('\n')).substr(0, 100));
+  std::string title = lower_case(
+      std::string_view(text).substr(0, std::min(text.find_first_of("\r\n"), longest_title)));
   std::erase(title, ' ');
   if (title.find("brainvision") == std::string::npos) {
-    reject(path.string(), "is not a BrainVision file: its first line does not name the format");
+    reject(name, "is not a BrainVision file: its first line does not name the format");
   }
-  if (std::count(text.begin(), text.end(), '\n') > most_lines ||
-      std::count(text.begin(), text.end(), ',') > most_commas) {
-    reject(path.string(), fmt::format("has over {} lines or {} fields", with_commas(most_lines),
-                                      with_commas(most_commas)));
-  }
-  return {path.string(), text};
+  check_count(name, count_lines(text), "lines");
+  check_count(name, std::ranges::count(text, ','), "commas", 5 * most_events);
+  return {name, text, encoding};
 }
 
 std::vector<std::size_t> VisionIni::lines_of(std::string_view section) const {
   std::vector<std::size_t> lines;
   if (const auto found = sections_.find(section); found != sections_.end()) {
-    for (const auto& [key, line] : found->second) lines.push_back(line);
+    for (const auto& [key, line] : found->second.keys) lines.push_back(line);
   }
   std::sort(lines.begin(), lines.end());
   return lines;
 }
 
 std::optional<std::size_t> VisionIni::find(std::string_view section, std::string_view key) const {
-  const auto keys = sections_.find(section);
-  if (keys == sections_.end()) return std::nullopt;
-  const auto entry = keys->second.lower_bound(key);
-  if (entry == keys->second.end() || entry->first != key) return std::nullopt;
+  const auto found = sections_.find(section);
+  if (found == sections_.end()) return std::nullopt;
+  const std::string lower = lower_case(key);
+  const auto entry = found->second.keys.lower_bound(lower);
+  if (entry == found->second.keys.end() || entry->first != lower) return std::nullopt;
   return entry->second;
 }
 
@@ -89,8 +98,7 @@ std::string_view VisionIni::value(std::size_t line) const {
 
 void VisionIni::set(std::size_t line, std::string_view value) {
   std::string& text = lines_[line];
-  text = fmt::format("{}={}{}", text.substr(0, text.find('=')), value,
-                     text.ends_with('\r') ? "\r" : "");
+  text = fmt::format("{}={}{}", text.substr(0, text.find('=')), value, line_end_of(text));
 }
 
 std::string_view VisionIni::value(std::string_view section, std::string_view key) const {
@@ -102,31 +110,65 @@ void VisionIni::set(std::string_view section, std::string_view key, std::string_
   if (const std::optional<std::size_t> line = find(section, key)) set(*line, value);
 }
 
-void VisionIni::link(std::string_view key, const os::Path& file) {
-  const std::string name = file.filename().string();
-  const bool unicode = lower_case(value(vision_common, "codepage")) == "utf-8";
-  const std::optional<std::string> spelt = unicode ? name : to_latin1(name);
-  if (!spelt || printable(name) != name || trim(name) != name) {
-    throw InvalidArgument(
-        fmt::format("{}: this name cannot be written into a {} BrainVision header; choose a "
-                    "plainer one",
-                    printable(file.string()), unicode ? "UTF-8" : "Latin-1"));
+void VisionIni::set_or_add(std::string_view section, std::string_view key, std::string_view value) {
+  if (const std::optional<std::size_t> line = find(lower_case(section), key)) {
+    set(*line, value);
+    return;
   }
-  set(vision_common, key, *spelt);
+  const std::string entry = fmt::format("{}={}{}", key, value, line_end());
+  if (const auto found = sections_.find(lower_case(section)); found != sections_.end()) {
+    end_line(lines_[found->second.title]);
+    lines_[found->second.title] += entry;
+  } else {
+    // Before the title of another section, so that it takes over no keys.
+    lines_[sections_.at(std::string(vision_common)).title].insert(
+        0, fmt::format("[{}]{}{}", section, line_end(), entry));
+  }
 }
 
-void VisionIni::add_comment(std::string_view text) {
-  const std::string end = lines_.front().ends_with('\r') ? "\r" : "";
-  lines_.back() += end;
-  if (!trim(lines_.back()).empty()) lines_.push_back(end);  // Readers end a table at a blank line.
-  if (sections_.try_emplace(std::string(vision_comment)).second)
+std::string VisionIni::decode(std::string_view bytes) const {
+  std::string text = decode_field(bytes, encoding_);
+  replace_all(text, "\\1", ",");
+  return text;
+}
+
+void VisionIni::link(std::string_view key, const os::Path& file) {
+  const std::string name = file.filename().string();
+  const std::string bytes = is_ascii(name) ? name : encode_text(name, encoding_);
+  if (decode_field(bytes, encoding_) != name || trim(name) != name) {
+    throw InvalidArgument(fmt::format(
+        "{}: this name cannot be written into a BrainVision header in {}; choose a plainer one",
+        decode_line(file.string()), encoding_));
+  }
+  set(vision_common, key, bytes);
+}
+
+std::string_view VisionIni::line_end() const {
+  const std::string_view end = line_end_of(lines_.front());
+  if (end == "\n") return "\n";
+  return end == "\r" ? "\r" : "\r\n";
+}
+
+void VisionIni::end_line(std::string& line) const {
+  if (line_end_of(line).empty()) line += line_end();
+}
+
+void VisionIni::add_comment(const std::vector<std::string>& lines) {
+  const std::string end(line_end());
+  std::vector<std::string>& last = comment_.empty() ? lines_ : comment_;
+  end_line(last.back());
+  if (!trim(last.back()).empty()) last.push_back(end);  // Readers end a table at a blank line.
+  if (sections_.try_emplace(std::string(vision_comment), Section{lines_.size()}).second) {
     lines_.push_back("[Comment]" + end);
-  lines_.push_back(std::string(text) + end);
-  lines_.emplace_back();
+  }
+  for (const std::string& line : lines) comment_.push_back(line + end);
 }
 
 std::string VisionIni::text() const {
-  return join(lines_, '\n');
+  std::string all;
+  for (const std::string& line : lines_) all += line;
+  for (const std::string& line : comment_) all += line;
+  return all;
 }
 
 }  // namespace firth::formats

@@ -13,15 +13,21 @@
 
 namespace firth::formats {
 
-/// Sections and keys are asked for in lower case, and match in any.
+/// Sections are asked for in lower case and keys in any, and both match in any. Values are bytes.
 class VisionIni {
  public:
-  VisionIni(std::string name, std::string_view text);
+  /// `encoding` is for a file that declares none. If it is empty too, the format's own default is
+  /// ANSI, which is taken as Windows-1252.
+  VisionIni(std::string name, std::string_view text, std::string_view encoding = {});
 
   /// Throws FileError unless the first line says that it is a BrainVision file.
-  [[nodiscard]] static VisionIni read(const os::Path& path);
+  [[nodiscard]] static VisionIni read(const os::Path& path, std::string_view encoding = {});
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] const std::string& encoding() const noexcept { return encoding_; }
+
+  /// One field of a value as UTF-8, with its commas, which the format writes as "\1".
+  [[nodiscard]] std::string decode(std::string_view bytes) const;
 
   /// The lines of a section that have a value, in order.
   [[nodiscard]] std::vector<std::size_t> lines_of(std::string_view section) const;
@@ -39,20 +45,34 @@ class VisionIni {
   /// file's encoding cannot spell its name.
   void link(std::string_view key, const os::Path& file);
 
-  /// Adds a line to the free text that ends a header.
-  void add_comment(std::string_view text);
+  /// `section` is spelt as it should be written. What is added shows only in text().
+  void set_or_add(std::string_view section, std::string_view key, std::string_view value);
 
+  /// The lines of free text that end a header, with their ends.
+  [[nodiscard]] std::vector<std::string>& comment() noexcept { return comment_; }
+  [[nodiscard]] const std::vector<std::string>& comment() const noexcept { return comment_; }
+
+  /// Adds lines, which have no ends, after a blank one.
+  void add_comment(const std::vector<std::string>& lines);
+
+  [[nodiscard]] std::string_view line_end() const;
   [[nodiscard]] std::string text() const;
 
  private:
-  using LinesByKey = std::multimap<std::string, std::size_t, std::less<>>;
+  struct Section {
+    std::size_t title = 0;
+    std::multimap<std::string, std::size_t, std::less<>> keys{};  // The line of each.
+  };
 
   [[nodiscard]] std::optional<std::size_t> find(std::string_view section,
                                                 std::string_view key) const;
+  void end_line(std::string& line) const;
 
   std::string name_;
-  std::vector<std::string> lines_;  // Without their line feeds.
-  std::map<std::string, LinesByKey, std::less<>> sections_;
+  std::string encoding_;
+  std::vector<std::string> lines_;  // With their ends, up to the title of the comment.
+  std::vector<std::string> comment_;
+  std::map<std::string, Section, std::less<>> sections_;
 };
 
 inline constexpr std::string_view vision_common = "common infos";

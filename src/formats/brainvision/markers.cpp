@@ -7,9 +7,10 @@
 #include <map>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "base/text.hpp"
-#include "formats/channels.hpp"
+#include "formats/brainvision/header.hpp"
+#include "formats/events.hpp"
+#include "formats/limits.hpp"
 #include "formats/parsing.hpp"
 #include "formats/side_files.hpp"
 
@@ -19,6 +20,7 @@ namespace {
 constexpr std::string_view marker_section = "marker infos";
 constexpr std::size_t position_field = 2;
 constexpr std::size_t size_field = 3;
+constexpr std::size_t channel_field = 4;
 constexpr std::size_t date_field = 5;
 
 std::optional<std::int64_t> marker_number(const std::vector<std::string_view>& fields,
@@ -43,63 +45,98 @@ std::optional<std::int64_t> marker_time(std::string_view stamp) {
   return time.time_since_epoch().count();
 }
 
-// Each segment is decimated from its own first frame, and the results follow each other.
-class SegmentMap {
- public:
-  SegmentMap(const RecordingInfo& info, std::size_t factor) : info_(info), factor_(factor) {
-    std::uint64_t start = 0;
-    for (std::size_t i = 0; i < info.segments.size(); ++i) {
-      starts_.push_back(start);
-      start += divide_up(length(i), factor);
-    }
-  }
+struct VisionMarker {
+  std::string text;  // "type/description", as MNE gives it.
+  std::int64_t frame = 0;
+  std::int64_t size = 0;
+  std::int64_t channel = 0;  // From 1; 0 is all.
+  std::optional<std::int64_t> time;
 
-  [[nodiscard]] std::int64_t output_frame(std::int64_t frame) const {
-    const auto after = std::partition_point(
-        info_.segments.begin() + 1, info_.segments.end(),
-        [&](const Segment& segment) { return std::cmp_less_equal(segment.first_record, frame); });
-    const std::size_t segment = after - info_.segments.begin() - 1;
-    const auto first = static_cast<std::int64_t>(info_.segments[segment].first_record);
-    return static_cast<std::int64_t>(starts_[segment]) +
-           nearest_kept_frame(frame - first, factor_, length(segment));
+  [[nodiscard]] bool has_type(std::string_view type) const {
+    return lower_case(std::string_view(text).substr(0, text.find('/'))) == type;
   }
-
- private:
-  [[nodiscard]] std::uint64_t length(std::size_t segment) const {
-    return segment_end(info_, segment).value_or(0) - info_.segments[segment].first_record;
-  }
-
-  const RecordingInfo& info_;
-  std::size_t factor_;
-  std::vector<std::uint64_t> starts_;
 };
 
-}  // namespace
-
-std::vector<Segment> marked_segments(const VisionIni& markers, std::uint64_t frames, double rate) {
-  std::map<std::uint64_t, std::optional<std::int64_t>> times = {{0, std::nullopt}};
-  for (const std::size_t line : markers.lines_of(marker_section)) {
-    const std::vector<std::string_view> fields = split(markers.value(line), ',');
-    if (lower_case(trim(fields.front())) != "new segment") continue;
-    const std::optional<std::int64_t> position = marker_number(fields, position_field);
-    if (!position) {
-      reject(markers.name(), fmt::format("the marker on line {} has no position", line + 1));
-    }
-    if (std::cmp_greater(*position, frames)) continue;
-    times[std::max<std::int64_t>(*position - 1, 0)] =
-        fields.size() > date_field ? marker_time(fields[date_field]) : std::nullopt;
+// Nothing for a marker with no position, unless the segments depend on it.
+std::optional<VisionMarker> parse_marker(const VisionIni& markers, std::size_t line) {
+  std::vector<std::string_view> fields = split(markers.value(line), ',');
+  fields.resize(date_field + 1);
+  std::string text = markers.decode(trim(fields[0]));
+  if (!fields[1].empty()) text.append(text.empty() ? "" : "/").append(markers.decode(fields[1]));
+  const std::optional<std::int64_t> position = marker_number(fields, position_field);
+  if (!position) {
+    if (break_kind(text) == BreakKind::none) return std::nullopt;
+    reject(markers.name(), fmt::format("the marker on line {} has no position", line + 1));
   }
+  return VisionMarker{std::move(text), std::max<std::int64_t>(*position - 1, 0),
+                      std::max<std::int64_t>(marker_number(fields, size_field).value_or(0), 0),
+                      marker_number(fields, channel_field).value_or(0),
+                      marker_time(fields[date_field])};
+}
+
+// The segments whose markers have dates, if the first one's has.
+std::vector<Segment> dated_segments(const std::vector<VisionMarker>& markers,
+                                    std::uint64_t frames) {
+  std::map<std::uint64_t, std::int64_t> times;
+  for (const VisionMarker& marker : markers) {
+    if (marker.time && std::cmp_less(marker.frame, frames) && marker.has_type("new segment")) {
+      times[marker.frame] = *marker.time;
+    }
+  }
+  if (!times.contains(0)) return {{}};
   std::vector<Segment> segments;
-  const std::optional<std::int64_t> start = times.begin()->second;
   for (const auto& [first, time] : times) {
-    segments.push_back({first, start && time ? static_cast<double>(*time - *start) / 1e6
-                                             : static_cast<double>(first) / rate});
+    segments.push_back({first, static_cast<double>(time - times.begin()->second) / 1e6});
   }
   return segments;
 }
 
+// A header may say that the file is epochs of one length, with or without markers for them.
+std::vector<std::int64_t> epoch_starts(const VisionIni& header, std::uint64_t frames) {
+  const std::string kind = lower_case(header.value(vision_common, "SegmentationType"));
+  const std::int64_t length = vision_count(header, "SegmentDataPoints");
+  std::vector<std::int64_t> starts;
+  if ((kind != "fixtime" && kind != "markerbased") || length <= 0) return starts;
+  check_count(header.name(), frames / length, "segments");
+  for (std::int64_t first = length; std::cmp_less(first, frames); first += length) {
+    starts.push_back(first);
+  }
+  return starts;
+}
+
+}  // namespace
+
+void read_markers(const VisionIni& header, const VisionIni& markers, double rate,
+                  RecordingInfo& info) {
+  const std::uint64_t frames = info.records.value_or(0);
+  std::vector<std::int64_t> breaks = epoch_starts(header, frames);
+  std::vector<VisionMarker> all;
+  for (const std::size_t line : markers.lines_of(marker_section)) {
+    std::optional<VisionMarker> marker = parse_marker(markers, line);
+    if (!marker) continue;
+    note_break(break_kind(marker->text), marker->frame, marker->frame + marker->size, breaks);
+    all.push_back(std::move(*marker));
+  }
+  info.segments = dated_segments(all, frames);
+  split_segments(info, std::move(breaks), 1 / rate);
+
+  for (VisionMarker& marker : all) {
+    if (marker.frame == 0 && marker.has_type("new segment")) continue;  // It only dates the file.
+    if (marker.frame == 0 && std::cmp_greater_equal(marker.size, frames) && marker.channel > 0 &&
+        std::cmp_less_equal(marker.channel, info.channels.size()) &&
+        marker.has_type("bad interval")) {
+      info.channels[marker.channel - 1].bad = true;
+    }
+    const Segment& segment = info.segments[segment_of(info, marker.frame)];
+    info.events.push_back(
+        {segment.onset + (static_cast<double>(marker.frame - segment.first_record) / rate),
+         static_cast<double>(marker.size) / rate, std::move(marker.text)});
+  }
+  sort_events(info.events);
+}
+
 void decimate_markers(VisionIni& markers, const RecordingInfo& info, std::size_t factor) {
-  const SegmentMap map(info, factor);
+  const DecimatedPositions positions(info, factor);
   for (const std::size_t line : markers.lines_of(marker_section)) {
     const std::vector<std::string_view> fields = split(markers.value(line), ',');
     const std::optional<std::int64_t> position = marker_number(fields, position_field);
@@ -108,11 +145,11 @@ void decimate_markers(VisionIni& markers, const RecordingInfo& info, std::size_t
              fmt::format("the marker on line {} has no position, so it cannot follow decimation",
                          line + 1));
     }
-    const std::int64_t first = map.output_frame(*position - 1);
+    const std::int64_t first = positions.of(*position - 1);
     std::vector<std::string> moved(fields.begin(), fields.end());
     if (*position > 0) moved[position_field] = std::to_string(first + 1);
     if (const std::int64_t size = marker_number(fields, size_field).value_or(0); size > 1) {
-      const std::int64_t end = map.output_frame(*position - 1 + size);
+      const std::int64_t end = positions.of(*position - 1 + size);
       moved[size_field] = std::to_string(std::max<std::int64_t>(end - first, 1));
     }
     markers.set(line, join(moved, ','));

@@ -2,16 +2,16 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "firth/recording.hpp"
 #include "formats/brainvision/ini.hpp"
 
 namespace firth::formats {
 
-/// The stretches that "New Segment" markers cut a recording into.
-[[nodiscard]] std::vector<Segment> marked_segments(const VisionIni& markers, std::uint64_t frames,
-                                                   double rate);
+/// Gives `info`, whose channels and length are known, its events and segments, and marks a channel
+/// as bad if a "Bad Interval" covers all of it.
+void read_markers(const VisionIni& header, const VisionIni& markers, double rate,
+                  RecordingInfo& info);
 
 /// Moves each marker to the nearest frame of its own segment that decimation keeps.
 void decimate_markers(VisionIni& markers, const RecordingInfo& info, std::size_t factor);

@@ -40,8 +40,10 @@ EdfPlace place_of(EdfField which, std::size_t channel, std::size_t channels) {
   return {edf_part_bytes + (before * channels) + (channel * edf_widths[index]), edf_widths[index]};
 }
 
+// Some recorders end a field with a NUL, and leave after it what their memory held.
 std::string_view text_at(std::string_view header, EdfPlace place) {
-  return trim(header.substr(place.offset, place.width));
+  const std::string_view text = trim(header.substr(place.offset, place.width));
+  return trim(text.substr(0, text.find('\0')));
 }
 
 void put_text(std::string& header, EdfPlace place, std::string_view value) {
@@ -68,7 +70,8 @@ std::size_t read_channel_count(const os::File& file) {
   const std::string start =
       read_text(file, 0, std::min<std::uint64_t>(file.status().size, edf_part_bytes));
   const std::string_view version = text_at(start, version_place);
-  if (version != "0" && !(start.front() == '\xFF' && version.substr(1) == "BIOSEMI")) {
+  // The version should be 0, and Emotiv puts the date of its program there.
+  if (!to_number(version) && version != "\377BIOSEMI") {
     reject(file.name(),
            fmt::format("is not an EDF or BDF file: it starts with {}", excerpt(version)));
   }

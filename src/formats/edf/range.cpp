@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace firth::formats {
 namespace {
@@ -17,31 +18,31 @@ constexpr int search_counts = 4096;
 constexpr double allowed_error = 0.05;
 
 // digits × 10^exponent, which can be written in 8 characters.
-struct Printable {
+struct FieldNumber {
   double digits = 0;
   int exponent = 0;
 
   [[nodiscard]] double value() const { return digits * std::pow(10.0, exponent); }
 };
 
-enum class Rounding : std::uint8_t { nearest, down, up };
+enum class FieldRounding : std::uint8_t { nearest, down, up };
 
 // Not every reader takes exponents, so they are kept for what plain digits cannot show.
 bool needs_exponent(double value) {
   return value != 0 && (std::abs(value) < 1e-5 || value <= -9'999'999 || value >= 99'999'999);
 }
 
-Printable to_printable(double value, Rounding rounding) {
+FieldNumber to_field_number(double value, FieldRounding rounding) {
   const int magnitude = value == 0 ? 0 : static_cast<int>(std::floor(std::log10(std::abs(value))));
   const int whole_characters = std::max(magnitude, 0) + (value < 0 ? 2 : 1);
   // "-123e-14" has room for three digits; plain text spends one character on the point.
   const int exponent = needs_exponent(value) ? magnitude - 2 : std::min(0, whole_characters - 7);
   const double digits = value / std::pow(10.0, exponent);
-  if (rounding == Rounding::nearest) return {std::round(digits), exponent};
-  return {rounding == Rounding::down ? std::floor(digits) : std::ceil(digits), exponent};
+  if (rounding == FieldRounding::nearest) return {std::round(digits), exponent};
+  return {rounding == FieldRounding::down ? std::floor(digits) : std::ceil(digits), exponent};
 }
 
-std::string field_text(Printable number) {
+std::string field_text(FieldNumber number) {
   if (number.digits == 0) return "0";
   for (; std::fmod(number.digits, 10) == 0; ++number.exponent) number.digits /= 10;
   std::string plain = fmt::format("{:.{}f}", number.value(), std::max(0, -number.exponent));
@@ -50,7 +51,7 @@ std::string field_text(Printable number) {
 
 struct RangeEnd {
   double count = 0;
-  Printable physical;
+  FieldNumber physical;
   double error = std::numeric_limits<double>::infinity();  // In steps.
 };
 
@@ -62,7 +63,7 @@ RangeEnd best_end(double gain, double baseline, double first, double last) {
   for (int i = 0; i <= tries && best.error > exact; ++i) {
     const double count = last > first ? first + i : first - i;
     const double physical = std::abs(count - baseline) < exact ? 0 : gain * (count - baseline);
-    const Printable printed = to_printable(physical, Rounding::nearest);
+    const FieldNumber printed = to_field_number(physical, FieldRounding::nearest);
     const double error = std::abs((printed.value() - physical) / gain);
     if (error < best.error) best = {count, printed, error};
   }
@@ -93,7 +94,8 @@ std::optional<EdfRangeText> same_step(double gain, double baseline, Extent wante
 std::optional<EdfRangeText> full_range(double gain, double baseline, Extent storage) {
   const auto end = [&](double count, bool upward) {
     const double physical = gain * (count - baseline);
-    return RangeEnd{count, to_printable(physical, upward ? Rounding::up : Rounding::down)};
+    return RangeEnd{count,
+                    to_field_number(physical, upward ? FieldRounding::up : FieldRounding::down)};
   };
   const bool inverted = gain < 0;
   return range_text(end(storage.lowest, inverted), end(storage.highest, !inverted));

@@ -1,17 +1,11 @@
 #pragma once
 
-#include "formats/edf/header.hpp"
+#include "formats/edf/source.hpp"
 #include "formats/format.hpp"
 
 namespace firth::formats {
 
-/// The recording that a writer makes a filtered copy of.
-struct EdfSource {
-  const os::File& file;
-  const EdfHeader& header;
-  const RecordingInfo& info;
-};
-
+/// Writes a filtered copy of `source`, in blocks of whole records.
 [[nodiscard]] std::unique_ptr<Writer> make_edf_writer(const EdfSource& source,
                                                       const OutputRequest& request,
                                                       OutputFiles& files);

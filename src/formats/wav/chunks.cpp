@@ -7,6 +7,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
+#include "formats/limits.hpp"
 #include "formats/parsing.hpp"
 
 namespace firth::formats {
@@ -62,7 +63,8 @@ std::vector<WavChunk> WavChunk::members() const {
   std::vector<WavChunk> result;
   for (std::size_t at = list_type_bytes; at < body.size();) {
     const std::size_t size = number(at + 4);
-    if (at + chunk_head_bytes + size > body.size() || result.size() == most_chunks) return {};
+    if (at + chunk_head_bytes + size > body.size()) return {};
+    if (result.size() > most_chunks) break;  // WavContainer refuses such a list.
     result.push_back({body.substr(at, 4), body.substr(at + chunk_head_bytes, size), order});
     at += chunk_head_bytes + round_up(size, 2);
   }
@@ -85,6 +87,8 @@ WavContainer::WavContainer(const os::File& file, std::vector<std::string>& warni
   if (magic == "RIFX") order = std::endian::big;
 
   std::uint64_t at = riff_head_bytes;
+  std::size_t seen = 0;
+  std::size_t listed = 0;
   while (at + chunk_head_bytes <= size) {
     const WavChunk head{"", read_text(file, at, chunk_head_bytes), order};
     const std::string id = head.body.substr(0, 4);
@@ -98,23 +102,53 @@ WavContainer::WavContainer(const os::File& file, std::vector<std::string>& warni
     }
     if (!is_chunk_id(id) || head.number(4) > size - body) break;
     at = body + round_up(head.number(4), 2);
-    if (at - data_bytes > most_chunk_bytes || chunks.size() == most_chunks) {
+    if (at - data_bytes > most_chunk_bytes || ++seen > most_chunks) {
       reject(file.name(), fmt::format("has over {} or {} chunks beside its samples",
                                       byte_size(most_chunk_bytes), with_commas(most_chunks)));
     }
     WavChunk chunk{id, read_text(file, body, head.number(4)), order};
-    const WavChunk* const earlier = id == "fmt " || id == "ds64" ? find(id) : nullptr;
-    if (id == "data" || (earlier != nullptr && earlier->body != chunk.body)) {
-      reject(file.name(), fmt::format("has a second '{}' chunk, so its samples are in doubt", id));
-    }
-    if (earlier == nullptr) chunks.push_back(std::move(chunk));
+    if (id == "LIST") listed += chunk.members().size();
+    check_count(file.name(), listed, "chunks in lists", most_chunks);
+    add(std::move(chunk), file.name());
   }
   if (data_offset == 0 || find("fmt ") == nullptr) {
     reject(file.name(), "is damaged or cut off: its format or data chunk cannot be found");
   }
-  if (at >= size) return;
-  warnings.push_back(fmt::format("{}: its last {} bytes are in no chunk, and are dropped",
-                                 file.name(), with_commas(size - at)));
+  if (at < size) place_trailer(file, at, warnings);
+}
+
+// Much that is in no chunk, straight after the samples, is more of them: the recorder stopped
+// between two updates of its header, or went on past 4 GiB. Anything else is a tag or padding.
+void WavContainer::place_trailer(const os::File& file, std::uint64_t at,
+                                 std::vector<std::string>& warnings) {
+  constexpr std::uint64_t longest_padding = 64U << 10U;
+  const std::uint64_t size = file.status().size;
+  if (at == data_offset + round_up(data_bytes, 2) && size - at > longest_padding &&
+      lower_case(read_text(file, at, 3)) != "id3" && read_text(file, at, 4) != "LIST") {
+    take_samples(file, data_bytes, size - data_offset, warnings);
+    return;
+  }
+  check_count(file.name(), size - at, "bytes after its last chunk", most_chunk_bytes);
+  trailer = read_text(file, at, size - at);
+}
+
+void WavContainer::take_samples(const os::File& file, std::uint64_t claimed, std::uint64_t found,
+                                std::vector<std::string>& warnings) {
+  data_bytes = found;
+  if (found == claimed) return;
+  warnings.push_back(fmt::format(
+      "{}: was cut off or never finished: its header says {} bytes of samples; its {} are used",
+      file.name(), with_commas(claimed), with_commas(found)));
+}
+
+// A format or a size may be repeated, but not contradicted.
+void WavContainer::add(WavChunk chunk, std::string_view file) {
+  const WavChunk* const earlier =
+      chunk.id == "fmt " || chunk.id == "ds64" ? find(chunk.id) : nullptr;
+  if (chunk.id == "data" || (earlier != nullptr && earlier->body != chunk.body)) {
+    reject(file, fmt::format("has a second '{}' chunk, so its samples are in doubt", chunk.id));
+  }
+  if (earlier == nullptr) chunks.push_back(std::move(chunk));
 }
 
 void WavContainer::place_data(const os::File& file, std::uint64_t claimed, std::uint64_t riff_size,
@@ -130,11 +164,7 @@ void WavContainer::place_data(const os::File& file, std::uint64_t claimed, std::
   const std::uint64_t left = file.status().size - data_offset;
   const bool unfinished =
       (claimed == 0 && riff_size <= data_offset) || (claimed == size_elsewhere && magic != "RF64");
-  data_bytes = unfinished ? left : std::min(claimed, left);
-  if (data_bytes == claimed) return;
-  warnings.push_back(fmt::format(
-      "{}: was cut off or never finished: its header says {} bytes of samples; its {} are used",
-      file.name(), with_commas(claimed), with_commas(left)));
+  take_samples(file, claimed, unfinished ? left : std::min(claimed, left), warnings);
 }
 
 WavChunk* WavContainer::find(std::string_view id) {
@@ -173,7 +203,7 @@ std::string WavContainer::head() const {
 std::string WavContainer::tail() const {
   std::string bytes(data_bytes % 2, '\0');
   for (std::size_t i = before_data; i < chunks.size(); ++i) bytes += chunks[i].bytes();
-  return bytes;
+  return bytes + trailer;
 }
 
 }  // namespace firth::formats

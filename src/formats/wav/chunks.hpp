@@ -51,10 +51,15 @@ struct WavContainer {
   std::size_t before_data = 0;   ///< How many of them.
   std::uint64_t data_offset = 0;
   std::uint64_t data_bytes = 0;
+  std::string trailer;  ///< What follows the last chunk, such as an ID3 tag.
 
  private:
+  void add(WavChunk chunk, std::string_view file);
   void place_data(const os::File& file, std::uint64_t claimed, std::uint64_t riff_size,
                   std::vector<std::string>& warnings);
+  void place_trailer(const os::File& file, std::uint64_t at, std::vector<std::string>& warnings);
+  void take_samples(const os::File& file, std::uint64_t claimed, std::uint64_t found,
+                    std::vector<std::string>& warnings);
   [[nodiscard]] std::uint64_t riff_size() const;
 };
 

@@ -1,30 +1,95 @@
 #include "formats/wav/metadata.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "base/arithmetic.hpp"
-#include "formats/side_files.hpp"
+#include "base/text.hpp"
+#include "formats/events.hpp"
+#include "formats/limits.hpp"
+#include "formats/parsing.hpp"
 
 namespace firth::formats {
 namespace {
 
+// Of a cue point and of a loop.
+constexpr std::size_t wav_entry_bytes = 24;
+
+// Where a cue point has its place in the order of play, and its frame in the data.
+constexpr std::size_t cue_order_at = 4;
+constexpr std::size_t cue_frame_at = 20;
+
+// The fields of the "fmt " chunk. An extensible one has the coding again, and the valid bits.
+constexpr std::size_t wav_rate_at = 4;
+constexpr std::size_t wav_bytes_per_second_at = 8;
+constexpr std::size_t wav_bits_at = 14;
+constexpr std::size_t wav_valid_bits_at = 18;
+constexpr std::size_t wav_true_coding_at = 24;
+
+bool is_extensible(const WavChunk& format) {
+  return format.number(0, 2) == 0xFFFE;
+}
+
+bool is_cue_texts(const WavChunk& chunk) {
+  return chunk.id == "LIST" && chunk.body.starts_with("adtl");
+}
+
+// Field recorders repeat the format in an iXML chunk.
+void set_ixml_value(WavContainer& wav, std::string_view name, std::uint64_t value) {
+  WavChunk* const chunk = wav.find("iXML");
+  if (chunk == nullptr) return;
+  const std::string tag = fmt::format("<{}>", name);
+  const std::size_t start = chunk->body.find(tag);
+  const std::size_t end = chunk->body.find("</", start);
+  if (end == std::string::npos) return;
+  chunk->body.replace(start, end - start, fmt::format("{}{}", tag, value));
+}
+
+struct CueDetails {
+  std::uint64_t frames = 0;
+  std::string text;
+};
+
+// By the cue's number. Its label, note and region may each have a text.
+std::map<std::uint64_t, CueDetails> cue_details(const WavContainer& wav) {
+  std::map<std::uint64_t, CueDetails> all;
+  for (const WavChunk& list : wav.chunks) {
+    if (!is_cue_texts(list)) continue;
+    for (const WavChunk& member : list.members()) {
+      const bool region = member.id == "ltxt";
+      if (!region && member.id != "labl" && member.id != "note") continue;
+      CueDetails& details = all[member.number(0)];
+      if (region) details.frames = member.number(4);
+      const std::size_t text_at = std::min<std::size_t>(region ? 20 : 4, member.body.size());
+      const std::string_view text = trim(std::string_view(member.body).substr(text_at));
+      if (!text.empty()) details.text.append(details.text.empty() ? "" : "; ").append(text);
+    }
+  }
+  return all;
+}
+
 class ChunkDecimator {
  public:
-  ChunkDecimator(std::uint64_t frames, std::size_t factor) : frames_(frames), factor_(factor) {}
+  ChunkDecimator(const RecordingInfo& info, std::size_t factor)
+      : positions_(info, factor), factor_(factor) {}
 
   void apply(WavChunk& chunk) const {
     if (chunk.id == "fmt ") {
-      // Frames and bytes per second.
-      for (const std::size_t at : {4, 8}) chunk.set_number(at, chunk.number(at) / factor_);
+      for (const std::size_t at : {wav_rate_at, wav_bytes_per_second_at}) {
+        chunk.set_number(at, chunk.number(at) / factor_);
+      }
     } else if (chunk.id == "cue ") {
-      move_entries(chunk, 4, chunk.number(0), {4, 20});  // In the play order, and in the data.
+      move_entries(chunk, 4, chunk.number(0), {cue_order_at, cue_frame_at});
     } else if (chunk.id == "smpl") {
       chunk.set_number(8, chunk.number(8) * factor_);      // Nanoseconds per frame.
       move_entries(chunk, 36, chunk.number(28), {8, 12});  // Each loop's start and end.
     } else if (chunk.id == "bext") {
       constexpr std::size_t frames_since_midnight = 338;
       chunk.set_number(frames_since_midnight, chunk.number(frames_since_midnight, 8) / factor_, 8);
-    } else if (chunk.id == "LIST" && chunk.body.starts_with("adtl")) {
+    } else if (is_cue_texts(chunk)) {
       shorten_regions(chunk);
     }
   }
@@ -32,13 +97,12 @@ class ChunkDecimator {
  private:
   void move_entries(WavChunk& chunk, std::size_t first, std::uint64_t count,
                     std::initializer_list<std::size_t> fields) const {
-    constexpr std::size_t entry_bytes = 24;
     const std::size_t end =
-        std::min<std::uint64_t>(first + (count * entry_bytes), chunk.body.size());
-    for (std::size_t entry = first; entry < end; entry += entry_bytes) {
+        std::min<std::uint64_t>(first + (count * wav_entry_bytes), chunk.body.size());
+    for (std::size_t entry = first; entry < end; entry += wav_entry_bytes) {
       for (const std::size_t field : fields) {
         const auto frame = static_cast<std::int64_t>(chunk.number(entry + field));
-        chunk.set_number(entry + field, nearest_kept_frame(frame, factor_, frames_));
+        chunk.set_number(entry + field, positions_.of(frame));
       }
     }
   }
@@ -51,15 +115,64 @@ class ChunkDecimator {
     if (!members.empty()) list.set_members(members);
   }
 
-  std::uint64_t frames_;
+  DecimatedPositions positions_;
   std::size_t factor_;
 };
 
 }  // namespace
 
-void decimate_chunks(WavContainer& wav, std::uint64_t frames, std::size_t factor) {
-  const ChunkDecimator decimator(frames, factor);
+void read_cues(const WavContainer& wav, double rate, std::string_view encoding,
+               RecordingInfo& info) {
+  const auto cues = std::ranges::find(wav.chunks, "cue ", &WavChunk::id);
+  if (cues == wav.chunks.end() || cues->body.size() < 4) return;
+  const std::uint64_t count =
+      std::min<std::uint64_t>(cues->number(0), (cues->body.size() - 4) / wav_entry_bytes);
+  check_count(info.files.front().string(), count, "cue points");
+  std::map<std::uint64_t, CueDetails> details = cue_details(wav);
+  std::vector<std::int64_t> breaks;
+  for (std::size_t entry = 4; info.events.size() < count; entry += wav_entry_bytes) {
+    // Some programs fill in only the first of the two places.
+    const std::uint64_t in_data = cues->number(entry + cue_frame_at);
+    const auto frame =
+        static_cast<std::int64_t>(in_data != 0 ? in_data : cues->number(entry + cue_order_at));
+    const auto found = details.extract(cues->number(entry));
+    const CueDetails cue = found ? found.mapped() : CueDetails{};
+    note_break(break_kind(cue.text), frame, frame + static_cast<std::int64_t>(cue.frames), breaks);
+    info.events.push_back({static_cast<double>(frame) / rate,
+                           static_cast<double>(cue.frames) / rate,
+                           cue.text.empty() ? std::to_string(cues->number(entry))
+                                            : decode_field(cue.text, encoding)});
+  }
+  sort_events(info.events);
+  split_segments(info, std::move(breaks), 1 / rate);
+}
+
+void decimate_chunks(WavContainer& wav, const RecordingInfo& info, std::size_t factor) {
+  const ChunkDecimator decimator(info, factor);
   for (WavChunk& chunk : wav.chunks) decimator.apply(chunk);
+  set_ixml_value(wav, "FILE_SAMPLE_RATE", wav.find("fmt ")->number(wav_rate_at));
+}
+
+void set_coding(WavContainer& wav, const SoundFormat& format) {
+  constexpr std::uint64_t pcm_coding = 1;
+  constexpr std::uint64_t float_coding = 3;
+  WavChunk& chunk = *wav.find("fmt ");
+  const std::size_t frame_bytes = format.channels * format.size;
+  const bool extensible = is_extensible(chunk);
+  chunk.set_number(extensible ? wav_true_coding_at : 0,
+                   is_integer(format.type) ? pcm_coding : float_coding, extensible ? 4 : 2);
+  chunk.set_number(wav_bytes_per_second_at, chunk.number(wav_rate_at) * frame_bytes);
+  chunk.set_number(wav_frame_bytes_at, frame_bytes, 2);
+  chunk.set_number(wav_bits_at, 8 * format.size, 2);
+  if (extensible) chunk.set_number(wav_valid_bits_at, 8 * format.size, 2);
+  set_ixml_value(wav, "AUDIO_BIT_DEPTH", 8 * format.size);
+  if (is_integer(format.type)) return;
+
+  // Any coding but PCM must give the size of the format's extension, and a count of frames.
+  chunk.body.resize(std::max(chunk.body.size(), wav_valid_bits_at));
+  if (wav.find("fact") != nullptr) return;
+  wav.chunks.insert(wav.chunks.begin() + static_cast<std::ptrdiff_t>(wav.before_data++),
+                    {"fact", std::string(4, '\0'), wav.order});
 }
 
 void set_frame_count(WavContainer& wav, std::uint64_t frames) {
@@ -85,9 +198,8 @@ void add_wav_comment(WavContainer& wav, std::string_view text) {
 }
 
 void widen_valid_bits(WavContainer& wav, std::uint64_t bits_set, std::size_t bits) {
-  constexpr std::uint64_t extensible = 0xFFFE;
   WavChunk& format = *wav.find("fmt ");
-  const std::size_t at = format.number(0, 2) == extensible ? 18 : 14;
+  const std::size_t at = is_extensible(format) ? wav_valid_bits_at : wav_bits_at;
   const std::uint64_t valid = format.number(at, 2);
   if (valid > 0 && std::countr_zero(bits_set) + valid < bits) format.set_number(at, bits, 2);
 }

@@ -5,15 +5,24 @@
 #include <cstdint>
 #include <string_view>
 
+#include "firth/recording.hpp"
 #include "formats/wav/chunks.hpp"
+#include "formats/wav/sound.hpp"
 
 namespace firth::formats {
 
 /// Where the "fmt " chunk has the bytes per frame, in 16 bits.
 inline constexpr std::size_t wav_frame_bytes_at = 12;
 
+/// Gives `info`, whose length is known, its cue points as events, and the segments that they mark.
+void read_cues(const WavContainer& wav, double rate, std::string_view encoding,
+               RecordingInfo& info);
+
 /// Divides the rate, and moves cue points, regions, loops and the broadcast time stamp.
-void decimate_chunks(WavContainer& wav, std::uint64_t frames, std::size_t factor);
+void decimate_chunks(WavContainer& wav, const RecordingInfo& info, std::size_t factor);
+
+/// States another coding of the samples.
+void set_coding(WavContainer& wav, const SoundFormat& format);
 
 void set_frame_count(WavContainer& wav, std::uint64_t frames);
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <exception>
-#include <mutex>
 
 #include "formats/parsing.hpp"
 
@@ -38,8 +37,6 @@ class SoundWindow {
       : file_(file), offset_(offset), length_(static_cast<sf_count_t>(bytes)) {
     SF_VIRTUAL_IO calls{[](void* self) { return of(self).length_; }, seek, read, write,
                         [](void* self) { return of(self).position_; }};
-    static std::mutex opening;  // libsndfile keeps the cause of a failed opening in a global.
-    const std::scoped_lock lock(opening);
     sound_.reset(sf_open_virtual(&calls, mode, &info, this));
     check(sound_ != nullptr);
   }
@@ -52,6 +49,13 @@ class SoundWindow {
   void check(bool done) const {
     if (failure_) std::rethrow_exception(failure_);
     if (done) return;
+    // libsndfile keeps the cause of a failed opening in a global, which another thread may change.
+    // A lock around that would hang a process that is forked while it is held.
+    if (sound_ == nullptr) {
+      reject(file_.name(),
+             "libsndfile cannot read its header: it is damaged, has over 1,024 channels, or names "
+             "an unknown coding");
+    }
     reject(file_.name(), fmt::format("libsndfile refuses it: {}", sf_strerror(sound_.get())));
   }
 
@@ -114,6 +118,15 @@ SoundFormat read_sound_format(os::File& file) {
   reject(file.name(), fmt::format("its samples are compressed ({}); firth reads only PCM and "
                                   "floating-point WAV",
                                   coding.name));
+}
+
+std::optional<SoundFormat> stored_as(SoundFormat format, SampleType wanted) {
+  for (const auto& [subtype, type, size] : sound_codings) {
+    if (type == wanted && size == size_of(wanted)) {
+      return SoundFormat{format.channels, format.rate, subtype, type, size};
+    }
+  }
+  return std::nullopt;
 }
 
 SoundSamples::SoundSamples(os::File& file, std::uint64_t offset, std::uint64_t bytes,

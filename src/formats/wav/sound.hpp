@@ -2,9 +2,11 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "base/os/file.hpp"
 #include "firth/view.hpp"
@@ -18,6 +20,11 @@ struct SoundFormat {
   SampleType type = SampleType::int16;
   std::size_t size = 0;  ///< Bytes per stored sample.
 
+  /// The stored value that stands for 1.
+  [[nodiscard]] double full_scale() const noexcept {
+    return is_integer(type) ? std::ldexp(1, static_cast<int>(8 * size) - 1) : 1;
+  }
+
   /// The low bits of `type` that storage has no room for. libsndfile leaves them 0.
   [[nodiscard]] unsigned spare_bits() const noexcept {
     return static_cast<unsigned>(8 * (size_of(type) - size));
@@ -26,6 +33,9 @@ struct SoundFormat {
 
 /// Throws FileError, and names a coding that is neither PCM nor floating-point.
 [[nodiscard]] SoundFormat read_sound_format(os::File& file);
+
+/// `format` with samples that fill the `wanted` type, if WAV has such.
+[[nodiscard]] std::optional<SoundFormat> stored_as(SoundFormat format, SampleType wanted);
 
 class SoundWindow;
 

@@ -7,17 +7,41 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/os/file.hpp"
+#include "firth/recording.hpp"
 
 namespace firth::formats {
 
-/// The bytes of a file, if they are annotations from start to end.
-[[nodiscard]] std::optional<std::string> read_annotations(const os::Path& path);
+/// Of all of a record's annotation files together.
+inline constexpr std::uint64_t most_annotation_file_bytes = 64U << 20U;
 
-/// Moves annotations from read_annotations() to the nearest frames that decimation keeps of a
-/// record with this rate and length. Those that state a clock of their own stay as they are.
-[[nodiscard]] std::string decimate_annotations(std::string_view bytes, double rate,
-                                               std::uint64_t records, std::size_t factor);
+struct WfdbAnnotator {
+  enum class State : std::uint8_t {
+    whole,
+    cut_off,     ///< `bytes` has its whole annotations, and an end mark that the file lacks.
+    unreadable,  ///< Only its extension says what it is.
+  };
+
+  os::Path path;
+  std::string bytes;
+  State state = State::whole;
+};
+
+/// Nothing unless the file holds annotations, or has an extension that is usual for them.
+[[nodiscard]] std::optional<WfdbAnnotator> read_annotator(const os::Path& path);
+
+[[nodiscard]] std::size_t count_annotations(std::string_view bytes);
+
+/// Adds annotations to the events of a record with this many frames a second, and the frames at
+/// which they mark a break to `breaks`.
+void add_wfdb_events(std::string_view bytes, double rate, std::string_view encoding,
+                     std::vector<StreamEvent>& events, std::vector<std::int64_t>& breaks);
+
+/// Moves annotations to the nearest frames that decimation keeps. Those that state a clock other
+/// than the record's `rate` stay as they are.
+[[nodiscard]] std::string decimate_annotations(std::string_view bytes, const RecordingInfo& info,
+                                               double rate, std::size_t factor);
 
 }  // namespace firth::formats

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "formats/channels.hpp"
+#include "formats/limits.hpp"
 #include "formats/parsing.hpp"
 #include "formats/side_files.hpp"
 
@@ -24,6 +27,7 @@ constexpr std::size_t hea_length = 3;
 constexpr std::size_t hea_file = 0;
 constexpr std::size_t hea_format = 1;
 constexpr std::size_t hea_gain = 2;
+constexpr std::size_t hea_bits = 3;
 constexpr std::size_t hea_zero = 4;
 constexpr std::size_t hea_first = 5;
 constexpr std::size_t hea_checksum = 6;
@@ -31,7 +35,8 @@ constexpr std::size_t hea_description = 8;
 
 constexpr double uncalibrated_gain = 200;
 constexpr std::int64_t most_samples_per_frame = 1 << 20;
-constexpr std::string_view hea_blanks = " \t\r";
+constexpr std::size_t most_signal_files = 256;  // Each is open, and so is its output.
+constexpr std::string_view hea_blanks = " \t\r\n";
 
 std::string read_hea(const os::Path& path) {
   constexpr std::size_t most_bytes = 1U << 20U;  // Some 20,000 signals.
@@ -40,7 +45,7 @@ std::string read_hea(const os::Path& path) {
 
 // The line from the start of a field on.
 std::string_view from_field(std::string_view line, std::size_t index) {
-  std::size_t start = line.starts_with(utf8_mark) ? utf8_mark.size() : 0;
+  std::size_t start = byte_order_mark(line).bytes.size();
   start = line.find_first_not_of(hea_blanks, start);
   for (; index > 0; --index) {
     start = line.find_first_not_of(hea_blanks, line.find_first_of(hea_blanks, start));
@@ -62,9 +67,11 @@ std::optional<std::int64_t> marked_number(std::string_view text, char mark,
 
 }  // namespace
 
-WfdbHeader::WfdbHeader(const os::Path& path) : name_(path.string()) {
+WfdbHeader::WfdbHeader(const os::Path& path, std::string encoding)
+    : name_(path.string()), encoding_(std::move(encoding)) {
   const std::string text = read_hea(path);
-  for (const std::string_view line : split(text, '\n')) {
+  if (byte_order_mark(text).encoding == utf8_encoding) encoding_ = utf8_encoding;
+  for (const std::string_view line : lines_with_ends(text)) {
     lines_.emplace_back(line);
     const std::string_view start = trim(from_field(line, 0));
     if (!start.empty() && !start.starts_with('#')) signal_lines_.push_back(lines_.size() - 1);
@@ -86,7 +93,7 @@ WfdbHeader::WfdbHeader(const os::Path& path) : name_(path.string()) {
 bool WfdbHeader::lists(const os::Path& path, std::string_view file) {
   const std::string text = lower_case(read_hea(path));
   const std::string name = lower_case(file);
-  const std::vector<std::string_view> lines = split(text, '\n');
+  const std::vector<std::string_view> lines = lines_with_ends(text);
   return std::any_of(lines.begin() + 1, lines.end(), [&](std::string_view line) {
     return without_folders(up_to(from_field(line, hea_file), hea_blanks)) == name;
   });
@@ -125,6 +132,7 @@ std::size_t WfdbHeader::parse_record_line() {
   if (const std::string_view text = field(line, hea_length); !text.empty()) {
     const std::int64_t length = to_integer(text).value_or(-1);
     if (length < 0) reject_field(line, hea_length, "a length");
+    check_claimed_frames(name_, length);
     records_ = length;
   }
   return *signals;
@@ -142,7 +150,7 @@ Channel WfdbHeader::parse_scale(std::size_t line) const {
   if (!gain || !baseline || (*gain != 0 && !std::isnormal(*gain))) {
     reject_field(line, hea_gain, "gain(baseline)/unit");
   }
-  return {.unit = scale == text ? "mV" : printable(text.substr(scale.size() + 1)),
+  return {.unit = scale == text ? "mV" : decode_unit(text.substr(scale.size() + 1), encoding_),
           .gain = 1 / (*gain == 0 ? uncalibrated_gain : *gain),
           .baseline = static_cast<double>(*baseline)};
 }
@@ -169,6 +177,7 @@ void WfdbHeader::parse_signal(std::size_t line) {
   if (groups_.empty() || groups_.back().file != file) {
     groups_.push_back(
         {std::string(file), packing, static_cast<std::uint64_t>(offset), channels_.size()});
+    check_count(name_, groups_.size(), "signal files", most_signal_files);
   }
   WfdbGroup& group = groups_.back();
   if (group.packing != packing || (offset != 0 && std::cmp_not_equal(offset, group.offset))) {
@@ -178,7 +187,7 @@ void WfdbHeader::parse_signal(std::size_t line) {
   group.samples_per_record += samples;
 
   Channel channel = parse_scale(line);
-  channel.name = printable(trim(from_field(lines_[line], hea_description)));
+  channel.name = decode_field(trim(from_field(lines_[line], hea_description)), encoding_);
   channel.kind = kind_from_label(channel.name);
   if (channel.name.empty()) channel.name = fmt::format("ch{}", channels_.size());
   channel.frames_per_record = samples;
@@ -214,16 +223,30 @@ void WfdbHeader::set_signal(std::size_t signal, std::string_view file, std::int1
   }
 }
 
+// The samples then use all the bits of their format, around 0.
+void WfdbHeader::set_scale(std::size_t signal, std::optional<double> gain, std::int64_t baseline,
+                           std::size_t bits) {
+  const std::size_t line = signal_lines_[signal];
+  const std::string_view old = field(line, hea_gain);
+  const std::string_view old_gain = old.empty() ? "0" : up_to(old, "(/");
+  set_field(line, hea_gain,
+            fmt::format("{}({}){}", gain ? plain_decimal(*gain) : std::string(old_gain), baseline,
+                        old.substr(up_to(old, "/").size())));
+  if (!field(line, hea_bits).empty()) set_field(line, hea_bits, std::to_string(bits));
+  if (!field(line, hea_zero).empty()) set_field(line, hea_zero, "0");
+}
+
 void WfdbHeader::add_comment(std::string_view text) {
   constexpr std::size_t longest = 250;  // A line may have 255 characters with its end.
-  const std::string_view end = lines_.front().ends_with('\r') ? "\r" : "";
-  if (lines_.back().empty()) lines_.pop_back();
+  const std::string end(line_end_of(lines_.front()));
+  if (line_end_of(lines_.back()).empty()) lines_.back() += end;
   lines_.push_back(fmt::format("# {}{}", text.substr(0, longest), end));
-  lines_.emplace_back();
 }
 
 std::string WfdbHeader::text() const {
-  return join(lines_, '\n');
+  std::string all;
+  for (const std::string& line : lines_) all += line;
+  return all;
 }
 
 }  // namespace firth::formats

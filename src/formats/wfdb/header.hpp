@@ -27,7 +27,8 @@ struct WfdbGroup {
 class WfdbHeader {
  public:
   /// Throws FileError for what is damaged, and names what firth does not read.
-  explicit WfdbHeader(const std::filesystem::path& path);
+  /// `encoding` is that of the signals' names and units.
+  WfdbHeader(const std::filesystem::path& path, std::string encoding);
 
   /// Whether a line of the header at `path` starts with this file's name.
   [[nodiscard]] static bool lists(const std::filesystem::path& path, std::string_view file);
@@ -44,10 +45,12 @@ class WfdbHeader {
   /// The sum of a signal's samples, modulo 2¹⁶, if the header gives it.
   [[nodiscard]] std::optional<std::uint16_t> checksum(std::size_t signal) const;
 
-  /// These change only what text() returns.
+  /// These change only what text() returns. A signal keeps its gain unless one is given.
   void set_record(std::string_view record, std::uint64_t records, std::size_t decimate);
   void set_signal(std::size_t signal, std::string_view file, std::int16_t first,
                   std::uint16_t checksum);
+  void set_scale(std::size_t signal, std::optional<double> gain, std::int64_t baseline,
+                 std::size_t bits);
   void add_comment(std::string_view text);
 
   [[nodiscard]] std::string text() const;
@@ -63,7 +66,8 @@ class WfdbHeader {
   [[nodiscard]] Channel parse_scale(std::size_t line) const;
 
   std::string name_;
-  std::vector<std::string> lines_;  // Without their line feeds.
+  std::string encoding_;
+  std::vector<std::string> lines_;  // With their ends.
   std::size_t record_line_ = 0;
   std::vector<std::size_t> signal_lines_;
   double rate_ = 250;  // The format's default.

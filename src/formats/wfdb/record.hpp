@@ -7,14 +7,10 @@
 #include <vector>
 
 #include "formats/format.hpp"
+#include "formats/wfdb/annotations.hpp"
 #include "formats/wfdb/header.hpp"
 
 namespace firth::formats {
-
-struct WfdbAnnotator {
-  std::string extension;
-  std::string bytes;
-};
 
 struct WfdbRecord {
   WfdbHeader header;
@@ -23,31 +19,28 @@ struct WfdbRecord {
   std::vector<os::File> signal_files;  ///< One for each of the header's groups.
   std::vector<WfdbAnnotator> annotators;
 
-  /// Of each signal, over all that has been read.
+  /// Of each signal, over all that has been read since the first frame was.
   std::vector<std::uint16_t> checksums;
 };
 
-/// Calls `visit(signal, in_block, in_file)` for each sample that a group has in the first `records`
-/// of a block, with its place among the samples of the file.
+/// Calls `visit(in_row, in_file)` for the samples that one signal of a group has in some records,
+/// with their places. The signal has `frames` in each record, from its sample `start` on.
 template <class Visit>
-void for_each_sample(const WfdbRecord& record, const WfdbGroup& group, const Block& block,
-                     std::size_t records, const Visit& visit) {
-  std::size_t start = 0;
-  for (std::size_t i = 0; i < group.signals; ++i) {
-    const std::size_t signal = group.first_signal + i;
-    const std::size_t count = record.shape.columns[signal].frames_per_record;
-    auto* const row = static_cast<std::int16_t*>(block.column(signal).data);
-    for (std::size_t k = 0; k < count; ++k) {
-      for (std::size_t r = 0; r < records; ++r) {
-        visit(signal, row[(r * count) + k], (r * group.samples_per_record) + start + k);
-      }
+void for_each_place(const WfdbGroup& group, std::size_t start, std::size_t frames,
+                    std::size_t records, const Visit& visit) {
+  for (std::size_t k = 0; k < frames; ++k) {
+    for (std::size_t r = 0; r < records; ++r) {
+      visit((r * frames) + k, (r * group.samples_per_record) + start + k);
     }
-    start += count;
   }
 }
 
 /// The extension of a group's output file: the input's, if that is a plain one.
 [[nodiscard]] std::string signal_extension(const WfdbGroup& group);
+
+/// The annotation files that have the stem of `header`, other than those among `known`.
+[[nodiscard]] std::vector<WfdbAnnotator> find_annotators(const os::Path& header,
+                                                         const std::vector<os::Path>& known);
 
 [[nodiscard]] std::unique_ptr<Writer> make_wfdb_writer(const WfdbRecord& record,
                                                        const OutputRequest& request,

@@ -1,17 +1,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
+#include <cmath>
 #include <set>
+#include <utility>
 
-#include "base/os/folder.hpp"
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
+#include "formats/scale.hpp"
 #include "formats/side_files.hpp"
-#include "formats/wfdb/annotations.hpp"
+#include "formats/wfdb/prolog.hpp"
 #include "formats/wfdb/record.hpp"
 
 namespace firth::formats {
@@ -28,83 +29,103 @@ std::string record_name(const os::Path& path) {
   return name;
 }
 
-// A signal file that is also a MATLAB version 4 file starts with five 32-bit numbers: type, rows,
-// columns, whether complex, and the length of the name. Its columns are the frames. Returns whether
-// the file is one.
-bool set_matlab_length(const os::File& from, os::File& to, const WfdbGroup& group,
-                       std::uint64_t records) {
-  std::array<std::uint32_t, 5> numbers{};
-  if (group.offset < sizeof(numbers)) return false;
-  from.read_at(0, std::as_writable_bytes(std::span(numbers)));
-  if (numbers[1] != group.samples_per_record || sizeof(numbers) + numbers[4] != group.offset)
-    return false;
-  numbers[2] = static_cast<std::uint32_t>(records);
-  to.write_at(0, std::as_bytes(std::span(numbers)));
-  return true;
+// With several samples in a frame, the output has only whole frames: a segment must fill them, and
+// what is left at the very end is dropped.
+std::uint64_t wfdb_output_records(const RecordingInfo& info, const OutputRequest& request) {
+  if (std::ranges::max(info.channels, {}, &Channel::frames_per_record).frames_per_record == 1) {
+    return output_frames(info, request).value_or(0);
+  }
+  for (const Segment& segment : info.segments) {
+    if (segment.first_record % request.decimate == 0) continue;
+    throw InvalidArgument(fmt::format(
+        "{}: has several samples in a frame, and a break that decimation by {} would put within "
+        "one; write .npy or .csv",
+        info.files.front().string(), request.decimate));
+  }
+  std::uint64_t records = UINT64_MAX;
+  for (const Channel& channel : info.channels) {
+    const std::size_t frames = channel.frames_per_record;
+    records =
+        std::min(records, divide_up(info.records.value_or(0) * frames, request.decimate) / frames);
+  }
+  return records;
+}
+
+// The most negative value of each format means "missing", so results stop one count short of it.
+std::vector<Storage> wfdb_storage(const WfdbHeader& header) {
+  std::vector<Storage> storage;
+  for (const WfdbGroup& group : header.groups()) {
+    const double highest = group.packing->highest();
+    storage.insert(storage.end(), group.signals,
+                   {.range = {-highest, highest}, .missing = wfdb_missing, .has_offset = true});
+  }
+  return storage;
 }
 
 class WfdbWriter final : public Writer {
  public:
   WfdbWriter(const WfdbRecord& source, const OutputRequest& request, OutputFiles& files)
       : source_(source),
-        request_(request),
-        name_(record_name(request.path)),
+        header_(source.header),
+        decimate_(request.decimate),
+        records_(wfdb_output_records(source.info, request)),
+        shape_(source.shape),
+        scales_(source.info, request, wfdb_storage(source.header), StepPolicy::fit_results),
         signals_(source.info.channels.size()) {
-    add_signal_files(files);
-    for (const auto& [extension, bytes] : source.annotators) {
-      files.add(with_extension(request.path, extension))
-          .write(bytes_of(request.decimate == 1
-                              ? bytes
-                              : decimate_annotations(bytes, source.header.rate(), input_records(),
-                                                     request.decimate)));
+    const std::string name = record_name(request.path);
+    header_.set_record(name, records_, request.decimate);
+    header_.add_comment(request.note.text);
+    for (const auto& [index, filtered, note] : request.channels) {
+      if (filtered) shape_.columns[index].type = scales_.result_type(index);
     }
-    header_file_ = &files.add(with_extension(request.path, ".hea"));
-    paths_ = files.paths();
+    add_signal_files(request.path, name, files);
+    add_annotation_files(request.path, files);
+    const os::Path header_path = with_extension(request.path, ".hea");
+    header_file_ = &files.add(header_path);
+
+    // No header lists them, so readers go by the name. They may be someone's work, so they are
+    // not removed either.
+    for (const WfdbAnnotator& other : find_annotators(header_path, files.paths())) {
+      reject(other.path.string(),
+             "is not from the input, but would pass for the output's annotations; move it away, "
+             "or choose another name");
+    }
   }
 
-  [[nodiscard]] const BlockShape& shape() const noexcept override { return source_.shape; }
+  [[nodiscard]] const BlockShape& shape() const noexcept override { return shape_; }
+  [[nodiscard]] bool has_scale() const noexcept override { return true; }
 
   void write(const Block& block, std::size_t records) override {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      add_samples(source_.header.groups()[i], block, records, outputs_[i].waiting);
+      add_samples(header_.groups()[i], block, records, outputs_[i].waiting);
       flush(i, round_down(outputs_[i].waiting.size(), 2));
     }
-    records_ += records;
   }
 
   Outcome finish(std::vector<std::string>& warnings) override {
-    warn_of_input(warnings);
-    warn_of_older_annotations(warnings);
-    WfdbHeader header = source_.header;
-    header.set_record(name_, records_, request_.decimate);
+    if (!std::exchange(scales_settled_, true) && change_scales()) {
+      signals_.assign(signals_.size(), {});
+      for (Output& output : outputs_) output = {output.name, output.file};
+      return Outcome::needs_second_pass;
+    }
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      const WfdbGroup& group = source_.header.groups()[i];
+      const WfdbGroup& group = header_.groups()[i];
       flush(i, outputs_[i].waiting.size());
-      if (!set_matlab_length(source_.signal_files[i], *outputs_[i].file, group, records_) &&
-          group.offset > 0 && request_.decimate > 1) {
-        warnings.push_back(
-            fmt::format("{}: the {} bytes before its samples are copied as they were, "
-                        "with any rate or length that they state",
-                        outputs_[i].file->name(), with_commas(group.offset)));
-      }
       for (std::size_t k = group.first_signal; k < group.first_signal + group.signals; ++k) {
-        header.set_signal(k, outputs_[i].name, signals_[k].first.value_or(0), signals_[k].checksum);
+        header_.set_signal(k, outputs_[i].name, signals_[k].first.value_or(0),
+                           signals_[k].checksum);
       }
     }
-    header.add_comment(request_.note.text);
-    header_file_->write(bytes_of(header.text()));
+    header_file_->write(bytes_of(header_.text()));
+    warn_of_input(warnings);
+    scales_.add_warnings(warnings);
     return Outcome::complete;
-  }
-
-  [[nodiscard]] std::uint64_t clipped(std::size_t column) const noexcept override {
-    return signals_[column].clipped;
   }
 
  private:
   struct Signal {
     std::optional<std::int16_t> first;
     std::uint16_t checksum = 0;
-    std::uint64_t clipped = 0;
   };
 
   struct Output {
@@ -114,47 +135,67 @@ class WfdbWriter final : public Writer {
     std::vector<std::int16_t> waiting;  // Between blocks, at most half of a pair.
   };
 
-  [[nodiscard]] std::uint64_t input_records() const { return source_.info.records.value_or(0); }
-
   // Nothing of a name in the input's header is used but a plain extension.
-  void add_signal_files(OutputFiles& files) {
+  void add_signal_files(const os::Path& out, std::string_view name, OutputFiles& files) {
     std::set<std::string> taken;
-    for (const WfdbGroup& group : source_.header.groups()) {
+    for (const WfdbGroup& group : header_.groups()) {
       const std::string extension = signal_extension(group);
-      os::Path path = with_extension(request_.path, extension);
+      os::Path path = with_extension(out, extension);
       if (!taken.insert(lower_case(extension)).second) {
-        path.replace_filename(fmt::format("{}_{}{}", name_, outputs_.size() + 1, extension));
+        path.replace_filename(fmt::format("{}_{}{}", name, outputs_.size() + 1, extension));
       }
       os::File& file = files.add(path);
-      copy_bytes(source_.signal_files[outputs_.size()], file, 0, group.offset);
+      file.write_at(0, bytes_of(output_prolog(source_.signal_files[outputs_.size()], group,
+                                              records_, decimate_)));
       outputs_.push_back({path.filename().string(), &file});
     }
   }
 
-  // Clipping stops one count short of the value that means "missing".
+  void add_annotation_files(const os::Path& out, OutputFiles& files) const {
+    for (const auto& [path, bytes, state] : source_.annotators) {
+      if (decimate_ > 1 && state == WfdbAnnotator::State::unreadable) {
+        throw InvalidArgument(
+            fmt::format("{}: is not in the MIT annotation format, so it cannot follow decimation; "
+                        "move it away, or write .npy or .csv",
+                        path.string()));
+      }
+      files.add(with_extension(out, path.extension().string()))
+          .write(bytes_of(decimate_ == 1 ? bytes
+                                         : decimate_annotations(bytes, source_.info, header_.rate(),
+                                                                decimate_)));
+    }
+  }
+
+  const std::int16_t* stored_row(std::size_t signal, ConstView row) {
+    if (is_integer(row.type)) return static_cast<const std::int16_t*>(row.data);
+    rounded_.resize(row.frames);
+    scales_.round(signal, row, planar(rounded_, 1));
+    return rounded_.data();
+  }
+
   void add_samples(const WfdbGroup& group, const Block& block, std::size_t records,
                    std::vector<std::int16_t>& samples) {
-    const std::size_t lead = samples.size();
-    samples.resize(lead + (records * group.samples_per_record));
+    if (records == 0) return;
+    std::size_t start = samples.size();
+    samples.resize(start + (records * group.samples_per_record));
     const std::int16_t missing = group.packing->missing();
-    const std::int16_t highest = group.packing->highest();
-    const auto lowest = static_cast<std::int16_t>(-highest);
-    for_each_sample(source_, group, block, records,
-                    [&](std::size_t index, std::int16_t value, std::size_t place) {
-                      const bool absent = value == wfdb_missing;
-                      const std::int16_t stored =
-                          absent ? missing : std::clamp(value, lowest, highest);
-                      Signal& signal = signals_[index];
-                      if (!signal.first) signal.first = stored;
-                      signal.checksum += static_cast<std::uint16_t>(stored);
-                      if (!absent && stored != value) ++signal.clipped;
-                      samples[lead + place] = stored;
-                    });
+    for (std::size_t i = group.first_signal; i < group.first_signal + group.signals; ++i) {
+      const std::size_t frames = shape_.columns[i].frames_per_record;
+      const std::int16_t* const row =
+          stored_row(i, block.column(i).slice_frames(0, records * frames));
+      Signal& signal = signals_[i];
+      for_each_place(group, start, frames, records, [&](std::size_t in_row, std::size_t in_file) {
+        samples[in_file] = row[in_row] == wfdb_missing ? missing : row[in_row];
+        signal.checksum += static_cast<std::uint16_t>(samples[in_file]);
+      });
+      if (!signal.first) signal.first = samples[start];
+      start += frames;
+    }
   }
 
   void flush(std::size_t index, std::size_t samples) {
     if (samples == 0) return;
-    const WfdbGroup& group = source_.header.groups()[index];
+    const WfdbGroup& group = header_.groups()[index];
     Output& output = outputs_[index];
     bytes_.resize(group.packing->bytes(samples));
     group.packing->pack(std::span(output.waiting).first(samples), bytes_);
@@ -164,41 +205,60 @@ class WfdbWriter final : public Writer {
                          output.waiting.begin() + static_cast<std::ptrdiff_t>(samples));
   }
 
+  // Returns whether any signal gets a new scale.
+  bool change_scales() {
+    bool changed = false;
+    for (const WfdbGroup& group : header_.groups()) {
+      for (std::size_t i = group.first_signal; i < group.first_signal + group.signals; ++i) {
+        const std::optional<double> step = scales_.needed_step(i);
+        if (step) change_scale(i, *step, group.packing->bits);
+        changed = changed || step;
+      }
+    }
+    return changed;
+  }
+
+  void change_scale(std::size_t signal, double step, std::size_t bits) {
+    const double old_gain = 1 / header_.channels()[signal].gain;
+    std::optional<double> gain;
+    if (step != 1) {
+      // WFDB's gain is counts per unit, so it is rounded down: by at most 1% to three digits.
+      gain = round_up_to_three_digits(old_gain / step / 1.01);
+      if (!std::isnormal(*gain)) scales_.refuse_as_too_large(signal);
+    }
+    const Scale scale = scales_.scale_with_step(signal, gain ? old_gain / *gain : 1);
+    scales_.set_scale(signal, scale);
+    header_.set_scale(signal, gain, static_cast<std::int64_t>(scale.baseline), bits);
+  }
+
   void warn_of_input(std::vector<std::string>& warnings) const {
     const WfdbHeader& header = source_.header;
+    const std::uint64_t records = source_.info.records.value_or(0);
     // The output's checksums are true, so they would hide this from every later reader.
-    for (std::size_t i = 0; i < signals_.size() && header.records() != 0; ++i) {
+    for (std::size_t i = 0; i < signals_.size() && header.records() == records; ++i) {
       const std::uint16_t stated = header.checksum(i).value_or(0);
       if (stated == 0 || stated == source_.checksums[i]) continue;  // 0 is often a placeholder.
       warnings.push_back(fmt::format("{}: the samples of '{}' do not match their checksum",
                                      header.name(), header.channels()[i].name));
     }
-    if (records_ * request_.decimate >= input_records()) return;
+    if (records_ * decimate_ >= records) return;
     warnings.push_back(
         fmt::format("the last {} frames do not fill a decimated one, and are dropped",
-                    input_records() - (records_ * request_.decimate)));
-  }
-
-  // No header lists them, so readers go by the name. They may be someone's work, and so stay.
-  void warn_of_older_annotations(std::vector<std::string>& warnings) const {
-    for (const os::Path& name : os::names_in(request_.path.parent_path())) {
-      if (name.stem() != name_) continue;
-      const os::Path path = request_.path.parent_path() / name;
-      if (is_among(path, paths_) || !read_annotations(path)) continue;
-      warnings.push_back(fmt::format(
-          "{}: is not from the input, but will pass for the output's annotations", path.string()));
-    }
+                    records - (records_ * decimate_)));
   }
 
   const WfdbRecord& source_;
-  OutputRequest request_;
-  std::string name_;
+  WfdbHeader header_;
+  std::size_t decimate_;
+  std::uint64_t records_;
+  BlockShape shape_;
+  OutputScales scales_;
   std::vector<Signal> signals_;
   std::vector<Output> outputs_;
-  std::vector<os::Path> paths_;
   os::File* header_file_ = nullptr;
+  std::vector<std::int16_t> rounded_;
   std::string bytes_;
-  std::uint64_t records_ = 0;
+  bool scales_settled_ = false;
 };
 
 }  // namespace
@@ -206,7 +266,11 @@ class WfdbWriter final : public Writer {
 std::unique_ptr<Writer> make_wfdb_writer(const WfdbRecord& record, const OutputRequest& request,
                                          OutputFiles& files) {
   require_file_output(record.info, request);
-  require_own_type(record.info, request);
+  if (request.type.value_or(record.info.type) != record.info.type) {
+    throw InvalidArgument(
+        fmt::format("{}: firth stores WFDB as the input is stored; leave out {}, or write .npy",
+                    request.path.string(), option_name("out-dtype")));
+  }
   return std::make_unique<WfdbWriter>(record, request, files);
 }
 

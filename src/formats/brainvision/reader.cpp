@@ -1,0 +1,76 @@
+// BrainVision: a .vhdr header that names a file of samples and a .vmrk file of markers.
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "formats/brainvision/files.hpp"
+#include "formats/brainvision/header.hpp"
+#include "formats/brainvision/markers.hpp"
+#include "formats/brainvision/writer.hpp"
+#include "formats/parsing.hpp"
+#include "formats/side_files.hpp"
+
+namespace firth::formats {
+namespace {
+
+constexpr std::string_view no_markers =
+    "Brain Vision Data Exchange Marker File, Version 1.0\r\n\r\n"
+    "[Common Infos]\r\nCodepage=UTF-8\r\nDataFile=\r\n\r\n[Marker Infos]\r\n";
+
+class VisionReader final : public FrameReader {
+ public:
+  VisionReader(os::File file, const FrameArea& area, RecordingInfo info, VisionIni header,
+               VisionIni markers)
+      : FrameReader(std::move(file), area, std::move(info)),
+        header_(std::move(header)),
+        markers_(std::move(markers)) {}
+
+  [[nodiscard]] std::string output_extensions() const override {
+    return fmt::format(".vhdr .vmrk {}", vision_sample_extensions);
+  }
+
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
+                                                    OutputFiles& files) const override {
+    return make_vision_writer({info(), shape().layout, header_, markers_}, request, files);
+  }
+
+ private:
+  VisionIni header_;
+  VisionIni markers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_brainvision(const InputRequest& request) {
+  constexpr double microseconds_per_second = 1e6;
+  const std::optional<os::Path> header_path = find_vision_header(request.path);
+  if (!header_path) reject(request.path.string(), "no .vhdr header beside it links to it");
+  VisionIni header = VisionIni::read(*header_path, request.raw.encoding);
+  FrameArea area = vision_storage(header);
+  const double rate = microseconds_per_second / sampling_interval(header);
+  RecordingInfo info{.format = "BrainVision", .channels = vision_channels(header, rate)};
+
+  const std::optional<os::Path> samples = follow_link(header, "DataFile", info.warnings);
+  if (!samples) {
+    reject(header.name(), fmt::format("its DataFile, {}, is not in the same folder",
+                                      excerpt(header.value(vision_common, "DataFile"))));
+  }
+  const std::optional<os::Path> markers_path = follow_link(header, "MarkerFile", info.warnings);
+  info.files = {*samples, *header_path};
+  if (markers_path) info.files.push_back(*markers_path);
+  if (!is_among(request.path, info.files)) {
+    reject(request.path.string(),
+           fmt::format("is missing, or not among the files that {} links to", header.name()));
+  }
+
+  os::File file = open_regular(*samples);
+  area.channels = info.channels.size();
+  info.records = area.frames = vision_frames(header, file, area, info.warnings);
+  VisionIni markers =
+      markers_path ? VisionIni::read(*markers_path, header.encoding()) : VisionIni("", no_markers);
+  read_markers(header, markers, rate, info);
+  return std::make_unique<VisionReader>(std::move(file), area, std::move(info), std::move(header),
+                                        std::move(markers));
+}
+
+}  // namespace firth::formats

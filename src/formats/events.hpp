@@ -1,0 +1,50 @@
+// Events, and the breaks that some of them mark, in any format.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "firth/recording.hpp"
+
+namespace firth::formats {
+
+/// Puts events in order of onset, and those of one onset in the order they had.
+void sort_events(std::vector<StreamEvent>& events);
+
+/// Where the samples on either side of an event do not belong together.
+enum class BreakKind : std::uint8_t { none, at_onset, at_both_ends };
+
+/// By the words that recorders, EEGLAB and MNE use. docs/formats.md lists them.
+[[nodiscard]] BreakKind break_kind(std::string_view text);
+
+/// Adds the records at which an event of this kind starts a segment.
+void note_break(BreakKind kind, std::int64_t first, std::int64_t end,
+                std::vector<std::int64_t>& breaks);
+
+/// Starts a segment at each of `breaks` that lies within the recording. No time is known to be lost
+/// there, so it runs on from the segment before.
+void split_segments(RecordingInfo& info, std::vector<std::int64_t> breaks, double record_seconds);
+
+/// The segment that a record is in, or is nearest to.
+[[nodiscard]] std::size_t segment_of(const RecordingInfo& info, std::int64_t record);
+
+/// Where decimation puts records. Each segment is decimated from its own start, and the results
+/// follow each other. It must not outlive `info`.
+class DecimatedPositions {
+ public:
+  DecimatedPositions(const RecordingInfo& info, std::size_t factor);
+
+  /// The nearest output record of the same segment.
+  [[nodiscard]] std::int64_t of(std::int64_t record) const;
+
+ private:
+  [[nodiscard]] std::uint64_t length(std::size_t segment) const;
+
+  const RecordingInfo& info_;
+  std::size_t factor_;
+  std::vector<std::uint64_t> starts_;
+};
+
+}  // namespace firth::formats
