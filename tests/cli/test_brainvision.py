@@ -102,6 +102,12 @@ def test_segments_are_filtered_apart_and_markers_follow_decimation():
     assert [each["onset"] for each in as_json("info", "in.vhdr")["segments"]] == [0, 10.5]
 
 
+def test_time_does_not_run_back_between_overlapping_epochs():
+    dates = ["New Segment,,1,1,0,20240101000000000000", "New Segment,,501,1,0,20240101000000200000"]
+    source = write_brainvision("in", noise(1000, 1), dates)
+    assert [each["onset"] for each in as_json("info", source)["segments"]] == [0, 0.5]
+
+
 @pytest.mark.parametrize("end", [b"\r", b"\n"])
 def test_any_line_end_is_read_and_kept(end):
     write_brainvision("in", noise(3000, 2), ["New Segment,,1501,1,0", "Stimulus,S  1,2001,1,0"])

@@ -48,7 +48,7 @@ VisionIni::VisionIni(std::string name, std::string_view text, std::string_view e
 
   // "ANSI" is whichever code page the recording computer had, and so names none.
   const std::string_view stated = value(vision_common, "codepage");
-  if (byte_order_mark(text).encoding == utf8_encoding) {
+  if (byte_order_mark(text).encoding == utf8_encoding || stated == utf8_encoding) {
     encoding_ = utf8_encoding;
   } else if (!stated.empty() && lower_case(stated) != "ansi" && is_known_encoding(stated)) {
     encoding_ = stated;

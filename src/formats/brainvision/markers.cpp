@@ -74,9 +74,10 @@ std::optional<VisionMarker> parse_marker(const VisionIni& markers, std::size_t l
                       marker_time(fields[date_field])};
 }
 
-// The segments whose markers have dates, if the first one's has.
-std::vector<Segment> dated_segments(const std::vector<VisionMarker>& markers,
-                                    std::uint64_t frames) {
+// The segments whose markers have dates, if the first one's has. Epochs may overlap, and clocks be
+// set back, but a recording's time only runs forward.
+std::vector<Segment> dated_segments(const std::vector<VisionMarker>& markers, std::uint64_t frames,
+                                    double rate) {
   std::map<std::uint64_t, std::int64_t> times;
   for (const VisionMarker& marker : markers) {
     if (marker.time && std::cmp_less(marker.frame, frames) && marker.has_type("new segment")) {
@@ -85,8 +86,11 @@ std::vector<Segment> dated_segments(const std::vector<VisionMarker>& markers,
   }
   if (!times.contains(0)) return {{}};
   std::vector<Segment> segments;
+  Segment last;
   for (const auto& [first, time] : times) {
-    segments.push_back({first, static_cast<double>(time - times.begin()->second) / 1e6});
+    const double earliest = last.onset + (static_cast<double>(first - last.first_record) / rate);
+    last = {first, std::max(static_cast<double>(time - times.begin()->second) / 1e6, earliest)};
+    segments.push_back(last);
   }
   return segments;
 }
@@ -117,7 +121,7 @@ void read_markers(const VisionIni& header, const VisionIni& markers, double rate
     note_break(break_kind(marker->text), marker->frame, marker->frame + marker->size, breaks);
     all.push_back(std::move(*marker));
   }
-  info.segments = dated_segments(all, frames);
+  info.segments = dated_segments(all, frames, rate);
   split_segments(info, std::move(breaks), 1 / rate);
 
   for (VisionMarker& marker : all) {
