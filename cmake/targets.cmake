@@ -33,3 +33,12 @@ function(firth_add_layer name)
   list(TRANSFORM arg_USES PREPEND firth::)
   target_link_libraries(firth_${name} PUBLIC ${arg_USES} PRIVATE fmt::fmt)
 endfunction()
+
+# Lets a target use Highway. All that share an executor's choice of instruction set must be compiled
+# for the same ones. The kernels keep vectors in arrays, which scalable instruction sets forbid. They
+# use nothing that SSSE3 or the extensions of AVX-512 would add, and each costs compile time.
+function(firth_use_simd target)
+  target_compile_definitions(${target} PRIVATE
+    "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|(HWY_AVX3-1))")
+  target_link_libraries(${target} PRIVATE hwy::hwy)
+endfunction()

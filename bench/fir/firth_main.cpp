@@ -11,7 +11,7 @@
 #include "base/aligned_buffer.hpp"
 #include "base/arithmetic.hpp"
 #include "base/thread_pool.hpp"
-#include "dsp/fir/overrides.hpp"
+#include "dsp/chain/overrides.hpp"
 #include "fir/job.hpp"
 #include "fir/samples.hpp"
 #include "fir/timing.hpp"
@@ -26,6 +26,13 @@ FirOptions options_of(const Job& job) {
           .precision = job.precision,
           .placement = job.placement,
           .expected_frames = job.tell_length ? job.life_passes * job.frames : 0};
+}
+
+Fir make_fir(const Taps& taps, const Job& job, const std::optional<Queue>& queue) {
+  dsp::Overrides overrides = job.overrides;
+  overrides.executors.queue = queue;
+  if (job.slice_samples != 0) overrides.slice_samples = job.slice_samples;
+  return {taps, options_of(job), overrides};
 }
 
 // One call's share of a pass.
@@ -95,7 +102,7 @@ Outcome run_from_host(const Job& job, void* input_memory, void* output_memory,
   const View input = input_view(job, input_memory);
   const View output = output_view(job, output_memory);
   const Taps taps = random_taps(job);
-  Fir fir = dsp::make_fir(taps, options_of(job), job.overrides, queue);
+  Fir fir = make_fir(taps, job, queue);
   fill_quickly(input, fill_with_noise);
 
   Stream stream(job);
@@ -158,7 +165,7 @@ Outcome run_on_device(const Job& job, const Context& context) {
   const View input = input_view(job, input_memory.data());
   const View output = output_view(job, output_memory.data());
   const Taps taps = random_taps(job);
-  Fir fir = dsp::make_fir(taps, options_of(job), job.overrides, context.queue());
+  Fir fir = make_fir(taps, job, context.queue());
   fill_with_noise(input);
   poison(output);
   const DeviceView device_input = shaped_like(input, context.upload(input_memory));

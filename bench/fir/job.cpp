@@ -30,7 +30,7 @@ struct Arguments {
   std::vector<std::size_t> taps{common.taps};
   std::vector<std::size_t> blocks{common.block};
   std::vector<std::size_t> threads{common.placement.threads};
-  std::vector<std::size_t> pieces{common.overrides.piece_samples};
+  std::vector<std::size_t> slices{common.slice_samples};
   std::vector<Layout> layouts{common.layout};
   std::vector<dsp::Algorithm> algorithms{common.overrides.algorithm};
   std::optional<SampleType> output_type;
@@ -64,7 +64,7 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   list("--taps", arguments.taps, "Tap counts; default 511")->check(positive);
   list("--block", arguments.blocks, "Frames in each call; default 0, all of them");
   list("--threads", arguments.threads, "Default 1; 0 means every core");
-  list("--piece", arguments.pieces, "Samples handed to an OpenCL device at a time");
+  list("--slice", arguments.slices, "Samples handed to an OpenCL device at a time");
   list("--layout", arguments.layouts, "Default planar")->transform(one_of(layout_names));
   list("--algorithm", arguments.algorithms, "")->transform(one_of(algorithm_names));
   choice("--type", job.input_type, type_names, "Of the input; default float32");
@@ -75,7 +75,7 @@ void declare_options(CLI::App& app, Arguments& arguments) {
   app.add_option("--samples", arguments.samples, "Channels x frames, in place of --frames");
   app.add_option("--decimate", job.decimate)->check(positive);
   app.add_option("--device", job.placement.device, "Default cpu");
-  app.add_option("--simd", job.overrides.simd_target, "An instruction set, such as AVX2");
+  app.add_option("--simd", job.overrides.executors.simd_target, "An instruction set, such as AVX2");
   app.add_option("--seconds", job.seconds, "How long to repeat each job; default 0.3");
   app.add_flag("--paced", job.paced, "Time one pass for each line of standard input");
   app.add_option("--plans", job.plans, "A file in which a peer keeps its plans");
@@ -105,7 +105,7 @@ std::vector<Job> combinations(const Arguments& arguments) {
   vary(jobs, arguments.taps, &Job::taps);
   vary(jobs, arguments.algorithms, [](Job& job) -> auto& { return job.overrides.algorithm; });
   vary(jobs, arguments.threads, [](Job& job) -> auto& { return job.placement.threads; });
-  vary(jobs, arguments.pieces, [](Job& job) -> auto& { return job.overrides.piece_samples; });
+  vary(jobs, arguments.slices, [](Job& job) -> auto& { return job.slice_samples; });
   for (Job& job : jobs) {
     job.output_type = arguments.output_type.value_or(job.input_type);
     if (arguments.samples != 0)
@@ -132,7 +132,7 @@ Json describe(const Job& job) {
           {"memory", name_in(memory_names, job.memory)},
           {"algorithm", name_in(algorithm_names, job.overrides.algorithm)},
           {"threads", job.placement.threads},
-          {"piece", job.overrides.piece_samples}};
+          {"slice", job.slice_samples}};
 }
 
 double gigasamples_per_second(const Job& job, const Outcome& outcome) {
@@ -158,8 +158,8 @@ std::string brief_label(const Job& job) {
                                   name_in(layout_names, job.layout),
                                   name_in(algorithm_names, job.overrides.algorithm));
   if (job.block != 0) label += fmt::format(" block {:<6}", job.block);
-  if (job.overrides.piece_samples != 0) {
-    label += fmt::format(" piece {:<9}", job.overrides.piece_samples);
+  if (job.slice_samples != 0) {
+    label += fmt::format(" slice {:<9}", job.slice_samples);
   }
   return label;
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "dsp/fir/overrides.hpp"
+#include "dsp/chain/overrides.hpp"
 #include "firth/fir.hpp"
 
 namespace firth::bench {
@@ -30,9 +30,10 @@ struct Job {
   Precision precision = Precision::automatic;
   Placement placement{.device = "cpu", .threads = 1};
   dsp::Overrides overrides;
-  double seconds = 0.3;  ///< How long to go on repeating it.
-  bool paced = false;    ///< Repeat it once for each line of standard input instead.
-  std::string plans;     ///< A file in which a peer may keep its plans.
+  std::size_t slice_samples = 0;  ///< 0 for the usual size.
+  double seconds = 0.3;           ///< How long to go on repeating it.
+  bool paced = false;             ///< Repeat it once for each line of standard input instead.
+  std::string plans;              ///< A file in which a peer may keep its plans.
 
   /// If not 0, a new filter's whole life is timed once, over this many passes of the input.
   std::size_t life_passes = 0;

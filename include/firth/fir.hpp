@@ -54,7 +54,8 @@ struct FirOptions {
   Precision precision = Precision::automatic;
 
   /// For each channel, the stored value that stands for zero. It is taken off the input, and put
-  /// back on integer output only. Empty means 32768 from uint16 to uint16, and otherwise 0.
+  /// back on integer output only. Empty means 32768 for uint16 input on its way to an integer type
+  /// and for its uint16 output, and otherwise 0.
   std::vector<double> baseline{};
 
   /// What integer output holds where the result is not finite; without it, 0. If it is the lowest
@@ -76,7 +77,7 @@ struct ChannelCounts {
 };
 
 namespace dsp {
-class FirStream;
+struct Overrides;
 }
 
 /// An FIR filter over a stream of frames, which arrive in blocks of any size.
@@ -93,6 +94,9 @@ class Fir {
 
   /// A filter that runs on `queue`, whatever the placement says, and so can also take DeviceViews.
   Fir(const Queue& queue, const Taps& taps, const FirOptions& options = {});
+
+  /// For firth's own tests and benchmarks.
+  Fir(const Taps& taps, const FirOptions& options, const dsp::Overrides& overrides);
 
   Fir(Fir&& other) noexcept;
   Fir& operator=(Fir&& other) noexcept;
@@ -117,6 +121,10 @@ class Fir {
   /// What finish() would return now: never more than half the taps, rounded up, and 0 for a causal
   /// stream that is past its start.
   [[nodiscard]] std::size_t tail_frames() const noexcept;
+
+  /// By how many input frames a feature of the signal is later in the output: the taps' group
+  /// delay, less what zero phase removes.
+  [[nodiscard]] double delay() const noexcept;
 
   /// Forgets the signal, its sample types and the counts.
   void reset();
@@ -148,10 +156,8 @@ class Fir {
   [[nodiscard]] std::span<const std::string> warnings() const noexcept;
 
  private:
-  friend class dsp::FirStream;
-  explicit Fir(std::unique_ptr<dsp::FirStream> stream) noexcept;
-
-  std::unique_ptr<dsp::FirStream> stream_;
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace firth

@@ -36,7 +36,7 @@ struct ReferenceOptions {
 
   /// For each channel, the integer that stands for zero: it is taken off integer input and put on
   /// integer output. Floating-point samples have none, so a Fir's can be referenced as they are.
-  /// Empty means 32768 from uint16 to uint16, and otherwise 0.
+  /// Empty means what it does in FirOptions.
   std::vector<double> baseline{};
 
   /// As in FirOptions.
@@ -47,7 +47,7 @@ struct ReferenceOptions {
 };
 
 namespace dsp {
-class ReferenceStage;
+class ChainRunner;
 }
 
 /// Subtracts from every sample the median or mean of its frame.
@@ -65,6 +65,9 @@ class Reference {
 
   /// A stage that runs on `queue`, whatever the placement says, and so can also take DeviceViews.
   Reference(const Queue& queue, const ReferenceOptions& options);
+
+  /// For firth's own tests.
+  Reference(const ReferenceOptions& options, const dsp::Overrides& overrides);
 
   Reference(Reference&& other) noexcept;
   Reference& operator=(Reference&& other) noexcept;
@@ -88,10 +91,7 @@ class Reference {
   [[nodiscard]] std::string device() const;
 
  private:
-  friend class dsp::ReferenceStage;
-  explicit Reference(std::unique_ptr<dsp::ReferenceStage> stage) noexcept;
-
-  std::unique_ptr<dsp::ReferenceStage> stage_;
+  std::unique_ptr<dsp::ChainRunner> runner_;
 };
 
 }  // namespace firth

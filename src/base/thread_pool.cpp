@@ -15,13 +15,13 @@
 namespace firth {
 
 // The helper threads, and the job that they share with the caller.
-class ThreadPool::Crew {
+class ThreadPool::Helpers {
  public:
-  Crew() = default;
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+  Helpers() = default;
+  Helpers(const Helpers&) = delete;
+  Helpers& operator=(const Helpers&) = delete;
 
-  ~Crew() {
+  ~Helpers() {
     {
       const std::scoped_lock lock(mutex_);
       stopping_ = true;
@@ -105,7 +105,7 @@ ThreadPool::ThreadPool(std::size_t threads)
     : threads_(threads == 0 ? os::usable_cores() : threads) {}
 
 ThreadPool::~ThreadPool() {
-  abandon_crew_after_fork();
+  abandon_helpers_after_fork();
 }
 
 void ThreadPool::run(const Job& job) {
@@ -114,18 +114,18 @@ void ThreadPool::run(const Job& job) {
     for (std::size_t task = 0; task < job.tasks; ++task) job.call(job.callable, task, 0);
     return;
   }
-  abandon_crew_after_fork();
-  if (!crew_) {
-    crew_ = std::make_unique<Crew>();
-    crew_process_ = os::process_id();
+  abandon_helpers_after_fork();
+  if (!helpers_) {
+    helpers_ = std::make_unique<Helpers>();
+    helpers_process_ = os::process_id();
   }
-  crew_->run(job, workers);
+  helpers_->run(job, workers);
 }
 
-// A child has none of its parent's threads, so their crew can be neither joined nor destroyed.
-void ThreadPool::abandon_crew_after_fork() noexcept {
-  if (crew_ && crew_process_ != os::process_id()) {
-    [[maybe_unused]] const Crew* const abandoned = crew_.release();
+// A child has none of its parent's threads, so the helpers can be neither joined nor destroyed.
+void ThreadPool::abandon_helpers_after_fork() noexcept {
+  if (helpers_ && helpers_process_ != os::process_id()) {
+    [[maybe_unused]] const Helpers* const abandoned = helpers_.release();
   }
 }
 

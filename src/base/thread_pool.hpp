@@ -40,14 +40,14 @@ class ThreadPool {
     const void* callable = nullptr;
     void (*call)(const void* callable, std::size_t task, std::size_t worker) = nullptr;
   };
-  class Crew;
+  class Helpers;
 
   void run(const Job& job);
-  void abandon_crew_after_fork() noexcept;
+  void abandon_helpers_after_fork() noexcept;
 
   std::size_t threads_;
-  std::unique_ptr<Crew> crew_;
-  std::uint64_t crew_process_ = 0;
+  std::unique_ptr<Helpers> helpers_;
+  std::uint64_t helpers_process_ = 0;
 };
 
 }  // namespace firth

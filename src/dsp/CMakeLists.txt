@@ -1,12 +1,17 @@
 # Each folder adds its own sources.
-firth_add_layer(dsp USES base opencl schedule SOURCES backend.cpp blocks.cpp coding.cpp trigger.cpp)
+firth_add_layer(dsp USES base opencl schedule SOURCES trigger.cpp)
+firth_use_simd(firth_dsp)
 
+add_subdirectory(chain)
 add_subdirectory(design)
-add_subdirectory(fir)
-add_subdirectory(native)
-add_subdirectory(opencl)
-add_subdirectory(reference)
+add_subdirectory(rows)
 
-firth_embed_kernels(firth_dsp NAMESPACE firth::dsp::kernels
-                    FILES opencl/convert.cl opencl/direct.cl opencl/overlap_save.cl
-                          opencl/overlap_save_passes.cl reference/reference.cl)
+file(GLOB stages CONFIGURE_DEPENDS stages/*/CMakeLists.txt)
+list(TRANSFORM stages REPLACE "/CMakeLists.txt$" "")
+foreach(stage IN LISTS stages)
+  add_subdirectory(${stage})
+endforeach()
+
+# A file that is generated must belong to the folder that defines its target.
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cl)
+firth_embed_kernels(firth_dsp NAMESPACE firth::dsp::kernels FILES ${kernels})

@@ -4,14 +4,13 @@
 
 #include <cstring>
 
-#include "dsp/blocks.hpp"
-#include "dsp/coding.hpp"
+#include "dsp/chain/blocks.hpp"
 #include "firth/error.hpp"
 
 namespace firth {
 
 TriggerDecimator::TriggerDecimator(std::size_t channels, std::size_t factor) : factor_(factor) {
-  dsp::check({.channels = channels});
+  dsp::check_channels(channels, {});
   if (factor == 0) throw InvalidArgument("decimating triggers needs a factor of at least 1");
   tracks_.resize(channels);
 }

@@ -3,10 +3,10 @@ firth_add_layer(ml USES base opencl schedule SOURCES
   model/fuse.cpp
   model/model.cpp
   model/network.cpp
-  model/station.cpp
-  model/team.cpp
+  model/plan_runner.cpp
+  model/batch_runner.cpp
   model/trace.cpp
-  model/worker.cpp
+  model/model_worker.cpp
   onnx/check.cpp
   onnx/constants.cpp
   onnx/graph.cpp
@@ -43,15 +43,11 @@ add_library(firth_ml_native OBJECT
 firth_configure_target(firth_ml_native)
 set_target_properties(firth_ml_native PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(firth_ml_native PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(firth_ml_native PRIVATE firth::schedule fmt::fmt hwy::hwy)
+target_link_libraries(firth_ml_native PRIVATE firth::schedule fmt::fmt)
+firth_use_simd(firth_ml_native)
 target_sources(firth_ml PRIVATE $<TARGET_OBJECTS:firth_ml_native>)
 target_link_libraries(firth_ml PRIVATE hwy::hwy)
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   target_compile_options(firth_ml_native PRIVATE $<$<CONFIG:>:-O3>)
   target_compile_options(firth_ml PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 endif()
-
-# The same instruction sets as the filter has, for the same reasons.
-get_target_property(dsp_definitions firth_dsp COMPILE_DEFINITIONS)
-list(FILTER dsp_definitions INCLUDE REGEX "^HWY_DISABLED_TARGETS")
-target_compile_definitions(firth_ml_native PRIVATE ${dsp_definitions})

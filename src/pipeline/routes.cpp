@@ -6,8 +6,8 @@
 #include <tuple>
 #include <utility>
 
-#include "dsp/coding.hpp"
-#include "dsp/fir/filter_bank.hpp"
+#include "dsp/rows/conversion.hpp"
+#include "dsp/stages/fir/filter_bank.hpp"
 #include "firth/error.hpp"
 
 namespace firth::pipeline {
@@ -157,8 +157,9 @@ class RouteMaker {
   // With a reference, neither stage sees both the taps and the output's type.
   [[nodiscard]] Precision precision_of(const Route& route, const Taps& taps) const {
     if (options_.precision != Precision::automatic) return options_.precision;
-    const dsp::CodingOptions whole{.gain = dsp::FilterBank(taps, route.sources.size(), 1).gain()};
-    const SampleType real = dsp::make_coding(whole, info_.type, route.output_type).real;
+    const dsp::ConversionOptions whole{.gain =
+                                           dsp::FilterBank(taps, route.sources.size(), 1).gain()};
+    const SampleType real = dsp::make_conversion(whole, {info_.type, route.output_type}).real;
     return real == SampleType::float64 ? Precision::float64 : Precision::automatic;
   }
 

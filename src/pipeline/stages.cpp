@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/copy_samples.hpp"
-#include "dsp/samples.hpp"
+#include "dsp/rows/conversion.hpp"
 #include "firth/trigger.hpp"
 #include "pipeline/scans.hpp"
 

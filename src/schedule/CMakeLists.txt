@@ -1,12 +1,19 @@
 firth_add_layer(schedule USES base opencl SOURCES
-  account.cpp
+  background_opener.cpp
+  cost_model.cpp
   costs.cpp
-  crew.cpp
+  device_selection.cpp
   dispatcher.cpp
+  executor.cpp
   explanation.cpp
+  opencl_executor.cpp
+  parallel_run.cpp
   planner.cpp
-  recruiter.cpp
-  roster.cpp
-  shift.cpp)
+  scheduler.cpp
+  simd.cpp
+  staging.cpp
+  worker.cpp)
+
+firth_use_simd(firth_schedule)
 
 add_subdirectory(split)

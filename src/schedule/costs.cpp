@@ -23,7 +23,7 @@ constexpr double integrated_gpu_seconds_per_operation = 0.04e-9;
 constexpr double opencl_cpu_slowdown = 10;
 constexpr double seconds_per_thread_woken = 70e-6;  // Less work than this is not shared out.
 constexpr double thread_scaling = 0.85;  // Threads share cores and memory: 16 do ten times as much.
-constexpr double native_call_seconds = 1e-6;
+constexpr double cpu_call_seconds = 1e-6;
 constexpr double opencl_call_seconds = 50e-6;
 constexpr double staged_bytes_per_thread_second = 5e9;
 constexpr double bus_bytes_per_second = 65e9;  // Both ways together.
@@ -61,7 +61,7 @@ std::optional<std::filesystem::path> costs_path(const Profile& profile) {
 }  // namespace
 
 Profile Profile::of(const Target& target, std::string name) {
-  if (!target) return {Kind::native, name, std::move(name)};
+  if (!target) return {Kind::cpu, name, std::move(name)};
   const DeviceInfo& info = target->info();
   const Kind kind = info.type == DeviceType::cpu ? Kind::opencl_cpu
                     : info.unified_memory        ? Kind::integrated_gpu
@@ -77,10 +77,10 @@ Profile Profile::unopened_gpu() {
 Parts Profile::prior(const Work& work, std::size_t threads) const noexcept {
   const auto host_threads = static_cast<double>(threads);
   const double one_core = work.operations * core_seconds_per_operation;
-  if (kind == Kind::native) {
+  if (kind == Kind::cpu) {
     const double worth_waking = one_core / work.calls / seconds_per_thread_woken;
     const double woken = std::min(worth_waking, host_threads);
-    return {.launch = work.calls * native_call_seconds,
+    return {.launch = work.calls * cpu_call_seconds,
             .compute = woken > 1 ? one_core / std::pow(woken, thread_scaling) : one_core};
   }
   const double compute = kind == Kind::opencl_cpu ? one_core * opencl_cpu_slowdown / host_threads

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "schedule/roster.hpp"
+#include "schedule/device_selection.hpp"
 
 namespace firth::schedule {
 
@@ -45,9 +45,9 @@ struct Parts {
 
 /// What the model needs to know of a device.
 struct Profile {
-  enum class Kind : std::uint8_t { native, gpu, integrated_gpu, opencl_cpu };
+  enum class Kind : std::uint8_t { cpu, gpu, integrated_gpu, opencl_cpu };
 
-  Kind kind = Kind::native;
+  Kind kind = Kind::cpu;
   std::string name;  ///< For people.
   std::string key;   ///< Changes with whatever would change the costs.
 

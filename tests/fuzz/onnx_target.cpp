@@ -3,7 +3,7 @@
 
 #include "fuzz/exercises.hpp"
 #include "fuzz/seeds.hpp"
-#include "ml/model/team.hpp"
+#include "ml/model/batch_runner.hpp"
 #include "ml/onnx_writer.hpp"
 
 namespace firth::fuzz {
@@ -107,7 +107,7 @@ void use_model(const std::filesystem::path& file, const std::filesystem::path& /
   std::vector<ArrayView> inputs;
   for (const Shape& shape : shapes)
     inputs.push_back({shape, std::span(ones).first(ml::product_of(shape))});
-  const std::vector<Array> outputs = ml::Team(network, {"cpu", 1}).run(inputs);
+  const std::vector<Array> outputs = ml::BatchRunner(network, {"cpu", 1}).run(inputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].shape != plan->outputs[i].shape)
       throw std::logic_error("an output has another shape than was inferred");

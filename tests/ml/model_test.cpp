@@ -6,11 +6,12 @@
 #include <cmath>
 
 #include "firth/error.hpp"
-#include "ml/model/team.hpp"
+#include "ml/model/batch_runner.hpp"
 #include "ml/onnx_writer.hpp"
 #include "support/errors.hpp"
 #include "support/faulty_driver.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/taking_turns.hpp"
 #include "support/test_device.hpp"
 
 namespace firth {
@@ -181,7 +182,7 @@ TEST_F(Models, AutoLoadsNoDriverForASmallBatch) {
   EXPECT_NE(model.explain().reason.find("no driver was loaded"), std::string::npos);
 }
 
-TEST_F(Models, ARecruitedDeviceThatFailsIsReplaced) {
+TEST_F(Models, ADeviceThatJoinsAndFailsIsReplaced) {
   ml::Network network(residual_block());
   const Array x = batch_of(16);
   const ArrayView view = x;
@@ -190,16 +191,16 @@ TEST_F(Models, ARecruitedDeviceThatFailsIsReplaced) {
        {test::no_fault, test::Fault{.function = "clEnqueueNDRangeKernel"},
         test::Fault{.call = 1, .function = "clEnqueueReadBuffer"}}) {
     const test::FaultReport report = driver.run(fault, [&] {
-      ml::Team team(network, {.device = "auto"}, true);
+      ml::BatchRunner batches(network, {.device = "auto"}, {.make_planner = test::taking_turns});
       // Devices open in the background, so the batch is repeated until one has failed or all work.
-      const std::size_t members = 1 + devices().size();
+      const std::size_t executors = 1 + devices().size();
       const auto is_settled = [&] {
-        const std::vector<DeviceShare> shares = team.explain().shares;
-        return fault.function.empty() ? shares.size() == members && shares.back().share > 0
-                                      : !team.warnings().empty();
+        const std::vector<DeviceShare> shares = batches.explain().shares;
+        return fault.function.empty() ? shares.size() == executors && shares.back().share > 0
+                                      : !batches.warnings().empty();
       };
-      while (!is_settled() && !HasFailure()) expect_block_of(x, team.run({&view, 1}).front());
-      EXPECT_EQ(team.warnings().size(), test::FaultyDriver::so_far().hit() ? 1U : 0U);
+      while (!is_settled() && !HasFailure()) expect_block_of(x, batches.run({&view, 1}).front());
+      EXPECT_EQ(batches.warnings().size(), test::FaultyDriver::so_far().hit() ? 1U : 0U);
     });
     EXPECT_EQ(report.leaks, 0) << report;
   }

@@ -1,4 +1,4 @@
-// The dispatcher on simulated devices and a simulated clock, and a Shift on real threads.
+// The dispatcher on simulated devices and a simulated clock, and a ParallelRun on real threads.
 #include "schedule/dispatcher.hpp"
 
 #include <gtest/gtest.h>
@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "firth/error.hpp"
-#include "schedule/shift.hpp"
+#include "schedule/parallel_run.hpp"
 
 namespace firth::schedule {
 namespace {
@@ -118,11 +118,11 @@ TEST(Dispatcher, CallsBackADeviceThatHadLeftWhenTheOtherDies) {
   EXPECT_EQ(dispatcher.units_done(0), 10U);
 }
 
-TEST(Shift, GivesAFailedRangeToAnotherWorker) {
+TEST(ParallelRun, GivesAFailedRangeToAnotherWorker) {
   std::vector<std::atomic<int>> times_done(1000);
   std::latch failed(1);
-  Shift shift;
-  shift.run({0, 1000}, std::vector<Pace>(3), [&](std::size_t worker, UnitRange range) {
+  ParallelRun parallel;
+  parallel.run({0, 1000}, std::vector<Pace>(3), [&](std::size_t worker, UnitRange range) {
     if (worker == 1) {
       failed.count_down();
       throw OutOfMemory("no room");
@@ -131,18 +131,19 @@ TEST(Shift, GivesAFailedRangeToAnotherWorker) {
     for (std::size_t k = 0; k < range.count; ++k) ++times_done[range.first + k];
   });
   EXPECT_EQ(std::count(times_done.begin(), times_done.end(), 1), 1000);
-  ASSERT_TRUE(shift.fault(1));
-  EXPECT_EQ(fault_warning("the GPU", shift.fault(1)),
+  ASSERT_TRUE(parallel.fault(1));
+  EXPECT_EQ(fault_warning("the GPU", parallel.fault(1)),
             "the GPU failed, and its work was done elsewhere: no room");
-  EXPECT_FALSE(shift.fault(0) || shift.fault(2));
+  EXPECT_FALSE(parallel.fault(0) || parallel.fault(2));
 }
 
-TEST(Shift, EndsWhenEveryWorkerHasFailedAndPassesOtherErrorsOn) {
-  Shift shift;
-  shift.run({5, 10}, std::vector<Pace>(2), [](std::size_t, UnitRange) { throw DeviceError("x"); });
-  EXPECT_EQ(shift.result().left(), 10U);
+TEST(ParallelRun, EndsWhenEveryWorkerHasFailedAndPassesOtherErrorsOn) {
+  ParallelRun parallel;
+  parallel.run({5, 10}, std::vector<Pace>(2),
+               [](std::size_t, UnitRange) { throw DeviceError("x"); });
+  EXPECT_EQ(parallel.result().left(), 10U);
   const auto bug = [](std::size_t, UnitRange) { throw std::logic_error("x"); };
-  EXPECT_THROW(shift.run({0, 10}, std::vector<Pace>(2), bug), std::logic_error);
+  EXPECT_THROW(parallel.run({0, 10}, std::vector<Pace>(2), bug), std::logic_error);
 }
 
 }  // namespace

@@ -233,10 +233,11 @@ TEST_F(Planning, SeatsNeverHaveMoreThreadsThanAllowed) {
   Planner planner(5, Policy::everyone, false);
   for (const Profile& profile : {cores(), card("a"), card("b")}) planner.add(profile);
   std::size_t threads = 0;
-  for (const Seat& seat : planner.choose(stream.block, stream.units).seats) threads += seat.threads;
+  for (const Participant& participant : planner.choose(stream.block, stream.units).participants)
+    threads += participant.threads;
   EXPECT_EQ(threads, 5U);
   planner.drop(1);
-  EXPECT_EQ(planner.choose(stream.block, stream.units).seats.size(), 2U);
+  EXPECT_EQ(planner.choose(stream.block, stream.units).participants.size(), 2U);
 }
 
 TEST_F(Planning, CostsAreKeptByDeviceAndDamageLeavesThePriors) {

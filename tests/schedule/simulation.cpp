@@ -13,9 +13,9 @@ constexpr double not_at_work = std::numeric_limits<double>::infinity();
 // For each range of a block that can be divided.
 constexpr double range_seconds = 0.3e-3;
 
-double block_seconds(const Stream& stream, const Machine& machine, Seat seat) {
-  const auto threads = static_cast<double>(seat.threads);
-  if (seat.member == 0) {
+double block_seconds(const Stream& stream, const Machine& machine, Participant participant) {
+  const auto threads = static_cast<double>(participant.threads);
+  if (participant.executor == 0) {
     return stream.core_seconds * (1 + ((threads - 1) / machine.threads_to_halve_a_core)) / threads;
   }
   if (stream.block.regime == Regime::small_blocks) return stream.gpu_seconds;
@@ -24,7 +24,7 @@ double block_seconds(const Stream& stream, const Machine& machine, Seat seat) {
   return stream.gpu_seconds + (stream.block.host_bytes * per_byte);
 }
 
-// Does what a Crew does.
+// Does what a Scheduler does.
 class Simulation {
  public:
   Simulation(const Stream& stream, const Machine& machine, Policy policy)
@@ -39,7 +39,7 @@ class Simulation {
 
   Outcome run() {
     for (std::size_t later = stream_.blocks; later-- > 0;) {
-      for (std::size_t left = stream_.units; left > 0;) left -= run_slab(left, later);
+      for (std::size_t left = stream_.units; left > 0;) left -= run_round(left, later);
     }
     outcome_.why = planner_.explain();
     close();
@@ -58,60 +58,62 @@ class Simulation {
            machine_.compile_seconds;
   }
 
-  double seconds_for(Seat seat, std::size_t units, double start) {
+  double seconds_for(Participant participant, std::size_t units, double start) {
     const double part = stream_.block.part(part_of(units)).operations / stream_.block.operations;
     const double crowding =
-        gpu_has_joined_ && seat.threads < stream_.threads ? machine_.crowding : 1;
-    const double seconds = (block_seconds(stream_, machine_, seat) * part * crowding) +
+        gpu_has_joined_ && participant.threads < stream_.threads ? machine_.crowding : 1;
+    const double seconds = (block_seconds(stream_, machine_, participant) * part * crowding) +
                            (stream_.units > 1 ? range_seconds : 0);
-    if (seat.member == 0) return seconds;
+    if (participant.executor == 0) return seconds;
     return (seconds * machine_.gpu_slowdown(start)) +
            (std::exchange(gpu_is_warm_, true) ? 0 : machine_.first_call_seconds);
   }
 
-  void recruit(const Work& rest, Outlook outlook) {
-    if (planner_.should_recruit(rest, outlook)) outcome_.opened_at = now_;
+  void open_gpu(const Work& rest, Outlook outlook) {
+    if (planner_.should_open_gpus(rest, outlook)) outcome_.opened_at = now_;
     if (now_ < ready_at() || std::exchange(gpu_has_joined_, true)) return;
     planner_.add(card());
     planner_.costs(1).learn_open(machine_.open_seconds);
     planner_.costs(1).learn_compile(machine_.compile_seconds);
-    planner_.end_recruiting();
+    planner_.end_opening();
   }
 
-  std::size_t run_slab(std::size_t left, std::size_t later_blocks) {
+  std::size_t run_round(std::size_t left, std::size_t later_blocks) {
     const Work rest = stream_.block.part(part_of(left));
     const Outlook outlook = stream_.length_is_known
                                 ? Outlook{static_cast<double>(later_blocks), true}
                                 : Outlook::unknown(stream_.blocks - 1 - later_blocks);
-    recruit(rest, {outlook.more / part_of(left), outlook.is_all});
+    open_gpu(rest, {outlook.more / part_of(left), outlook.is_all});
 
-    const Plan& plan = planner_.choose(rest, left);
-    const Work work = stream_.block.part(part_of(plan.units));
+    const Assignment& assignment = planner_.choose(rest, left);
+    const Work work = stream_.block.part(part_of(assignment.units));
     const double start = now_;
-    if (plan.seats.size() == 1) {
-      now_ += seconds_for(plan.seats.front(), plan.units, now_);
+    if (assignment.participants.size() == 1) {
+      now_ += seconds_for(assignment.participants.front(), assignment.units, now_);
       planner_.record_alone(work, now_ - start);
     } else {
-      run_together(plan);
+      run_together(assignment);
       planner_.record_together(work, dispatcher_, now_ - start);
     }
-    return plan.units;
+    return assignment.units;
   }
 
-  void run_together(const Plan& plan) {
-    dispatcher_.start({0, plan.units}, plan.paces);
-    std::vector<double> free_at(plan.seats.size());
-    const auto give_work = [&](std::size_t seat) {
-      const std::optional<UnitRange> range = dispatcher_.take(seat, now_);
-      free_at[seat] =
-          range ? now_ + seconds_for(plan.seats[seat], range->count, now_) : not_at_work;
+  void run_together(const Assignment& assignment) {
+    dispatcher_.start({0, assignment.units}, assignment.paces);
+    std::vector<double> free_at(assignment.participants.size());
+    const auto give_work = [&](std::size_t participant) {
+      const std::optional<UnitRange> range = dispatcher_.take(participant, now_);
+      free_at[participant] =
+          range ? now_ + seconds_for(assignment.participants[participant], range->count, now_)
+                : not_at_work;
     };
-    for (std::size_t seat = 0; seat < free_at.size(); ++seat) give_work(seat);
+    for (std::size_t participant = 0; participant < free_at.size(); ++participant)
+      give_work(participant);
     while (std::ranges::min(free_at) < not_at_work) {
-      const std::size_t seat = std::ranges::min_element(free_at) - free_at.begin();
-      now_ = free_at[seat];
-      dispatcher_.finish(seat, now_);
-      give_work(seat);
+      const std::size_t participant = std::ranges::min_element(free_at) - free_at.begin();
+      now_ = free_at[participant];
+      dispatcher_.finish(participant, now_);
+      give_work(participant);
     }
   }
 
@@ -144,15 +146,15 @@ class Simulation {
   bool gpu_is_warm_ = false;
 };
 
-double seconds_alone(const Stream& stream, const Machine& machine, std::size_t member) {
-  const double each = block_seconds(stream, machine, {member, stream.threads});
+double seconds_alone(const Stream& stream, const Machine& machine, std::size_t executor) {
+  const double each = block_seconds(stream, machine, {executor, stream.threads});
   return static_cast<double>(stream.blocks) * (each + (stream.units > 1 ? range_seconds : 0));
 }
 
 }  // namespace
 
 Profile cores() {
-  return {Profile::Kind::native, "cpu", "simulated cores"};
+  return {Profile::Kind::cpu, "cpu", "simulated cores"};
 }
 
 Profile card(const char* key) {

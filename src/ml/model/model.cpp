@@ -6,25 +6,25 @@
 #include <utility>
 
 #include "firth/error.hpp"
+#include "ml/model/batch_runner.hpp"
 #include "ml/model/network.hpp"
-#include "ml/model/station.hpp"
-#include "ml/model/team.hpp"
+#include "ml/model/plan_runner.hpp"
 #include "ml/tensor/operations.hpp"
 
 namespace firth {
 
 struct Model::State {
   State(const std::filesystem::path& path, const ModelOptions& options)
-      : network(path), team(network, options.placement), while_running(options.while_running) {}
+      : network(path), batches(network, options.placement), while_running(options.while_running) {}
 
-  // Each station holds a device and a copy of the weights, so only the latest few are kept.
-  ml::Station& station_on(ml::Backend& backend) {
-    constexpr std::size_t most_stations = 8;
-    for (ml::Station& station : stations) {
-      if (&station.backend() == &backend) return station;
+  // Each runner holds a device and a copy of the weights, so only the latest few are kept.
+  ml::PlanRunner& runner_on(ml::Backend& backend) {
+    constexpr std::size_t most_runners = 8;
+    for (ml::PlanRunner& runner : runners) {
+      if (&runner.backend() == &backend) return runner;
     }
-    if (stations.size() == most_stations) stations.erase(stations.begin());
-    return stations.emplace_back(backend.shared_from_this());
+    if (runners.size() == most_runners) runners.erase(runners.begin());
+    return runners.emplace_back(backend.shared_from_this());
   }
 
   void expect_one_output() const {
@@ -35,9 +35,9 @@ struct Model::State {
   }
 
   ml::Network network;
-  ml::Team team;
+  ml::BatchRunner batches;
   std::function<void()> while_running;
-  std::vector<ml::Station> stations;  // For the caller's tensors.
+  std::vector<ml::PlanRunner> runners;  // For the caller's tensors.
 };
 
 Model::Model(const std::filesystem::path& path, const ModelOptions& options)
@@ -60,7 +60,7 @@ std::span<const std::filesystem::path> Model::files() const noexcept {
 }
 
 std::vector<Array> Model::run(std::span<const ArrayView> inputs) {
-  return state_->team.run(inputs, state_->while_running);
+  return state_->batches.run(inputs, state_->while_running);
 }
 
 std::vector<Tensor> Model::run(std::span<const Tensor> inputs) {
@@ -74,7 +74,7 @@ std::vector<Tensor> Model::run(std::span<const Tensor> inputs) {
   }
   state_->network.check(shapes);
   const std::shared_ptr<const ml::Plan> plan = state_->network.plan(shapes);
-  return state_->station_on(ml::backend_of(inputs)).run(*plan, std::move(values));
+  return state_->runner_on(ml::backend_of(inputs)).run(*plan, std::move(values));
 }
 
 Array Model::run(const ArrayView& input) {
@@ -88,15 +88,15 @@ Tensor Model::run(const Tensor& input) {
 }
 
 std::string Model::device() const {
-  return state_->team.devices();
+  return state_->batches.devices();
 }
 
 Explanation Model::explain() const {
-  return state_->team.explain();
+  return state_->batches.explain();
 }
 
 std::span<const std::string> Model::warnings() const noexcept {
-  return state_->team.warnings();
+  return state_->batches.warnings();
 }
 
 }  // namespace firth

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ml/native/workshop.hpp"
+#include "ml/native/cpu_context.hpp"
 
 namespace firth::ml::native {
 namespace {
@@ -105,7 +105,7 @@ float mean_of(const float* values, std::size_t count, std::size_t stride, std::s
 
 }  // namespace
 
-void perform(Workshop& shop, const Fold& fold, const Inputs& in, float* out) {
+void perform(CpuContext& context, const Fold& fold, const Inputs& in, float* out) {
   const Around& shape = fold.shape;
   const Combination combination = combination_for(fold.reduction);
   const double divisor = fold.reduction == Reduction::mean ? static_cast<double>(shape.length) : 1;
@@ -116,32 +116,33 @@ void perform(Workshop& shop, const Fold& fold, const Inputs& in, float* out) {
     const float* const from = in[0] + (item / runs * shape.length * shape.inner) + first;
     float* const to = out + (item / runs * shape.inner) + first;
     if (shape.inner == 1) {
-      *to = static_cast<float>(shop.kernels.fold(fold.reduction, from, shape.length) / divisor);
+      *to = static_cast<float>(context.kernels.fold(fold.reduction, from, shape.length) / divisor);
     } else if (combination == Combination::add) {
-      sum_rows(shop.kernels, shape, from, divisor, to, count);
+      sum_rows(context.kernels, shape, from, divisor, to, count);
     } else {
-      fold_rows(shop.kernels, combination, from, shape.inner, shape.length, to, count);
+      fold_rows(context.kernels, combination, from, shape.inner, shape.length, to, count);
     }
   };
-  shop.for_each(shape.outer * runs, shape.outer * shape.length * shape.inner, 0, work);
+  context.for_each(shape.outer * runs, shape.outer * shape.length * shape.inner, 0, work);
 }
 
-void perform(Workshop& shop, const Normalization& normalization, const Inputs& in, float* out) {
+void perform(CpuContext& context, const Normalization& normalization, const Inputs& in,
+             float* out) {
   const std::size_t length = normalization.length;
   const auto work = [&](std::size_t row, float* scratch) {
     const float* const from = in[0] + (row * length);
     float* const to = out + (row * length);
     if (normalization.kind == Normalization::Kind::standardize) {
-      standardize(shop.kernels, from, to, length, normalization.epsilon, scratch);
+      standardize(context.kernels, from, to, length, normalization.epsilon, scratch);
     } else {
-      soften(shop.kernels, normalization.kind, from, to, length, scratch);
+      soften(context.kernels, normalization.kind, from, to, length, scratch);
     }
   };
-  shop.for_each(normalization.rows, 4 * normalization.rows * length, length, work);
+  context.for_each(normalization.rows, 4 * normalization.rows * length, length, work);
 }
 
 // A window's rows are combined whole, in vectors, and then its columns.
-void perform(Workshop& shop, const Pooling& pooling, const Inputs& in, float* out) {
+void perform(CpuContext& context, const Pooling& pooling, const Inputs& in, float* out) {
   const Slide& y = pooling.y;
   const Slide& x = pooling.x;
   const std::vector<Reach> downs = reaches_of(y, pooling.kind);
@@ -151,7 +152,7 @@ void perform(Workshop& shop, const Pooling& pooling, const Inputs& in, float* ou
     const Reach& down = downs[row % y.output];
     const float* from = in[0] + (((row / y.output * y.input) + down.first) * x.input);
     if (down.taps > 1) {
-      fold_rows(shop.kernels, is_max ? Combination::maximum : Combination::add, from,
+      fold_rows(context.kernels, is_max ? Combination::maximum : Combination::add, from,
                 y.dilation * x.input, down.taps, scratch, x.input);
       from = scratch;
     }
@@ -163,7 +164,7 @@ void perform(Workshop& shop, const Pooling& pooling, const Inputs& in, float* ou
     }
   };
   const std::size_t rows = pooling.planes * y.output;
-  shop.for_each(rows, 4 * rows * x.output * x.taps, x.input, work);
+  context.for_each(rows, 4 * rows * x.output * x.taps, x.input, work);
 }
 
 }  // namespace firth::ml::native

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "ml/native/workshop.hpp"
+#include "ml/native/cpu_context.hpp"
 
 namespace firth::ml::native {
 namespace {
@@ -49,7 +49,7 @@ void map_run(const Kernels& kernels, const Map& map, const Inputs& in, float* ou
 
 // Square tiles go through the scratch, so that both sides move whole cache lines, and rows that are
 // a power of two apart do not push each other out of the cache.
-void transpose_tiles(Workshop& shop, const Map& map, std::size_t axis, const float* in,
+void transpose_tiles(CpuContext& context, const Map& map, std::size_t axis, const float* in,
                      float* out) {
   constexpr std::size_t side = 64;
   const std::size_t last = map.rank - 1;
@@ -59,7 +59,7 @@ void transpose_tiles(Workshop& shop, const Map& map, std::size_t axis, const flo
     for (Walk* walk : {&tiles.in[0], &tiles.out}) walk->strides[each] *= side;
     tiles.in[each == last ? 2 : 1].strides[each] = side;  // Two idle walks give the tile's corner.
   }
-  shop.for_each(
+  context.for_each(
       tiles.positions(), 4 * map.positions(), side * side, [&](std::size_t tile, float* held) {
         const auto [from, first_row, first_column, to] = places_at(tiles, tile);
         const auto rows = static_cast<std::ptrdiff_t>(std::min(side, map.sizes[axis] - first_row));
@@ -76,38 +76,39 @@ void transpose_tiles(Workshop& shop, const Map& map, std::size_t axis, const flo
 
 }  // namespace
 
-void perform(Workshop& shop, const Map& map, const Inputs& in, float* out) {
+void perform(CpuContext& context, const Map& map, const Inputs& in, float* out) {
   if (const std::size_t axis = map.transposed_axis(); axis < map.rank) {
-    transpose_tiles(shop, map, axis, in[0], out);
+    transpose_tiles(context, map, axis, in[0], out);
     return;
   }
   const std::size_t width = map.sizes[map.rank - 1];
   const std::size_t runs_in_row = divide_up(width, longest_run);
   const std::size_t runs = map.positions() / width * runs_in_row;
-  shop.for_each(runs, map.positions(), 4 * longest_run, [&](std::size_t run, float* scratch) {
+  context.for_each(runs, map.positions(), 4 * longest_run, [&](std::size_t run, float* scratch) {
     const std::size_t first = run % runs_in_row * longest_run;
-    map_run(shop.kernels, map, in, out, places_at(map, (run / runs_in_row * width) + first),
+    map_run(context.kernels, map, in, out, places_at(map, (run / runs_in_row * width) + first),
             std::min(longest_run, width - first), scratch);
   });
 }
 
-void perform(Workshop& shop, const Lookup& lookup, const Inputs& in, float* out) {
+void perform(CpuContext& context, const Lookup& lookup, const Inputs& in, float* out) {
   const Around& shape = lookup.shape;
   const std::size_t row_size = lookup.indices * shape.inner;
-  shop.for_each(shape.outer, shape.outer * row_size, 0, [&](std::size_t row, float* /*scratch*/) {
-    const float* const from = in[0] + (row * shape.length * shape.inner);
-    float* to = out + (row * row_size);
-    for (std::size_t i = 0; i < lookup.indices; ++i, to += shape.inner) {
-      const auto index = std::bit_cast<std::int32_t>(in[1][i]);
-      if (index < 0) {
-        std::fill_n(to, shape.inner, *in[2]);
-      } else if (shape.inner == 1) {
-        *to = from[index];
-      } else {
-        std::copy_n(from + (index * shape.inner), shape.inner, to);
-      }
-    }
-  });
+  context.for_each(shape.outer, shape.outer * row_size, 0,
+                   [&](std::size_t row, float* /*scratch*/) {
+                     const float* const from = in[0] + (row * shape.length * shape.inner);
+                     float* to = out + (row * row_size);
+                     for (std::size_t i = 0; i < lookup.indices; ++i, to += shape.inner) {
+                       const auto index = std::bit_cast<std::int32_t>(in[1][i]);
+                       if (index < 0) {
+                         std::fill_n(to, shape.inner, *in[2]);
+                       } else if (shape.inner == 1) {
+                         *to = from[index];
+                       } else {
+                         std::copy_n(from + (index * shape.inner), shape.inner, to);
+                       }
+                     }
+                   });
 }
 
 }  // namespace firth::ml::native

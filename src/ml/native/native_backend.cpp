@@ -24,16 +24,16 @@ const float* strips_of(const Product& product, Storage& weights) {
 }  // namespace
 
 NativeBackend::NativeBackend(std::size_t threads, std::size_t idle_limit)
-    : Backend(idle_limit), shop_(threads) {}
+    : Backend(idle_limit), context_(threads) {}
 
 void NativeBackend::use_threads(std::size_t threads) {
-  const std::scoped_lock lock(shop_mutex_);
-  shop_.use_threads(threads);
+  const std::scoped_lock lock(context_mutex_);
+  context_.use_threads(threads);
 }
 
 std::string NativeBackend::name() const {
-  const std::size_t threads = shop_.most_threads();
-  return fmt::format("cpu ({}, {} thread{})", shop_.kernels.target, threads,
+  const std::size_t threads = context_.most_threads();
+  return fmt::format("cpu ({}, {} thread{})", context_.kernels.target, threads,
                      threads == 1 ? "" : "s");
 }
 
@@ -56,17 +56,17 @@ void NativeBackend::run(const Primitive& primitive, const Operands& operands, St
   for (std::size_t i = 0; i < in.size(); ++i) {
     if (operands[i] != nullptr) in[i] = operands[i]->values();
   }
-  const std::scoped_lock lock(shop_mutex_);
+  const std::scoped_lock lock(context_mutex_);
   // Only a model's constants live on another back end.
   const auto* product = std::get_if<Product>(&primitive);
   if (product != nullptr && operands[operand::weights]->home.get() != this) {
     if (const float* strips = strips_of(*product, *operands[operand::weights])) {
       in[operand::weights] = strips;
-      perform_with_strips(shop_, *product, in, out.values());
+      perform_with_strips(context_, *product, in, out.values());
       return;
     }
   }
-  std::visit([&](const auto& each) { perform(shop_, each, in, out.values()); }, primitive);
+  std::visit([&](const auto& each) { perform(context_, each, in, out.values()); }, primitive);
 }
 
 }  // namespace firth::ml::native

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <mutex>
 
-#include "ml/native/workshop.hpp"
+#include "ml/native/cpu_context.hpp"
 #include "ml/tensor/backend.hpp"
 
 namespace firth::ml::native {
@@ -27,8 +27,8 @@ class NativeBackend : public Backend {
  private:
   [[nodiscard]] Block make_block(std::size_t capacity) override;
 
-  std::mutex shop_mutex_;
-  Workshop shop_;
+  std::mutex context_mutex_;
+  CpuContext context_;
 };
 
 }  // namespace firth::ml::native

@@ -5,7 +5,7 @@
 // input.
 #include <algorithm>
 
-#include "ml/native/workshop.hpp"
+#include "ml/native/cpu_context.hpp"
 
 namespace firth::ml::native {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t most_task_rows = 512;
 constexpr std::size_t least_task_rows = 48;
 
-// For Workshop::threads_for().
+// For CpuContext::threads_for().
 constexpr std::size_t products_in_a_copy = 8;
 
 // Some rows and columns of the result, for one matrix of a stack or one group of channels.
@@ -39,14 +39,15 @@ struct Problem {
   bool b_is_in_strips = false;
 };
 
-// Workshop::row_offsets is b's first table. `locate(task, table)` writes the task's part of the
+// CpuContext::row_offsets is b's first table. `locate(task, table)` writes the task's part of the
 // second, and `deliver(task)` takes the finished sums.
 template <class Locate, class Deliver>
-void solve(Workshop& shop, const Problem& problem, const Locate& locate, const Deliver& deliver) {
+void solve(CpuContext& context, const Problem& problem, const Locate& locate,
+           const Deliver& deliver) {
   const std::size_t cost =
       problem.layers * problem.rows * problem.columns * (1 + (problem.depth / products_in_a_copy));
   const std::size_t across = divide_up(problem.columns, panel_columns);
-  const std::size_t threads = shop.threads_for(cost);
+  const std::size_t threads = context.threads_for(cost);
   const std::size_t wanted_down =
       threads == 1 ? 1 : divide_up(4 * threads, problem.layers * across);
   const std::size_t even_rows =
@@ -67,15 +68,15 @@ void solve(Workshop& shop, const Problem& problem, const Locate& locate, const D
         problem.a + (task.layer * problem.a_layer_stride) + (task.first_row * problem.depth);
     const std::size_t depth = divide_up(problem.depth, divide_up(problem.depth, panel_depth));
     for (std::size_t k = 0; k < problem.depth; k += depth) {
-      shop.kernels.multiply(
+      context.kernels.multiply(
           {a + k, problem.depth, problem.b + (task.layer * problem.b_layer_stride),
-           &shop.row_offsets[k], b_columns.data(), task.rows, std::min(depth, problem.depth - k),
+           &context.row_offsets[k], b_columns.data(), task.rows, std::min(depth, problem.depth - k),
            task.columns, task.sums, k == 0, problem.b_is_in_strips ? nullptr : scratch});
     }
     deliver(task);
   };
-  shop.for_each(problem.layers * across * down, cost, (panel_depth + task_rows) * panel_columns,
-                work);
+  context.for_each(problem.layers * across * down, cost, (panel_depth + task_rows) * panel_columns,
+                   work);
 }
 
 // The steps that follow the sums, for values that go to out[place] and on.
@@ -107,15 +108,15 @@ struct Epilogue {
   }
 };
 
-const float* with_padding(Workshop& shop, const Convolution& convolution, const float* in) {
+const float* with_padding(CpuContext& context, const Convolution& convolution, const float* in) {
   const Slide& y = convolution.y;
   const Slide& x = convolution.x;
   if (y.padded() == y.input && x.padded() == x.input) return in;
   const std::size_t planes = convolution.images * convolution.groups * convolution.inputs;
   const std::size_t area = y.padded() * x.padded();
-  shop.padded_input.reserve(((planes * area) + widest_vector) * sizeof(float));
-  auto* const padded = shop.padded_input.as<float>();
-  shop.for_each(planes, planes * area, 0, [&](std::size_t plane, float* /*scratch*/) {
+  context.padded_input.reserve(((planes * area) + widest_vector) * sizeof(float));
+  auto* const padded = context.padded_input.as<float>();
+  context.for_each(planes, planes * area, 0, [&](std::size_t plane, float* /*scratch*/) {
     float* const to = padded + (plane * area);
     std::fill_n(to, area, 0.0F);
     for (std::size_t row = 0; row < y.input; ++row) {
@@ -164,12 +165,12 @@ std::size_t strip_place(const Product& product, std::size_t column) {
 
 enum class Weights : std::uint8_t { in_rows, in_strips };
 
-void multiply_matrices(Workshop& shop, const Product& product, Weights weights, const Inputs& in,
-                       float* out) {
+void multiply_matrices(CpuContext& context, const Product& product, Weights weights,
+                       const Inputs& in, float* out) {
   const bool has_strips = weights == Weights::in_strips;
-  shop.row_offsets.resize(product.depth);
+  context.row_offsets.resize(product.depth);
   for (std::size_t k = 0; k < product.depth; ++k) {
-    shop.row_offsets[k] =
+    context.row_offsets[k] =
         static_cast<std::int32_t>(k * (has_strips ? widest_vector : product.columns));
   }
   const auto locate = [&](const Task& task, std::int32_t* offsets) {
@@ -178,7 +179,7 @@ void multiply_matrices(Workshop& shop, const Product& product, Weights weights, 
       offsets[j] = static_cast<std::int32_t>(has_strips ? strip_place(product, column) : column);
     }
   };
-  const Epilogue epilogue{shop.kernels, in, out, product.activation};
+  const Epilogue epilogue{context.kernels, in, out, product.activation};
   const auto deliver = [&](const Task& task) {
     for (std::size_t i = 0; i < task.rows; ++i) {
       const std::size_t row = (task.layer * product.rows) + task.first_row + i;
@@ -186,7 +187,7 @@ void multiply_matrices(Workshop& shop, const Product& product, Weights weights, 
                      (row * product.columns) + task.first_column, task.first_column, true);
     }
   };
-  solve(shop,
+  solve(context,
         {product.stack, product.rows, product.depth, product.columns, in[operand::input],
          product.input_is_stacked ? product.rows * product.depth : 0, in[operand::weights],
          product.weights_are_stacked ? product.depth * product.columns : 0, has_strips},
@@ -208,22 +209,23 @@ AlignedBuffer in_strips(const Product& product, const float* weights) {
   return strips;
 }
 
-void perform_with_strips(Workshop& shop, const Product& product, const Inputs& in, float* out) {
-  multiply_matrices(shop, product, Weights::in_strips, in, out);
+void perform_with_strips(CpuContext& context, const Product& product, const Inputs& in,
+                         float* out) {
+  multiply_matrices(context, product, Weights::in_strips, in, out);
 }
 
-void perform(Workshop& shop, const Product& product, const Inputs& in, float* out) {
-  multiply_matrices(shop, product, Weights::in_rows, in, out);
+void perform(CpuContext& context, const Product& product, const Inputs& in, float* out) {
+  multiply_matrices(context, product, Weights::in_rows, in, out);
 }
 
-void perform(Workshop& shop, const Convolution& convolution, const Inputs& in, float* out) {
-  list_taps(convolution, shop.row_offsets);
+void perform(CpuContext& context, const Convolution& convolution, const Inputs& in, float* out) {
+  list_taps(convolution, context.row_offsets);
   const auto locate = [&](const Task& task, std::int32_t* offsets) {
     list_pixels(convolution, task, offsets);
   };
   const std::size_t pixels = convolution.pixels();
   const std::size_t channels = convolution.groups * convolution.outputs;
-  const Epilogue epilogue{shop.kernels, in, out, convolution.activation};
+  const Epilogue epilogue{context.kernels, in, out, convolution.activation};
   const auto deliver = [&](const Task& task) {
     for (std::size_t done = 0; done < task.columns;) {
       const std::size_t image = (task.first_column + done) / pixels;
@@ -237,10 +239,10 @@ void perform(Workshop& shop, const Convolution& convolution, const Inputs& in, f
       done += count;
     }
   };
-  solve(shop,
+  solve(context,
         {convolution.groups, convolution.outputs, convolution.depth(), convolution.images * pixels,
          in[operand::weights], convolution.outputs * convolution.depth(),
-         with_padding(shop, convolution, in[operand::input]),
+         with_padding(context, convolution, in[operand::input]),
          convolution.inputs * convolution.y.padded() * convolution.x.padded()},
         locate, deliver);
 }

@@ -13,7 +13,7 @@
 #include "base/aligned_buffer.hpp"
 #include "firth/tensor.hpp"
 #include "ml/tensor/primitive.hpp"
-#include "schedule/roster.hpp"
+#include "schedule/device_selection.hpp"
 
 namespace firth::ml {
 

@@ -14,13 +14,13 @@ namespace firth {
 using ml::Internals;
 
 TensorDevice::TensorDevice(const Placement& placement) {
-  const schedule::Roster roster(placement);
-  const std::vector<schedule::Target> targets = roster.targets({});
+  const schedule::DeviceSelection selection(placement);
+  const std::vector<schedule::Target> targets = selection.targets({});
   if (targets.size() > 1) {
     throw InvalidArgument(
         fmt::format("tensors live on one device, and {} were named", targets.size()));
   }
-  backend_ = ml::open_backend(targets.front(), roster.threads());
+  backend_ = ml::open_backend(targets.front(), selection.threads());
 }
 
 TensorDevice::TensorDevice(const Queue& queue) : backend_(ml::opencl::make_backend(queue, 0)) {}

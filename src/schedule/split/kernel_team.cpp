@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/thread_pool.hpp"
-#include "schedule/roster.hpp"
+#include "schedule/device_selection.hpp"
 
 namespace firth::schedule {
 namespace {
@@ -98,11 +98,13 @@ void KernelTeam::share_out(const KernelCall& call) {
   }
 
   salvaged_.clear();
-  shift_.run({0, divide_up(call.rows(), call.step())}, paces, [&](std::size_t i, UnitRange units) {
-    const std::size_t first = units.first * call.step();
-    do_rows(call, *workers[i], {first, std::min(units.count * call.step(), call.rows() - first)});
-  });
-  const Dispatcher& result = shift_.result();
+  parallel_.run({0, divide_up(call.rows(), call.step())}, paces,
+                [&](std::size_t i, UnitRange units) {
+                  const std::size_t first = units.first * call.step();
+                  do_rows(call, *workers[i],
+                          {first, std::min(units.count * call.step(), call.rows() - first)});
+                });
+  const Dispatcher& result = parallel_.result();
   if (result.left() > 0) std::rethrow_exception(workers.front()->fault);
 
   for (std::size_t i = 0; i < workers.size(); ++i) {

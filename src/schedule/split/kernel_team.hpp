@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "firth/split_kernel.hpp"
-#include "schedule/shift.hpp"
+#include "schedule/parallel_run.hpp"
 #include "schedule/split/kernel_call.hpp"
 #include "schedule/split/tile_runner.hpp"
 
@@ -50,7 +50,7 @@ class KernelTeam {
   Range group_;
   std::vector<Member> members_;
   std::vector<std::string> warnings_;
-  Shift shift_;
+  ParallelRun parallel_;
 
   // A range may be several tiles. These are the rows, at the start of each range that failed, whose
   // results are already in the host's arrays: doing them again would apply an update twice.

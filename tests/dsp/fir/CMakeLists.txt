@@ -1,7 +1,6 @@
 find_package(rapidcheck REQUIRED)
 
 firth_add_test(fir USES firth_test_support firth_faulty_driver rapidcheck SOURCES
-  backlog_test.cpp
   faults_test.cpp
   filtering_test.cpp
   interface_test.cpp

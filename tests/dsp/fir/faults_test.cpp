@@ -9,12 +9,12 @@
 #include "dsp/fir/harness.hpp"
 #include "firth/opencl.hpp"
 #include "support/faulty_driver.hpp"
+#include "support/taking_turns.hpp"
 
 namespace firth::test {
 namespace {
 
 using dsp::Algorithm;
-using dsp::Sharing;
 
 struct Scenario {
   const char* name;
@@ -22,7 +22,7 @@ struct Scenario {
   std::size_t taps;
   std::size_t frames;
   std::vector<std::size_t> blocks;
-  std::size_t piece_samples = 700;
+  std::size_t slice_samples = 700;
 
   friend void PrintTo(const Scenario& scenario, std::ostream* out) { *out << scenario.name; }
 };
@@ -43,10 +43,10 @@ class Faults : public testing::TestWithParam<Scenario> {
     job->input[1][scenario.frames / 2] = std::nan("");
   }
 
-  // A large block is a few pieces, which cross the bus on queues of their own.
+  // A large block is a few slices, which cross the bus on queues of their own.
   [[nodiscard]] static Backend with_scenario(Backend backend) {
     backend.overrides.algorithm = GetParam().algorithm;
-    backend.overrides.piece_samples = GetParam().piece_samples;
+    backend.overrides.slice_samples = GetParam().slice_samples;
     return backend;
   }
 
@@ -124,8 +124,8 @@ TEST_P(Faults, AreAbsentWhenDevicesReallyTakeTurns) {
 // signal is repeated until one has done either.
 TEST_P(Faults, OfADeviceThatJoinsLaterCostOneWarning) {
   const Backend backend =
-      with_scenario({.device = "auto", .overrides = {.sharing = Sharing::in_turns}});
-  const std::size_t members = 1 + devices().size();
+      with_scenario({.device = "auto", .overrides = {.make_planner = taking_turns}});
+  const std::size_t executors = 1 + devices().size();
   for (const char* function : {"", "clCreateContext", "clCreateKernel", "clCreateBuffer",
                                "clEnqueueNDRangeKernel", "clEnqueueReadBuffer"}) {
     const bool fails = *function != '\0';
@@ -135,7 +135,7 @@ TEST_P(Faults, OfADeviceThatJoinsLaterCostOneWarning) {
       const auto all_have_had_a_turn = [&] {
         return std::ranges::count_if(fir.explain().shares, [](const DeviceShare& each) {
                  return each.failed || each.share > 0;
-               }) == static_cast<std::ptrdiff_t>(members);
+               }) == static_cast<std::ptrdiff_t>(executors);
       };
       while (!all_have_had_a_turn() && !HasFailure()) {
         fir.reset();

@@ -37,7 +37,7 @@ void require_equal(std::size_t actual, std::size_t expected, std::string_view wh
 
 double baseline_of(const Job& job, std::size_t channel) {
   if (!job.options.baseline.empty()) return job.options.baseline[channel];
-  return job.in_type == SampleType::uint16 && job.out_type == SampleType::uint16 ? 32768 : 0;
+  return job.in_type == SampleType::uint16 && is_integer(job.out_type) ? 32768 : 0;
 }
 
 // Whether the options and sample types allow `precision`.
@@ -65,10 +65,11 @@ testing::AssertionResult channel_is_right(const Job& job, const Outcome& outcome
     actual.push_back(output[i]);
     exact.push_back(sum.at(i * options.decimate));
   }
-  return judge(
-      actual, job.judge_every == 1 ? std::optional(outcome.counts[channel]) : std::nullopt,
-      {exact, sum.scale()},
-      {job.out_type, options.precision, outcome.precision, baseline, options.missing_value});
+  const bool keeps_baseline = !options.baseline.empty() || job.out_type == SampleType::uint16;
+  return judge(actual, job.judge_every == 1 ? std::optional(outcome.counts[channel]) : std::nullopt,
+               {exact, sum.scale()},
+               {job.out_type, options.precision, outcome.precision, keeps_baseline ? baseline : 0,
+                options.missing_value});
 }
 
 }  // namespace
@@ -84,15 +85,15 @@ std::vector<Backend> engines(std::initializer_list<dsp::Algorithm> algorithms) {
   };
   for (const Backend& backend : backends()) {
     // The automatic choice is one of the others, so on OpenCL it is tried in one form only.
-    const bool is_variant = backend.resident || backend.overrides.piece_samples != 0;
+    const bool is_variant = backend.resident || backend.overrides.slice_samples;
     for (const dsp::Algorithm algorithm : algorithms) {
       if (!is_variant || algorithm != dsp::Algorithm::automatic) add(backend, algorithm);
     }
   }
   // Sharing is the same for every algorithm but the one that keeps state of its own on a device.
-  add(shared_backend(dsp::Sharing::planned), dsp::Algorithm::automatic);
-  add(shared_backend(dsp::Sharing::in_turns), dsp::Algorithm::automatic);
-  add(shared_backend(dsp::Sharing::in_turns), dsp::Algorithm::partitioned);
+  add(shared_backend(Sharing::planned), dsp::Algorithm::automatic);
+  add(shared_backend(Sharing::in_turns), dsp::Algorithm::automatic);
+  add(shared_backend(Sharing::in_turns), dsp::Algorithm::partitioned);
   return all;
 }
 
@@ -115,7 +116,7 @@ Fir make_fir(const Backend& backend, const Job& job) {
   FirOptions options = job.options;
   options.channels = job.input.size();
   options.placement.device = backend.device;
-  return dsp::make_fir(job.taps, options, backend.overrides, backend.queue());
+  return {job.taps, options, backend.with_queue()};
 }
 
 Feeder::Feeder(const Backend& backend, const Job& job)

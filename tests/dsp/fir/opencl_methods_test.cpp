@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "dsp/opencl/tuning.hpp"
+#include "dsp/stages/fir/opencl/tuning.hpp"
 
 namespace firth::dsp::opencl {
 namespace {

@@ -210,7 +210,7 @@ TEST_P(Stream, CountsRightlyOnManyThreads) {
 }
 
 TEST_P(Stream, AllocatesNothingOnceWarm) {
-  if (backend().is_shared() && backend().overrides.sharing == dsp::Sharing::planned) {
+  if (backend().is_shared() && !backend().overrides.make_planner) {
     GTEST_SKIP() << "timings decide when each device first meets a size of work";
   }
   if (!allocations()) GTEST_SKIP() << "this platform's linker cannot count allocations";

@@ -7,12 +7,12 @@
 #include <numeric>
 #include <vector>
 
-#include "dsp/reference/stage.hpp"
 #include "dsp/support/allocations.hpp"
 #include "dsp/support/backends.hpp"
 #include "dsp/support/samples.hpp"
 #include "dsp/support/verdict.hpp"
 #include "firth/error.hpp"
+#include "firth/reference.hpp"
 #include "support/errors.hpp"
 
 namespace firth::test {
@@ -38,9 +38,10 @@ struct Task {
     return options.gain.empty() ? 1 : options.gain[channel];
   }
 
-  [[nodiscard]] double baseline(std::size_t channel) const {
+  [[nodiscard]] double baseline(std::size_t channel, SampleType side) const {
     if (!options.baseline.empty()) return options.baseline[channel];
-    return in_type == SampleType::uint16 && out_type == SampleType::uint16 ? 32768 : 0;
+    const bool is_offset_binary = in_type == SampleType::uint16 && is_integer(out_type);
+    return is_offset_binary && side == SampleType::uint16 ? 32768 : 0;
   }
 
   // No task here has the baselines or the gains that would also call for float64.
@@ -59,7 +60,7 @@ Reference make_stage(const Backend& backend, const Task& task) {
   ReferenceOptions options = task.options;
   options.channels = task.channels();
   options.placement.device = backend.device;
-  return dsp::make_reference(options, backend.overrides, backend.queue());
+  return {options, backend.with_queue()};
 }
 
 Result run(const Backend& backend, Reference& stage, const Task& task) {
@@ -95,7 +96,7 @@ testing::AssertionResult is_right(const Task& task, const Result& result) {
   std::vector<double> frame_scales;
   for (std::size_t frame = 0; frame < task.frames(); ++frame) {
     for (std::size_t channel = 0; channel < task.channels(); ++channel) {
-      const double zero = is_integer(task.in_type) ? task.baseline(channel) : 0;
+      const double zero = is_integer(task.in_type) ? task.baseline(channel, task.in_type) : 0;
       frame_values[channel] =
           (stored_as(task.in_type, task.input[channel][frame]) - zero) * task.gain(channel);
     }
@@ -110,7 +111,7 @@ testing::AssertionResult is_right(const Task& task, const Result& result) {
     testing::AssertionResult verdict =
         judge(result.output[channel], result.counts[channel],
               {exact[channel], rms(frame_scales) / std::abs(task.gain(channel))},
-              {task.out_type, task.options.precision, task.precision(), task.baseline(channel),
+              {task.out_type, task.options.precision, task.precision(), task.baseline(channel, task.out_type),
                task.options.missing_value});
     if (!verdict) return verdict << " (channel " << channel << " of " << task.channels() << ")";
   }

@@ -2,6 +2,8 @@
 
 #include "base/os/system.hpp"
 #include "firth/opencl.hpp"
+#include "schedule/program_cache.hpp"
+#include "support/taking_turns.hpp"
 
 namespace firth::test {
 namespace {
@@ -9,20 +11,23 @@ namespace {
 constexpr const char* device_variable = "FIRTH_TEST_DEVICE";
 
 // Small enough to cut most tests' blocks several times, and a multiple of nothing.
-constexpr std::size_t small_piece_samples = 3001;
+constexpr std::size_t small_slice_samples = 3001;
 
 // Opening a device and building its programs takes longer than most tests, so they share both.
 class OpenedDevice : public testing::Environment {
  public:
-  dsp::ProgramShelf& shelf() {
-    if (!shelf_) shelf_ = dsp::ProgramShelf{Context(select_device(opencl_backend().device))};
-    return *shelf_;
+  const std::shared_ptr<schedule::ProgramCache>& programs() {
+    if (!programs_) {
+      programs_ =
+          std::make_shared<schedule::ProgramCache>(Context(select_device(opencl_backend().device)));
+    }
+    return programs_;
   }
 
-  void TearDown() override { shelf_.reset(); }
+  void TearDown() override { programs_.reset(); }
 
  private:
-  std::optional<dsp::ProgramShelf> shelf_;
+  std::shared_ptr<schedule::ProgramCache> programs_;
 };
 
 OpenedDevice* const opened_device = [] {
@@ -41,23 +46,23 @@ Backend opencl_backend() {
   return {.name = "opencl", .device = os::environment(device_variable).value_or("opencl")};
 }
 
-Backend shared_backend(dsp::Sharing sharing) {
-  return {.name = sharing == dsp::Sharing::in_turns ? "shared_in_turns" : "shared_planned",
+Backend shared_backend(Sharing sharing) {
+  return {.name = sharing == Sharing::in_turns ? "shared_in_turns" : "shared_planned",
           .device = "cpu," + opencl_backend().device,
-          .overrides = {.sharing = sharing}};
+          .overrides = {.make_planner = sharing == Sharing::in_turns ? taking_turns : nullptr}};
 }
 
 std::vector<Backend> backends() {
   std::vector<Backend> all;
-  for (const std::string& target : dsp::simd_targets()) {
+  for (const std::string& target : schedule::simd_targets()) {
     all.push_back(native_backend());
     all.back().name += "_" + target;
-    all.back().overrides.simd_target = target;
+    all.back().overrides.executors.simd_target = target;
   }
   all.push_back(opencl_backend());
   all.push_back(opencl_backend());
-  all.back().name += "_pieces";
-  all.back().overrides.piece_samples = small_piece_samples;
+  all.back().name += "_slices";
+  all.back().overrides.slice_samples = small_slice_samples;
   all.push_back(opencl_backend());
   all.back().name += "_resident";
   all.back().resident = true;
@@ -72,8 +77,8 @@ void BackendTest::SetUp() {
   backend_ = GetParam();
   if (!backend_.is_native() && opencl_is_absent()) GTEST_SKIP() << "there is no OpenCL device";
   if (backend_.is_native()) return;
-  backend_.overrides.programs = &opened_device->shelf();
-  if (!backend_.is_shared()) backend_.context = opened_device->shelf().context;
+  backend_.overrides.executors.programs = opened_device->programs();
+  if (!backend_.is_shared()) backend_.context = opened_device->programs()->context();
 }
 
 }  // namespace firth::test

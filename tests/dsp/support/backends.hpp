@@ -8,11 +8,14 @@
 #include <string>
 #include <vector>
 
-#include "dsp/fir/overrides.hpp"
+#include "dsp/chain/overrides.hpp"
 #include "dsp/support/samples.hpp"
 #include "firth/opencl/context.hpp"
+#include "schedule/simd.hpp"
 
 namespace firth::test {
+
+enum class Sharing : std::uint8_t { planned, in_turns };
 
 struct Backend {
   std::string name;  ///< Starts with "native", "opencl" or "shared", for --gtest_filter.
@@ -23,8 +26,10 @@ struct Backend {
   /// For a running test on one OpenCL device.
   std::optional<Context> context;
 
-  [[nodiscard]] std::optional<Queue> queue() const {
-    return context ? std::optional(context->queue()) : std::nullopt;
+  [[nodiscard]] dsp::Overrides with_queue() const {
+    dsp::Overrides all = overrides;
+    if (context) all.executors.queue = context->queue();
+    return all;
   }
 
   [[nodiscard]] bool is_native() const { return device == "cpu"; }
@@ -40,7 +45,7 @@ struct Backend {
 [[nodiscard]] Backend opencl_backend();
 
 /// Those two, on one stream.
-[[nodiscard]] Backend shared_backend(dsp::Sharing sharing);
+[[nodiscard]] Backend shared_backend(Sharing sharing);
 
 /// Native on every instruction set, OpenCL, OpenCL with its work cut into many pieces, and OpenCL
 /// on resident blocks.

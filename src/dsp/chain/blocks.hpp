@@ -1,0 +1,29 @@
+// Checks on the blocks that callers hand to a chain. Each failure is an InvalidArgument.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "dsp/rows/conversion.hpp"
+#include "firth/opencl/queue.hpp"
+
+namespace firth::dsp {
+
+/// Requires `channels` channels and at least `frames` frames, all of them in usable memory: the
+/// host's, or that of the chain's `queue`. `role` is "input" or "output".
+void check_block(const Samples& block, std::string_view role, std::size_t channels,
+                 std::size_t frames, const std::optional<Queue>& queue);
+
+/// The same, and that it has a place for each sample.
+void check_output(const Samples& block, std::size_t channels, std::size_t frames,
+                  const std::optional<Queue>& queue);
+
+/// Whether the stretches from the lowest sample of each to its highest meet. Both are in host
+/// memory, or both in buffers.
+[[nodiscard]] bool may_overlap(const Samples& a, const Samples& b) noexcept;
+
+/// Whether each sample of one takes the place of the same sample of the other.
+[[nodiscard]] bool coincide(const Samples& a, const Samples& b) noexcept;
+
+}  // namespace firth::dsp

@@ -1,0 +1,91 @@
+#include "dsp/chain/stage.hpp"
+
+#include <utility>
+
+#include "dsp/rows/converter.hpp"
+
+namespace firth::dsp {
+namespace {
+
+// Runs a stage on the host for an OpenCL executor.
+class StageOnHost final : public BoundStage {
+ public:
+  StageOnHost(const Stage& stage, const Binding& binding)
+      : executor_(&binding.executor),
+        converter_(make_converter(binding.executor, binding.conversion)),
+        stage_(stage.bind({binding.executor.host(),
+                           Conversion::of_rows(binding.conversion.real, stage.in_channels(),
+                                               stage.out_channels()),
+                           binding.overrides})) {}
+
+  void start_at(std::uint64_t output) override { stage_->start_at(output); }
+
+  void process(std::uint64_t position, const Samples& in, const Samples& out) override {
+    const Samples rows = device_rows(in);
+    converter_->copy(in, rows);
+    const Samples fetched = host_rows(in, in_memory_);
+    converter_->read(rows, fetched.host);
+    stage_->process(position, fetched, host_rows(out, out_memory_));
+    send(out);
+  }
+
+  void finish(std::uint64_t frames, const Samples& out) override {
+    stage_->finish(frames, host_rows(out, out_memory_));
+    send(out);
+  }
+
+  void save(std::uint64_t position, std::vector<double>& state) override {
+    stage_->save(position, state);
+  }
+
+  void restore(std::uint64_t position, std::span<const double>& state) override {
+    stage_->restore(position, state);
+  }
+
+  void collect_counts(std::span<ChannelCounts> totals) override {
+    converter_->collect_counts(totals);
+  }
+
+ private:
+  [[nodiscard]] SampleType real() const noexcept { return converter_->conversion().real; }
+
+  Samples device_rows(const Samples& like) {
+    return executor_->rows(device_memory_, real(), like.channels, like.frames);
+  }
+
+  Samples host_rows(const Samples& like, AlignedBuffer& memory) const {
+    memory.reserve(((like.channels * like.frames) + row_slack) * size_of(real()));
+    return Samples::rows(memory.data(), real(), like.channels, like.frames, like.frames);
+  }
+
+  void send(const Samples& out) {
+    if (out.frames == 0) return;
+    const Samples rows = device_rows(out);
+    converter_->write(out_memory_.data(), rows);
+    converter_->copy(rows, out);
+  }
+
+  schedule::Executor* executor_;
+  std::unique_ptr<Converter> converter_;
+  std::unique_ptr<BoundStage> stage_;
+  schedule::Memory device_memory_;
+  AlignedBuffer in_memory_;
+  AlignedBuffer out_memory_;
+};
+
+}  // namespace
+
+std::unique_ptr<BoundStage> Stage::bind(const Binding& binding) const {
+  if (binding.executor.opencl() == nullptr || runs_on_opencl()) return make_bound(binding);
+  return std::make_unique<StageOnHost>(*this, binding);
+}
+
+double Stage::rate_ratio() const noexcept {
+  return static_cast<double>(outputs_in_all(long_signal)) / static_cast<double>(long_signal);
+}
+
+std::uint64_t Stage::reach() const noexcept {
+  return long_signal - first_input(outputs_after(long_signal));
+}
+
+}  // namespace firth::dsp

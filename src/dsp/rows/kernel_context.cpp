@@ -1,0 +1,40 @@
+#include "dsp/rows/kernel_context.hpp"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+namespace firth::dsp::opencl {
+
+bool KernelContext::has_nvidia_compiler() const {
+  return queue().device().has_extension("cl_nv_compiler_options");
+}
+
+Program KernelContext::build(const EmbeddedSource& source, Macros macros,
+                             std::size_t registers) const {
+  std::string flags = fmt::format("-D FLOAT64={:d} -D NVIDIA={:d}", real_ == SampleType::float64,
+                                  has_nvidia_compiler());
+  for (const auto& [name, value] : macros) flags += fmt::format(" -D {}={}", name, value);
+  if (registers != 0 && has_nvidia_compiler()) {
+    flags += fmt::format(" -cl-nv-maxrregcount={}", registers);
+  }
+  return executor_->programs().program(source, flags);
+}
+
+RawBuffer KernelContext::upload(std::span<const double> values) const {
+  RawBuffer buffer;
+  executor_->reserve(buffer, values.size() * size_of(real_));
+  write(buffer, 0, values);
+  return buffer;
+}
+
+void KernelContext::write(const RawBuffer& buffer, std::size_t first,
+                          std::span<const double> values) const {
+  if (real_ == SampleType::float64) {
+    queue().write(buffer.as<double>(), first, values);
+  } else {
+    queue().write(buffer.as<float>(), first, std::vector<float>(values.begin(), values.end()));
+  }
+}
+
+}  // namespace firth::dsp::opencl

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "schedule/opencl_executor.hpp"
+
+namespace firth::dsp::opencl {
+
+/// The executor and the precision that a stage's kernels are built for.
+class KernelContext {
+ public:
+  KernelContext(schedule::OpenClExecutor& executor, SampleType real) noexcept
+      : executor_(&executor), real_(real) {}
+
+  [[nodiscard]] schedule::OpenClExecutor& executor() const noexcept { return *executor_; }
+  [[nodiscard]] const Queue& queue() const noexcept { return executor_->queue(); }
+  [[nodiscard]] SampleType real() const noexcept { return real_; }
+
+  [[nodiscard]] bool has_nvidia_compiler() const;
+
+  using Macros = std::initializer_list<std::pair<std::string_view, std::size_t>>;
+
+  /// Builds a program that includes real.cl, with more macros defined. Where the compiler can be
+  /// told, a work-item gets at most `registers` registers; 0 leaves that to the compiler.
+  [[nodiscard]] Program build(const EmbeddedSource& source, Macros macros,
+                              std::size_t registers = 0) const;
+
+  /// A buffer that holds `values` in the working precision.
+  [[nodiscard]] RawBuffer upload(std::span<const double> values) const;
+
+  /// Writes `values` in the working precision, from number `first` of `buffer` on.
+  void write(const RawBuffer& buffer, std::size_t first, std::span<const double> values) const;
+
+ private:
+  schedule::OpenClExecutor* executor_;
+  SampleType real_;
+};
+
+}  // namespace firth::dsp::opencl

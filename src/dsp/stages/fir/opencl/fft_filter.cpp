@@ -1,0 +1,185 @@
+#include "dsp/stages/fir/opencl/fft_filter.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <span>
+#include <vector>
+
+#include "overlap_save.cl.hpp"
+#include "overlap_save_passes.cl.hpp"
+
+namespace firth::dsp::opencl {
+namespace {
+
+constexpr std::size_t radix = 16;
+
+// Frames that one work-item of `spoil_suspects` looks through.
+constexpr std::int32_t spoil_frames = 1024;
+
+// The table that group_fft.cl describes, as re and im in turn.
+std::vector<double> twiddle_table(const FftForm& form) {
+  std::vector<double> table;
+  for (const std::size_t size : {form.points, form.points / radix}) {
+    const double twist = size == form.points && !form.in_passes ? 0.25 : 0;
+    for (const double exponent : {0 - twist, 1 - twist, 2 - twist, 3 - twist, 4.0, 8.0, 12.0}) {
+      for (std::size_t point = 0; point < size / radix; ++point) {
+        const double turns = exponent * static_cast<double>(point) / static_cast<double>(size);
+        table.push_back(std::cos(2 * std::numbers::pi * turns));
+        table.push_back(-std::sin(2 * std::numbers::pi * turns));
+      }
+    }
+  }
+  return table;
+}
+
+// Sets `points`, re and im in turn, to one filter as a block. Placed at −k, the taps correlate, and
+// those that wrap round change sign. The scale is the one that the inverse transform lacks.
+void place_taps(const FilterBank& bank, std::size_t filter, TapRange taps,
+                std::span<double> points) {
+  const std::size_t size = points.size() / 2;
+  for (std::size_t k = 0; k < taps.count; ++k) {
+    const std::size_t frame = (points.size() - k) % points.size();
+    const double tap = bank.oldest_first(filter, taps, k) / static_cast<double>(size);
+    points[(frame % size * 2) + (frame / size)] = k == 0 ? tap : -tap;
+  }
+}
+
+// `Lookahead` in overlap_save.cl.
+struct KernelLookahead {
+  std::int64_t distance, end, share;
+};
+
+KernelLookahead lookahead(const DeviceInfo& device, const KernelTile& tile, std::size_t groups,
+                          std::size_t real_bytes) {
+  const std::int64_t frames = tile.frames - tile.past_frames;
+  const std::int64_t samples = tile.channels * frames;
+  const std::int64_t span =
+      ((tile.channels - 1) * tile.block_stride) + ((frames - 1) * tile.block_frame_stride) + 1;
+  const bool is_dense =
+      tile.block_stride > 0 && tile.block_frame_stride > 0 && span <= samples + (samples / 8);
+  if (!is_dense) return {};
+  const auto distance = static_cast<std::int64_t>(lookahead_bytes(device) / real_bytes);
+  return {distance, span, span / static_cast<std::int64_t>(groups)};
+}
+
+Program build_form(const KernelContext& context, const FftForm& form) {
+  return context.build(form.in_passes ? kernels::overlap_save_passes : kernels::overlap_save,
+                       {{"POINTS", form.points},
+                        {"LANES", form.lanes},
+                        {"IN_HALVES", form.in_halves ? 1 : 0},
+                        {"REGISTERS", form.registers}},
+                       form.registers);
+}
+
+}  // namespace
+
+// `Blocks` in blocks.cl.
+struct FftFilter::KernelBlocks {
+  std::int32_t size;
+  std::int32_t step;
+  std::uint32_t per_channel;
+  std::uint32_t first;
+};
+
+FftKernels::FftKernels(const KernelContext& owner, const Conversion& conversion,
+                       const FftForm& chosen)
+    : context(&owner),
+      form(chosen),
+      program(build_form(owner, form)),
+      transform_taps(program.kernel("transform_taps")),
+      convolve(program.kernel(form.in_passes ? "convolve_parts" : "convolve_blocks")),
+      twiddles(owner.upload(twiddle_table(form))),
+      input_is_finite(is_integer(conversion.in)) {
+  if (!form.in_passes) return;
+  split_blocks = program.kernel("split_blocks");
+  split_more = program.kernel("split_more");
+  merge_more = program.kernel("merge_more");
+  merge_blocks = program.kernel("merge_blocks");
+  spoil_suspects = program.kernel("spoil_suspects");
+  suspects = owner.executor().context().allocate<std::uint32_t>(conversion.in_channels());
+  owner.queue().fill(suspects, 0, suspects.size(), 0);
+}
+
+bool FftKernels::fit() const {
+  // NVIDIA's driver answers 256 for any kernel. There the form's registers make it fit, or else the
+  // size that it requires.
+  if (context->has_nvidia_compiler()) return true;
+  const Device& device = context->queue().device();
+  return std::ranges::all_of(program.kernel_names(), [&](const std::string& name) {
+    return program.kernel(name).info(device).max_group_size >= form.group();
+  });
+}
+
+template <class... Arguments>
+void FftFilter::launch(const Kernel& kernel, std::size_t points,
+                       const Arguments&... arguments) const {
+  const FftForm& form = kernels_->form;
+  kernel(kernels_->context->queue(),
+         {.global = divide_up(points, form.points) * form.group(), .group = form.group()},
+         arguments...);
+}
+
+FftFilter::FftFilter(FftKernels& kernels, const FilterBank& bank, TapRange taps, std::size_t size)
+    : kernels_(&kernels), size_(size), point_bytes_(2 * size_of(kernels.context->real())) {
+  const std::size_t points = bank.filters() * size;
+  kernels.context->executor().reserve(spectra_, points * point_bytes_);
+  std::vector<double> values(2 * size);
+  for (std::size_t filter = 0; filter < bank.filters(); ++filter) {
+    place_taps(bank, filter, taps, values);
+    kernels.context->write(spectra_, filter * values.size(), values);
+  }
+  for (std::size_t stretch = size; stretch > kernels.form.points; stretch /= radix) {
+    launch(kernels.split_more, points, static_cast<std::int32_t>(stretch),
+           std::int32_t{stretch == size ? 1 : 0}, spectra_);
+  }
+  launch(kernels.transform_taps, points, spectra_, kernels.twiddles);
+}
+
+void FftFilter::apply(const RowTile& tile) {
+  const std::size_t step = fft_step(size_, tile.shape.taps);
+  const std::size_t per_channel = divide_up(tile.shape.frames - tile.shape.taps + 1, step);
+  const KernelBlocks blocks{.size = static_cast<std::int32_t>(size_),
+                            .step = static_cast<std::int32_t>(step),
+                            .per_channel = static_cast<std::uint32_t>(per_channel)};
+  const std::size_t count = divide_up(tile.shape.channels, kernels_->form.lanes) * per_channel;
+  if (kernels_->form.in_passes) {
+    convolve_in_passes(tile, blocks, count);
+  } else {
+    launch(kernels_->convolve, count * size_, tile.shape, blocks,
+           lookahead(kernels_->context->executor().info(), tile.shape, count, point_bytes_ / 2),
+           tile.past, tile.block, tile.out, tile.filter_of_channel, spectra_, kernels_->twiddles);
+  }
+}
+
+void FftFilter::convolve_in_passes(const RowTile& tile, KernelBlocks blocks, std::size_t count) {
+  FftKernels& k = *kernels_;
+  const std::size_t batch = std::clamp<std::size_t>(
+      k.context->executor().scratch_bytes() / (size_ * point_bytes_), 1, count);
+  k.context->executor().reserve(k.scratch, batch * size_ * point_bytes_);
+  ++k.stamp;
+  for (std::size_t first = 0; first < count; first += batch) {
+    blocks.first = static_cast<std::uint32_t>(first);
+    const std::size_t points = std::min(batch, count - first) * size_;
+    launch(k.split_blocks, points, tile.shape, blocks, tile.past, tile.block, k.stamp, k.suspects,
+           k.scratch);
+    for (std::size_t stretch = size_ / radix; stretch > k.form.points; stretch /= radix) {
+      launch(k.split_more, points, static_cast<std::int32_t>(stretch), std::int32_t{0}, k.scratch);
+    }
+    launch(k.convolve, points, tile.shape, blocks, k.scratch, tile.filter_of_channel, spectra_,
+           k.twiddles);
+    for (std::size_t stretch = k.form.points * radix; stretch < size_; stretch *= radix) {
+      launch(k.merge_more, points, static_cast<std::int32_t>(stretch), k.scratch);
+    }
+    launch(k.merge_blocks, points, tile.shape, blocks, k.scratch, tile.out);
+  }
+  if (!k.input_is_finite) spoil_suspects(tile);
+}
+
+void FftFilter::spoil_suspects(const RowTile& tile) const {
+  const std::size_t items = tile.shape.channels * divide_up(tile.shape.frames, spoil_frames);
+  launch(kernels_->spoil_suspects, items * radix, tile.shape, spoil_frames, tile.past, tile.block,
+         kernels_->stamp, kernels_->suspects, tile.out);
+}
+
+}  // namespace firth::dsp::opencl

@@ -1,0 +1,2 @@
+target_sources(firth_dsp PRIVATE
+  frame_stage.cpp)

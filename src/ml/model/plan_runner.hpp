@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "ml/model/plan.hpp"
+
+namespace firth::ml {
+
+/// Runs plans on one back end, which keeps a copy of their constants if it needs one.
+class PlanRunner {
+ public:
+  explicit PlanRunner(std::shared_ptr<Backend> backend) noexcept : backend_(std::move(backend)) {}
+
+  [[nodiscard]] Backend& backend() const noexcept { return *backend_; }
+
+  /// `values` are the inputs, on this back end. Each result's memory goes back to the pool after
+  /// its last use, and so serves a later one.
+  [[nodiscard]] std::vector<Tensor> run(const Plan& plan, std::vector<StoragePointer> values);
+
+ private:
+  struct Copy {
+    std::weak_ptr<Storage> original;
+    StoragePointer copy;
+  };
+
+  [[nodiscard]] StoragePointer within_reach(const StoragePointer& constant);
+
+  std::shared_ptr<Backend> backend_;
+  std::map<const Storage*, Copy> copies_;
+};
+
+}  // namespace firth::ml

@@ -1,0 +1,61 @@
+#include "schedule/background_opener.hpp"
+
+#include <system_error>
+#include <utility>
+
+#include "schedule/stopwatch.hpp"
+
+namespace firth::schedule {
+
+BackgroundOpener::BackgroundOpener(Search search, ExecutorOptions options, MakeWorker make_worker)
+    : options_(std::move(options)), make_worker_(std::move(make_worker)) {
+  try {
+    thread_ = std::thread([this, search = std::move(search)] {
+      try {
+        open_all(search);
+      } catch (const std::exception&) {
+        // The job goes on as on a machine that has no more devices.
+      }
+      const std::scoped_lock lock(mutex_);
+      ended_ = true;
+    });
+  } catch (const std::system_error&) {
+    ended_ = true;  // A limit on threads costs speed only.
+  }
+}
+
+double BackgroundOpener::stop() noexcept {
+  cancelled_ = true;
+  if (thread_.joinable()) thread_.join();
+  return open_seconds_;
+}
+
+void BackgroundOpener::open_all(const Search& search) {
+  Stopwatch clock;  // The first device's time includes loading the drivers.
+  for (const Device& device : search()) {
+    open_seconds_ = clock.seconds();
+    if (cancelled_) return;
+    OpenedDevice opened{.target = device, .open_seconds = open_seconds_};
+    opened.open(options_, make_worker_, [this] { return !cancelled_; });
+    open_seconds_ = opened.open_seconds;
+    if (cancelled_) return;
+    clock = {};
+    const std::scoped_lock lock(mutex_);
+    ready_.push_back(std::move(opened));
+  }
+}
+
+bool BackgroundOpener::is_done() {
+  const std::scoped_lock lock(mutex_);
+  return ended_ && ready_.empty();
+}
+
+std::optional<OpenedDevice> BackgroundOpener::take() {
+  const std::scoped_lock lock(mutex_);
+  if (ready_.empty()) return std::nullopt;
+  std::optional opened(std::move(ready_.front()));
+  ready_.pop_front();
+  return opened;
+}
+
+}  // namespace firth::schedule

@@ -1,0 +1,95 @@
+#include "schedule/opencl_executor.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "opencl/state.hpp"
+
+namespace firth::schedule {
+namespace {
+
+// Rows start on a 128-byte memory transaction.
+constexpr std::size_t row_alignment = 32;
+
+// Kernels on this much run for long enough that the gaps between them do not count.
+constexpr std::uint64_t most_scratch_bytes = 256 << 20;
+
+std::shared_ptr<ProgramCache> programs_for(const Device& device, const ExecutorOptions& options) {
+  if (!options.queue) {
+    return options.programs ? options.programs : std::make_shared<ProgramCache>(Context(device));
+  }
+  auto* const context = options.queue->native_context();
+  if (options.programs && options.programs->context().native() == context) return options.programs;
+  return std::make_shared<ProgramCache>(Context::from_native(context));
+}
+
+}  // namespace
+
+OpenClExecutor::OpenClExecutor(const Device& device, const ExecutorOptions& options)
+    : host_(options),
+      programs_(programs_for(device, options)),
+      queue_(options.queue.value_or(context().queue())),
+      staging_(context(), queue_, host_.pool()) {}
+
+Samples OpenClExecutor::rows(Memory& memory, SampleType type, std::size_t channels,
+                             std::size_t frames) const {
+  const std::size_t stride = round_up(frames, row_alignment);
+  reserve(memory.device, channels * stride * size_of(type));
+  Samples rows = Samples::rows(nullptr, type, channels, frames, stride);
+  rows.buffer = &memory.device;
+  return rows;
+}
+
+std::size_t OpenClExecutor::group_size(std::size_t wanted) const {
+  return std::bit_floor(std::min({wanted, info().max_group_size, info().max_group_shape[0]}));
+}
+
+std::size_t OpenClExecutor::scratch_bytes() const {
+  return std::min({most_scratch_bytes, info().max_allocation, info().global_memory / 32});
+}
+
+void OpenClExecutor::reserve(RawBuffer& buffer, std::size_t bytes) const {
+  if (buffer.size() >= bytes) return;
+  // Scratch that has had to grow once is rounded up, so that it need not grow for every size.
+  const bool rounds = !buffer.empty() && std::bit_ceil(bytes) <= scratch_bytes();
+  buffer = {};
+  buffer = context().allocate<std::byte>(rounds ? std::bit_ceil(bytes) : bytes);
+}
+
+OpenClExecutor::Buffers& OpenClExecutor::next_buffers(Traffic traffic) noexcept {
+  if (traffic == Traffic::in_line) return in_line_;
+  return overlapped_[next_++ % overlapped_.size()];
+}
+
+// Packing closes the gaps but keeps the order, which the device changes far more quickly.
+Samples OpenClExecutor::stand_in(const Samples& samples, RawBuffer& buffer) const {
+  if (samples.buffer != nullptr) return samples;
+  reserve(buffer, samples.packed_bytes());
+  Samples there = Samples::of(samples.packed_at(nullptr));
+  there.buffer = &buffer;
+  there.centred = samples.centred;
+  return there;
+}
+
+Samples OpenClExecutor::send(const Samples& in, Buffers& buffers, Traffic traffic) {
+  const Samples there = stand_in(in, buffers.in);
+  Event sent;
+  if (in.buffer == nullptr && in.frames > 0) {
+    sent = staging_.upload(in.view(), buffers.in, traffic, buffers.computed);
+  }
+  if (traffic == Traffic::overlapped) queue_.barrier({sent, buffers.fetched});
+  return there;
+}
+
+void OpenClExecutor::fetch(const Samples& out, Buffers& buffers, Traffic traffic) {
+  if (traffic == Traffic::overlapped) buffers.computed = queue_.barrier();
+  if (out.buffer != nullptr || out.frames == 0) return;
+  const Event fetched = staging_.download(buffers.out, out.view(), traffic, buffers.computed);
+  if (traffic == Traffic::overlapped) buffers.fetched = fetched;
+}
+
+bool can_reach(const Queue& queue, const RawBuffer& buffer) {
+  return buffer.memory().context->handle.get() == queue.native_context();
+}
+
+}  // namespace firth::schedule
