@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace firth {
 
@@ -66,6 +67,19 @@ struct Channel {
   /// On a Neuropixels probe of known layout, how long after the start of its frame the channel is
   /// sampled, as a part of a frame. It is 0 for a channel that has been aligned.
   std::optional<double> adc_delay{};
+};
+
+/// Channels of one rate.
+struct Stream {
+  std::size_t channels = 0;
+  std::optional<double> rate{};         ///< In Hz, if known.
+  std::vector<Channel> descriptions{};  ///< One for each channel.
+};
+
+/// Frames [first, end).
+struct FrameRange {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
 };
 
 /// The start of a stretch without gaps, which lasts until the next one's first record.

@@ -28,6 +28,13 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::string plain_unit(std::string_view unit) {
+  for (const std::string_view micro : {"\u00B5", "\u03BC"}) {
+    if (unit.starts_with(micro)) return "u" + lower_case(unit.substr(micro.size()));
+  }
+  return lower_case(unit);
+}
+
 std::string_view trim(std::string_view text) {
   using std::string_view_literals::operator""sv;
   constexpr std::string_view blank = " \t\r\n\v\f\0"sv;

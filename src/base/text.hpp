@@ -17,6 +17,9 @@ namespace firth {
 /// `text` with its ASCII letters in lower case.
 [[nodiscard]] std::string lower_case(std::string_view text);
 
+/// A unit in lower case and with "u" for either micro sign, so that its spellings are equal.
+[[nodiscard]] std::string plain_unit(std::string_view unit);
+
 /// `text` without ASCII white space and NULs at either end.
 [[nodiscard]] std::string_view trim(std::string_view text);
 

@@ -1,4 +1,5 @@
 add_subdirectory(support)
+add_subdirectory(chain)
 add_subdirectory(design)
 add_subdirectory(fir)
 add_subdirectory(reference)

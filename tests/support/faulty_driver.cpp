@@ -67,6 +67,11 @@ class Ledger {
     ++report_.leaks;
   }
 
+  void transferred(std::size_t FaultReport::* total, std::size_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    report_.*total += bytes;
+  }
+
   void count(int references) {
     const std::scoped_lock lock(mutex_);
     report_.leaks += references;
@@ -232,7 +237,6 @@ void wrap_commands(Api& table) {
   FIRTH_WRAP(clEnqueueFillBuffer);
   FIRTH_WRAP(clEnqueueMapBuffer);
   FIRTH_WRAP(clEnqueueNDRangeKernel);
-  FIRTH_WRAP(clEnqueueWriteBuffer);
   FIRTH_WRAP(clFlush);
   FIRTH_WRAP(clGetCommandQueueInfo);
   FIRTH_WRAP(clGetContextInfo);
@@ -257,7 +261,14 @@ void wrap_special_commands(Api& table) {
     const cl_int code = command("clEnqueueReadBuffer", real.clEnqueueReadBuffer, queue, buffer,
                                 blocking, offset, bytes, to, rest...);
     if (code != CL_SUCCESS) std::memset(to, 0x5A, bytes);
+    ledger.transferred(&FaultReport::downloaded_bytes, bytes);
     return code;
+  };
+  table.clEnqueueWriteBuffer = [](auto queue, auto buffer, auto blocking, auto offset, auto bytes,
+                                  auto... rest) {
+    ledger.transferred(&FaultReport::uploaded_bytes, bytes);
+    return command("clEnqueueWriteBuffer", real.clEnqueueWriteBuffer, queue, buffer, blocking,
+                   offset, bytes, rest...);
   };
   table.clWaitForEvents = [](cl_uint count, const cl_event* events) {
     const cl_int error = ledger.verdict("clWaitForEvents", events[0]);

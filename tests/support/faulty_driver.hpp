@@ -29,6 +29,8 @@ struct FaultReport {
   std::size_t calls = 0;     ///< That could have failed.
   std::size_t builds = 0;    ///< Calls of clBuildProgram.
   std::ptrdiff_t leaks = 0;  ///< References and mappings that were taken, less those given back.
+  std::size_t uploaded_bytes = 0;
+  std::size_t downloaded_bytes = 0;
 
   [[nodiscard]] bool hit() const noexcept { return !function.empty(); }
 

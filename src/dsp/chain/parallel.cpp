@@ -66,10 +66,9 @@ class BoundParallel final : public BoundStage {
   }
 
   void finish(std::uint64_t frames, const Samples& out) override {
-    const std::uint64_t all = whole_->outputs_in_all(frames);
+    const std::uint64_t all = std::max(whole_->outputs_in_all(frames), first_output_);
     for (BoundBranch& each : branches_) {
-      const std::uint64_t done = written(each, frames);
-      if (done < all) each.bound->finish(frames, each.results.push(all - done));
+      each.bound->finish(frames, each.results.push(all - written(each, frames)));
     }
     hand_out(all - handed_out(frames), out);
   }

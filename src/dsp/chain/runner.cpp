@@ -145,8 +145,10 @@ std::size_t ChainRunner::finish(const Samples& out) {
     require_types(*types_, {types_->in, out.type});
   }
   change_state([&] {
-    if (frames == 0) return;
-    const Samples written = out.slice_frames(0, frames);
+    if (!types_ || position_ == chain_->first_input(first_output_)) return;
+    const Samples written = frames > 0
+                                ? out.slice_frames(0, frames)
+                                : Samples{.type = types_->out, .channels = chain_->out_channels()};
     Samples held = written;  // About as much as the stages have held back.
     held.frames = static_cast<std::size_t>(static_cast<double>(frames) / chain_->rate_ratio()) + 1;
     blocks_before_ = 0;  // No more of this signal is to be expected.
@@ -156,7 +158,8 @@ std::size_t ChainRunner::finish(const Samples& out) {
     };
     held.type = types_->in;
     held.channels = chain_->in_channels();
-    run(held, written, 1, std::cref(run_tile));
+    if (frames > 0) return run(held, written, 1, std::cref(run_tile));
+    with_one_worker([&](ChainWorker& worker) { run_tile(worker, {}); });
   });
   start_at(0);
   return frames;

@@ -45,17 +45,16 @@ class BoundSeries final : public BoundStage {
     for (std::size_t i = 0; i + 1 < links_.size(); ++i) {
       const std::uint64_t from = next_position(i, frames);
       const std::uint64_t all = std::max(links_[i].stage->outputs_in_all(frames), from);
-      if (all > from) {
-        const Samples tail = between(i, all - from, out);
-        links_[i].bound->finish(frames, tail);
+      const Samples tail = between(i, all - from, out);
+      links_[i].bound->finish(frames, tail);
+      if (tail.frames > 0) {
         const std::size_t due = std::max(outputs_from(i + 1, all), first_wanted) - first_wanted;
         pass_on(i + 1, from, tail, out.slice_frames(written, due - written));
         written = due;
       }
       frames = all;
     }
-    if (written < out.frames)
-      links_.back().bound->finish(frames, out.last_frames(out.frames - written));
+    links_.back().bound->finish(frames, out.last_frames(out.frames - written));
   }
 
   void save(std::uint64_t position, std::vector<double>& state) override {

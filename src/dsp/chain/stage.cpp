@@ -1,7 +1,10 @@
 #include "dsp/chain/stage.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "base/hash.hpp"
 #include "dsp/rows/converter.hpp"
 
 namespace firth::dsp {
@@ -74,6 +77,18 @@ class StageOnHost final : public BoundStage {
 };
 
 }  // namespace
+
+std::uint64_t hash_rounded(std::string_view name, std::span<const double> values) {
+  constexpr int bits = 20;
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  // The margin keeps a largest value of 1 from lying on the border between two exponents.
+  const int exponent = largest == 0 ? 0 : std::ilogb(largest * 1.001);
+  std::vector<std::int64_t> rounded{exponent};
+  for (const double value : values)
+    rounded.push_back(std::llround(std::scalbn(value, bits - exponent)));
+  return hash_values(name, rounded);
+}
 
 std::unique_ptr<BoundStage> Stage::bind(const Binding& binding) const {
   if (binding.executor.opencl() == nullptr || runs_on_opencl()) return make_bound(binding);

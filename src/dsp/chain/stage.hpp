@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "dsp/chain/overrides.hpp"
@@ -49,7 +50,7 @@ class BoundStage {
   /// `out.frames` of the outputs that are then due; any others are not wanted.
   virtual void process(std::uint64_t position, const Samples& in, const Samples& out) = 0;
 
-  /// The signal has ended after `frames` frames. `out` is for its last outputs, and is not empty.
+  /// The signal has ended after `frames` frames. `out` is for its last outputs, if it has any left.
   virtual void finish(std::uint64_t /*frames*/, const Samples& /*out*/) {}
 
   /// Appends all that is needed to go on from frame `position`, in a form that is the same on every
@@ -85,6 +86,10 @@ inline constexpr double operations_to_move_a_sample = 5;
 
 /// Inputs that lie far past the start of any stage, and far from where any would overflow.
 inline constexpr std::uint64_t long_signal = std::uint64_t{1} << 40;
+
+/// A fingerprint of coefficients, to a millionth of the largest. Their last bits do not count,
+/// since those of a design differ from machine to machine.
+[[nodiscard]] std::uint64_t hash_rounded(std::string_view name, std::span<const double> values);
 
 class Stage;
 using StagePointer = std::shared_ptr<const Stage>;

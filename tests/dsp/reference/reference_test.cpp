@@ -111,8 +111,8 @@ testing::AssertionResult is_right(const Task& task, const Result& result) {
     testing::AssertionResult verdict =
         judge(result.output[channel], result.counts[channel],
               {exact[channel], rms(frame_scales) / std::abs(task.gain(channel))},
-              {task.out_type, task.options.precision, task.precision(), task.baseline(channel, task.out_type),
-               task.options.missing_value});
+              {task.out_type, task.options.precision, task.precision(),
+               task.baseline(channel, task.out_type), task.options.missing_value});
     if (!verdict) return verdict << " (channel " << channel << " of " << task.channels() << ")";
   }
   return testing::AssertionSuccess();

@@ -1,6 +1,6 @@
 # What the tests of the filter and of the reference stage share, and all their code that touches
 # every sample: unlike the tests, it is optimised.
-add_library(firth_test_support STATIC allocations.cpp backends.cpp samples.cpp verdict.cpp
+add_library(firth_test_support STATIC allocations.cpp backends.cpp chains.cpp samples.cpp verdict.cpp
                                       ../fir/direct_sum.cpp ../fir/harness.cpp)
 firth_configure_target(firth_test_support)
 firth_optimize_test(firth_test_support 1)

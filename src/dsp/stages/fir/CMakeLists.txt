@@ -12,4 +12,5 @@ target_sources(firth_dsp PRIVATE
   opencl/direct_filter.cpp
   opencl/fft_filter.cpp
   opencl/tuning.cpp
-  partitions.cpp)
+  partitions.cpp
+  plan.cpp)

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/hash.hpp"
+#include "dsp/chain/stage.hpp"
 #include "dsp/design/response.hpp"
 #include "firth/error.hpp"
 
@@ -56,6 +57,10 @@ bool FilterBank::linear_phase() const noexcept {
 std::uint64_t FilterBank::fingerprint() const {
   return hash_bytes(std::as_bytes(std::span(coefficients_)),
                     hash_bytes(std::as_bytes(filter_of_channel())));
+}
+
+std::uint64_t FilterBank::rounded_fingerprint() const {
+  return hash_bytes(std::as_bytes(filter_of_channel()), hash_rounded("taps", coefficients_));
 }
 
 }  // namespace firth::dsp

@@ -62,6 +62,9 @@ class FilterBank {
   /// Identifies every channel's taps. Saved states hold it, so it never changes.
   [[nodiscard]] std::uint64_t fingerprint() const;
 
+  /// The same, but as hash_rounded() does it.
+  [[nodiscard]] std::uint64_t rounded_fingerprint() const;
+
  private:
   [[nodiscard]] std::span<const double> filter(std::size_t index) const noexcept {
     return std::span(coefficients_).subspan(index * length_, length_);

@@ -60,8 +60,7 @@ Fir::Fir(const Taps& taps, const FirOptions& options, const dsp::Overrides& over
     : state_(std::make_unique<State>(std::make_shared<dsp::FirStage>(taps, options), options,
                                      overrides)) {
   if (options.phase == Phase::zero && !state_->stage->bank().linear_phase()) {
-    state_->runner.warnings().emplace_back(
-        "the taps are not linear-phase, so removing their delay does not give zero phase");
+    state_->runner.warnings().emplace_back(dsp::not_linear_phase_warning);
   }
 }
 

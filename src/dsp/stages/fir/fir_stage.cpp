@@ -79,6 +79,7 @@ class BoundFir final : public BoundStage {
   }
 
   void finish(std::uint64_t frames, const Samples& out) override {
+    if (out.frames == 0) return;
     const std::size_t idle = idle_taps(frames);
     if (is_starting(frames)) pad_start(frames, timeline_.lead - idle);
     const std::size_t after = timeline_.delay - idle;
@@ -192,9 +193,9 @@ std::uint64_t FirStage::kept_samples() const noexcept {
 }
 
 std::uint64_t FirStage::fingerprint() const {
-  return hash_values(
-      "fir", std::vector<std::uint64_t>{bank_.fingerprint(), timeline_.decimate, timeline_.delay,
-                                        timeline_.lead, static_cast<std::uint64_t>(timeline_.pad)});
+  return hash_values("fir", std::vector<std::uint64_t>{
+                                bank_.rounded_fingerprint(), timeline_.decimate, timeline_.delay,
+                                timeline_.lead, static_cast<std::uint64_t>(timeline_.pad)});
 }
 
 std::unique_ptr<BoundStage> FirStage::make_bound(const Binding& binding) const {

@@ -3,12 +3,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 #include "dsp/chain/stage.hpp"
 #include "dsp/stages/fir/filter_bank.hpp"
 #include "dsp/stages/fir/timeline.hpp"
 
 namespace firth::dsp {
+
+inline constexpr std::string_view not_linear_phase_warning =
+    "the taps are not linear-phase, so removing their delay does not give zero phase";
 
 /// An FIR filter, with any decimation after it. Its state is its recent input.
 class FirStage final : public Stage {

@@ -1,4 +1,5 @@
 target_sources(firth_dsp PRIVATE
   common_reference.cpp
   kernels.cpp
+  plan.cpp
   reference.cpp)

@@ -156,8 +156,8 @@ class CommonReference final : public FrameOperation {
   [[nodiscard]] std::uint64_t fingerprint() const override {
     std::vector<double> values(groups_.starts.begin(), groups_.starts.end());
     values.insert(values.end(), groups_.channels.begin(), groups_.channels.end());
-    values.insert(values.end(), groups_.weights.begin(), groups_.weights.end());
-    return hash_values(statistic_ == Statistic::median ? "median" : "mean", values);
+    return hash_values(statistic_ == Statistic::median ? "median" : "mean", values) ^
+           hash_rounded("weights", groups_.weights);
   }
 
   [[nodiscard]] std::unique_ptr<CpuFrameKernel> bind(const schedule::CpuExecutor& executor,

@@ -1,0 +1,106 @@
+// Several steps over one stream of frames. docs/filtering.md has the whole contract.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "firth/device_view.hpp"
+#include "firth/fir.hpp"
+#include "firth/opencl/queue.hpp"
+#include "firth/placement.hpp"
+#include "firth/step.hpp"
+#include "firth/stream.hpp"
+#include "firth/view.hpp"
+
+namespace firth {
+
+struct ChainOptions {
+  std::size_t channels = 1;
+  std::optional<double> rate{};  ///< In Hz. Whatever is given in Hz or seconds needs it.
+
+  /// Empty, or one for each channel; their rates do not count. Samples are taken and given as they
+  /// are stored, with these gains and baselines. If it is empty, channels are good signals called
+  /// ch0, ch1 and so on, with the baselines that FirOptions has by default.
+  std::vector<Channel> descriptions{};
+
+  /// Whether frames come as they are recorded, so that nothing should wait for more than it must. A
+  /// designed causal filter then starts from its first sample, and not from a reflection.
+  bool is_live = true;
+
+  /// These are as in FirOptions.
+  Precision precision = Precision::automatic;
+  std::optional<std::int32_t> missing_value{};
+  Placement placement{};
+  std::uint64_t expected_frames = 0;
+};
+
+/// Steps that run as one. Samples go to a device once and come back once, and are rounded only on
+/// their way out.
+///
+/// It has Fir's contract, and so has each member that Fir has too. But its output may have other
+/// channels than its input, as output() says.
+class Chain {
+ public:
+  /// Throws InvalidArgument, naming the step, if one does not suit the stream.
+  Chain(const std::vector<Step>& steps, const ChainOptions& options);
+
+  /// A chain that runs on `queue`, whatever the placement says, and so can also take DeviceViews.
+  Chain(const Queue& queue, const std::vector<Step>& steps, const ChainOptions& options);
+
+  /// For firth's own tests and benchmarks.
+  Chain(const std::vector<Step>& steps, const ChainOptions& options,
+        const dsp::Overrides& overrides);
+
+  Chain(Chain&& other) noexcept;
+  Chain& operator=(Chain&& other) noexcept;
+  ~Chain();
+
+  [[nodiscard]] const Stream& output() const noexcept;
+
+  std::size_t process(ConstView in, View out);
+  std::size_t finish(View out);
+  std::size_t process(const DeviceView& in, const DeviceView& out);
+  std::size_t finish(const DeviceView& out);
+
+  [[nodiscard]] std::size_t output_frames(std::size_t input_frames) const noexcept;
+  [[nodiscard]] std::size_t tail_frames() const noexcept;
+
+  /// In input frames. Where channels differ, it is the greatest.
+  [[nodiscard]] double delay() const noexcept;
+
+  /// All the output frames of a signal of `input_frames`.
+  [[nodiscard]] std::uint64_t total_frames(std::uint64_t input_frames) const noexcept;
+
+  /// The input that some output frames depend on. If that goes past the end of the signal, the last
+  /// of them come from finish().
+  [[nodiscard]] FrameRange input_for(FrameRange outputs) const noexcept;
+
+  /// Starts another signal in its middle: the next frame to be written is `output_frame`, and the
+  /// next to be given is the first of input_for() it. Results are those of the whole signal.
+  void seek(std::uint64_t output_frame);
+
+  void reset();
+
+  /// A chain that restores the state has the same steps and channels.
+  [[nodiscard]] std::vector<std::byte> save_state() const;
+  void restore_state(std::span<const std::byte> state);
+
+  /// For each channel of the output.
+  [[nodiscard]] std::vector<ChannelCounts> counts() const;
+
+  [[nodiscard]] std::string device() const;
+  [[nodiscard]] Explanation explain() const;
+  [[nodiscard]] Precision precision() const noexcept;
+  [[nodiscard]] std::span<const std::string> warnings() const noexcept;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace firth

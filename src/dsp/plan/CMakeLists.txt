@@ -1,0 +1,6 @@
+target_sources(firth_dsp PRIVATE
+  builder.cpp
+  chain.cpp
+  other_channels.cpp
+  plan.cpp
+  selection.cpp)

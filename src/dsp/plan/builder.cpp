@@ -1,0 +1,188 @@
+#include "dsp/plan/builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "base/option_name.hpp"
+#include "dsp/stages/frames/frame_stage.hpp"
+#include "firth/error.hpp"
+
+namespace firth::dsp {
+namespace {
+
+// Channels that have the same key, in the order of the keys.
+template <class Key>
+std::vector<ChannelList> grouped_by(const ChannelList& channels, const Key& key_of) {
+  std::map<decltype(key_of(std::size_t{})), ChannelList> groups;
+  for (const std::size_t channel : channels) groups[key_of(channel)].push_back(channel);
+  std::vector<ChannelList> lists;
+  lists.reserve(groups.size());
+  for (auto& [key, list] : groups) lists.push_back(std::move(list));
+  return lists;
+}
+
+// The place in `sorted` of each of `some`.
+ChannelList places_in(const ChannelList& sorted, const ChannelList& some) {
+  ChannelList places;
+  for (const std::size_t each : some) {
+    places.push_back(std::ranges::lower_bound(sorted, each) - sorted.begin());
+  }
+  return places;
+}
+
+StagePointer stage_of(const std::vector<StagePointer>& stages, std::size_t channels) {
+  return stages.empty() ? make_frame_stage(channels) : in_series(stages);
+}
+
+}  // namespace
+
+void Provenance::narrow_to(const DesignOptions& design) {
+  const auto low_pass = [&](double hertz) { lowpass = std::min(hertz, lowpass.value_or(hertz)); };
+  if (design.highpass) highpass = std::max(*design.highpass, highpass.value_or(0));
+  if (design.lowpass) low_pass(*design.lowpass);
+  if (design.anti_alias) low_pass(design.anti_alias->low);
+  notches.insert(notches.end(), design.notch.begin(), design.notch.end());
+}
+
+ChainBuilder::ChainBuilder(std::vector<Channel> channels)
+    : inputs_(std::move(channels)), channels_(inputs_), places_(inputs_.size()) {
+  for (std::size_t index = 0; index < inputs_.size(); ++index) {
+    provenance_.push_back({index, {inputs_[index].frames_per_record}});
+  }
+}
+
+void ChainBuilder::change_rate(const ChannelList& channels, Ratio ratio) {
+  const auto scale = [&](std::optional<double>& value) {
+    if (value) value = *value * static_cast<double>(ratio.up) / static_cast<double>(ratio.down);
+  };
+  for (const std::size_t index : channels) {
+    scale(channels_[index].rate);
+    scale(channels_[index].adc_delay);
+    provenance_[index].frames_per_record = provenance_[index].frames_per_record * ratio;
+  }
+}
+
+std::vector<ChannelList> ChainBuilder::groups(const ChannelList& channels) const {
+  std::vector<ChannelList> lists = grouped_by(channels, [&](std::size_t index) {
+    return std::pair(-provenance_[index].frames_per_record.value(), places_[index].path);
+  });
+  for (ChannelList& list : lists) {
+    std::ranges::stable_sort(list, {}, [&](std::size_t index) { return places_[index].output; });
+  }
+  return lists;
+}
+
+ChainBuilder::Path ChainBuilder::untouched(const ChannelList& channels) const {
+  Path path{.outputs = channels};
+  for (const std::size_t index : channels) path.inputs.push_back(provenance_[index].source.value());
+  return path;
+}
+
+ChannelList ChainBuilder::places_of(const ChannelList& channels) const {
+  ChannelList places;
+  for (const std::size_t index : channels) places.push_back(places_[index].output);
+  return places;
+}
+
+void ChainBuilder::add_path(Path path) {
+  for (std::size_t i = 0; i < path.outputs.size(); ++i)
+    places_[path.outputs[i]] = {paths_.size(), i};
+  paths_.push_back(std::move(path));
+}
+
+void ChainBuilder::append(std::vector<Part> parts) {
+  std::map<std::size_t, std::vector<Branch>> on_path;
+  for (Part& part : parts) {
+    if (places_[part.channels.front()].path == no_path) add_path(untouched(part.channels));
+    const ChannelList places = places_of(part.channels);
+    on_path[places_[part.channels.front()].path].push_back({std::move(part.stage), places, places});
+  }
+  for (auto& [path, branches] : on_path) {
+    const std::size_t channels = paths_[path].outputs.size();
+    ChannelList taken;
+    for (const Branch& each : branches)
+      taken.insert(taken.end(), each.inputs.begin(), each.inputs.end());
+    if (const ChannelList rest = without(channels, index_range(0, channels), taken);
+        !rest.empty()) {
+      branches.push_back({make_frame_stage(rest.size()), rest, rest});
+    }
+    paths_[path].stages.push_back(in_parallel(std::move(branches), channels));
+  }
+}
+
+ChannelList ChainBuilder::join(const ChannelList& channels, std::string_view purpose) {
+  require_one_rate(*this, channels, purpose);
+  std::vector<Path> paths;
+  for (const ChannelList& group : groups(channels)) {
+    const std::size_t path = places_[group.front()].path;
+    paths.push_back(path == no_path ? untouched(group) : std::exchange(paths_[path], {}));
+  }
+  if (paths.size() == 1) {
+    add_path(std::move(paths.front()));
+    return paths_.back().outputs;
+  }
+
+  Path joined;
+  for (const Path& path : paths) {
+    const Channel& first = inputs_[paths.front().inputs.front()];
+    const Channel& other = inputs_[path.inputs.front()];
+    if (other.frames_per_record != first.frames_per_record) {
+      throw InvalidArgument(fmt::format(
+          "{} needs channels that were recorded at one rate, and '{}' and '{}' were not; resample "
+          "them in one job, and do this in the next",
+          purpose, first.name, other.name));
+    }
+    joined.inputs.insert(joined.inputs.end(), path.inputs.begin(), path.inputs.end());
+    joined.outputs.insert(joined.outputs.end(), path.outputs.begin(), path.outputs.end());
+  }
+  std::ranges::sort(joined.inputs);
+  std::ranges::sort(joined.outputs);
+  std::vector<Branch> branches;
+  for (const Path& path : paths) {
+    branches.push_back({stage_of(path.stages, path.inputs.size()),
+                        places_in(joined.inputs, path.inputs),
+                        places_in(joined.outputs, path.outputs)});
+  }
+  joined.stages = {in_parallel(std::move(branches), joined.inputs.size())};
+  add_path(std::move(joined));
+  return paths_.back().outputs;
+}
+
+std::vector<Branch> ChainBuilder::branches() const {
+  std::vector<Path> paths = paths_;
+  ChannelList rest = index_range(0, channels_.size());
+  std::erase_if(rest, [&](std::size_t index) { return places_[index].path != no_path; });
+  for (const ChannelList& alike : grouped_by(rest, [&](std::size_t index) {
+         return std::pair(channels_[index].frames_per_record, channels_[index].kind);
+       })) {
+    paths.push_back(untouched(alike));
+  }
+  std::vector<Branch> all;
+  for (const Path& path : paths) {
+    if (path.outputs.empty()) continue;
+    all.push_back({stage_of(path.stages, path.inputs.size()), path.inputs, path.outputs});
+  }
+  return all;
+}
+
+void require_one_rate(const ChainBuilder& stream, const ChannelList& channels,
+                      std::string_view purpose) {
+  const std::vector<ChannelList> rates = grouped_by(channels, [&](std::size_t index) {
+    return -stream.provenance()[index].frames_per_record.value();
+  });
+  if (rates.size() <= 1) return;
+  std::vector<std::string> lists;
+  for (const ChannelList& group : rates) {
+    lists.push_back(fmt::format("{:g} Hz: {}", stream.channels()[group.front()].rate.value_or(0),
+                                list_names(stream.channels(), group)));
+  }
+  throw InvalidArgument(
+      fmt::format("{} needs one rate, and the channels have several ({}); choose with {}", purpose,
+                  fmt::join(lists, "; "), option_name("pick")));
+}
+
+}  // namespace firth::dsp

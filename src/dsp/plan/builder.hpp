@@ -1,0 +1,122 @@
+// Puts stages on channels, and works out how they fit together.
+//
+// Channels that go through the same stages, or meet in one, are on one *path*. Paths share nothing,
+// so each becomes a Branch that can run by itself, at a rate of its own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dsp/chain/compose.hpp"
+#include "dsp/plan/selection.hpp"
+#include "firth/design.hpp"
+#include "firth/stream.hpp"
+
+namespace firth::dsp {
+
+/// A fraction in its lowest terms.
+struct Ratio {
+  std::uint64_t up = 1;
+  std::uint64_t down = 1;
+
+  [[nodiscard]] double value() const noexcept {
+    return static_cast<double>(up) / static_cast<double>(down);
+  }
+
+  [[nodiscard]] friend Ratio operator*(Ratio a, Ratio b) noexcept {
+    const std::uint64_t common = std::gcd(a.up * b.up, a.down * b.down);
+    return {a.up * b.up / common, a.down * b.down / common};
+  }
+
+  friend bool operator==(Ratio, Ratio) = default;
+};
+
+/// What has been done to a channel.
+struct Provenance {
+  std::optional<std::size_t> source{};  ///< The input channel that it is, unless it is a new one.
+  Ratio frames_per_record{};  ///< For each record of the input. Unlike a rate, it is exact.
+
+  /// Whether its values are new, and not stored ones that were copied or chosen.
+  bool is_computed = false;
+  bool is_referenced = false;
+  bool is_aligned = false;
+
+  std::optional<double> highpass{};  ///< These three are in Hz.
+  std::optional<double> lowpass{};
+  std::vector<double> notches{};
+
+  std::vector<std::string> phrases{};  ///< In ASCII, as in "band-pass 1-40 Hz (mne)", "zero phase".
+
+  /// Notes the cut-offs of a filter that it has gone through.
+  void narrow_to(const DesignOptions& design);
+};
+
+class ChainBuilder {
+ public:
+  explicit ChainBuilder(std::vector<Channel> channels);
+
+  /// The stream after the stages so far. Whoever adds a stage keeps these true.
+  [[nodiscard]] const std::vector<Channel>& channels() const noexcept { return channels_; }
+  [[nodiscard]] Channel& channel(std::size_t index) { return channels_[index]; }
+  [[nodiscard]] const std::vector<Provenance>& provenance() const noexcept { return provenance_; }
+  [[nodiscard]] Provenance& provenance(std::size_t index) { return provenance_[index]; }
+
+  /// Notes that channels now have `ratio` times as many frames.
+  void change_rate(const ChannelList& channels, Ratio ratio);
+
+  /// Divides channels into those that one stage can take if it does not mix them, from the highest
+  /// rate down.
+  [[nodiscard]] std::vector<ChannelList> groups(const ChannelList& channels) const;
+
+  /// A stage whose inputs and outputs are these channels: all or some of one of groups().
+  struct Part {
+    ChannelList channels;
+    StagePointer stage;
+  };
+
+  /// Adds stages side by side. No channel is in two. If one changes the rate, they take all the
+  /// channels of its path.
+  void append(std::vector<Part> parts);
+
+  /// Puts channels on one path, for a stage that mixes them, and returns all the channels of that
+  /// path in its order. A stage that takes those is quicker than one that takes only some. Throws
+  /// InvalidArgument, saying that `purpose` needs one rate, unless they have had the same rates.
+  [[nodiscard]] ChannelList join(const ChannelList& channels, std::string_view purpose);
+
+  /// The paths. Channels that no stage has taken are on one for each rate and kind.
+  [[nodiscard]] std::vector<Branch> branches() const;
+
+ private:
+  struct Path {
+    ChannelList inputs;
+    std::vector<StagePointer> stages;
+    ChannelList outputs;  // Empty once it has been joined to another.
+  };
+
+  static constexpr std::size_t no_path = SIZE_MAX;
+
+  struct Place {
+    std::size_t path = no_path;
+    std::size_t output = 0;  // Its place among the path's outputs.
+  };
+
+  [[nodiscard]] Path untouched(const ChannelList& channels) const;
+  [[nodiscard]] ChannelList places_of(const ChannelList& channels) const;
+  void add_path(Path path);
+
+  std::vector<Channel> inputs_;
+  std::vector<Channel> channels_;
+  std::vector<Provenance> provenance_;
+  std::vector<Place> places_;
+  std::vector<Path> paths_;
+};
+
+/// Throws InvalidArgument, saying that `purpose` needs one rate, unless `channels` share theirs.
+void require_one_rate(const ChainBuilder& stream, const ChannelList& channels,
+                      std::string_view purpose);
+
+}  // namespace firth::dsp

@@ -1,0 +1,203 @@
+#include "firth/chain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "dsp/chain/runner.hpp"
+#include "dsp/plan/plan.hpp"
+#include "firth/error.hpp"
+
+namespace firth {
+namespace {
+
+constexpr dsp::StatePrefix::Magic chain_magic = {'F', 'I', 'R', 'T', 'H', 'C', 'H', 'N'};
+
+std::vector<double> baselines_of(const std::vector<Channel>& channels) {
+  std::vector<double> baselines;
+  baselines.reserve(channels.size());
+  for (const Channel& channel : channels) baselines.push_back(channel.baseline);
+  return baselines;
+}
+
+std::vector<Channel> input_channels(const ChainOptions& options) {
+  if (!options.descriptions.empty() && options.descriptions.size() != options.channels) {
+    throw InvalidArgument(fmt::format("there are {} descriptions for {} channels",
+                                      options.descriptions.size(), options.channels));
+  }
+  dsp::check_channels(options.channels, baselines_of(options.descriptions));
+  if (options.rate && !(*options.rate > 0 && std::isfinite(*options.rate))) {
+    throw InvalidArgument(fmt::format("the rate must be above 0 Hz, not {}", *options.rate));
+  }
+  std::vector<Channel> channels = options.descriptions;
+  channels.resize(options.channels);
+  for (std::size_t index = 0; index < channels.size(); ++index) {
+    Channel& channel = channels[index];
+    if (channel.kind == ChannelKind::annotation) {
+      throw InvalidArgument(fmt::format("channel '{}' holds text, and not samples", channel.name));
+    }
+    if (channel.name.empty()) channel.name = fmt::format("ch{}", index);
+    channel.rate = options.rate;
+    channel.frames_per_record = 1;
+  }
+  return channels;
+}
+
+dsp::RunnerOptions runner_options(const ChainOptions& options, const dsp::ChainPlan& plan,
+                                  const dsp::Overrides& overrides) {
+  dsp::RunnerOptions runner{
+      .conversion = {.precision = options.precision, .missing_value = options.missing_value},
+      .placement = options.placement,
+      .expected_frames = options.expected_frames,
+      .purpose = fmt::format("running these steps on {} channels", with_commas(options.channels)),
+      .overrides = overrides};
+  const std::vector<double> baselines = baselines_of(options.descriptions);
+  if (std::ranges::any_of(baselines, [](double value) { return value != 0; })) {
+    runner.conversion.in_baseline = baselines;
+    runner.conversion.out_baseline = baselines_of(plan.channels);
+  }
+  return runner;
+}
+
+}  // namespace
+
+struct Chain::State {
+  State(dsp::ChainPlan plan, const ChainOptions& options, const dsp::Overrides& overrides)
+      : runner(dsp::in_parallel(std::move(plan.branches), options.channels),
+               runner_options(options, plan, overrides)),
+        output{plan.channels.size(), plan.channels.front().rate, std::move(plan.channels)},
+        baselines(dsp::hash_rounded("baselines", baselines_of(input_channels(options)))) {
+    runner.warnings() = std::move(plan.warnings);
+    plan.lost_changes->refuse();
+  }
+
+  dsp::ChainRunner runner;
+  Stream output;
+  std::uint64_t baselines;  // Their fingerprint.
+};
+
+Chain::Chain(const std::vector<Step>& steps, const ChainOptions& options)
+    : Chain(steps, options, dsp::Overrides{}) {}
+
+Chain::Chain(const Queue& queue, const std::vector<Step>& steps, const ChainOptions& options)
+    : Chain(steps, options, {.executors = {.queue = queue}}) {}
+
+Chain::Chain(const std::vector<Step>& steps, const ChainOptions& options,
+             const dsp::Overrides& overrides)
+    : state_(std::make_unique<State>(
+          dsp::plan_chain(steps, input_channels(options), {.is_live = options.is_live}), options,
+          overrides)) {}
+
+Chain::Chain(Chain&& other) noexcept = default;
+Chain& Chain::operator=(Chain&& other) noexcept = default;
+Chain::~Chain() = default;
+
+const Stream& Chain::output() const noexcept {
+  return state_->output;
+}
+
+std::size_t Chain::process(ConstView in, View out) {
+  return state_->runner.process(dsp::Samples::of(in), dsp::Samples::of(out));
+}
+
+std::size_t Chain::finish(View out) {
+  return state_->runner.finish(dsp::Samples::of(out));
+}
+
+std::size_t Chain::process(const DeviceView& in, const DeviceView& out) {
+  return state_->runner.process(dsp::Samples::of(in), dsp::Samples::of(out));
+}
+
+std::size_t Chain::finish(const DeviceView& out) {
+  return state_->runner.finish(dsp::Samples::of(out));
+}
+
+std::size_t Chain::output_frames(std::size_t input_frames) const noexcept {
+  return state_->runner.output_frames(input_frames);
+}
+
+std::size_t Chain::tail_frames() const noexcept {
+  return state_->runner.tail_frames();
+}
+
+double Chain::delay() const noexcept {
+  return state_->runner.chain().delay();
+}
+
+std::uint64_t Chain::total_frames(std::uint64_t input_frames) const noexcept {
+  return state_->runner.chain().outputs_in_all(input_frames);
+}
+
+FrameRange Chain::input_for(FrameRange outputs) const noexcept {
+  const dsp::Stage& chain = state_->runner.chain();
+  const std::uint64_t first = chain.first_input(outputs.first);
+  std::uint64_t enough = first + 1;
+  while (chain.outputs_after(enough) < outputs.end && enough < dsp::long_signal << 8U) enough *= 2;
+  std::uint64_t too_few = first;
+  while (enough - too_few > 1) {
+    const std::uint64_t middle = std::midpoint(too_few, enough);
+    (chain.outputs_after(middle) < outputs.end ? too_few : enough) = middle;
+  }
+  return {first, enough};
+}
+
+void Chain::seek(std::uint64_t output_frame) {
+  state_->runner.start_at(output_frame);
+}
+
+void Chain::reset() {
+  state_->runner.reset();
+}
+
+std::vector<std::byte> Chain::save_state() const {
+  const dsp::Stage& chain = state_->runner.chain();
+  const dsp::SavedState saved = state_->runner.save();
+  const std::array<std::uint64_t, 5> numbers{chain.in_channels(), chain.fingerprint(),
+                                             state_->baselines, saved.first_output, saved.position};
+  return dsp::encode_state({.magic = chain_magic}, numbers, saved);
+}
+
+void Chain::restore_state(std::span<const std::byte> state) {
+  const dsp::Stage& chain = state_->runner.chain();
+  std::array<std::uint64_t, 5> numbers{};
+  dsp::StateReader reader(state, chain_magic, "chain", numbers);
+  const auto [channels, fingerprint, baselines, first_output, position] = numbers;
+  dsp::require_saved_count("channels", channels, chain.in_channels());
+  if (fingerprint != chain.fingerprint() || baselines != state_->baselines) {
+    throw InvalidArgument(
+        fmt::format("the state was saved by a chain with other {}",
+                    baselines == state_->baselines ? "steps, or at another rate" : "baselines"));
+  }
+  dsp::SavedState saved = reader.rest(chain.out_channels());
+  saved.first_output = first_output;
+  saved.position = position;
+  state_->runner.restore(std::move(saved));
+}
+
+std::vector<ChannelCounts> Chain::counts() const {
+  return state_->runner.counts();
+}
+
+std::string Chain::device() const {
+  return state_->runner.device();
+}
+
+Explanation Chain::explain() const {
+  return state_->runner.explain();
+}
+
+Precision Chain::precision() const noexcept {
+  return state_->runner.precision();
+}
+
+std::span<const std::string> Chain::warnings() const noexcept {
+  return state_->runner.warnings();
+}
+
+}  // namespace firth

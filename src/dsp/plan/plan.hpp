@@ -1,0 +1,80 @@
+// Turns steps into stages, for one stream. All that can be refused is refused here, before a sample
+// moves.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dsp/plan/builder.hpp"
+#include "dsp/stages/trigger/lost_changes.hpp"
+#include "firth/step.hpp"
+
+namespace firth::dsp {
+
+/// What planning needs to know of a stream besides its channels.
+struct PlanOptions {
+  bool is_live = true;  ///< As in ChainOptions.
+
+  /// The trigger channels that are counters or clocks, which a change of rate only thins out.
+  ChannelList counters{};
+
+  /// What to say if a channel that is to be aligned has no ADC delay, where more is known of why.
+  std::optional<std::string> why_no_adc_delay{};
+};
+
+/// A filter that channels of one rate go through, for summaries and reports.
+struct PlannedFilter {
+  std::size_t step = 0;
+  ChannelList sources;         ///< Its channels, as the input numbers them. New ones are left out.
+  std::optional<double> rate;  ///< Of its input.
+  DesignOptions design{};      ///< As it suits the rate. It has no cut-offs if the taps were given.
+  Taps taps{1.0};              ///< Before any ADC alignment.
+  std::size_t length = 1;      ///< Of the taps that are run.
+  Phase phase = Phase::zero;
+  Pad pad = Pad::reflect;
+  std::size_t decimate = 1;
+};
+
+struct ChainPlan {
+  std::vector<Channel> channels;  ///< Of the output. Provenance has their frames per record.
+  std::vector<Provenance> provenance;
+  std::vector<Branch> branches;
+  std::vector<PlannedFilter> filters;
+  std::shared_ptr<LostChanges> lost_changes;  ///< The stages of trigger channels count into this.
+  std::vector<std::string> warnings;
+};
+
+/// `channels` may have several rates. Throws InvalidArgument, naming the step if there are several.
+[[nodiscard]] ChainPlan plan_chain(std::span<const Step> steps, std::vector<Channel> channels,
+                                   const PlanOptions& options);
+
+/// What a kind of stage is given, to add its share of one step.
+struct StepPlanner {
+  const Step& step;
+  std::size_t number;  ///< From 0.
+  const PlanOptions& options;
+  ChainBuilder& stream;
+
+  /// The channels that the step takes, in the order of its picks.
+  ChannelList selected;
+
+  /// Kinds of stage add to its filters and warnings, and use its lost changes.
+  ChainPlan& plan;
+};
+
+/// One line of the table of stages.
+struct StageKind {
+  /// Whether a step has any of its options.
+  bool (*is_asked_for)(const Step& step);
+
+  /// Throws InvalidArgument if those would be wrong for every stream. It is called for every step.
+  void (*validate)(const Step& step);
+
+  void (*plan)(StepPlanner& planner);
+};
+
+}  // namespace firth::dsp

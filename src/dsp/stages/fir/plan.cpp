@@ -1,0 +1,276 @@
+// A step's FIR filter, with its ADC alignment and its decimation, all in one stage for each rate.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "base/option_name.hpp"
+#include "base/text.hpp"
+#include "dsp/design/response.hpp"
+#include "dsp/plan/other_channels.hpp"
+#include "dsp/plan/plan.hpp"
+#include "dsp/stages/fir/fir_stage.hpp"
+#include "firth/error.hpp"
+
+namespace firth::dsp {
+namespace {
+
+bool has_filter(const Step& step) {
+  return step.taps || step.design.has_cutoffs() || step.decimate > 1;
+}
+
+bool asks_for_fir(const Step& step) {
+  return has_filter(step) || step.align_adc;
+}
+
+Phase phase_of(const Step& step) {
+  return step.phase.value_or(step.taps || step.design.minimum_phase ? Phase::causal : Phase::zero);
+}
+
+// A designed causal filter starts from a reflection, as in MNE, unless it must not wait for one.
+Pad pad_of(const Step& step, bool is_live) {
+  if (step.pad || phase_of(step) == Phase::zero) return step.pad.value_or(Pad::reflect);
+  if (step.taps) return Pad::zero;
+  return is_live ? Pad::edge : Pad::reflect;
+}
+
+const char* phase_phrase(const Step& step) {
+  if (step.design.minimum_phase) return "minimum phase";
+  return phase_of(step) == Phase::zero ? "zero phase" : "causal";
+}
+
+void validate_fir(const Step& step) {
+  DesignOptions cutoffs = step.design;
+  cutoffs.minimum_phase = cutoffs.minimum_phase && cutoffs.has_cutoffs();
+  validate(cutoffs);
+
+  const bool is_zero_phase = phase_of(step) == Phase::zero;
+  if (step.taps && cutoffs.has_cutoffs()) {
+    throw InvalidArgument(fmt::format("give {} or cut-offs, not both", option_name("taps")));
+  }
+  if (step.design.minimum_phase && !has_filter(step)) {
+    throw InvalidArgument(fmt::format("{} needs a filter", option_name("phase", "minimum")));
+  }
+  if (step.design.minimum_phase && is_zero_phase) {
+    throw InvalidArgument("a filter cannot be zero- and minimum-phase");
+  }
+  if (cutoffs.method == DesignMethod::butter && !is_zero_phase) {
+    throw InvalidArgument(fmt::format("{} is run forward and backward, so it is only for {}",
+                                      option_name("design", "butter"),
+                                      option_name("phase", "zero")));
+  }
+  if (step.decimate < 1 || step.decimate > max_taps) {
+    throw InvalidArgument(
+        fmt::format("{} must be from 1 to {}", option_name("decimate"), with_commas(max_taps)));
+  }
+}
+
+class FirPlanner {
+ public:
+  explicit FirPlanner(StepPlanner& planner)
+      : planner_(planner),
+        step_(planner.step),
+        stream_(planner.stream),
+        warnings_(planner.plan.warnings) {}
+
+  void plan() {
+    if (step_.taps) take_given_taps();
+    std::vector<ChainBuilder::Part> parts;
+    for (const ChannelList& group : stream_.groups(planner_.selected)) {
+      if (StagePointer stage = stage_for(group)) parts.push_back({group, std::move(stage)});
+      // The rates fall, so if the first can hold nothing, neither can the others.
+      if (parts.empty()) {
+        throw RateTooLow(fmt::format("every cut-off is past the Nyquist frequency of {}, {:g} Hz",
+                                     list_names(stream_.channels(), group), *rate_of(group) / 2));
+      }
+    }
+    if (step_.decimate > 1) decimate_the_others(parts);
+    stream_.append(std::move(parts));
+  }
+
+ private:
+  [[nodiscard]] std::optional<double> rate_of(const ChannelList& group) const {
+    return stream_.channels()[group.front()].rate;
+  }
+
+  void take_given_taps() {
+    const ChannelList& selected = planner_.selected;
+    require_one_rate(stream_, selected, "a filter of given taps");
+    given_ = step_.taps;
+    if (given_->filters() != 1 && given_->filters() != selected.size()) {
+      if (given_->length() != selected.size()) {
+        throw InvalidArgument(fmt::format(
+            "a matrix of {} x {} is per-channel taps, but {} channels are filtered; give one row, "
+            "or a row for each channel",
+            given_->filters(), given_->length(), selected.size()));
+      }
+      warnings_.emplace_back("each column of the taps is taken as one channel's filter");
+      std::vector<double> columns;
+      for (std::size_t column = 0; column < selected.size(); ++column) {
+        for (std::size_t row = 0; row < given_->filters(); ++row)
+          columns.push_back(given_->filter(row)[column]);
+      }
+      given_ = Taps::per_channel(std::move(columns), selected.size());
+    }
+    if (step_.design.minimum_phase) given_ = minimum_phase(*given_);
+    if (auto text = aliasing_warning(*given_, step_.decimate, rate_of(selected))) {
+      warnings_.push_back(std::move(*text));
+    }
+    if (phase_of(step_) == Phase::zero && !FilterBank(*given_, selected.size(), 1).linear_phase()) {
+      warnings_.emplace_back(not_linear_phase_warning);
+    }
+    for (std::size_t row = 0; row < selected.size(); ++row) row_of_channel_[selected[row]] = row;
+  }
+
+  [[nodiscard]] Taps given_taps_for(const ChannelList& group) const {
+    if (given_->filters() == 1) return *given_;
+    std::vector<double> rows;
+    for (const std::size_t channel : group) {
+      const std::span<const double> row = given_->filter(row_of_channel_.at(channel));
+      rows.insert(rows.end(), row.begin(), row.end());
+    }
+    return Taps::per_channel(std::move(rows), group.size());
+  }
+
+  [[nodiscard]] bool has_highest_rate(const ChannelList& group) const {
+    const double own = stream_.provenance(group.front()).frames_per_record.value();
+    return std::ranges::none_of(index_range(0, stream_.channels().size()), [&](std::size_t index) {
+      return stream_.channels()[index].kind == ChannelKind::signal &&
+             stream_.provenance(index).frames_per_record.value() > own;
+    });
+  }
+
+  [[nodiscard]] DesignOptions design_for(const ChannelList& group) const {
+    if (step_.design.has_cutoffs() && !rate_of(group)) {
+      throw InvalidArgument(fmt::format(
+          "cut-offs in Hz need a rate, and the input has none; give {}", option_name("rate")));
+    }
+    const double rate = rate_of(group).value_or(1);
+    FittedDesign fitted = fit_design(rate, step_.design, step_.decimate);
+    // An edge that no channel of the recording could hold is a mistake.
+    if (has_highest_rate(group)) require_edges(fitted, rate, step_.decimate);
+    std::vector<std::string> left_out = std::move(fitted.edges_left_out);
+    left_out.insert(left_out.end(), fitted.notches_left_out.begin(), fitted.notches_left_out.end());
+    if (!left_out.empty()) {
+      warnings_.push_back(fmt::format(
+          "{}: {} {}, which a rate of {:g} Hz cannot hold", list_names(stream_.channels(), group),
+          fitted.options.has_cutoffs() ? "filtered without" : "copied unfiltered, without",
+          fmt::join(left_out, " and "), rate));
+    }
+    return std::move(fitted.options);
+  }
+
+  // A delay of 0 is that of a channel which is aligned already.
+  [[nodiscard]] Taps aligned(const Taps& taps, const ChannelList& group) {
+    std::vector<double> delays;
+    for (const std::size_t index : group) {
+      Channel& channel = stream_.channel(index);
+      if (!channel.adc_delay) {
+        throw InvalidArgument(fmt::format("{} needs to know when channel '{}' was sampled; {}",
+                                          option_name("align-adc"), channel.name,
+                                          planner_.options.why_no_adc_delay.value_or(
+                                              "that takes a Neuropixels probe of known type, or a "
+                                              "~muxTbl in the SpikeGLX header")));
+      }
+      delays.push_back(*std::exchange(channel.adc_delay, 0.0));
+    }
+    const bool has_any = std::ranges::any_of(delays, [](double delay) { return delay != 0; });
+    return has_any ? fractional_delay(taps, delays) : taps;
+  }
+
+  // Null if the group's rate leaves nothing to do.
+  StagePointer stage_for(const ChannelList& group) {
+    PlannedFilter filter = filter_for(group);
+    std::vector<std::string> phrases;
+    if (given_) {
+      filter.taps = given_taps_for(group);
+      phrases.emplace_back("given taps");
+    } else if (has_filter(step_)) {
+      filter.design = design_for(group);
+      if (!filter.design.has_cutoffs()) return nullptr;
+      filter.taps = design(filter.rate.value_or(1), filter.design);
+      DesignOptions plain = filter.design;
+      plain.minimum_phase = false;
+      phrases.push_back(step_.design.has_cutoffs() ? describe(plain) : "anti-alias low-pass");
+    }
+    if (has_filter(step_)) phrases.emplace_back(phase_phrase(step_));
+    if (step_.align_adc) phrases.emplace_back("ADC alignment");
+    for (const std::size_t index : group) stream_.provenance(index).is_aligned |= step_.align_adc;
+    const Taps taps = step_.align_adc ? aligned(filter.taps, group) : filter.taps;
+    return add_filter(std::move(filter), taps, group, std::move(phrases));
+  }
+
+  [[nodiscard]] PlannedFilter filter_for(const ChannelList& group) const {
+    PlannedFilter filter{.step = planner_.number,
+                         .rate = rate_of(group),
+                         .phase = phase_of(step_),
+                         .pad = pad_of(step_, planner_.options.is_live),
+                         .decimate = step_.decimate};
+    for (const std::size_t index : group) {
+      if (const auto source = stream_.provenance(index).source) filter.sources.push_back(*source);
+    }
+    return filter;
+  }
+
+  StagePointer add_filter(PlannedFilter filter, const Taps& taps, const ChannelList& group,
+                          std::vector<std::string> phrases) {
+    if (step_.decimate > 1) phrases.push_back(fmt::format("decimated by {}", step_.decimate));
+    for (const std::size_t index : group) {
+      Provenance& done = stream_.provenance(index);
+      done.is_computed = true;
+      done.phrases.insert(done.phrases.end(), phrases.begin(), phrases.end());
+      if (filter.rate) done.narrow_to(filter.design);  // Otherwise it is in cycles per sample.
+    }
+    filter.length = taps.length();
+    const FirOptions options{.channels = group.size(),
+                             .phase = filter.phase,
+                             .pad = filter.pad,
+                             .causal_pad = filter.pad,
+                             .decimate = filter.decimate};
+    planner_.plan.filters.push_back(std::move(filter));
+    return std::make_shared<FirStage>(taps, options);
+  }
+
+  void decimate_the_others(std::vector<ChainBuilder::Part>& parts) {
+    const Step plain{.design = {.minimum_phase = step_.design.minimum_phase},
+                     .phase = step_.phase,
+                     .pad = step_.pad};
+    const auto anti_aliased = [&](const ChannelList& signals) {
+      PlannedFilter filter = filter_for(signals);
+      filter.phase = phase_of(plain);
+      filter.pad = pad_of(plain, planner_.options.is_live);
+      filter.design = fit_design(filter.rate.value_or(1), plain.design, step_.decimate).options;
+      const Taps taps = filter.taps = design(filter.rate.value_or(1), filter.design);
+      return add_filter(std::move(filter), taps, signals,
+                        {"anti-alias low-pass", phase_phrase(plain)});
+    };
+    const std::size_t all = stream_.channels().size();
+    const Ratio ratio{1, step_.decimate};
+    for (const ChannelList& others :
+         stream_.groups(without(all, index_range(0, all), planner_.selected))) {
+      for (ChainBuilder::Part& part :
+           rate_change_of_others(planner_, others, ratio, anti_aliased)) {
+        parts.push_back(std::move(part));
+      }
+    }
+    stream_.change_rate(planner_.selected, ratio);
+  }
+
+  StepPlanner& planner_;
+  const Step& step_;
+  ChainBuilder& stream_;
+  std::vector<std::string>& warnings_;
+  std::optional<Taps> given_;
+  std::unordered_map<std::size_t, std::size_t> row_of_channel_;
+};
+
+void plan_fir(StepPlanner& planner) {
+  FirPlanner(planner).plan();
+}
+
+}  // namespace
+
+extern const StageKind fir_kind{asks_for_fir, validate_fir, plan_fir};
+
+}  // namespace firth::dsp
