@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(firth VERSION 0.1.0 LANGUAGES CXX
+project(firth VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Streaming multi-channel FIR filtering on CPU cores and OpenCL GPUs")
 
 option(FIRTH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

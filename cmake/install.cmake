@@ -26,8 +26,8 @@ install(FILES README.md LICENSE TYPE DOC)
 install(EXPORT firth NAMESPACE firth:: FILE firth-targets.cmake DESTINATION ${config_folder})
 configure_package_config_file(cmake/firth-config.cmake.in firth-config.cmake
                               INSTALL_DESTINATION ${config_folder})
-# Before 1.0, a minor release may change the interface.
-write_basic_package_version_file(firth-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program that follows the docs of an earlier release keeps working.
+write_basic_package_version_file(firth-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/firth-config.cmake
               ${PROJECT_BINARY_DIR}/firth-config-version.cmake
               cmake/embed_kernels.cmake cmake/write_kernel_header.cmake
