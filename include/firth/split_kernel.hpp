@@ -130,7 +130,7 @@ struct SplitOptions {
 };
 
 namespace schedule {
-class KernelTeam;
+class KernelRunner;
 }
 
 /// A kernel that is built once for each of several devices, which then share the work of each call
@@ -168,10 +168,10 @@ class SplitKernel {
   [[nodiscard]] std::span<const std::string> warnings() const noexcept;
 
  private:
-  explicit SplitKernel(std::unique_ptr<schedule::KernelTeam> team) noexcept;
+  explicit SplitKernel(std::unique_ptr<schedule::KernelRunner> runner) noexcept;
   std::vector<DeviceShare> run(Range global, std::initializer_list<detail::HostArgument> arguments);
 
-  std::unique_ptr<schedule::KernelTeam> team_;
+  std::unique_ptr<schedule::KernelRunner> runner_;
 };
 
 }  // namespace firth

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "base/os/system.hpp"
 #include "base/text.hpp"
@@ -38,7 +39,8 @@ DeviceSelection::DeviceSelection(const Placement& placement)
     const std::string name = lower_case(trim(piece));
     if (name.empty()) throw InvalidArgument(fmt::format("'{}' has an empty device name", list));
     if (name != "auto" && name != "all" && name != "cpu") {
-      named_.push_back(select_device(trim(piece)));
+      const Device device = select_device(trim(piece));
+      if (std::ranges::find(named_, device) == named_.end()) named_.push_back(device);
       continue;
     }
     has_cpu_ = true;
@@ -53,6 +55,9 @@ DeviceSelection::DeviceSelection(const Placement& placement)
 DeviceSelection::DeviceSelection(const Device& device, std::size_t threads)
     : threads_(thread_count(threads)), named_{device} {}
 
+DeviceSelection::DeviceSelection(std::vector<Device> devices)
+    : threads_(devices.size()), named_(std::move(devices)) {}
+
 void DeviceSelection::keep_first() {
   is_automatic_ = false;
   optional_.clear();
@@ -61,10 +66,7 @@ void DeviceSelection::keep_first() {
 
 std::vector<Target> DeviceSelection::targets(Needs needs) const {
   std::vector<Target> targets;
-  const auto add = [&](const Target& target) {
-    if (std::ranges::find(targets, target) == targets.end()) targets.push_back(target);
-  };
-  if (has_cpu_) add(std::nullopt);
+  if (has_cpu_) targets.emplace_back();
   for (const Device& device : named_) {
     if (!meets(device, needs)) {
       throw DeviceError(fmt::format(
@@ -72,10 +74,11 @@ std::vector<Target> DeviceSelection::targets(Needs needs) const {
           "precision",
           device.name()));
     }
-    add(device);
+    targets.emplace_back(device);
   }
   for (const Device& device : optional_) {
-    if (meets(device, needs)) add(device);
+    const bool is_named = std::ranges::find(named_, device) != named_.end();
+    if (!is_named && meets(device, needs)) targets.emplace_back(device);
   }
   return targets;
 }

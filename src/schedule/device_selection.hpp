@@ -30,6 +30,9 @@ class DeviceSelection {
   /// Allows nothing but `device`.
   DeviceSelection(const Device& device, std::size_t threads);
 
+  /// Allows just these, with a thread for each. A device that is listed twice is opened twice.
+  explicit DeviceSelection(std::vector<Device> devices);
+
   /// Leaves only the first of targets(), and no GPU to be added.
   void keep_first();
 

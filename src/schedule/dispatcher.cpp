@@ -83,7 +83,7 @@ std::optional<UnitRange> Dispatcher::take(std::size_t worker, double now) {
     return std::nullopt;
   }
   UnitRange& source = waiting_.back();
-  taker.held = {source.first, std::min(count, source.count)};
+  taker.held = {source.first, std::min({count, source.count, taker.pace.most_units})};
   taker.since = now;
   source = {source.first + taker.held.count, source.count - taker.held.count};
   if (source.count == 0) waiting_.pop_back();

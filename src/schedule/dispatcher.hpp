@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -22,6 +23,7 @@ struct UnitRange {
 struct Pace {
   double overhead = 0;
   double per_unit = 1;
+  std::size_t most_units = std::numeric_limits<std::size_t>::max();  ///< In one range.
 };
 
 class Dispatcher {

@@ -1,32 +1,11 @@
 #include "schedule/parallel_run.hpp"
 
-#include <fmt/core.h>
-
 #include <mutex>
 
-#include "firth/error.hpp"
 #include "schedule/stopwatch.hpp"
+#include "schedule/worker.hpp"
 
 namespace firth::schedule {
-
-std::exception_ptr device_fault(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const DeviceError&) {
-    return std::current_exception();
-  } catch (const OutOfMemory&) {
-    return std::current_exception();
-  }
-  return nullptr;
-}
-
-std::string fault_warning(const std::string& device, const std::exception_ptr& fault) {
-  try {
-    std::rethrow_exception(fault);
-  } catch (const Error& error) {
-    return fmt::format("{} failed, and its work was done elsewhere: {}", device, error.what());
-  }
-}
 
 void ParallelRun::run(UnitRange units, std::span<const Pace> paces, const Work& work) {
   if (!threads_ || threads_->threads() < paces.size()) {

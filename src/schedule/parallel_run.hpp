@@ -5,7 +5,6 @@
 #include <functional>
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "base/thread_pool.hpp"
@@ -13,20 +12,13 @@
 
 namespace firth::schedule {
 
-/// Calls `work`, and returns the exception if it was a device's fault, which another device may not
-/// have: a DeviceError or an OutOfMemory. Any other passes through.
-[[nodiscard]] std::exception_ptr device_fault(const std::function<void()>& work);
-
-/// The warning for a fault that other devices have made up for.
-[[nodiscard]] std::string fault_warning(const std::string& device, const std::exception_ptr& fault);
-
 /// Several devices at work on one job, each driven by a thread, taking ranges as they come free.
 class ParallelRun {
  public:
   using Work = std::function<void(std::size_t worker, UnitRange range)>;
 
   /// Calls `work` until every unit is done, or every worker has had a device_fault(). A range that
-  /// failed is given to another worker, so doing a range twice must be harmless.
+  /// failed is given to another worker.
   void run(UnitRange units, std::span<const Pace> paces, const Work& work);
 
   /// What the last run did. Its left() is 0 unless every worker failed.

@@ -339,6 +339,7 @@ void Planner::record_together(const Work& work, const Dispatcher& result, double
 }
 
 void Planner::save() {
+  if (total_.calls == 0) return;
   const CostModel* gpu = nullptr;
   for (CostModel& executor : models_) {
     if (executor.failed) continue;

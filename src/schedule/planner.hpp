@@ -81,7 +81,7 @@ class Planner {
   /// `seconds`.
   void record_together(const Work& work, const Dispatcher& result, double seconds);
 
-  /// Adds what was learnt to the cache folder.
+  /// Adds what was learnt to the cache folder. With no work recorded, it writes nothing.
   void save();
 
   /// The executors that have worked, or else the first, joined by " + ".

@@ -1,9 +1,12 @@
 #include "schedule/scheduler.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "base/os/process.hpp"
+#include "firth/error.hpp"
 #include "schedule/stopwatch.hpp"
 
 namespace firth::schedule {
@@ -20,6 +23,14 @@ double fraction_of(const Job& job, std::size_t units) {
   return static_cast<double>(units) / static_cast<double>(job.units);
 }
 
+std::string fault_warning(const std::string& device, const std::exception_ptr& fault) {
+  try {
+    std::rethrow_exception(fault);
+  } catch (const Error& error) {
+    return fmt::format("{} failed, and its work was done elsewhere: {}", device, error.what());
+  }
+}
+
 }  // namespace
 
 Scheduler::Scheduler(const DeviceSelection& selection, SchedulerOptions options,
@@ -31,12 +42,14 @@ Scheduler::Scheduler(const DeviceSelection& selection, SchedulerOptions options,
   const std::vector<Target> targets = selection.targets(options_.needs);
   opened_before_fork_ = targets.size() > 1 && !os::was_forked();
 
+  std::vector<OpenedDevice> opened(targets.size());
+  ThreadPool(targets.size()).run(targets.size(), [&](std::size_t i, std::size_t /*thread*/) {
+    opened[i].target = targets[i];
+    opened[i].open(options_.executors, make_worker, [] { return true; });
+  });
+
   // All are added before any is dropped, which is an error only for the last.
-  for (const Target& target : targets) {
-    OpenedDevice opened{target};
-    opened.open(options_.executors, make_worker, [] { return true; });
-    add(std::move(opened));
-  }
+  for (OpenedDevice& device : opened) add(std::move(device));
   for (std::size_t executor = devices_.size(); executor-- > 0;) {
     if (devices_[executor].fault) drop(executor, devices_[executor].fault);
   }
@@ -68,6 +81,16 @@ void Scheduler::drop(std::size_t executor, const std::exception_ptr& fault) {
   planner_->drop(executor);
   devices_[executor].close();
   warnings_->push_back(fault_warning(planner_->name(executor), fault));
+}
+
+// After these have shared work in a parallel run.
+void Scheduler::drop_failed(std::span<const Participant> participants) {
+  if (parallel_.result().left() > 0 && participants.size() == planner_->executors_left()) {
+    std::rethrow_exception(parallel_.fault(0));
+  }
+  for (std::size_t i = 0; i < participants.size(); ++i) {
+    if (parallel_.fault(i)) drop(participants[i].executor, parallel_.fault(i));
+  }
 }
 
 // A child has none of the threads of its parent's drivers, so even releasing a device could hang.
@@ -129,6 +152,34 @@ void Scheduler::run(const Job& job) {
   }
 }
 
+std::vector<DeviceShare> Scheduler::run_on_all(std::size_t units,
+                                               const std::function<Pace(Worker&)>& begin,
+                                               const std::function<void(Worker&, UnitRange)>& run) {
+  abandon_devices_after_fork();
+  std::vector<DeviceShare> shares;
+  std::vector<Participant> participants;
+  std::vector<Pace> paces;
+  for (std::size_t executor = 0; executor < devices_.size(); ++executor) {
+    shares.push_back({.device = planner_->name(executor), .failed = true});
+    if (!devices_[executor].worker) continue;
+    participants.push_back({executor});
+    paces.push_back(begin(*devices_[executor].worker));
+  }
+  parallel_.run({0, units}, paces, [&](std::size_t i, UnitRange tile) {
+    run(*devices_[participants[i].executor].worker, tile);
+  });
+  drop_failed(participants);
+
+  for (std::size_t i = 0; i < participants.size(); ++i) {
+    DeviceShare& share = shares[participants[i].executor];
+    share.share = static_cast<double>(parallel_.result().units_done(i)) /
+                  static_cast<double>(std::max<std::size_t>(units, 1));
+    share.seconds = parallel_.result().busy_seconds(i);
+    share.failed = parallel_.fault(i) != nullptr;
+  }
+  return shares;
+}
+
 void Scheduler::run_on_one(const std::function<bool(const Worker&)>& is_preferred,
                            const std::function<void(Worker&)>& work) {
   abandon_devices_after_fork();
@@ -170,10 +221,7 @@ void Scheduler::run_together(const Job& job, const Assignment& assignment, UnitR
   const Dispatcher& result = parallel_.result();
   planner_->record_together(job.work.part(fraction_of(job, range.count)), result, clock.seconds());
   to_do_.insert(to_do_.end(), result.waiting().begin(), result.waiting().end());
-  // Should all have failed, the first, which is the quickest, is the one that is kept.
-  for (std::size_t i = assignment.participants.size(); i-- > 0;) {
-    if (parallel_.fault(i)) drop(assignment.participants[i].executor, parallel_.fault(i));
-  }
+  drop_failed(assignment.participants);
 }
 
 }  // namespace firth::schedule

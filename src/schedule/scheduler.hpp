@@ -60,8 +60,15 @@ class Scheduler {
   /// Waits for a GPU that is opening, closes the devices, and saves what was learnt of them.
   ~Scheduler();
 
-  /// An executor that fails is dropped. If it is the last one it is kept, and its fault is thrown.
+  /// An executor that fails is dropped. If all that are left fail together, the job is the likely
+  /// cause: they are kept, and the first one's fault is thrown.
   void run(const Job& job);
+
+  /// As run(), for work that the planner cannot predict and should not learn from, such as a user's
+  /// kernel. Every executor takes part, at first at the pace that `begin` gives for its worker.
+  /// Returns what each did, those that have been dropped included.
+  std::vector<DeviceShare> run_on_all(std::size_t units, const std::function<Pace(Worker&)>& begin,
+                                      const std::function<void(Worker&, UnitRange)>& run);
 
   /// Calls `work` on a worker that `is_preferred`, or else on any, until one does not fail.
   void run_on_one(const std::function<bool(const Worker&)>& is_preferred,
@@ -77,6 +84,7 @@ class Scheduler {
  private:
   void add(OpenedDevice opened);
   void drop(std::size_t executor, const std::exception_ptr& fault);
+  void drop_failed(std::span<const Participant> participants);
   void abandon_devices_after_fork() noexcept;
   void open_gpus(const Job& job, const Work& rest, Outlook outlook);
   void run_tile(const Job& job, Participant participant, UnitRange tile);

@@ -1,9 +1,20 @@
 #include "schedule/worker.hpp"
 
-#include "schedule/parallel_run.hpp"
+#include "firth/error.hpp"
 #include "schedule/stopwatch.hpp"
 
 namespace firth::schedule {
+
+std::exception_ptr device_fault(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const DeviceError&) {
+    return std::current_exception();
+  } catch (const OutOfMemory&) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
 
 void OpenedDevice::open(const ExecutorOptions& options, const MakeWorker& make_worker,
                         const std::function<bool()>& is_wanted) {

@@ -18,9 +18,13 @@ class Worker {
 };
 
 /// Makes a worker on an executor, which outlives it. Between slow steps it may ask `is_wanted`, and
-/// return null if the answer is no.
+/// return null if the answer is no. Calls for different executors may overlap.
 using MakeWorker = std::function<std::unique_ptr<Worker>(Executor& executor,
                                                          const std::function<bool()>& is_wanted)>;
+
+/// Calls `work`, and returns the exception if it was a device's fault, which another device may not
+/// have: a DeviceError or an OutOfMemory. Any other passes through.
+[[nodiscard]] std::exception_ptr device_fault(const std::function<void()>& work);
 
 /// A device that has been opened, or that failed to open.
 struct OpenedDevice {

@@ -132,8 +132,6 @@ TEST(ParallelRun, GivesAFailedRangeToAnotherWorker) {
   });
   EXPECT_EQ(std::count(times_done.begin(), times_done.end(), 1), 1000);
   ASSERT_TRUE(parallel.fault(1));
-  EXPECT_EQ(fault_warning("the GPU", parallel.fault(1)),
-            "the GPU failed, and its work was done elsewhere: no room");
   EXPECT_FALSE(parallel.fault(0) || parallel.fault(2));
 }
 

@@ -1,5 +1,5 @@
 target_sources(firth_schedule PRIVATE
   kernel_call.cpp
-  kernel_team.cpp
+  kernel_runner.cpp
   split_kernel.cpp
-  tile_runner.cpp)
+  kernel_worker.cpp)

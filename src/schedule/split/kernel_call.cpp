@@ -7,7 +7,6 @@
 #include <cstring>
 #include <limits>
 
-#include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 
@@ -110,6 +109,19 @@ void KernelCall::copy_endangered_inputs() {
     void* const copy = copies_.emplace_back(input.bytes()).data();
     input.input = std::memcpy(copy, input.input, input.bytes());
   }
+}
+
+UnitRange KernelCall::rows_of(UnitRange units) const noexcept {
+  const std::size_t first = units.first * step_;
+  return {first, std::min(units.count * step_, rows_ - first)};
+}
+
+double KernelCall::items_in(std::size_t rows) const noexcept {
+  auto items = static_cast<double>(rows);
+  for (std::size_t i = 0; i + 1 < global_.dimensions(); ++i) {
+    items *= static_cast<double>(global_.sizes()[i]);
+  }
+  return items;
 }
 
 std::size_t KernelCall::rows_within(std::size_t bytes) const noexcept {

@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "base/aligned_buffer.hpp"
+#include "base/arithmetic.hpp"
 #include "firth/split_kernel.hpp"
+#include "schedule/dispatcher.hpp"
 
 namespace firth::schedule {
 
@@ -37,6 +39,13 @@ class KernelCall {
 
   /// Tiles start at multiples of this many rows.
   [[nodiscard]] std::size_t step() const noexcept { return step_; }
+
+  /// The scheduler's unit is one step of rows. The last may be short.
+  [[nodiscard]] std::size_t units() const noexcept { return divide_up(rows_, step_); }
+  [[nodiscard]] UnitRange rows_of(UnitRange units) const noexcept;
+
+  /// The work-items in this many rows.
+  [[nodiscard]] double items_in(std::size_t rows) const noexcept;
 
   /// The rows of the largest tile whose split arrays fit in `bytes`, and at least one step.
   [[nodiscard]] std::size_t rows_within(std::size_t bytes) const noexcept;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "opencl/sandbox.hpp"
 #include "support/errors.hpp"
 #include "support/faulty_driver.hpp"
 #include "support/test_device.hpp"
@@ -277,13 +278,13 @@ TEST_F(Splitting, ADeviceTooSmallForAWholeArrayIsDroppedWithOneWarning) {
     EXPECT_TRUE(shares[0].failed && !shares[1].failed);
     EXPECT_EQ(shares[1].share, 1);
     ASSERT_EQ(update.warnings().size(), 1U);
+    EXPECT_NE(update.warnings()[0].find("its work was done elsewhere"), std::string::npos);
     EXPECT_NE(update.warnings()[0].find("do not fit"), std::string::npos);
   }
   SplitKernel alone(update_source, "update", {.devices = {small(8)}});
   EXPECT_TRUE(throws<OutOfMemory>([&] { Update(1000).run(alone); }, {"do not fit"}));
 }
 
-// Each range is many tiles, so that most of these failures come amid one.
 TEST_F(Splitting, TheRowsThatAFailedDeviceFinishedAreNotDoneAgain) {
   for (std::size_t call = 0; call < 20; ++call) {
     const Fault fault{.call = call, .function = "clEnqueueMapBuffer"};
@@ -325,6 +326,17 @@ TEST_F(Splitting, AFailureAtEachCallOnOneOfTwoDevicesIsMadeUpFor) {
     EXPECT_LE(update.warnings().size(), report.hit() ? 1U : 0U) << report;
   };
   EXPECT_GT(driver.sweep(work), 50U);
+}
+
+using SplittingWithEmptyCache = Sandbox;
+
+TEST_F(SplittingWithEmptyCache, SavesItsProgramButNoCosts) {
+  {
+    SplitKernel update(update_source, "update", {.devices = {test_device(), test_device()}});
+    Update(50'021).run(update);
+  }
+  EXPECT_TRUE(exists(folder / "cache" / "programs"));
+  EXPECT_FALSE(exists(folder / "cache" / "costs"));
 }
 
 }  // namespace
