@@ -6,9 +6,11 @@
 #include <charconv>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "firth/taps.hpp"
@@ -17,6 +19,31 @@ namespace firth::dsp {
 namespace {
 
 constexpr std::string_view index_prefix = "index:";
+constexpr std::string_view type_prefix = "type:";
+constexpr std::string_view shank_prefix = "shank:";
+
+template <class Predicate>
+ChannelList those_that(std::span<const Channel> channels, ChannelList some, const Predicate& keep) {
+  std::erase_if(some, [&](std::size_t index) { return !keep(channels[index]); });
+  return some;
+}
+
+bool is_signal(const Channel& channel) {
+  return channel.kind == ChannelKind::signal;
+}
+
+// Each "*" in `pattern` stands for any text.
+bool matches(std::string_view name, std::string_view pattern) {
+  const std::vector<std::string_view> parts = split(pattern, '*');
+  if (!name.starts_with(parts.front())) return false;
+  name.remove_prefix(parts.front().size());
+  for (const std::string_view part : std::span(parts).subspan(1, parts.size() - 2)) {
+    const std::size_t found = name.find(part);
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found + part.size());
+  }
+  return name.ends_with(parts.back());
+}
 
 std::optional<std::size_t> number_in(std::string_view digits) {
   std::size_t number = 0;
@@ -54,7 +81,7 @@ class ChannelFinder {
       found_.insert(found_.end(), named->begin(), named->end());
       return;
     }
-    if (numbers.empty()) refuse(item);
+    if (numbers.empty()) return add_set(item);
     for (const std::size_t number : numbers) {
       if (by_index) {
         add_index(number, item);
@@ -87,6 +114,55 @@ class ChannelFinder {
     return similar == any_case_.end() ? nullptr : &similar->second;
   }
 
+  void add_set(std::string_view item) {
+    const std::string lower = lower_case(item);
+    const ChannelList all = index_range(0, channels_.size());
+    const ChannelList signals = those_that(channels_, all, is_signal);
+    ChannelList set;
+    if (lower.starts_with(type_prefix)) {
+      set = of_type(signals, parse_channel_type(trim(item.substr(type_prefix.size()))));
+    } else if (lower.starts_with(shank_prefix)) {
+      set = on_shanks(signals, trim(item.substr(shank_prefix.size())));
+    } else if (lower.find('*') != std::string::npos) {
+      // A trigger is matched only by a pattern that matches no signal.
+      const auto is_match = [&](const Channel& channel) {
+        return channel.kind != ChannelKind::annotation && matches(lower_case(channel.name), lower);
+      };
+      set = those_that(channels_, signals, is_match);
+      if (set.empty()) set = those_that(channels_, all, is_match);
+    }
+    if (set.empty()) refuse(item);
+    found_.insert(found_.end(), set.begin(), set.end());
+  }
+
+  [[nodiscard]] ChannelList of_type(const ChannelList& signals, ChannelType type) const {
+    ChannelList set =
+        those_that(channels_, signals, [&](const Channel& each) { return each.type == type; });
+    if (!set.empty()) return set;
+    std::set<std::string_view> present;
+    for (const std::size_t index : signals) present.insert(name_of(channels_[index].type));
+    throw InvalidArgument(fmt::format("no channel has the type {}, only {}; set types with {}",
+                                      name_of(type), fmt::join(present, ", "),
+                                      option_name("types")));
+  }
+
+  [[nodiscard]] ChannelList on_shanks(const ChannelList& signals, std::string_view shanks) const {
+    const ChannelList sites = those_that(channels_, signals, [](const Channel& each) {
+      return each.type == ChannelType::ephys || each.position || each.shank != 0;
+    });
+    const std::vector<std::size_t> numbers = numbers_of(shanks);
+    ChannelList set = those_that(channels_, sites, [&](const Channel& each) {
+      return std::ranges::binary_search(numbers, each.shank);
+    });
+    if (!set.empty()) return set;
+    std::set<std::size_t> present;
+    for (const std::size_t index : sites) present.insert(channels_[index].shank);
+    throw InvalidArgument(fmt::format(
+        "no channel is on shank '{}'; {}", shanks,
+        present.empty() ? fmt::format("give the probe's layout with {}", option_name("positions"))
+                        : fmt::format("the shanks are {}", fmt::join(present, ", "))));
+  }
+
   void add_number(std::size_t number, const std::string& spelling, std::string_view item) {
     const ChannelList* const named = find_name(spelling);
     if (named == nullptr) {
@@ -117,12 +193,6 @@ class ChannelFinder {
   std::optional<std::size_t> first_index_;  // A number that was no channel's name.
 };
 
-template <class Predicate>
-ChannelList those_that(std::span<const Channel> channels, ChannelList some, const Predicate& keep) {
-  std::erase_if(some, [&](std::size_t index) { return !keep(channels[index]); });
-  return some;
-}
-
 ChannelList filterable_picks(std::span<const Channel> channels, const ChannelList& picked) {
   for (const std::size_t index : picked) {
     if (channels[index].kind != ChannelKind::annotation) continue;
@@ -134,8 +204,7 @@ ChannelList filterable_picks(std::span<const Channel> channels, const ChannelLis
 }
 
 ChannelList signals_to_filter(std::span<const Channel> channels, const ChannelList& candidates) {
-  const ChannelList signals = those_that(
-      channels, candidates, [](const Channel& each) { return each.kind == ChannelKind::signal; });
+  const ChannelList signals = those_that(channels, candidates, is_signal);
   const ChannelList waves = those_that(
       channels, signals, [](const Channel& each) { return each.type != ChannelType::level; });
   return waves.empty() ? signals : waves;

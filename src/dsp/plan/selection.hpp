@@ -19,10 +19,11 @@ using ChannelList = std::vector<std::size_t>;
 [[nodiscard]] ChannelList without(std::size_t channels, const ChannelList& some,
                                   const ChannelList& skipped);
 
-/// The channels that `items` stand for, in their order. An item is a name, a number, a range of
-/// numbers, or either of the last two after "index:". Numbers are names if channels have them as
-/// names, and otherwise count from 0. Throws InvalidArgument for an item that stands for no
-/// channel, and for a list that has numbers of both kinds.
+/// The channels that `items` stand for, in their order. An item is a name, a pattern such as
+/// "EEG*", "type:eeg", "shank:0", a number, a range of numbers, or either of the last two after
+/// "index:". Numbers are names if channels have them as names, and otherwise count from 0. Throws
+/// InvalidArgument for an item that stands for no channel, and for a list that has numbers of both
+/// kinds.
 [[nodiscard]] ChannelList find_channels(std::span<const Channel> channels,
                                         std::span<const std::string> items,
                                         std::vector<std::string>& warnings);
