@@ -94,12 +94,17 @@ void ChainBuilder::add_path(Path path) {
   paths_.push_back(std::move(path));
 }
 
+std::size_t ChainBuilder::path_for(const ChannelList& channels) {
+  if (places_[channels.front()].path == no_path) add_path(untouched(channels));
+  return places_[channels.front()].path;
+}
+
 void ChainBuilder::append(std::vector<Part> parts) {
   std::map<std::size_t, std::vector<Branch>> on_path;
   for (Part& part : parts) {
-    if (places_[part.channels.front()].path == no_path) add_path(untouched(part.channels));
+    const std::size_t path = path_for(part.channels);
     const ChannelList places = places_of(part.channels);
-    on_path[places_[part.channels.front()].path].push_back({std::move(part.stage), places, places});
+    on_path[path].push_back({std::move(part.stage), places, places});
   }
   for (auto& [path, branches] : on_path) {
     const std::size_t channels = paths_[path].outputs.size();
@@ -112,6 +117,76 @@ void ChainBuilder::append(std::vector<Part> parts) {
     }
     paths_[path].stages.push_back(in_parallel(std::move(branches), channels));
   }
+}
+
+ChannelList ChainBuilder::replace(std::vector<Replacement> replacements, const ChannelList& some) {
+  // New channels are first numbered from the stream's end, and counted among those that are kept.
+  const std::size_t old_count = channels_.size();
+  ChannelList goes_before = index_range(1, old_count);
+  ChannelList dropped;
+  std::map<std::size_t, std::vector<Replacement>> on_path;
+  for (Replacement& each : replacements) {
+    const ChannelList gone = without(old_count, each.inputs, each.kept);
+    dropped.insert(dropped.end(), gone.begin(), gone.end());
+    for (NewChannel& made : each.made) {
+      each.kept.push_back(channels_.size());
+      goes_before.push_back(each.place);
+      channels_.push_back(std::move(made.channel));
+      provenance_.push_back(std::move(made.provenance));
+      places_.emplace_back();
+    }
+    const std::size_t path = path_for(each.inputs);
+    on_path[path].push_back(std::move(each));
+  }
+  for (const auto& [path, own] : on_path) replace_on_path(paths_[path], own);
+
+  const std::size_t count = channels_.size();
+  ChannelList wanted = without(count, some, dropped);
+  for (std::size_t index = old_count; index < count; ++index) wanted.push_back(index);
+  ChannelList order = without(count, index_range(0, count), dropped);
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return goes_before[index]; });
+  const ChannelList numbers = renumber(order);
+  for (std::size_t& index : wanted) index = numbers[index];
+  return wanted;
+}
+
+void ChainBuilder::replace_on_path(Path& path, const std::vector<Replacement>& replacements) {
+  std::vector<Branch> branches;
+  ChannelList outputs;
+  const auto add = [&](StagePointer stage, const ChannelList& from, const ChannelList& to) {
+    branches.push_back({std::move(stage), places_of(from), index_range(outputs.size(), to.size())});
+    outputs.insert(outputs.end(), to.begin(), to.end());
+  };
+  ChannelList taken;
+  for (const Replacement& each : replacements) {
+    taken.insert(taken.end(), each.inputs.begin(), each.inputs.end());
+    if (each.stage) add(each.stage, each.inputs, each.kept);
+  }
+  const ChannelList rest = without(channels_.size(), path.outputs, taken);
+  if (!rest.empty()) add(make_frame_stage(rest.size()), rest, rest);
+  if (!outputs.empty())
+    path.stages.push_back(in_parallel(std::move(branches), path.outputs.size()));
+  path.outputs = std::move(outputs);
+}
+
+// Keeps the channels `order`, in that order. Returns the new number for each old one.
+ChannelList ChainBuilder::renumber(const ChannelList& order) {
+  ChannelList numbers(channels_.size());
+  std::vector<Channel> channels;
+  std::vector<Provenance> provenance;
+  for (const std::size_t index : order) {
+    numbers[index] = channels.size();
+    channels.push_back(std::move(channels_[index]));
+    provenance.push_back(std::move(provenance_[index]));
+  }
+  channels_ = std::move(channels);
+  provenance_ = std::move(provenance);
+  places_.assign(order.size(), {});
+  for (Path& path : std::exchange(paths_, {})) {
+    for (std::size_t& index : path.outputs) index = numbers[index];
+    add_path(std::move(path));
+  }
+  return numbers;
 }
 
 ChannelList ChainBuilder::join(const ChannelList& channels, std::string_view purpose) {
@@ -150,6 +225,11 @@ ChannelList ChainBuilder::join(const ChannelList& channels, std::string_view pur
   joined.stages = {in_parallel(std::move(branches), joined.inputs.size())};
   add_path(std::move(joined));
   return paths_.back().outputs;
+}
+
+Branch ChainBuilder::path_of(std::size_t channel) const {
+  const Path& path = paths_[places_[channel].path];
+  return {stage_of(path.stages, path.inputs.size()), path.inputs, path.outputs};
 }
 
 std::vector<Branch> ChainBuilder::branches() const {

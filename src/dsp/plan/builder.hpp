@@ -59,6 +59,8 @@ class ChainBuilder {
  public:
   explicit ChainBuilder(std::vector<Channel> channels);
 
+  [[nodiscard]] const std::vector<Channel>& inputs() const noexcept { return inputs_; }
+
   /// The stream after the stages so far. Whoever adds a stage keeps these true.
   [[nodiscard]] const std::vector<Channel>& channels() const noexcept { return channels_; }
   [[nodiscard]] Channel& channel(std::size_t index) { return channels_[index]; }
@@ -82,10 +84,32 @@ class ChainBuilder {
   /// channels of its path.
   void append(std::vector<Part> parts);
 
+  struct NewChannel {
+    Channel channel;
+    Provenance provenance;  ///< With its frames per record, and no source.
+  };
+
+  /// A stage that has other outputs than inputs. Its outputs are `kept` and then `made`. With no
+  /// stage there are none, and the inputs are only dropped.
+  struct Replacement {
+    ChannelList inputs;  ///< All or some of one of groups().
+    StagePointer stage{};
+    ChannelList kept{};  ///< Those of the inputs that stay in the stream, each in its place.
+    std::vector<NewChannel> made{};
+    std::size_t place = SIZE_MAX;  ///< They go before this channel, or else at the stream's end.
+  };
+
+  /// As append(), but it numbers the channels anew, so every earlier list of them is void. Returns
+  /// the new numbers of those of `some` that are left, and then of all that were made.
+  [[nodiscard]] ChannelList replace(std::vector<Replacement> replacements, const ChannelList& some);
+
   /// Puts channels on one path, for a stage that mixes them, and returns all the channels of that
   /// path in its order. A stage that takes those is quicker than one that takes only some. Throws
   /// InvalidArgument, saying that `purpose` needs one rate, unless they have had the same rates.
   [[nodiscard]] ChannelList join(const ChannelList& channels, std::string_view purpose);
+
+  /// The path of a channel that a stage has taken, or join().
+  [[nodiscard]] Branch path_of(std::size_t channel) const;
 
   /// The paths. Channels that no stage has taken are on one for each rate and kind.
   [[nodiscard]] std::vector<Branch> branches() const;
@@ -94,7 +118,7 @@ class ChainBuilder {
   struct Path {
     ChannelList inputs;
     std::vector<StagePointer> stages;
-    ChannelList outputs;  // Empty once it has been joined to another.
+    ChannelList outputs;  // Empty once it has been joined to another, or dropped.
   };
 
   static constexpr std::size_t no_path = SIZE_MAX;
@@ -107,6 +131,9 @@ class ChainBuilder {
   [[nodiscard]] Path untouched(const ChannelList& channels) const;
   [[nodiscard]] ChannelList places_of(const ChannelList& channels) const;
   void add_path(Path path);
+  [[nodiscard]] std::size_t path_for(const ChannelList& channels);
+  void replace_on_path(Path& path, const std::vector<Replacement>& replacements);
+  [[nodiscard]] ChannelList renumber(const ChannelList& order);
 
   std::vector<Channel> inputs_;
   std::vector<Channel> channels_;
