@@ -53,16 +53,16 @@ ml::opencl::Tuning tuning_for(const Device& device, Settings& settings) {
   ml::opencl::Tuning tuning = ml::opencl::Tuning::of(device.info());
   for (const auto& [name, tiling] : {std::pair{"large", &tuning.large}, {"small", &tuning.small}}) {
     read_numbers(settings[name],
-                 {&tiling->rows, &tiling->columns, &tiling->slab, &tiling->item_rows,
-                  &tiling->item_columns, &tiling->groups_per_unit, &tiling->least_part});
+                 {&tiling->rows, &tiling->columns, &tiling->slice, &tiling->item_rows,
+                  &tiling->item_columns, &tiling->groups_per_unit, &tiling->least_split_depth});
   }
   read_numbers(settings["sizes"], {&tuning.group, &tuning.thin_group, &tuning.side,
-                                   &tuning.thin_channels, &tuning.staged_values});
+                                   &tuning.thin_channels, &tuning.least_staged_values});
   return tuning;
 }
 
 const Queue& queue_of(const Tensor& tensor) {
-  const Queue* queue = ml::Internals::storage(tensor).home->queue();
+  const Queue* queue = ml::Internals::storage(tensor).backend->queue();
   if (queue == nullptr) throw InvalidArgument("this work needs an OpenCL device");
   return *queue;
 }
@@ -124,17 +124,17 @@ double seconds_for(Settings& settings, const std::function<void()>& work,
   return seconds / static_cast<double>(calls);
 }
 
-std::string time_steps(Settings& settings, const Tensor& input) {
-  constexpr std::array names = {"map",  "product",       "convolution", "pooling",
-                                "fold", "normalization", "lookup"};
+std::string time_instructions(Settings& settings, const Tensor& input) {
+  constexpr std::array names = {"map",    "product",       "convolution", "pooling",
+                                "reduce", "normalization", "gather"};
   static_assert(names.size() == std::variant_size_v<ml::Primitive>);
-  const auto plan = ml::Network(settings["model"]).plan({input.shape()});
+  const auto trace = ml::Network(settings["model"]).trace({input.shape()});
   ml::Backend& backend = ml::Internals::backend(input.device());
   std::vector<ml::StoragePointer> values = {ml::Internals::storage(input).shared_from_this()};
-  values.resize(plan->slots.size());
+  values.resize(trace->slots.size());
   const auto value_of = [&](std::size_t index) -> ml::Storage* {
     if (index == ml::no_slot) return nullptr;
-    const ml::Slot& slot = plan->slots[index];
+    const ml::Slot& slot = trace->slots[index];
     if (!values[index]) {
       values[index] = slot.constant ? backend.upload({slot.constant->values(), slot.size})
                                     : backend.allocate(slot.size);
@@ -142,13 +142,14 @@ std::string time_steps(Settings& settings, const Tensor& input) {
     return values[index].get();
   };
   std::string answer;
-  for (const ml::Step& step : plan->steps) {
+  for (const ml::Instruction& instruction : trace->instructions) {
     ml::Operands operands{};
-    std::transform(step.in.begin(), step.in.end(), operands.begin(), value_of);
-    ml::Storage& out = *value_of(step.out);
+    std::transform(instruction.in.begin(), instruction.in.end(), operands.begin(), value_of);
+    ml::Storage& out = *value_of(instruction.out);
     const double seconds = seconds_for(
-        settings, [&] { backend.run(step.primitive, operands, out); }, [&] { backend.finish(); });
-    answer += fmt::format("{} {} ", names[step.primitive.index()], seconds);
+        settings, [&] { backend.run(instruction.primitive, operands, out); },
+        [&] { backend.finish(); });
+    answer += fmt::format("{} {} ", names[instruction.primitive.index()], seconds);
   }
   return answer;
 }
@@ -166,7 +167,7 @@ class Bench {
       return answer(settings, seconds, std::move(output));
     }
     const TensorDevice device = open(settings, placement);
-    if (settings["work"] == "steps") return time_steps(settings, Tensor(device, a));
+    if (settings["work"] == "steps") return time_instructions(settings, Tensor(device, a));
     const Tensor b =
         settings["b"].empty() ? Tensor() : Tensor(device, array_in(settings["b"], operands_[1]));
     const std::function<Tensor()> work = tensor_work(settings, Tensor(device, a), b);
@@ -190,8 +191,10 @@ class Bench {
     if (name == "cpu") return TensorDevice(placement);
     if (!contexts_.contains(name)) contexts_.emplace(name, Context(select_device(name)));
     const Context& context = contexts_.at(name);
-    return ml::Internals::device(ml::opencl::make_backend(context.queue(), placement.threads,
-                                                          tuning_for(context.device(), settings)));
+    return ml::Internals::device(ml::opencl::make_backend(
+        schedule::open_executor(context.device(),
+                                {.threads = placement.threads, .queue = context.queue()}),
+        tuning_for(context.device(), settings)));
   }
 
   std::string answer(Settings& settings, double seconds, Array output) {

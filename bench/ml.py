@@ -39,7 +39,7 @@ TILINGS = [
     ]
     for slab in (8, 16)
 ]
-SIZES = [f"{sizes},{1 << 21}" for sizes in ("128,64,32,16", "256,256,32,16", "512,128,64,8")]
+SIZES = [f"{sizes},{1 << 20}" for sizes in ("128,64,32,16", "256,256,32,16", "512,128,64,8")]
 
 
 @dataclass

@@ -27,8 +27,8 @@ struct Port {
 struct ModelOptions {
   Placement placement{};
 
-  /// Called on the caller's thread between the pieces of a batch of arrays. An exception from it
-  /// cancels the batch, and comes out of run().
+  /// Called on the caller's thread when a batch of arrays starts, and then about every 20 ms. An
+  /// exception from it cancels the batch, and comes out of run().
   std::function<void()> while_running{};
 };
 
@@ -50,7 +50,7 @@ class Model {
   [[nodiscard]] std::span<const std::filesystem::path> files() const noexcept;
 
   /// Takes arrays in the order of inputs(), and gives them in that of outputs(). It runs where the
-  /// placement says, and a large batch goes in pieces. Throws InvalidArgument for wrong shapes.
+  /// placement says, and a large batch goes in slices. Throws InvalidArgument for wrong shapes.
   [[nodiscard]] std::vector<Array> run(std::span<const ArrayView> inputs);
 
   /// The same on the tensors' own device, whatever the placement says. Nothing comes to the host,

@@ -27,7 +27,7 @@ struct Internals;
 struct Storage;
 }  // namespace ml
 
-/// Where tensors live and are computed, with a pool of the memory that they have let go.
+/// Where tensors live and are computed, with a pool of the memory that they have released.
 /// Copies are the same device. It may be used from several threads at once.
 class TensorDevice {
  public:

@@ -1,18 +1,20 @@
 firth_add_layer(ml USES base opencl schedule SOURCES
+  model/batch_runner.cpp
   model/batching.cpp
+  model/cancellation.cpp
+  model/constants_backend.cpp
   model/fuse.cpp
   model/model.cpp
-  model/network.cpp
-  model/plan_runner.cpp
-  model/batch_runner.cpp
-  model/trace.cpp
   model/model_worker.cpp
+  model/network.cpp
+  model/trace.cpp
+  model/trace_runner.cpp
   onnx/check.cpp
   onnx/constants.cpp
   onnx/graph.cpp
   onnx/wire.cpp
+  opencl/kernels.cpp
   opencl/opencl_backend.cpp
-  opencl/staging.cpp
   opencl/tuning.cpp
   operators/arithmetic.cpp
   operators/call.cpp
@@ -35,11 +37,11 @@ firth_embed_kernels(firth_ml NAMESPACE firth::ml::kernels
 # The loops over values are a target of their own, so that all the rest, which only works on shapes,
 # can be compiled in half the time.
 add_library(firth_ml_native OBJECT
-  native/folds.cpp
   native/kernels.cpp
   native/maps.cpp
   native/native_backend.cpp
-  native/panels.cpp)
+  native/products.cpp
+  native/reductions.cpp)
 firth_configure_target(firth_ml_native)
 set_target_properties(firth_ml_native PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(firth_ml_native PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -87,6 +87,9 @@ class CpuExecutor final : public Executor {
                              std::size_t frames) const override;
   [[nodiscard]] CpuExecutor& host() noexcept override { return *this; }
 
+  /// As in ExecutorOptions.
+  [[nodiscard]] const std::string& simd_target() const noexcept { return simd_target_; }
+
   /// Where the table of any HWY_EXPORT has this executor's instruction set.
   [[nodiscard]] std::size_t simd_index() const noexcept { return simd_index_; }
 

@@ -96,20 +96,20 @@ void use_model(const std::filesystem::path& file, const std::filesystem::path& /
       shape.push_back(length.value_or(3));
   }
   // A large model is no finding, and is not run.
-  const std::shared_ptr<const ml::Plan> plan = network.plan(shapes);
-  if (plan->peak > most_values || plan->operations > 100 * most_values) return;
-  for (const ml::Step& step : plan->steps) {
-    const auto* convolution = std::get_if<ml::Convolution>(&step.primitive);
+  const std::shared_ptr<const ml::Trace> trace = network.trace(shapes);
+  if (trace->peak > most_values || trace->operations > 100 * most_values) return;
+  for (const ml::Instruction& instruction : trace->instructions) {
+    const auto* convolution = std::get_if<ml::Convolution>(&instruction.primitive);
     if (convolution != nullptr && convolution->y.padded() * convolution->x.padded() > 4096) return;
   }
 
-  const std::vector<float> ones(plan->peak, 1);
+  const std::vector<float> ones(trace->peak, 1);
   std::vector<ArrayView> inputs;
   for (const Shape& shape : shapes)
     inputs.push_back({shape, std::span(ones).first(ml::product_of(shape))});
   const std::vector<Array> outputs = ml::BatchRunner(network, {"cpu", 1}).run(inputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].shape != plan->outputs[i].shape)
+    if (outputs[i].shape != trace->outputs[i].shape)
       throw std::logic_error("an output has another shape than was inferred");
   }
 }

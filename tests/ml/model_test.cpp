@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <stdexcept>
+#include <thread>
 
 #include "firth/error.hpp"
 #include "ml/model/batch_runner.hpp"
@@ -68,9 +70,9 @@ class Models : public testing::Test {
   test::ScratchFolder folder_;
 };
 
-TEST_F(Models, AResidualBlockIsOneStep) {
+TEST_F(Models, AResidualBlockIsOneInstruction) {
   ml::Network network(residual_block());
-  EXPECT_EQ(network.plan({{3, 2, 3}})->steps.size(), 1U);
+  EXPECT_EQ(network.trace({{3, 2, 3}})->instructions.size(), 1U);
   EXPECT_EQ(network.outputs()[0].shape,
             (std::vector<std::optional<std::size_t>>{std::nullopt, 2, 3}));
 }
@@ -125,11 +127,11 @@ TEST_F(Models, WideWeightsServeProductsOfTwoShapes) {
   EXPECT_EQ(model.run(x).values, expected);
 }
 
-TEST_F(Models, MemoryIsLetGoAfterItsLastUse) {
+TEST_F(Models, MemoryIsReleasedAfterItsLastUse) {
   OnnxWriter chain = begun().node("Tanh", {"x"}, "0");
   for (int i = 0; i < 9; ++i)
     chain.node("Tanh", {std::to_string(i)}, i == 8 ? "y" : std::to_string(i + 1));
-  EXPECT_EQ(ml::Network(saved(chain)).plan({{10, 2, 3}})->peak, 2U * 60);
+  EXPECT_EQ(ml::Network(saved(chain)).trace({{10, 2, 3}})->peak, 2U * 60);
 }
 
 TEST_F(Models, OnlyBatchesOfIndependentSamplesAreDivided) {
@@ -161,7 +163,7 @@ TEST_F(Models, OnlyBatchesOfIndependentSamplesAreDivided) {
                                 .node("Slice", {"x", "back", "end", "first", "back"}, "y")));
 }
 
-TEST_F(Models, ALargeBatchGoesInPiecesOverThreads) {
+TEST_F(Models, ALargeBatchGoesInSlicesOverThreads) {
   Model model(residual_block(), {{"cpu", 3}});
   const Array x = batch_of(200'003);
   expect_block_of(x, model.run(x));
@@ -215,16 +217,61 @@ TEST_F(Models, TheOnlyDeviceFailingIsAnErrorThatPasses) {
   });
 }
 
+// Each run is one convolution of one sample, which would take many minutes.
+TEST_F(Models, OneHugeSampleCanBeCancelled) {
+  constexpr std::int64_t length = 1 << 22;
+  const std::filesystem::path path =
+      saved(OnnxWriter()
+                .input("x", {-1, 1, length})
+                .output("y")
+                .node("Conv", {"x", "x"}, "y", OnnxWriter::list("pads", {0, length})));
+  const Array x{{1, 1, length}, std::vector<float>(length)};
+  for (const std::size_t threads : {1, 3}) {
+    const auto cancel_third_call = [calls = 0, caller = std::this_thread::get_id()]() mutable {
+      EXPECT_EQ(std::this_thread::get_id(), caller);
+      if (++calls == 3) throw std::domain_error("cancelled");
+    };
+    Model model(path, {{"cpu", threads}, cancel_third_call});
+    EXPECT_THROW(std::ignore = model.run(x), std::domain_error);
+  }
+}
+
+TEST_F(Models, AModelRunsAgainAfterItWasCancelled) {
+  for (const std::string& name : {std::string("cpu"), test::test_device().id()}) {
+    const auto cancel_first_call = [calls = 0]() mutable {
+      if (++calls == 1) throw std::domain_error("cancelled");
+    };
+    Model model(residual_block(), {{name}, cancel_first_call});
+    EXPECT_THROW(std::ignore = model.run(batch_of(3)), std::domain_error);
+    expect_block_of(batch_of(3), model.run(batch_of(3)));
+  }
+}
+
+TEST_F(Models, WhatASmallFileAsksForHasLimits) {
+  const auto is_refused = [&](const OnnxWriter& model, std::string_view words) {
+    return test::throws<FileError>([&] { return Model(saved(model)); }, {"limit", words});
+  };
+  const OnnxWriter square = begun().integers("shape", {2048, 2048}).node("Relu", {"x"}, "y");
+  OnnxWriter many_constants = square;
+  for (int i = 0; i < 100; ++i)
+    many_constants.node("ConstantOfShape", {"shape"}, std::to_string(i));
+  EXPECT_TRUE(is_refused(many_constants, "values"));
+  EXPECT_TRUE(is_refused(
+      OnnxWriter(square).node("ConstantOfShape", {"shape"}, "c").node("MatMul", {"c", "c"}, "p"),
+      "operations"));
+  OnnxWriter many_nodes = begun();
+  for (int i = 0; i <= 100'000; ++i) many_nodes.node("Relu", {}, "");
+  EXPECT_TRUE(is_refused(many_nodes, "100,000 nodes"));
+  EXPECT_TRUE(is_refused(begun().node("Sum", std::vector<std::string_view>(500'001, "x"), "y"),
+                         "500,000 inputs"));
+}
+
 TEST_F(Models, MistakesAreNamed) {
   Model model(residual_block(), {{.device = "cpu"}});
   const std::vector<ArrayView> none;
   EXPECT_TRUE(test::throws<InvalidArgument>([&] { return model.run(none); }, {"0 inputs", "'x'"}));
   EXPECT_TRUE(test::throws<InvalidArgument>([&] { return model.run(Array{{1, 2, 3}, {1}}); },
                                             {"1 values"}));
-  const OnnxWriter huge =
-      begun().integers("shape", {1 << 30}).node("ConstantOfShape", {"shape"}, "y");
-  EXPECT_TRUE(test::throws<FileError>([&] { return Model(saved(huge)); },
-                                      {"ConstantOfShape 'y'", "limit"}));
 }
 
 }  // namespace

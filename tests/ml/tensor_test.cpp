@@ -2,7 +2,6 @@
 #include "firth/tensor.hpp"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <cmath>
 #include <functional>
@@ -15,6 +14,7 @@
 #include "firth/opencl/context.hpp"
 #include "ml/opencl/opencl_backend.hpp"
 #include "ml/tensor/backend.hpp"
+#include "schedule/simd.hpp"
 #include "support/errors.hpp"
 #include "support/test_device.hpp"
 
@@ -27,32 +27,25 @@ using Index = std::vector<std::size_t>;
 constexpr float inf = std::numeric_limits<float>::infinity();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
-// On OpenCL, every product has small tiles, or large ones, or small ones and a depth that is cut
-// into parts. All but the smallest arrays are staged.
+// On OpenCL, every product has small tiles, or large ones, or small ones and a depth that is
+// split. All but the smallest arrays are staged.
 TensorDevice device_named(const std::string& name) {
   if (name.starts_with("opencl")) {
     const Context context(test::test_device());
     ml::opencl::Tuning tuning = ml::opencl::Tuning::of(context.device().info());
     if (name == "opencl_large") tuning.small = tuning.large;
-    tuning.small.least_part = 8;
+    tuning.small.least_split_depth = 8;
     tuning.large = tuning.small;
-    tuning.compute_units = name == "opencl_parts" ? 1000 : 0;
-    tuning.staged_values = 1000;
-    return ml::Internals::device(ml::opencl::make_backend(context.queue(), 2, tuning));
+    tuning.compute_units = name == "opencl_splits" ? 1000 : 0;
+    tuning.least_staged_values = 500;
+    return ml::Internals::device(
+        ml::opencl::make_backend(schedule::open_executor(context.device(), {2}), tuning));
   }
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    if (name == hwy::TargetName(target)) hwy::SetSupportedTargetsForTest(target);
-  }
-  hwy::GetChosenTarget().DeInit();
-  TensorDevice device(Placement{"cpu", 3});
-  hwy::SetSupportedTargetsForTest(0);
-  hwy::GetChosenTarget().DeInit();
-  return device;
+  return ml::Internals::device(ml::make_backend(schedule::open_executor({}, {3, name})));
 }
 
 std::vector<std::string> device_names(std::vector<std::string> names) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets())
-    names.emplace_back(hwy::TargetName(target));
+  for (const std::string& target : schedule::simd_targets()) names.push_back(target);
   return names;
 }
 
@@ -76,7 +69,7 @@ testing::AssertionResult holds(const Tensor& tensor, const Shape& shape,
                                double tolerance = 2e-6) {
   const Array found = tensor.download();
   if (found.shape != shape)
-    return testing::AssertionFailure() << "the shape is " << ml::spell(found.shape);
+    return testing::AssertionFailure() << "the shape is " << ml::shape_text(found.shape);
   Index index(shape.size());
   for (const float value : found.values) {
     const auto right = static_cast<float>(expected(index));
@@ -86,7 +79,7 @@ testing::AssertionResult holds(const Tensor& tensor, const Shape& shape,
             : value == right || (std::isnan(value) && std::isnan(right));
     if (!is_close)
       return testing::AssertionFailure()
-             << value << " is not " << right << " at " << ml::spell(index);
+             << value << " is not " << right << " at " << ml::shape_text(index);
     for (std::size_t axis = shape.size(); axis-- > 0;) {
       if (++index[axis] < shape[axis]) break;
       index[axis] = 0;
@@ -157,7 +150,7 @@ class OnDevice : public testing::TestWithParam<std::string> {
     };
     EXPECT_TRUE(holds(conv(put(x), put(w), {s, groups, put(bias), {Kind::relu}}), shape, expected,
                       1e-6 + (2e-7 * static_cast<double>(depth))))
-        << ml::spell(input) << " by " << ml::spell(filters);
+        << ml::shape_text(input) << " by " << ml::shape_text(filters);
   }
 };
 
@@ -385,7 +378,7 @@ TEST_P(LargeTensors, LongSumsKeepTheirAccuracy) {
 const auto as_name = [](const auto& test) { return test.param; };
 INSTANTIATE_TEST_SUITE_P(, TinyTensors, testing::ValuesIn(device_names({"opencl"})), as_name);
 INSTANTIATE_TEST_SUITE_P(
-    , TinyProducts, testing::ValuesIn(device_names({"opencl", "opencl_large", "opencl_parts"})),
+    , TinyProducts, testing::ValuesIn(device_names({"opencl", "opencl_large", "opencl_splits"})),
     as_name);
 INSTANTIATE_TEST_SUITE_P(, LargeTensors, testing::ValuesIn(device_names({"opencl"})), as_name);
 

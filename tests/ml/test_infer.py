@@ -182,7 +182,17 @@ def test_weights_are_read_from_within_the_models_folder():
     save(with_side_file("lost.bin"))
     refuses("'lost.bin' is missing", options=["--force"])
     save(with_side_file("modèle\x1b\x9b.data"))
-    refuses("'modèle???.data' is missing", options=["--force"])
+    refuses("'modèle  .data' is missing", options=["--force"])
+
+
+def test_a_file_of_weights_is_not_read_many_times_over():
+    Path("w.bin").write_bytes(WEIGHTS.tobytes())
+    model = with_side_file("w.bin")
+    for name in "uv":
+        model.graph.initializer.append(model.graph.initializer[0])
+        model.graph.initializer[-1].name = name
+    save(model)
+    refuses("'w.bin' more than twice over")
 
 
 def test_weights_outside_the_models_folder_are_refused(tmp_path):

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
-#include <thread>
 
 #include "base/aligned_buffer.hpp"
 
 namespace firth::ml {
 namespace {
+
+// A batch of so many operations may keep the caller waiting for a device or another thread for
+// a second, and takes long enough that starting a thread costs nothing.
+constexpr double least_watched_operations = 1e9;
 
 Array array_of(const Shape& shape) {
   double bytes = sizeof(float);
@@ -47,10 +50,9 @@ void BatchRunner::run_batch(const Batch& batch, const schedule::Work& work) {
 
 std::vector<Array> BatchRunner::run(std::span<const ArrayView> inputs,
                                     const std::function<void()>& while_running) {
-  Batch batch{.inputs = inputs};
-  batch.before_piece = [&while_running, caller = std::this_thread::get_id()] {
-    if (while_running && std::this_thread::get_id() == caller) while_running();
-  };
+  Cancellation cancellation(while_running);
+  cancellation.check();
+  Batch batch{.inputs = inputs, .cancellation = &cancellation};
   for (const ArrayView& input : inputs) {
     check_values(input);
     batch.shapes.push_back(input.shape);
@@ -66,19 +68,24 @@ std::vector<Array> BatchRunner::run(std::span<const ArrayView> inputs,
     for (const Shape& shape : with_batch(cost->outputs, batch.units))
       outputs.push_back(array_of(shape));
   } else {
-    const std::shared_ptr<const Plan> plan = network_->plan(batch.shapes);
-    batch.operations = plan->operations;
-    batch.peak = plan->peak;
-    for (const Plan::Output& output : plan->outputs) outputs.push_back(array_of(output.shape));
+    const std::shared_ptr<const Trace> trace = network_->trace(batch.shapes);
+    batch.operations = trace->operations;
+    batch.peak = trace->peak;
+    for (const Trace::Output& output : trace->outputs) outputs.push_back(array_of(output.shape));
   }
   batch.outputs = outputs;
 
   std::size_t values = 0;
   for (const ArrayView& input : inputs) values += input.values.size();
   for (const Array& output : outputs) values += output.values.size();
-  run_batch(batch, {schedule::Regime::network, 1,
-                    1 + (batch.operations * static_cast<double>(batch.units)),
-                    static_cast<double>(values * sizeof(float))});
+  const double operations = 1 + (batch.operations * static_cast<double>(batch.units));
+  const schedule::Work work{schedule::Regime::network, 1, operations,
+                            static_cast<double>(values * sizeof(float))};
+  if (cancellation.is_possible() && operations >= least_watched_operations) {
+    cancellation.watch([&] { run_batch(batch, work); });
+  } else {
+    run_batch(batch, work);
+  }
   return outputs;
 }
 

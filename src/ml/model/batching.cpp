@@ -1,49 +1,51 @@
 // A slot is "by sample" if it is as many equal chunks as there are samples, and chunk i depends on
-// sample i alone. The inputs are; so is a step's result, if its every operand is a constant that
-// all samples see alike, or is by sample and read chunk for chunk.
+// sample i alone. The inputs are; so is a instruction's result, if its every operand is a constant
+// that all samples see alike, or is by sample and read chunk for chunk.
 #include <algorithm>
 #include <cstring>
 
-#include "ml/model/plan.hpp"
+#include "ml/model/trace.hpp"
 
 namespace firth::ml {
 namespace {
 
-// Whether one step keeps samples apart. Its operands that are not constants are by sample.
-struct Apartness {
-  const Plan& plan;
-  const Step& step;
+// Whether one instruction keeps samples apart. Its operands that are not constants are by sample.
+struct IndependenceCheck {
+  const Trace& trace;
+  const Instruction& instruction;
   std::size_t samples;
 
   [[nodiscard]] bool varies(std::size_t position) const {
-    return step.in[position] != no_slot && !plan.slots[step.in[position]].constant;
+    return instruction.in[position] != no_slot && !trace.slots[instruction.in[position]].constant;
   }
 
   [[nodiscard]] bool divides(std::size_t count) const { return count % samples == 0; }
 
-  // The map's first axis spans the slot, and one sample's share of the walk lies in one chunk.
-  [[nodiscard]] bool goes_by_chunks(const Map& map, const Walk& walk, std::size_t slot) const {
-    std::ptrdiff_t lowest = walk.offset;
-    std::ptrdiff_t highest = walk.offset;
+  // The map's first axis spans the slot, and one sample's share of the view lies in one chunk.
+  [[nodiscard]] bool goes_by_chunks(const Map& map, const StridedView& view,
+                                    std::size_t slot) const {
+    std::ptrdiff_t lowest = view.offset;
+    std::ptrdiff_t highest = view.offset;
     for (std::size_t axis = 0; axis < map.rank; ++axis) {
       const std::size_t size = axis == 0 ? map.sizes[0] / samples : map.sizes[axis];
-      const std::ptrdiff_t span = static_cast<std::ptrdiff_t>(size - 1) * walk.strides[axis];
+      const std::ptrdiff_t span = static_cast<std::ptrdiff_t>(size - 1) * view.strides[axis];
       (span < 0 ? lowest : highest) += span;
     }
-    const auto size = static_cast<std::ptrdiff_t>(plan.slots[slot].size);
-    return walk.strides[0] * static_cast<std::ptrdiff_t>(map.sizes[0]) == size && lowest >= 0 &&
+    const auto size = static_cast<std::ptrdiff_t>(trace.slots[slot].size);
+    return view.strides[0] * static_cast<std::ptrdiff_t>(map.sizes[0]) == size && lowest >= 0 &&
            highest < size / static_cast<std::ptrdiff_t>(samples);
   }
 
   [[nodiscard]] bool has_plain_epilogue() const {
     return !varies(operand::scale) && !varies(operand::bias) &&
-           (step.in[operand::residual] == no_slot || varies(operand::residual));
+           (instruction.in[operand::residual] == no_slot || varies(operand::residual));
   }
 
   bool operator()(const Map& map) const {
-    if (!divides(map.sizes[0]) || !goes_by_chunks(map, map.out, step.out)) return false;
+    if (!divides(map.sizes[0]) || !goes_by_chunks(map, map.out, instruction.out)) return false;
     for (std::size_t i = 0; i < operand_count(map.combination); ++i) {
-      if (varies(i) ? !goes_by_chunks(map, map.in[i], step.in[i]) : map.in[i].strides[0] != 0) {
+      if (varies(i) ? !goes_by_chunks(map, map.in[i], instruction.in[i])
+                    : map.in[i].strides[0] != 0) {
         return false;
       }
     }
@@ -63,20 +65,21 @@ struct Apartness {
   }
 
   bool operator()(const Pooling& pooling) const { return divides(pooling.planes); }
-  bool operator()(const Fold& fold) const { return divides(fold.shape.outer); }
+  bool operator()(const Reduce& reduce) const { return divides(reduce.shape.outer); }
   bool operator()(const Normalization& normalization) const { return divides(normalization.rows); }
-  bool operator()(const Lookup& lookup) const { return divides(lookup.shape.outer) && !varies(2); }
+  bool operator()(const Gather& gather) const { return divides(gather.shape.outer) && !varies(2); }
 };
 
-bool keeps_samples_apart(const Plan& plan, std::size_t samples) {
-  const auto step_does = [&](const Step& step) {
-    return std::visit(Apartness{plan, step, samples}, step.primitive);
+bool each_sample_stands_alone(const Trace& trace, std::size_t samples) {
+  const auto is_independent = [&](const Instruction& instruction) {
+    return std::visit(IndependenceCheck{trace, instruction, samples}, instruction.primitive);
   };
-  const auto is_by_sample = [&](const Plan::Output& output) {
-    return !plan.slots[output.slot].constant && !output.shape.empty() && output.shape[0] == samples;
+  const auto is_by_sample = [&](const Trace::Output& output) {
+    return !trace.slots[output.slot].constant && !output.shape.empty() &&
+           output.shape[0] == samples;
   };
-  return std::all_of(plan.steps.begin(), plan.steps.end(), step_does) &&
-         std::all_of(plan.outputs.begin(), plan.outputs.end(), is_by_sample);
+  return std::all_of(trace.instructions.begin(), trace.instructions.end(), is_independent) &&
+         std::all_of(trace.outputs.begin(), trace.outputs.end(), is_by_sample);
 }
 
 // A model can read its batch size, and so make a constant, a limit or an offset of it.
@@ -90,7 +93,7 @@ bool is_same_slot(const Slot& a, std::size_t a_samples, const Slot& b, std::size
           std::memcmp(a.constant->values(), b.constant->values(), a.size * sizeof(float)) == 0);
 }
 
-bool is_same_step(const Step& a, const Step& b) {
+bool is_same_instruction(const Instruction& a, const Instruction& b) {
   if (a.primitive.index() != b.primitive.index() || a.in != b.in || a.out != b.out) return false;
   const auto is_same = [](Activation x, Activation y) {
     return x.kind == y.kind && x.a == y.a && x.b == y.b;
@@ -110,20 +113,22 @@ bool is_same_step(const Step& a, const Step& b) {
 
 }  // namespace
 
-bool treats_samples_apart(const Plan& plan, std::size_t samples, const Plan& other,
-                          std::size_t other_samples) {
+bool samples_are_independent(const Trace& trace, std::size_t samples, const Trace& other,
+                             std::size_t other_samples) {
   const auto slots_agree = [&](const Slot& a, const Slot& b) {
     return is_same_slot(a, samples, b, other_samples);
   };
-  const auto outputs_agree = [](const Plan::Output& a, const Plan::Output& b) {
+  const auto outputs_agree = [](const Trace::Output& a, const Trace::Output& b) {
     return std::equal(a.shape.begin() + 1, a.shape.end(), b.shape.begin() + 1, b.shape.end());
   };
-  return keeps_samples_apart(plan, samples) && keeps_samples_apart(other, other_samples) &&
-         std::equal(plan.slots.begin(), plan.slots.end(), other.slots.begin(), other.slots.end(),
+  return each_sample_stands_alone(trace, samples) &&
+         each_sample_stands_alone(other, other_samples) &&
+         std::equal(trace.slots.begin(), trace.slots.end(), other.slots.begin(), other.slots.end(),
                     slots_agree) &&
-         std::equal(plan.steps.begin(), plan.steps.end(), other.steps.begin(), other.steps.end(),
-                    is_same_step) &&
-         std::equal(plan.outputs.begin(), plan.outputs.end(), other.outputs.begin(), outputs_agree);
+         std::equal(trace.instructions.begin(), trace.instructions.end(),
+                    other.instructions.begin(), other.instructions.end(), is_same_instruction) &&
+         std::equal(trace.outputs.begin(), trace.outputs.end(), other.outputs.begin(),
+                    outputs_agree);
 }
 
 }  // namespace firth::ml

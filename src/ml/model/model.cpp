@@ -8,7 +8,7 @@
 #include "firth/error.hpp"
 #include "ml/model/batch_runner.hpp"
 #include "ml/model/network.hpp"
-#include "ml/model/plan_runner.hpp"
+#include "ml/model/trace_runner.hpp"
 #include "ml/tensor/operations.hpp"
 
 namespace firth {
@@ -18,9 +18,9 @@ struct Model::State {
       : network(path), batches(network, options.placement), while_running(options.while_running) {}
 
   // Each runner holds a device and a copy of the weights, so only the latest few are kept.
-  ml::PlanRunner& runner_on(ml::Backend& backend) {
+  ml::TraceRunner& runner_on(ml::Backend& backend) {
     constexpr std::size_t most_runners = 8;
-    for (ml::PlanRunner& runner : runners) {
+    for (ml::TraceRunner& runner : runners) {
       if (&runner.backend() == &backend) return runner;
     }
     if (runners.size() == most_runners) runners.erase(runners.begin());
@@ -37,7 +37,7 @@ struct Model::State {
   ml::Network network;
   ml::BatchRunner batches;
   std::function<void()> while_running;
-  std::vector<ml::PlanRunner> runners;  // For the caller's tensors.
+  std::vector<ml::TraceRunner> runners;  // For the caller's tensors.
 };
 
 Model::Model(const std::filesystem::path& path, const ModelOptions& options)
@@ -73,8 +73,8 @@ std::vector<Tensor> Model::run(std::span<const Tensor> inputs) {
     values.push_back(ml::Internals::storage(input).shared_from_this());
   }
   state_->network.check(shapes);
-  const std::shared_ptr<const ml::Plan> plan = state_->network.plan(shapes);
-  return state_->runner_on(ml::backend_of(inputs)).run(*plan, std::move(values));
+  const std::shared_ptr<const ml::Trace> trace = state_->network.trace(shapes);
+  return state_->runner_on(ml::backend_of(inputs)).run(*trace, std::move(values));
 }
 
 Array Model::run(const ArrayView& input) {

@@ -4,8 +4,6 @@
 
 #include "base/arithmetic.hpp"
 #include "firth/error.hpp"
-#include "ml/native/native_backend.hpp"
-#include "ml/opencl/opencl_backend.hpp"
 #include "ml/tensor/operations.hpp"
 #include "schedule/opencl_executor.hpp"
 
@@ -14,68 +12,73 @@ namespace {
 
 using schedule::UnitRange;
 
-// A core's piece stays in the caches, and is still large enough to repay reading the weights.
+// A core's slice stays in the caches, and is still large enough to repay reading the weights.
 constexpr std::size_t values_for_a_core = 1 << 19;
 
-// Larger pieces would fill a GPU no better.
+// Larger slices would fill a GPU no better.
 constexpr std::size_t most_values_for_a_device = 1 << 28;
 
-// With this many samples each, threads do better apart than together on each step.
+// With this much work each, threads are quicker on slices of their own than on one together.
 constexpr std::size_t least_units_for_a_thread = 4;
 constexpr double least_operations_for_a_thread = 5e5;
 
-// The pool may hold twice a piece's values, and the weights need room too.
-std::size_t piece_values_for(const schedule::OpenClExecutor* device) {
+// A device that is given this much work may be busy for longer than a cancellation should take.
+constexpr double least_operations_to_wait_for = 1e8;
+
+// The pool may hold twice a slice's values, and the weights need room too.
+std::size_t slice_values_for(const schedule::OpenClExecutor* device) {
   if (device == nullptr) return values_for_a_core;
   const DeviceInfo& info = device->info();
   const std::uint64_t bytes = std::min(info.max_allocation, info.global_memory / 8);
   return std::min<std::uint64_t>(bytes / sizeof(float), most_values_for_a_device);
 }
 
-// Piece `index` of `pieces`, which differ by at most one unit.
-UnitRange piece_of(UnitRange range, std::size_t index, std::size_t pieces) {
-  const std::size_t size = range.count / pieces;
-  const std::size_t longer = range.count % pieces;
+// Slice `index` of `slices`, which differ by at most one unit.
+UnitRange slice_of(UnitRange range, std::size_t index, std::size_t slices) {
+  const std::size_t size = range.count / slices;
+  const std::size_t longer = range.count % slices;
   return {range.first + (index * size) + std::min(index, longer), size + (index < longer ? 1 : 0)};
 }
 
 template <class Value>
-std::span<Value> part_of_batch(std::span<Value> values, const Batch& batch, UnitRange piece) {
+std::span<Value> part_of_batch(std::span<Value> values, const Batch& batch, UnitRange slice) {
   const std::size_t unit = values.size() / batch.units;
-  return values.subspan(piece.first * unit, piece.count * unit);
+  return values.subspan(slice.first * unit, slice.count * unit);
 }
 
 }  // namespace
 
 ModelWorker::ModelWorker(Network& network, schedule::Executor& executor)
-    : network_(&network),
-      pool_(&executor.host().pool()),
-      piece_values_(piece_values_for(executor.opencl())) {
-  const std::size_t threads = executor.host().most_threads();
-  runners_.emplace_back(executor.opencl() != nullptr
-                            ? opencl::make_backend(executor.opencl()->queue(), threads)
-                            : open_backend(std::nullopt, threads));
+    : network_(&network), executor_(&executor), slice_values_(slice_values_for(executor.opencl())) {
+  // The scheduler owns the executor, so this pointer has no owner.
+  runners_.emplace_back(make_backend({std::shared_ptr<void>(), &executor}));
 }
 
-std::size_t ModelWorker::piece_size(const Batch& batch) const noexcept {
-  return std::clamp<std::size_t>(piece_values_ / std::max<std::size_t>(batch.peak, 1), 1,
+std::size_t ModelWorker::slice_units(const Batch& batch) const noexcept {
+  return std::clamp<std::size_t>(slice_values_ / std::max<std::size_t>(batch.peak, 1), 1,
                                  batch.units);
 }
 
-std::shared_ptr<const Plan> ModelWorker::plan_for(const Batch& batch, std::size_t units) const {
-  return network_->plan(units == batch.units ? batch.shapes : with_batch(batch.shapes, units));
+std::shared_ptr<const Trace> ModelWorker::trace_for(const Batch& batch, std::size_t units) const {
+  return network_->trace(units == batch.units ? batch.shapes : with_batch(batch.shapes, units));
 }
 
-void ModelWorker::run_piece(PlanRunner& runner, const Batch& batch, UnitRange piece) const {
-  batch.before_piece();
-  const std::shared_ptr<const Plan> plan = plan_for(batch, piece.count);
+void ModelWorker::run_slice(TraceRunner& runner, const Batch& batch, UnitRange slice) const {
+  Cancellation& cancellation = *batch.cancellation;
+  runner.backend().set_cancellation_check(cancellation.is_possible() ? [&] { cancellation.check(); }
+                                                                     : std::function<void()>());
+  cancellation.check();
+  const std::shared_ptr<const Trace> trace = trace_for(batch, slice.count);
   std::vector<StoragePointer> inputs;
   for (const ArrayView& input : batch.inputs) {
-    inputs.push_back(runner.backend().upload(part_of_batch(input.values, batch, piece)));
+    inputs.push_back(runner.backend().upload(part_of_batch(input.values, batch, slice)));
   }
-  const std::vector<Tensor> results = runner.run(*plan, std::move(inputs));
+  const std::vector<Tensor> results = runner.run(*trace, std::move(inputs));
+  if (cancellation.is_possible() && trace->operations >= least_operations_to_wait_for) {
+    runner.backend().finish();
+  }
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const std::span<float> to = part_of_batch(std::span(batch.outputs[i].values), batch, piece);
+    const std::span<float> to = part_of_batch(std::span(batch.outputs[i].values), batch, slice);
     if (to.size() != results[i].size()) {
       throw InvalidArgument("the model's outputs do not grow in step with its batch");
     }
@@ -83,43 +86,48 @@ void ModelWorker::run_piece(PlanRunner& runner, const Batch& batch, UnitRange pi
   }
 }
 
-void ModelWorker::run_on_cores(const Batch& batch, UnitRange range, std::size_t threads) {
+void ModelWorker::run_on_cores(const Batch& batch, UnitRange range) {
+  schedule::CpuExecutor& cores = executor_->host();
+  const std::size_t threads = cores.pool().threads();
   const std::size_t each = range.count / threads;
   if (threads == 1 || each < least_units_for_a_thread ||
       static_cast<double>(each) * batch.operations < least_operations_for_a_thread) {
-    static_cast<native::NativeBackend&>(runners_.front().backend()).use_threads(threads);
-    const std::size_t pieces = divide_up(range.count, piece_size(batch) * threads);
-    for (std::size_t i = 0; i < pieces; ++i)
-      run_piece(runners_.front(), batch, piece_of(range, i, pieces));
+    const std::size_t slices = divide_up(range.count, slice_units(batch) * threads);
+    for (std::size_t i = 0; i < slices; ++i)
+      run_slice(runners_.front(), batch, slice_of(range, i, slices));
     return;
   }
-  while (runners_.size() <= threads) runners_.emplace_back(open_backend(std::nullopt, 1));
-  const std::size_t pieces =
-      std::min(round_up(divide_up(range.count, piece_size(batch)), threads), range.count);
-  pool_->run(pieces, [&](std::size_t index, std::size_t thread) {
-    run_piece(runners_[1 + thread], batch, piece_of(range, index, pieces));
+  while (runners_.size() <= threads) {
+    runners_.emplace_back(make_backend(
+        schedule::open_executor({}, {.threads = 1, .simd_target = cores.simd_target()})));
+  }
+  const std::size_t slices =
+      std::min(round_up(divide_up(range.count, slice_units(batch)), threads), range.count);
+  cores.pool().run(slices, [&](std::size_t index, std::size_t thread) {
+    run_slice(runners_[1 + thread], batch, slice_of(range, index, slices));
   });
 }
 
 void ModelWorker::run(const Batch& batch, UnitRange range) {
-  if (runners_.front().backend().queue() == nullptr) {
-    run_on_cores(batch, range, pool_->threads());
+  if (executor_->opencl() == nullptr) {
+    run_on_cores(batch, range);
     return;
   }
-  const std::size_t pieces = divide_up(range.count, piece_size(batch));
-  for (std::size_t i = 0; i < pieces; ++i)
-    run_piece(runners_.front(), batch, piece_of(range, i, pieces));
+  const std::size_t slices = divide_up(range.count, slice_units(batch));
+  for (std::size_t i = 0; i < slices; ++i)
+    run_slice(runners_.front(), batch, slice_of(range, i, slices));
 }
 
 void ModelWorker::warm_up(const Batch& batch) {
-  PlanRunner& runner = runners_.front();
-  const std::shared_ptr<const Plan> plan = plan_for(batch, piece_size(batch));
+  TraceRunner& runner = runners_.front();
+  const std::shared_ptr<const Trace> trace = trace_for(batch, slice_units(batch));
   const Tensor zero = scalar(Internals::device(runner.backend().shared_from_this()), 0);
   std::vector<StoragePointer> inputs;
-  for (std::size_t slot = 0; slot < plan->inputs; ++slot) {
-    inputs.push_back(Internals::storage(expand(zero, {plan->slots[slot].size})).shared_from_this());
+  for (std::size_t slot = 0; slot < trace->inputs; ++slot) {
+    inputs.push_back(
+        Internals::storage(expand(zero, {trace->slots[slot].size})).shared_from_this());
   }
-  std::ignore = runner.run(*plan, std::move(inputs));
+  std::ignore = runner.run(*trace, std::move(inputs));
   runner.backend().finish();
 }
 

@@ -1,15 +1,13 @@
 #include "ml/model/network.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "base/text.hpp"
 #include "firth/error.hpp"
-#include "ml/native/native_backend.hpp"
 #include "ml/onnx/check.hpp"
 #include "ml/operators/table.hpp"
 
@@ -24,33 +22,14 @@ using onnx::Value;
 constexpr std::size_t first_probe = 5;
 constexpr std::size_t second_probe = 7;
 
-// Holds a model's constants. A few bytes of a model can ask for a constant of any size, so those
-// that are computed may be only a little larger than those that were read.
-class ConstantsBackend final : public native::NativeBackend {
- public:
-  ConstantsBackend() : NativeBackend(1, 0) {}
-
-  [[nodiscard]] StoragePointer upload(std::span<const float> values) override {
-    if (is_reading) limit_ = std::max(limit_, 4 * values.size());
-    return NativeBackend::upload(values);
-  }
-
-  [[nodiscard]] StoragePointer allocate(std::size_t count) override {
-    if (count <= limit_) return NativeBackend::allocate(count);
-    throw InvalidArgument(fmt::format("it makes a constant of {} values, and the limit is {}",
-                                      with_commas(count), with_commas(limit_)));
-  }
-
-  bool is_reading = true;
-
- private:
-  std::size_t limit_ = std::size_t{1} << 24;
-};
+// An instruction takes about 600 bytes, with its slot. A longer trace than the first limit allows
+// is not recorded until the model runs.
+constexpr std::size_t most_instructions_at_loading = 20'000;
+constexpr std::size_t most_instructions = 2'000'000;
 
 // The value for `key` in a short list that has the latest first.
 template <class Entry, class Make>
-Entry remembered(std::list<std::pair<Shapes, Entry>>& entries, const Shapes& key,
-                 const Make& make) {
+Entry cached(std::list<std::pair<Shapes, Entry>>& entries, const Shapes& key, const Make& make) {
   constexpr std::size_t most_entries = 32;
   const auto found = std::find_if(entries.begin(), entries.end(),
                                   [&](const auto& entry) { return entry.first == key; });
@@ -63,15 +42,15 @@ Entry remembered(std::list<std::pair<Shapes, Entry>>& entries, const Shapes& key
   return entries.front().second;
 }
 
-std::string spell_port(const Port& port) {
-  std::string text;
+std::string port_shape_text(const Port& port) {
+  std::vector<std::string> lengths;
   for (const std::optional<std::size_t>& length : port.shape) {
-    text += (text.empty() ? "" : ", ") + (length ? std::to_string(*length) : "any");
+    lengths.push_back(length ? std::to_string(*length) : "any");
   }
-  return fmt::format("({}{})", text, port.shape.size() == 1 ? "," : "");
+  return fmt::format("({}{})", fmt::join(lengths, ", "), port.shape.size() == 1 ? "," : "");
 }
 
-// From axis `first` on.
+// Compares the axes from `first` on.
 bool fits_port(const Shape& shape, const Port& port, std::size_t first) {
   if (shape.size() != port.shape.size()) return false;
   for (std::size_t axis = first; axis < shape.size(); ++axis) {
@@ -93,8 +72,9 @@ std::optional<Shapes> shapes_at(std::span<const Port> ports, std::size_t samples
   return shapes;
 }
 
-// PyTorch stores a linear layer's weights transposed. Turned round now, they serve every plan.
-void turn_weights_round(Node& node, std::map<std::string, Value, std::less<>>& constants) {
+// PyTorch stores a linear layer's weights transposed. Transposing them once, when the model loads,
+// serves every trace.
+void transpose_weights(Node& node, std::map<std::string, Value, std::less<>>& constants) {
   const auto flag = node.attributes.find("transB");
   if (node.type != "Gemm" || flag == node.attributes.end() || node.inputs.size() < 2) return;
   const auto* is_transposed = std::get_if<std::int64_t>(&flag->second);
@@ -126,15 +106,19 @@ Shapes with_batch(Shapes shapes, std::size_t samples) {
 }
 
 Network::Network(const std::filesystem::path& path)
-    : host_(Internals::device(std::make_shared<ConstantsBackend>())) {
+    : constants_(std::make_shared<ConstantsBackend>()),
+      host_(Internals::device(constants_)),
+      most_instructions_(most_instructions_at_loading) {
   try {
     graph_ = onnx::read_graph(path, host_);
-    static_cast<ConstantsBackend&>(Internals::backend(host_)).is_reading = false;
     onnx::check_graph(graph_);
     for (const onnx::Declaration& input : graph_.inputs) inputs_.push_back(input.port);
     for (const onnx::Declaration& output : graph_.outputs) outputs_.push_back(output.port);
+    constants_->start_budget();
     fold_constants();
     infer_outputs();
+    constants_->end_budget();
+    most_instructions_ = most_instructions;
   } catch (const InvalidArgument& error) {
     throw FileError(fmt::format("{}: {}", path.string(), error.what()));
   }
@@ -151,7 +135,7 @@ void Network::fold_constants() {
       apply_node(node, graph_.constants, host_);
       continue;
     }
-    turn_weights_round(node, graph_.constants);
+    transpose_weights(node, graph_.constants);
     used.insert(node.inputs.begin(), node.inputs.end());
     graph_.nodes.push_back(std::move(node));
   }
@@ -162,24 +146,30 @@ void Network::fold_constants() {
 // An output's axis is free if it differs between two batch sizes.
 void Network::infer_outputs() {
   if (!shapes_at(inputs_, 1)) return;
-  std::vector<std::shared_ptr<const Plan>> plans;
+  std::vector<std::shared_ptr<const Trace>> traces;
+  constants_->start_budget();
   try {
-    for (const std::size_t samples : {first_probe, second_probe})
-      plans.push_back(plan(*shapes_at(inputs_, samples)));
-  } catch (const InvalidArgument&) {
-    // It may be too large for that many, or be free in name only.
-    std::ignore = plan(*shapes_at(inputs_, 1));
+    try {
+      for (const std::size_t samples : {first_probe, second_probe}) {
+        traces.push_back(trace(*shapes_at(inputs_, samples)));
+      }
+    } catch (const InvalidArgument&) {
+      // The tensors may be too large for several samples, or the batch be free in name only.
+      std::ignore = trace(*shapes_at(inputs_, 1));
+      return;
+    }
+  } catch (const TooLarge&) {
     return;
   }
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    const Shape& shape = plans[0]->outputs[i].shape;
-    const Shape& other = plans[1]->outputs[i].shape;
+    const Shape& shape = traces[0]->outputs[i].shape;
+    const Shape& other = traces[1]->outputs[i].shape;
     Port& port = outputs_[i];
     // Exporters often leave the example's batch size in an output.
     if (graph_.outputs[i].has_shape && !fits_port(shape, port, 1)) {
       throw InvalidArgument(
           fmt::format("the output {} is said to have the shape {}, and comes out as {}",
-                      in_quotes(port.name), spell_port(port), spell(shape)));
+                      in_quotes(port.name), port_shape_text(port), shape_text(shape)));
     }
     port.shape.assign(shape.begin(), shape.end());
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -203,33 +193,32 @@ std::vector<Tensor> Network::forward(std::span<const Tensor> inputs) const {
   return results;
 }
 
-Plan Network::make_plan(const Shapes& shapes) const {
-  return trace([this](std::span<const Tensor> inputs) { return forward(inputs); }, shapes, host_);
+Trace Network::make_trace(const Shapes& shapes) const {
+  return record_trace([this](std::span<const Tensor> inputs) { return forward(inputs); }, shapes,
+                      host_, most_instructions_);
 }
 
 void Network::check(const Shapes& shapes) const {
   if (shapes.size() != inputs_.size()) {
-    std::string names;
-    for (const Port& input : inputs_)
-      names += (names.empty() ? ": " : ", ") + in_quotes(input.name);
-    throw InvalidArgument(fmt::format("the model was given {} input{}, and takes {}{}",
+    std::vector<std::string> names;
+    for (const Port& input : inputs_) names.push_back(in_quotes(input.name));
+    throw InvalidArgument(fmt::format("the model was given {} input{}, and takes {}{}{}",
                                       shapes.size(), shapes.size() == 1 ? "" : "s", inputs_.size(),
-                                      names));
+                                      names.empty() ? "" : ": ", fmt::join(names, ", ")));
   }
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     if (fits_port(shapes[i], inputs_[i], 0)) continue;
     const bool is_only_batch = fits_port(shapes[i], inputs_[i], 1);
     throw InvalidArgument(
         fmt::format("the input {} has the shape {}, and the model takes {}{}",
-                    in_quotes(inputs_[i].name), spell(shapes[i]), spell_port(inputs_[i]),
+                    in_quotes(inputs_[i].name), shape_text(shapes[i]), port_shape_text(inputs_[i]),
                     is_only_batch ? "; export it with a dynamic batch size" : ""));
   }
 }
 
-std::shared_ptr<const Plan> Network::plan(const Shapes& shapes) {
+std::shared_ptr<const Trace> Network::trace(const Shapes& shapes) {
   const std::scoped_lock lock(mutex_);
-  return remembered(plans_, shapes,
-                    [&] { return std::make_shared<const Plan>(make_plan(shapes)); });
+  return cached(traces_, shapes, [&] { return std::make_shared<const Trace>(make_trace(shapes)); });
 }
 
 std::optional<SampleCost> Network::sample_cost(const Shapes& shapes) {
@@ -239,24 +228,24 @@ std::optional<SampleCost> Network::sample_cost(const Shapes& shapes) {
   }
   const auto probe = [&]() -> std::optional<SampleCost> {
     try {
-      const Plan first = make_plan(with_batch(shapes, first_probe));
-      const Plan second = make_plan(with_batch(shapes, second_probe));
-      if (!treats_samples_apart(first, first_probe, second, second_probe)) return std::nullopt;
+      const Trace first = make_trace(with_batch(shapes, first_probe));
+      const Trace second = make_trace(with_batch(shapes, second_probe));
+      if (!samples_are_independent(first, first_probe, second, second_probe)) return std::nullopt;
       SampleCost cost{{}, first.operations / first_probe, divide_up(first.peak, first_probe)};
-      for (const Plan::Output& output : first.outputs) cost.outputs.push_back(output.shape);
+      for (const Trace::Output& output : first.outputs) cost.outputs.push_back(output.shape);
       cost.outputs = with_batch(cost.outputs, 1);
-      // A piece may be one sample, whose axis a Squeeze takes away. Its values must stay as many.
-      const Plan single = make_plan(with_batch(shapes, 1));
+      // A slice may be one sample, whose axis a Squeeze takes away. Its values must stay as many.
+      const Trace single = make_trace(with_batch(shapes, 1));
       for (std::size_t i = 0; i < cost.outputs.size(); ++i) {
         if (product_of(single.outputs[i].shape) != product_of(cost.outputs[i])) return std::nullopt;
       }
       return cost;
     } catch (const InvalidArgument&) {
-      return std::nullopt;  // The plan for the whole batch will say what is wrong, if anything is.
+      return std::nullopt;  // The trace for the whole batch will say what is wrong, if anything is.
     }
   };
   const std::scoped_lock lock(mutex_);
-  return remembered(costs_, with_batch(shapes, 1), probe);
+  return cached(costs_, with_batch(shapes, 1), probe);
 }
 
 }  // namespace firth::ml

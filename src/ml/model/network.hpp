@@ -1,4 +1,4 @@
-// A model as it is on any device: its checked graph, and the plans that have been made of it.
+// A model as it is on any device: its checked graph, and the traces that have been made of it.
 #pragma once
 
 #include <cstddef>
@@ -10,14 +10,15 @@
 #include <span>
 #include <vector>
 
-#include "ml/model/plan.hpp"
+#include "ml/model/constants_backend.hpp"
+#include "ml/model/trace.hpp"
 #include "ml/onnx/graph.hpp"
 
 namespace firth::ml {
 
 using Shapes = std::vector<Shape>;
 
-/// One sample's part in a batch that can be divided.
+/// The outputs and the cost of one sample, in a batch that can be divided.
 struct SampleCost {
   Shapes outputs;  ///< Each with a first axis of length 1.
   double operations = 0;
@@ -31,7 +32,8 @@ struct SampleCost {
 class Network {
  public:
   /// Reads and checks a model, and folds its constants. Unless it has free axes besides the batch,
-  /// it is also traced, so that shapes which do not fit are found now. Throws FileError.
+  /// or that would take long, it is also traced, so that shapes which do not fit are found now.
+  /// Throws FileError.
   explicit Network(const std::filesystem::path& path);
 
   [[nodiscard]] std::span<const Port> inputs() const noexcept { return inputs_; }
@@ -44,7 +46,7 @@ class Network {
   void check(const Shapes& shapes) const;
 
   /// The last few are kept. Throws InvalidArgument, naming the node, if the shapes do not fit.
-  [[nodiscard]] std::shared_ptr<const Plan> plan(const Shapes& shapes);
+  [[nodiscard]] std::shared_ptr<const Trace> trace(const Shapes& shapes);
 
   /// Nothing unless inputs of these shapes, which are checked, can be divided along their first
   /// axes.
@@ -54,16 +56,18 @@ class Network {
   void fold_constants();
   void infer_outputs();
   [[nodiscard]] std::vector<Tensor> forward(std::span<const Tensor> inputs) const;
-  [[nodiscard]] Plan make_plan(const Shapes& shapes) const;
+  [[nodiscard]] Trace make_trace(const Shapes& shapes) const;
 
+  std::shared_ptr<ConstantsBackend> constants_;
   TensorDevice host_;
+  std::size_t most_instructions_;
   onnx::Graph graph_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
 
-  std::mutex mutex_;                                                 // Guards all that follows.
-  std::list<std::pair<Shapes, std::shared_ptr<const Plan>>> plans_;  // The latest first.
-  std::list<std::pair<Shapes, std::optional<SampleCost>>> costs_;    // Likewise.
+  std::mutex mutex_;                                                   // Guards all that follows.
+  std::list<std::pair<Shapes, std::shared_ptr<const Trace>>> traces_;  // The latest first.
+  std::list<std::pair<Shapes, std::optional<SampleCost>>> costs_;      // Likewise.
 };
 
 }  // namespace firth::ml

@@ -7,20 +7,21 @@
 #include <numbers>
 
 #include "base/arithmetic.hpp"
+#include "schedule/executor.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ml/native/kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "ml/native/maps-inl.hpp"
 #include "ml/native/multiply-inl.hpp"
-#include "ml/native/runs-inl.hpp"
 
 namespace firth::ml::native::HWY_NAMESPACE {
 
 static_assert(lanes <= widest_vector);
 
 Kernels all_kernels() {
-  return {hwy::TargetName(HWY_TARGET), combine, activate, fold, multiply};
+  return {combine, activate, reduce, multiply};
 }
 
 }  // namespace firth::ml::native::HWY_NAMESPACE
@@ -30,8 +31,8 @@ namespace firth::ml::native {
 
 HWY_EXPORT(all_kernels);
 
-Kernels select_kernels() {
-  return HWY_DYNAMIC_DISPATCH(all_kernels)();
+Kernels kernels_for(const schedule::CpuExecutor& executor) {
+  return HWY_DISPATCH_TABLE(all_kernels)[executor.simd_index()]();
 }
 
 }  // namespace firth::ml::native

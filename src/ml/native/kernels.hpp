@@ -7,9 +7,13 @@
 
 #include "ml/tensor/primitive.hpp"
 
+namespace firth::schedule {
+class CpuExecutor;
+}
+
 namespace firth::ml::native {
 
-/// The lanes of the widest vector. Every block of memory has this many readable values to spare.
+/// The lanes of the widest vector. Every allocation has this many readable values to spare.
 inline constexpr std::size_t widest_vector = 16;
 
 /// The most columns of a Panel: a multiple of every strip's width, in any instruction set.
@@ -29,35 +33,33 @@ struct Panel {
   std::size_t columns;
   float* sums;    ///< Aligned rows of `panel_columns`.
   bool is_first;  ///< Whether the sums start from zero, whatever they hold.
-  float* packed;  ///< Aligned room for depth × panel_columns, or null if b is in strips already.
+  float* packed;  ///< Aligned room for depth × panel_columns, or null if b is packed already.
 };
 
-/// The most depth of a Panel. The part of b is then within the second-level cache, and a running
+/// The greatest depth of a Panel. Its part of b then fits the second-level cache, and a running
 /// sum is short enough to keep its accuracy.
 inline constexpr std::size_t panel_depth = 256;
 
 /// `count` values in a row, or if not `varies`, one that stands for them all.
-struct Run {
+struct MapInput {
   const float* values = nullptr;
   bool varies = true;
 };
 
-/// None reads or writes past `count`, and `out` may be an input.
+/// No kernel reads or writes past `count`, and `out` may be an input.
 struct Kernels {
-  const char* target;
-
-  void (*combine)(Combination combination, const std::array<Run, 3>& in, float* out,
+  void (*combine)(Combination combination, const std::array<MapInput, 3>& in, float* out,
                   std::size_t count);
   void (*activate)(Activation activation, const float* in, float* out, std::size_t count);
 
   /// A sum, or the least or greatest, of at least one value. A mean is left as a sum.
-  double (*fold)(Reduction reduction, const float* in, std::size_t count);
+  double (*reduce)(Reduction reduction, const float* in, std::size_t count);
 
   /// Reads up to a vector past the last column of b.
   void (*multiply)(const Panel& panel);
 };
 
-/// For the best instruction set that this CPU has.
-[[nodiscard]] Kernels select_kernels();
+/// The kernels in the executor's instruction set.
+[[nodiscard]] Kernels kernels_for(const schedule::CpuExecutor& executor);
 
 }  // namespace firth::ml::native

@@ -1,4 +1,4 @@
-// Maps and lookups.
+// Maps and gathers.
 #include <algorithm>
 #include <bit>
 
@@ -7,18 +7,19 @@
 namespace firth::ml::native {
 namespace {
 
-// Where the walks of a, b, c and the output are.
-using Places = std::array<std::ptrdiff_t, 4>;
+// The offsets of one position in a, b, c and the output.
+using Offsets = std::array<std::ptrdiff_t, 4>;
 
 // `index` counts positions, with the last axis fastest.
-Places places_at(const Map& map, std::size_t index) {
-  Places places = {map.in[0].offset, map.in[1].offset, map.in[2].offset, map.out.offset};
+Offsets offsets_at(const Map& map, std::size_t index) {
+  Offsets offsets = {map.in[0].offset, map.in[1].offset, map.in[2].offset, map.out.offset};
   for (std::size_t axis = map.rank; axis-- > 0 && index > 0; index /= map.sizes[axis]) {
     const auto position = static_cast<std::ptrdiff_t>(index % map.sizes[axis]);
-    for (std::size_t i = 0; i < map.in.size(); ++i) places[i] += position * map.in[i].strides[axis];
-    places.back() += position * map.out.strides[axis];
+    for (std::size_t i = 0; i < map.in.size(); ++i)
+      offsets[i] += position * map.in[i].strides[axis];
+    offsets.back() += position * map.out.strides[axis];
   }
-  return places;
+  return offsets;
 }
 
 void copy_strided(const float* from, std::ptrdiff_t from_stride, float* to,
@@ -28,23 +29,23 @@ void copy_strided(const float* from, std::ptrdiff_t from_stride, float* to,
   }
 }
 
-// `count` positions along the last axis. `scratch` has a run for each walk.
-void map_run(const Kernels& kernels, const Map& map, const Inputs& in, float* out,
-             const Places& places, std::size_t count, float* scratch) {
-  std::array<Run, 3> runs{};
-  for (std::size_t i = 0; i < operand_count(map.combination); ++i, scratch += longest_run) {
+// Computes `count` positions along the last axis. `scratch` has room for a slice of each view.
+void map_slice(const Kernels& kernels, const Map& map, const Inputs& in, float* out,
+               const Offsets& offsets, std::size_t count, float* scratch) {
+  std::array<MapInput, 3> slices{};
+  for (std::size_t i = 0; i < operand_count(map.combination); ++i, scratch += slice_length) {
     const std::ptrdiff_t stride = map.in[i].strides[map.rank - 1];
-    runs[i] = {in[i] + places[i], stride != 0};
+    slices[i] = {in[i] + offsets[i], stride != 0};
     if (stride == 0 || stride == 1) continue;
-    copy_strided(runs[i].values, stride, scratch, 1, count);
-    runs[i].values = scratch;
+    copy_strided(slices[i].values, stride, scratch, 1, count);
+    slices[i].values = scratch;
   }
   const std::ptrdiff_t stride = map.out.strides[map.rank - 1];
-  float* const to = stride == 1 ? out + places.back() : scratch;
-  const bool is_copy = map.combination == Combination::copy && runs[0].varies;
-  if (!is_copy) kernels.combine(map.combination, runs, to, count);
-  kernels.activate(map.activation, is_copy ? runs[0].values : to, to, count);
-  if (stride != 1) copy_strided(to, 1, out + places.back(), stride, count);
+  float* const to = stride == 1 ? out + offsets.back() : scratch;
+  const bool is_copy = map.combination == Combination::copy && slices[0].varies;
+  if (!is_copy) kernels.combine(map.combination, slices, to, count);
+  kernels.activate(map.activation, is_copy ? slices[0].values : to, to, count);
+  if (stride != 1) copy_strided(to, 1, out + offsets.back(), stride, count);
 }
 
 // Square tiles go through the scratch, so that both sides move whole cache lines, and rows that are
@@ -56,12 +57,12 @@ void transpose_tiles(CpuContext& context, const Map& map, std::size_t axis, cons
   Map tiles = map;
   for (const std::size_t each : {axis, last}) {
     tiles.sizes[each] = divide_up(map.sizes[each], side);
-    for (Walk* walk : {&tiles.in[0], &tiles.out}) walk->strides[each] *= side;
-    tiles.in[each == last ? 2 : 1].strides[each] = side;  // Two idle walks give the tile's corner.
+    for (StridedView* view : {&tiles.in[0], &tiles.out}) view->strides[each] *= side;
+    tiles.in[each == last ? 2 : 1].strides[each] = side;  // The unused views give its corner.
   }
   context.for_each(
       tiles.positions(), 4 * map.positions(), side * side, [&](std::size_t tile, float* held) {
-        const auto [from, first_row, first_column, to] = places_at(tiles, tile);
+        const auto [from, first_row, first_column, to] = offsets_at(tiles, tile);
         const auto rows = static_cast<std::ptrdiff_t>(std::min(side, map.sizes[axis] - first_row));
         const auto columns =
             static_cast<std::ptrdiff_t>(std::min(side, map.sizes[last] - first_column));
@@ -82,23 +83,25 @@ void perform(CpuContext& context, const Map& map, const Inputs& in, float* out) 
     return;
   }
   const std::size_t width = map.sizes[map.rank - 1];
-  const std::size_t runs_in_row = divide_up(width, longest_run);
-  const std::size_t runs = map.positions() / width * runs_in_row;
-  context.for_each(runs, map.positions(), 4 * longest_run, [&](std::size_t run, float* scratch) {
-    const std::size_t first = run % runs_in_row * longest_run;
-    map_run(context.kernels, map, in, out, places_at(map, (run / runs_in_row * width) + first),
-            std::min(longest_run, width - first), scratch);
-  });
+  const std::size_t slices_in_row = divide_up(width, slice_length);
+  const std::size_t slices = map.positions() / width * slices_in_row;
+  context.for_each(slices, map.positions(), 4 * slice_length,
+                   [&](std::size_t slice, float* scratch) {
+                     const std::size_t first = slice % slices_in_row * slice_length;
+                     map_slice(context.kernels, map, in, out,
+                               offsets_at(map, (slice / slices_in_row * width) + first),
+                               std::min(slice_length, width - first), scratch);
+                   });
 }
 
-void perform(CpuContext& context, const Lookup& lookup, const Inputs& in, float* out) {
-  const Around& shape = lookup.shape;
-  const std::size_t row_size = lookup.indices * shape.inner;
+void perform(CpuContext& context, const Gather& gather, const Inputs& in, float* out) {
+  const AxisSplit& shape = gather.shape;
+  const std::size_t row_size = gather.indices * shape.inner;
   context.for_each(shape.outer, shape.outer * row_size, 0,
                    [&](std::size_t row, float* /*scratch*/) {
                      const float* const from = in[0] + (row * shape.length * shape.inner);
                      float* to = out + (row * row_size);
-                     for (std::size_t i = 0; i < lookup.indices; ++i, to += shape.inner) {
+                     for (std::size_t i = 0; i < gather.indices; ++i, to += shape.inner) {
                        const auto index = std::bit_cast<std::int32_t>(in[1][i]);
                        if (index < 0) {
                          std::fill_n(to, shape.inner, *in[2]);

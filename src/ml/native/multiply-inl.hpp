@@ -71,8 +71,8 @@ HWY_INLINE void multiply_tile(const Panel& panel, const Source& b, std::size_t f
   for (std::size_t i = 0; i < rows; ++i) {
     FIRTH_ML_UNROLL
     for (std::size_t v = 0; v < vectors; ++v) {
-      float* const place = out + (i * panel_columns) + (v * lanes);
-      hn::Store(is_first ? sums[i][v] : sums[i][v] + hn::Load(tag, place), tag, place);
+      float* const offset = out + (i * panel_columns) + (v * lanes);
+      hn::Store(is_first ? sums[i][v] : sums[i][v] + hn::Load(tag, offset), tag, offset);
     }
   }
 }
@@ -89,8 +89,7 @@ HWY_INLINE void prefetch_row(const Panel& panel, std::size_t row) {
 /// Returns the rows that it has done. Each shape has 8 to 12 sums: enough to hide the latency of a
 /// multiply-add, and few enough for 16 registers.
 template <std::size_t rows, std::size_t vectors>
-HWY_NOINLINE std::size_t multiply_strip(const Panel& panel, const Source& b,
-                                        std::size_t first_row) {
+HWY_NOINLINE std::size_t multiply_rows(const Panel& panel, const Source& b, std::size_t first_row) {
   const std::size_t rows_per_tile = divide_up(rows, divide_up(b.vectors, vectors));
   std::size_t asked = 0;
   for (std::size_t v = 0; v < b.vectors;) {
@@ -166,11 +165,11 @@ void multiply(const Panel& panel) {
   for (std::size_t row = 0; row < panel.rows;) {
     const std::size_t left = panel.rows - row;
     if (left >= 6 && left != 8) {
-      row += multiply_strip<6, 2>(panel, b, row);
+      row += multiply_rows<6, 2>(panel, b, row);
     } else if (left >= 4) {
-      row += multiply_strip<4, 3>(panel, b, row);
+      row += multiply_rows<4, 3>(panel, b, row);
     } else {
-      row += left >= 2 ? multiply_strip<2, 4>(panel, b, row) : multiply_strip<1, 8>(panel, b, row);
+      row += left >= 2 ? multiply_rows<2, 4>(panel, b, row) : multiply_rows<1, 8>(panel, b, row);
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <mutex>
 
 #include "ml/native/cpu_context.hpp"
@@ -14,20 +15,19 @@ class NativeBackend : public Backend {
  public:
   static constexpr std::size_t usual_idle_limit = std::size_t{1} << 28;  // 1 GiB.
 
-  explicit NativeBackend(std::size_t threads, std::size_t idle_limit = usual_idle_limit);
+  explicit NativeBackend(std::shared_ptr<schedule::Executor> executor,
+                         std::size_t idle_limit = usual_idle_limit);
 
-  /// From 1 to the number that it was made with.
-  void use_threads(std::size_t threads);
-
-  [[nodiscard]] std::string name() const override;
+  [[nodiscard]] std::string name() const override { return executor_->name(); }
   [[nodiscard]] StoragePointer upload(std::span<const float> values) override;
   void download(const Storage& from, std::span<float> to) override;
   void run(const Primitive& primitive, const Operands& operands, Storage& out) override;
 
  private:
-  [[nodiscard]] Block make_block(std::size_t capacity) override;
+  [[nodiscard]] Allocation make_allocation(std::size_t capacity) override;
 
-  std::mutex context_mutex_;
+  std::shared_ptr<schedule::Executor> executor_;
+  std::mutex mutex_;  // Guards the executor and the context.
   CpuContext context_;
 };
 

@@ -1,24 +1,15 @@
 #include "ml/onnx/check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
+#include <vector>
 
 #include "firth/error.hpp"
 #include "ml/operators/table.hpp"
 
 namespace firth::ml::onnx {
 namespace {
-
-void append_to(std::string& list, std::string_view separator, std::string_view item) {
-  list += fmt::format("{}{}", list.empty() ? "" : separator, item);
-}
-
-std::string comma_list(const std::set<std::string>& items) {
-  std::string list;
-  for (const std::string& item : items) append_to(list, ", ", item);
-  return list;
-}
 
 // Found here, these are listed with the rest, even if the shapes are not known until the model
 // runs.
@@ -30,7 +21,7 @@ bool has_too_many_axes(const Node& node) {
 }
 
 void check_support(const Graph& graph) {
-  std::string lacks;
+  std::vector<std::string> lacks;
   std::set<std::string> operators;
   for (const Node& node : graph.nodes) {
     if (find_operator(node.type) == nullptr) {
@@ -40,31 +31,29 @@ void check_support(const Graph& graph) {
     }
   }
   if (!operators.empty()) {
-    append_to(lacks, "; ",
-              fmt::format("firth lacks the operator{} {}", operators.size() == 1 ? "" : "s",
-                          comma_list(operators)));
+    lacks.push_back(fmt::format("firth lacks the operator{} {}", operators.size() == 1 ? "" : "s",
+                                fmt::join(operators, ", ")));
   }
   if (graph.opset < first_opset || graph.opset > last_opset) {
-    append_to(lacks, "; ",
-              fmt::format("it has opset {}, and must be exported with one from {} to {}",
-                          graph.opset, first_opset, last_opset));
+    lacks.push_back(fmt::format("it has opset {}, and must be exported with one from {} to {}",
+                                graph.opset, first_opset, last_opset));
   }
   std::set<std::string> types;
   for (const std::int64_t code : graph.unusable_types) types.insert(type_name(code));
   if (!types.empty()) {
-    append_to(lacks, "; ",
-              fmt::format("it has constants of {}, and must be float32", comma_list(types)));
+    lacks.push_back(
+        fmt::format("it has constants of {}, and must be float32", fmt::join(types, ", ")));
   }
   for (const auto* ports : {&graph.inputs, &graph.outputs}) {
     for (const Declaration& each : *ports) {
       if (each.type == type::float32) continue;
-      append_to(lacks, "; ",
-                fmt::format("its {} {} is {}, and must be float32",
-                            ports == &graph.inputs ? "input" : "output", in_quotes(each.port.name),
-                            type_name(each.type)));
+      lacks.push_back(fmt::format("its {} {} is {}, and must be float32",
+                                  ports == &graph.inputs ? "input" : "output",
+                                  in_quotes(each.port.name), type_name(each.type)));
     }
   }
-  if (!lacks.empty()) throw InvalidArgument("the model cannot be run: " + lacks);
+  if (!lacks.empty())
+    throw InvalidArgument(fmt::format("the model cannot be run: {}", fmt::join(lacks, "; ")));
 }
 
 void check_names(const Graph& graph) {

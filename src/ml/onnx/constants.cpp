@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
 #include <cstring>
 
@@ -35,7 +34,7 @@ void add_external_entry(std::string_view bytes, Stored& stored) {
     if (field->number() == 1) key = field->bytes();
     if (field->number() == 2) value = field->bytes();
   }
-  stored.external[key] = value;
+  if (key == "location" || key == "offset" || key == "length") stored.external[key] = value;
 }
 
 Stored parse_stored(std::string_view bytes) {
@@ -111,12 +110,11 @@ os::Path weights_path(std::string_view location, const os::Path& model) {
   return path;
 }
 
-std::string read_external(Stored& stored, std::uint64_t bytes, Graph& graph) {
+std::string read_external(Stored& stored, std::uint64_t bytes, Reading& reading) {
   const std::string_view location = stored.external["location"];
-  const os::Path path = weights_path(location, graph.files.front());
-  if (std::find(graph.files.begin(), graph.files.end(), path) == graph.files.end()) {
-    graph.files.push_back(path);
-  }
+  const os::Path path = weights_path(location, reading.graph.files.front());
+  const auto [read, is_new] = reading.external_bytes.try_emplace(os::full_path(path));
+  if (is_new) reading.graph.files.push_back(path);
   const os::File file = os::File::open_to_read(path);
   const std::uint64_t size = file.status().size;
   const std::uint64_t offset = external_number(stored, "offset", 0);
@@ -125,6 +123,12 @@ std::string read_external(Stored& stored, std::uint64_t bytes, Graph& graph) {
     throw InvalidArgument(fmt::format(
         "its file {} is cut off: it has {} bytes, and {} are needed from {} on",
         in_quotes(location), with_commas(size), with_commas(bytes), with_commas(offset)));
+  }
+  // Tied weights may share their bytes, but a file must not be multiplied by reading it again.
+  read->second += bytes;
+  if (read->second / 2 > size) {
+    throw InvalidArgument(
+        fmt::format("the constants read the file {} more than twice over", in_quotes(location)));
   }
   require_memory(2 * bytes, "a model's weights");
   std::string data(bytes, '\0');
@@ -150,13 +154,13 @@ void decode_raw(std::string_view bytes, Stored& stored) {
   if (stored.type == type::boolean) decode_as<std::uint8_t>(bytes, stored.integers);
 }
 
-Value value_of(Stored& stored, Graph& graph, const TensorDevice& host) {
+Value value_of(Stored& stored, Reading& reading) {
   // A negative length becomes one that is over the limit.
   Shape shape(stored.lengths.begin(), stored.lengths.end());
   const std::size_t count = checked_size(shape);
   const std::uint64_t bytes = std::uint64_t{count} * stored_size(stored.type);
   if (stored.is_external) {
-    decode_raw(read_external(stored, bytes, graph), stored);
+    decode_raw(read_external(stored, bytes, reading), stored);
   } else if (stored.raw) {
     check_count(stored.raw->size(), bytes, "bytes");
     decode_raw(*stored.raw, stored);
@@ -169,20 +173,20 @@ Value value_of(Stored& stored, Graph& graph, const TensorDevice& host) {
     for (const std::int64_t truth : stored.integers) stored.floats.push_back(truth == 0 ? 0 : 1);
   }
   check_count(stored.floats.size(), count, "values");
-  return Tensor(host, {std::move(shape), stored.floats});
+  return Tensor(reading.host, {std::move(shape), stored.floats});
 }
 
 }  // namespace
 
-std::pair<std::string, Value> read_constant(std::string_view bytes, Graph& graph,
-                                            const TensorDevice& host) {
+std::pair<std::string, Value> read_constant(std::string_view bytes, Reading& reading) {
+  reading.constants.count();
   Stored stored = parse_stored(bytes);
   if (stored_size(stored.type) == 0) {
-    graph.unusable_types.push_back(stored.type);
+    reading.graph.unusable_types.push_back(stored.type);
     return {std::string(stored.name), Value()};
   }
   try {
-    return {std::string(stored.name), value_of(stored, graph, host)};
+    return {std::string(stored.name), value_of(stored, reading)};
   } catch (const InvalidArgument& error) {
     throw InvalidArgument(fmt::format("the constant {}: {}", in_quotes(stored.name), error.what()));
   }

@@ -4,9 +4,12 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <utility>
 
 #include "base/aligned_buffer.hpp"
+#include "base/encoding.hpp"
 #include "base/os/file.hpp"
+#include "base/text.hpp"
 #include "firth/error.hpp"
 #include "ml/onnx/constants.hpp"
 #include "ml/onnx/wire.hpp"
@@ -35,12 +38,13 @@ std::optional<std::int64_t> integer_of(std::string_view bytes, std::uint64_t num
   return value;
 }
 
-Declaration read_declaration(std::string_view bytes) {
+Declaration read_declaration(std::string_view bytes, Reading& reading) {
   enum : std::uint8_t { name = 1, type = 2 };        // ValueInfoProto
   enum : std::uint8_t { tensor_type = 1 };           // TypeProto
   enum : std::uint8_t { elem_type = 1, shape = 2 };  // TypeProto.Tensor
   enum : std::uint8_t { dim = 1 };                   // TensorShapeProto
   enum : std::uint8_t { dim_value = 1 };             // TensorShapeProto.Dimension
+  reading.details.count();
   const std::string_view tensor =
       part_of(part_of(bytes, type).value_or(""), tensor_type).value_or("");
   const std::optional<std::string_view> axes = part_of(tensor, shape);
@@ -49,6 +53,7 @@ Declaration read_declaration(std::string_view bytes) {
                           axes.has_value()};
   for (Message message(axes.value_or("")); const auto field = message.next();) {
     if (field->number() != dim) continue;
+    reading.details.count();
     // Some tools write −1 for a free length.
     const std::int64_t length = integer_of(field->bytes(), dim_value).value_or(-1);
     declaration.port.shape.push_back(length < 0 ? std::nullopt
@@ -57,7 +62,7 @@ Declaration read_declaration(std::string_view bytes) {
   return declaration;
 }
 
-Attribute read_attribute(std::string_view bytes, Graph& graph, const TensorDevice& host) {
+Attribute read_attribute(std::string_view bytes, Reading& reading) {
   enum : std::uint8_t { f = 2, i = 3, s = 4, t = 5, floats = 7, ints = 8, type = 20 };
   enum : std::uint8_t { is_float = 1, is_int, is_string, is_tensor, is_floats = 6, is_ints };
   float real = 0;
@@ -72,24 +77,28 @@ Attribute read_attribute(std::string_view bytes, Graph& graph, const TensorDevic
   if (kind == is_float) return real;
   if (kind == is_int) return integer_of(bytes, i).value_or(0);
   if (kind == is_string) return std::string(part_of(bytes, s).value_or(""));
-  if (kind == is_tensor) return read_constant(part_of(bytes, t).value_or(""), graph, host).second;
+  if (kind == is_tensor) return read_constant(part_of(bytes, t).value_or(""), reading).second;
   if (kind == is_floats) return reals;
   if (kind == is_ints) return integers;
   return {};
 }
 
-Node read_node(std::string_view bytes, Graph& graph, const TensorDevice& host) {
+Node read_node(std::string_view bytes, Reading& reading) {
   enum : std::uint8_t { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
   enum : std::uint8_t { attribute_name = 1 };
+  reading.nodes.count();
   Node node;
   for (Message message(bytes); const auto field = message.next();) {
+    if (field->number() == input || field->number() == output || field->number() == attribute) {
+      reading.details.count();
+    }
     if (field->number() == input) node.inputs.emplace_back(field->bytes());
     if (field->number() == output) node.outputs.emplace_back(field->bytes());
     if (field->number() == name) node.name = field->bytes();
     if (field->number() == op_type) node.type = field->bytes();
     if (field->number() == attribute) {
       node.attributes[std::string(part_of(field->bytes(), attribute_name).value_or(""))] =
-          read_attribute(field->bytes(), graph, host);
+          read_attribute(field->bytes(), reading);
     }
   }
   const std::string_view owner = part_of(bytes, domain).value_or("");
@@ -97,7 +106,7 @@ Node read_node(std::string_view bytes, Graph& graph, const TensorDevice& host) {
   return node;
 }
 
-void read_body(std::string_view bytes, Graph& graph, const TensorDevice& host) {
+void read_body(std::string_view bytes, Reading& reading) {
   enum : std::uint8_t {
     node = 1,
     initializer = 5,
@@ -105,14 +114,15 @@ void read_body(std::string_view bytes, Graph& graph, const TensorDevice& host) {
     output = 12,
     sparse_initializer = 15
   };
+  Graph& graph = reading.graph;
   for (Message message(bytes); const auto field = message.next();) {
     const std::uint64_t number = field->number();
-    if (number == node) graph.nodes.push_back(read_node(field->bytes(), graph, host));
-    if (number == input) graph.inputs.push_back(read_declaration(field->bytes()));
-    if (number == output) graph.outputs.push_back(read_declaration(field->bytes()));
+    if (number == node) graph.nodes.push_back(read_node(field->bytes(), reading));
+    if (number == input) graph.inputs.push_back(read_declaration(field->bytes(), reading));
+    if (number == output) graph.outputs.push_back(read_declaration(field->bytes(), reading));
     if (number == sparse_initializer) throw InvalidArgument("firth cannot read sparse weights");
     if (number != initializer) continue;
-    const auto [place, is_new] = graph.constants.insert(read_constant(field->bytes(), graph, host));
+    const auto [place, is_new] = graph.constants.insert(read_constant(field->bytes(), reading));
     if (!is_new)
       throw InvalidArgument(fmt::format("two constants are named {}", in_quotes(place->first)));
   }
@@ -141,6 +151,12 @@ std::string read_model_file(const os::Path& path) {
 
 }  // namespace
 
+void Limit::count() {
+  if (++counted_ <= most_) return;
+  throw InvalidArgument(
+      fmt::format("the model is over the limit of {} {}", with_commas(most_), what_));
+}
+
 std::string type_name(std::int64_t type) {
   constexpr std::array names = {"not a tensor", "float32", "uint8",  "int8",   "uint16",
                                 "int16",        "int32",   "int64",  "string", "bool",
@@ -152,21 +168,16 @@ std::string type_name(std::int64_t type) {
 
 std::string in_quotes(std::string_view name) {
   constexpr std::size_t longest = 120;
-  std::string text = "'" + std::string(name.substr(0, longest));
-  // Control characters could move a terminal's cursor. In UTF-8, the second set starts with 0xC2.
-  for (std::size_t i = 1; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if (byte < ' ' || byte == 0x7F) text[i] = '?';
-    if (text[i - 1] == '\xC2' && byte < 0xA0) text[i - 1] = text[i] = '?';
-  }
-  return text + (name.size() > longest ? "...'" : "'");
+  return fmt::format("'{}{}'", decode_line(name.substr(0, longest)),
+                     name.size() > longest ? "..." : "");
 }
 
 Graph read_graph(const std::filesystem::path& path, const TensorDevice& host) {
   enum : std::uint8_t { body = 7, opset_import = 8 };  // ModelProto
   enum : std::uint8_t { domain = 1, version = 2 };     // OperatorSetIdProto
   const std::string bytes = read_model_file(path);
-  Graph graph{.files = {path}};
+  Reading reading{host, {.files = {path}}};
+  Graph& graph = reading.graph;
   bool has_opset = false;
   for (Message message(bytes); const auto field = message.next();) {
     if (field->number() != opset_import) continue;
@@ -180,8 +191,8 @@ Graph read_graph(const std::filesystem::path& path, const TensorDevice& host) {
     throw InvalidArgument(fmt::format("the file has no {}: it is cut off, or is not an ONNX model",
                                       contents ? "opset" : "graph"));
   }
-  read_body(*contents, graph, host);
-  return graph;
+  read_body(*contents, reading);
+  return std::move(graph);
 }
 
 }  // namespace firth::ml::onnx

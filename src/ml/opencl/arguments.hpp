@@ -27,15 +27,15 @@ struct ActivationArgument {
   float b;
 };
 
-/// Walks in map.cl.
-struct WalksArgument {
-  explicit WalksArgument(const Map& map) noexcept : rank(as_uint(map.rank)) {
-    const std::array walks = {&map.in[0], &map.in[1], &map.in[2], &map.out};
-    for (std::size_t i = 0; i < walks.size(); ++i) {
-      offsets[i] = as_int(walks[i]->offset);
+/// Views in map.cl.
+struct ViewsArgument {
+  explicit ViewsArgument(const Map& map) noexcept : rank(as_uint(map.rank)) {
+    const std::array views = {&map.in[0], &map.in[1], &map.in[2], &map.out};
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      offsets[i] = as_int(views[i]->offset);
       for (std::size_t axis = 0; axis < map.rank; ++axis) {
         sizes[map.rank - 1 - axis] = as_uint(map.sizes[axis]);
-        strides[map.rank - 1 - axis][i] = as_int(walks[i]->strides[axis]);
+        strides[map.rank - 1 - axis][i] = as_int(views[i]->strides[axis]);
       }
     }
   }
@@ -46,16 +46,16 @@ struct WalksArgument {
   std::array<std::array<std::int32_t, 4>, max_rank> strides{};
 };
 
-/// Slide in sums.cl.
-struct SlideArgument {
-  explicit SlideArgument(const Slide& slide = {}) noexcept
-      : numbers{as_int(slide.input),  as_int(slide.output),   as_int(slide.taps),
-                as_int(slide.stride), as_int(slide.dilation), as_int(slide.pad_before)} {}
+/// WindowAxis in problem.cl.
+struct WindowAxisArgument {
+  explicit WindowAxisArgument(const WindowAxis& window = {}) noexcept
+      : numbers{as_int(window.input),  as_int(window.output),   as_int(window.taps),
+                as_int(window.stride), as_int(window.dilation), as_int(window.pad_before)} {}
 
   std::array<std::int32_t, 6> numbers;
 };
 
-/// Problem in sums.cl.
+/// Problem in problem.cl.
 struct ProblemArgument {
   explicit ProblemArgument(const Product& product) noexcept
       : rows(as_uint(product.rows)),
@@ -83,8 +83,8 @@ struct ProblemArgument {
   std::uint32_t a_layer_stride;
   std::uint32_t b_layer_stride;
   std::uint32_t layers;
-  SlideArgument y;
-  SlideArgument x;
+  WindowAxisArgument y;
+  WindowAxisArgument x;
   ActivationArgument activation;
 };
 

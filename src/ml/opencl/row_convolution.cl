@@ -5,7 +5,7 @@
 // they reach, and the weights, STAGED_TAPS at a time. An item has four neighbours, and slides a
 // window of eight values along the input, so that one load serves 16 products for each channel.
 
-#include "sums.cl"
+#include "problem.cl"
 
 #define STAGED_TAPS 64
 #define WIDTH (4 * GROUP)
@@ -88,16 +88,16 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void row_convolution(
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  // Each turn delivers channel 0 and moves the others up, as in product.cl.
+  // Each turn writes channel 0 and moves the others up, as in product.cl.
   const Epilogue epilogue = {scale, bias, residual, out};
   const uint x = first_x + 4 * get_local_id(0);
   if (x >= problem.x.output) return;
 #pragma unroll 1
   for (uint each = first_channel; each < min(first_channel + CHANNELS, problem.rows); ++each) {
     const uint row = (plane * problem.rows + each) * problem.y.output + y;
-    deliver(problem.activation, epilogue, sums[0], layer * problem.rows + each,
-            four_from(row * problem.x.output + x, 1), problem.x.output - x,
-            problem.x.output % 4 == 0);
+    write_result(problem.activation, epilogue, sums[0], layer * problem.rows + each,
+                 four_from(row * problem.x.output + x, 1), problem.x.output - x,
+                 problem.x.output % 4 == 0);
 #pragma unroll
     for (int i = 1; i < CHANNELS; ++i) sums[i - 1] = sums[i];
   }

@@ -5,7 +5,7 @@
 // items read and write neighbours. The input comes through the cache. The weights, and where each
 // tap lies, are staged in local memory, GROUP taps at a time.
 
-#include "sums.cl"
+#include "problem.cl"
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void thin_convolution(
     Problem problem, global const float* restrict weights, global const float* restrict in,
@@ -49,15 +49,15 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void thin_convolution(
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  // Each turn delivers channel 0 and moves the others up, as in product.cl.
+  // Each turn writes channel 0 and moves the others up, as in product.cl.
   const Epilogue epilogue = {scale, bias, residual, out};
-  const uint4 places = pixel_places(&problem, columns);
+  const uint4 offsets = pixel_offsets(&problem, columns);
   const int count = columns.x < problem.columns ? (problem.columns - columns.x - 1) / GROUP + 1 : 0;
 #pragma unroll 1
   for (uint row = first_row; row < min(first_row + CHANNELS, problem.rows); ++row) {
     const uint channel = layer * problem.rows + row;
-    deliver(problem.activation, epilogue, sums[0], channel,
-            places + channel * problem.y.output * problem.x.output, count, false);
+    write_result(problem.activation, epilogue, sums[0], channel,
+                 offsets + channel * problem.y.output * problem.x.output, count, false);
 #pragma unroll
     for (int i = 1; i < CHANNELS; ++i) sums[i - 1] = sums[i];
   }

@@ -21,44 +21,45 @@ constexpr Tiling small_tiling{64, 64, 16, 4, 4, 2, 64};
 // For devices whose groups or local memory are smaller than any GPU's.
 constexpr Tiling least_tiling{32, 32, 8, 4, 4, 2, 64};
 
-// 8 MiB: long enough to repay waking the threads, and short enough to stay in their caches.
-constexpr std::size_t usual_staged_values = 1 << 21;
+// A driver copies less than these 4 MiB about as quickly itself, and pinning memory takes time.
+constexpr std::size_t usual_least_staged_values = 1 << 20;
 
 bool is_buildable(const Tiling& tiling) {
   for (const std::size_t size :
-       {tiling.rows, tiling.columns, tiling.slab, tiling.item_rows, tiling.item_columns}) {
+       {tiling.rows, tiling.columns, tiling.slice, tiling.item_rows, tiling.item_columns}) {
     if (size < 4 || !std::has_single_bit(size)) return false;
   }
-  // Items lie in blocks of 4 × 8, and each fetches whole fours of whole lines of a slab.
+  // Items lie in blocks of 4 × 8, and a group fetches whole rows of a slice, four values to an
+  // item.
   const std::size_t fetched_at_once = 4 * tiling.group();
   return tiling.rows >= 4 * tiling.item_rows && tiling.columns >= 8 * tiling.item_columns &&
-         tiling.group() >= tiling.slab && tiling.least_part > 0 &&
-         fetched_at_once >= tiling.columns && fetched_at_once <= tiling.slab * tiling.rows &&
-         fetched_at_once <= tiling.slab * tiling.columns;
+         tiling.group() >= tiling.slice && tiling.least_split_depth > 0 &&
+         fetched_at_once >= tiling.columns && fetched_at_once <= tiling.slice * tiling.rows &&
+         fetched_at_once <= tiling.slice * tiling.columns;
 }
 
-Division divide_by(const Tiling& tiling, const Sums& sums, std::size_t compute_units) {
+WorkSplit split_with(const Tiling& tiling, const ProductShape& sums, std::size_t compute_units) {
   const std::size_t tiles = sums.tiles(tiling.rows, tiling.columns);
-  const std::size_t wanted =
-      std::min(compute_units * tiling.groups_per_unit / tiles, sums.depth / tiling.least_part);
-  const std::size_t part_depth =
-      round_up(divide_up(sums.depth, std::max<std::size_t>(wanted, 1)), tiling.slab);
-  const std::size_t parts = divide_up(sums.depth, part_depth);
-  return {.groups = tiles * parts, .parts = parts, .part_depth = part_depth};
+  const std::size_t wanted = std::min(compute_units * tiling.groups_per_unit / tiles,
+                                      sums.depth / tiling.least_split_depth);
+  const std::size_t split_depth =
+      round_up(divide_up(sums.depth, std::max<std::size_t>(wanted, 1)), tiling.slice);
+  const std::size_t splits = divide_up(sums.depth, split_depth);
+  return {.groups = tiles * splits, .splits = splits, .split_depth = split_depth};
 }
 
 }  // namespace
 
-std::size_t Sums::tiles(std::size_t tile_rows, std::size_t tile_columns) const noexcept {
+std::size_t ProductShape::tiles(std::size_t tile_rows, std::size_t tile_columns) const noexcept {
   return layers * divide_up(rows, tile_rows) * divide_up(columns, tile_columns);
 }
 
 // Large tiles must be well filled, and keep three quarters of the compute units busy.
-Division Tuning::divide(const Sums& sums) const noexcept {
-  Division division = divide_by(large, sums, compute_units);
-  division.is_large = 2 * sums.rows > large.rows && 2 * sums.columns > large.columns &&
-                      4 * division.groups >= 3 * compute_units;
-  return division.is_large ? division : divide_by(small, sums, compute_units);
+WorkSplit Tuning::divide(const ProductShape& sums) const noexcept {
+  WorkSplit split = split_with(large, sums, compute_units);
+  split.is_large = 2 * sums.rows > large.rows && 2 * sums.columns > large.columns &&
+                   4 * split.groups >= 3 * compute_units;
+  return split.is_large ? split : split_with(small, sums, compute_units);
 }
 
 Tuning Tuning::of(const DeviceInfo& device) {
@@ -67,7 +68,7 @@ Tuning Tuning::of(const DeviceInfo& device) {
     return device.max_group_size >= tiling.group() && device.max_group_shape[0] >= tiling.group();
   };
   const std::size_t units = device.compute_units;
-  const std::size_t staged = device.unified_memory ? 0 : usual_staged_values;
+  const std::size_t staged = device.unified_memory ? SIZE_MAX : usual_least_staged_values;
   if (holds(large_tiling) && device.local_memory >= usual_local_memory) {
     return {large_tiling, small_tiling, 256, 128, 64, 16, units, staged};
   }

@@ -8,18 +8,18 @@
 
 namespace firth::ml::opencl {
 
-/// Of product.cl. The first five are powers of two.
+/// The sizes of product.cl. The first five are powers of two.
 struct Tiling {
-  std::size_t rows = 0;  ///< Of the sums of one group.
+  std::size_t rows = 0;  ///< Of the tile of sums that one work-group computes.
   std::size_t columns = 0;
-  std::size_t slab = 0;       ///< The depth that is in local memory at once.
-  std::size_t item_rows = 0;  ///< Of the sums of one item.
+  std::size_t slice = 0;      ///< The depth that is in local memory at once.
+  std::size_t item_rows = 0;  ///< Of the sums that one work-item computes.
   std::size_t item_columns = 0;
 
-  /// The depth is cut into parts until each compute unit has this many groups, but into none
-  /// shallower than `least_part`.
+  /// The depth is split until each compute unit has this many groups, but no split is
+  /// shallower than `least_split_depth`.
   std::size_t groups_per_unit = 1;
-  std::size_t least_part = 1;
+  std::size_t least_split_depth = 1;
 
   [[nodiscard]] std::size_t group() const noexcept {
     return rows / item_rows * (columns / item_columns);
@@ -27,7 +27,7 @@ struct Tiling {
 };
 
 /// Layers of rows × columns sums, each of `depth` products.
-struct Sums {
+struct ProductShape {
   std::size_t layers = 0;
   std::size_t rows = 0;
   std::size_t columns = 0;
@@ -36,30 +36,31 @@ struct Sums {
   [[nodiscard]] std::size_t tiles(std::size_t tile_rows, std::size_t tile_columns) const noexcept;
 };
 
-/// How product.cl goes about some Sums.
-struct Division {
+/// How product.cl divides a product among work-groups.
+struct WorkSplit {
   bool is_large = false;  ///< Which Tiling it is.
   std::size_t groups = 0;
-  std::size_t parts = 0;
-  std::size_t part_depth = 0;
+  std::size_t splits = 0;  ///< Of the depth.
+  std::size_t split_depth = 0;
 };
 
 struct Tuning {
-  /// For products that have such a tile for most compute units, and for all others.
+  /// `large` is for products that have such a tile for most compute units, and `small` for the
+  /// rest.
   Tiling large;
   Tiling small;
 
   std::size_t group = 0;       ///< The items in a group of map.cl and reduce.cl.
   std::size_t thin_group = 0;  ///< Likewise of thin_convolution.cl and row_convolution.cl.
-  std::size_t side = 0;        ///< Of a transposed tile.
+  std::size_t side = 0;        ///< The side of a tile that is transposed.
 
   /// Convolutions with no more output channels than this in each group are thin.
   std::size_t thin_channels = 0;
 
   std::size_t compute_units = 0;
 
-  /// The values in each of Staging's pinned buffers, or 0 if there is no bus to cross.
-  std::size_t staged_values = 0;
+  /// Transfers of this many values or more go through the executor's pinned buffers.
+  std::size_t least_staged_values = 0;
 
   /// Throws DeviceError if the device's groups are too small for any tiling.
   [[nodiscard]] static Tuning of(const DeviceInfo& device);
@@ -67,7 +68,7 @@ struct Tuning {
   /// Throws InvalidArgument unless the kernels can be built with these sizes.
   void check() const;
 
-  [[nodiscard]] Division divide(const Sums& sums) const noexcept;
+  [[nodiscard]] WorkSplit divide(const ProductShape& sums) const noexcept;
 };
 
 }  // namespace firth::ml::opencl

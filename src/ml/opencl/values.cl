@@ -48,7 +48,7 @@ INLINE float4 sigmoid(float4 x) {
 }
 
 // Not inlined, so that a kernel has one copy of it and is not short of registers on its account.
-static __attribute__((noinline)) float4 activated_slowly(int kind, float a, float b, float4 x) {
+static __attribute__((noinline)) float4 other_activation(int kind, float a, float b, float4 x) {
   switch (kind) {
       // clang-format off
     case CLIP:         return limited(x, a, b);
@@ -76,26 +76,26 @@ static __attribute__((noinline)) float4 activated_slowly(int kind, float a, floa
 INLINE float4 activated(Activation activation, float4 x) {
   if (activation.kind == IDENTITY) return x;
   if (activation.kind == RELU) return x < 0.0f ? (float4)0 : x;
-  return activated_slowly(activation.kind, activation.a, activation.b, x);
+  return other_activation(activation.kind, activation.a, activation.b, x);
 }
 
-// The first `count` of four places, and zeros for the rest. If `whole`, the places are adjacent and
-// start at a multiple of four, and `count` is at least four.
-INLINE float4 load_four(global const float* from, int4 places, int count, bool whole) {
-  if (whole) return *(global const float4*)(from + places.x);
-  return (float4)(count > 0 ? from[places.x] : 0, count > 1 ? from[places.y] : 0,
-                  count > 2 ? from[places.z] : 0, count > 3 ? from[places.w] : 0);
+// The values at the first `count` of four offsets, and zeros for the rest. If `whole`, the offsets
+// are adjacent and start at a multiple of four, and `count` is at least four.
+INLINE float4 load_four(global const float* from, int4 offsets, int count, bool whole) {
+  if (whole) return *(global const float4*)(from + offsets.x);
+  return (float4)(count > 0 ? from[offsets.x] : 0, count > 1 ? from[offsets.y] : 0,
+                  count > 2 ? from[offsets.z] : 0, count > 3 ? from[offsets.w] : 0);
 }
 
-INLINE void store_four(float4 values, global float* to, int4 places, int count, bool whole) {
+INLINE void store_four(float4 values, global float* to, int4 offsets, int count, bool whole) {
   if (whole) {
-    *(global float4*)(to + places.x) = values;
+    *(global float4*)(to + offsets.x) = values;
     return;
   }
-  if (count > 0) to[places.x] = values.x;
-  if (count > 1) to[places.y] = values.y;
-  if (count > 2) to[places.z] = values.z;
-  if (count > 3) to[places.w] = values.w;
+  if (count > 0) to[offsets.x] = values.x;
+  if (count > 1) to[offsets.y] = values.y;
+  if (count > 2) to[offsets.z] = values.z;
+  if (count > 3) to[offsets.w] = values.w;
 }
 
 // Unsigned, since those past the end of a tensor may be past the end of an int.

@@ -63,8 +63,9 @@ std::int64_t integer_result(std::int64_t a, std::int64_t b) {
 
 template <Combination combination>
 void arithmetic(Call& call) {
-  call.give(call.has_integers(0) ? Value(pair_up(call, integer_result<combination>))
-                                 : Value(combine(combination, {call.tensor(0), call.tensor(1)})));
+  call.add_result(call.has_integers(0)
+                      ? Value(pair_up(call, integer_result<combination>))
+                      : Value(combine(combination, {call.tensor(0), call.tensor(1)})));
 }
 
 void modulo(Call& call) {
@@ -76,17 +77,20 @@ void modulo(Call& call) {
     check_divisor(a, b);
     return a % b != 0 && (a < 0) != (b < 0) ? (a % b) + b : a % b;
   };
-  call.give(pair_up(call, call.integer("fmod", 0) == 0 ? like_divisor : like_dividend));
+  call.add_result(pair_up(call, call.integer("fmod", 0) == 0 ? like_divisor : like_dividend));
 }
 
 template <Combination combination>
 void of_all_inputs(Call& call) {
   std::ignore = call.shape(0);
-  for (; call.inputs.size() > 1; call.inputs.erase(call.inputs.begin() + 1)) {
+  const std::vector<Value> rest(call.inputs.begin() + 1, call.inputs.end());
+  call.inputs.resize(2);
+  for (const Value& next : rest) {
+    call.inputs[1] = next;
     arithmetic<combination>(call);
     call.inputs[0] = std::exchange(call.results, {}).front();
   }
-  call.give(call.inputs[0]);
+  call.add_result(call.inputs[0]);
 }
 
 void raise_to(Call& call) {
@@ -94,7 +98,7 @@ void raise_to(Call& call) {
   call.inputs.resize(2);
   call.inputs[1] = as_tensor(call, 1);
   const bool is_square = call.known_number(1) == 2 && call.shape(1).size() <= base.shape().size();
-  call.give(is_square ? base * base : power(base, call.tensor(1)));
+  call.add_result(is_square ? base * base : power(base, call.tensor(1)));
 }
 
 // A comparison of integers is made exactly, by its sign.
@@ -107,8 +111,8 @@ void compare(Call& call) {
         scalar(call.host(), 0)};
   }
   const Tensor a = as_tensor(call, 0);
-  call.give(swapped ? combine(combination, {call.tensor(1), a})
-                    : combine(combination, {a, call.tensor(1)}));
+  call.add_result(swapped ? combine(combination, {call.tensor(1), a})
+                          : combine(combination, {a, call.tensor(1)}));
 }
 
 template <bool swapped>
@@ -118,28 +122,28 @@ void compare_or_equal(Call& call) {
   call.inputs = operands;
   compare<Combination::equal, false>(call);
   const std::vector<Value> truths = std::exchange(call.results, {});
-  call.give(std::get<Tensor>(truths[0]) + std::get<Tensor>(truths[1]));
+  call.add_result(std::get<Tensor>(truths[0]) + std::get<Tensor>(truths[1]));
 }
 
 void logical_not(Call& call) {
-  call.give(combine(Combination::equal, {call.tensor(0), scalar(call.host(), 0)}));
+  call.add_result(combine(Combination::equal, {call.tensor(0), scalar(call.host(), 0)}));
 }
 
 void where(Call& call) {
-  call.give(combine(Combination::choose, {call.tensor(0), call.tensor(1), call.tensor(2)}));
+  call.add_result(combine(Combination::choose, {call.tensor(0), call.tensor(1), call.tensor(2)}));
 }
 
 template <Kind kind>
 void function_of(Call& call) {
-  call.give(activate(call.tensor(0), {kind}));
+  call.add_result(activate(call.tensor(0), {kind}));
 }
 
 void negate(Call& call) {
-  call.give(call.tensor(0) * scalar(call.host(), -1));
+  call.add_result(call.tensor(0) * scalar(call.host(), -1));
 }
 
 void reciprocal(Call& call) {
-  call.give(scalar(call.host(), 1) / call.tensor(0));
+  call.add_result(scalar(call.host(), 1) / call.tensor(0));
 }
 
 // Each attribute that is left out keeps the default of its Activation.
@@ -149,23 +153,23 @@ void function_with_alpha(Call& call) {
   activation.a = call.real("alpha", activation.a);
   if (kind == Kind::selu) activation.b = call.real("gamma", activation.b);
   if (kind == Kind::hard_sigmoid) activation.b = call.real("beta", activation.b);
-  call.give(activate(call.tensor(0), activation));
+  call.add_result(activate(call.tensor(0), activation));
 }
 
 void parametric_relu(Call& call) {
-  call.give(combine(Combination::prelu, {call.tensor(0), call.tensor(1)}));
+  call.add_result(combine(Combination::prelu, {call.tensor(0), call.tensor(1)}));
 }
 
 void celu(Call& call) {
   const float alpha = call.real("alpha", 1);
   if (!(alpha > 0)) throw InvalidArgument("its alpha must be above 0");
-  call.give(combine(Combination::divide, {call.tensor(0), scalar(call.host(), alpha)},
-                    {Kind::selu, 1, alpha}));
+  call.add_result(combine(Combination::divide, {call.tensor(0), scalar(call.host(), alpha)},
+                          {Kind::selu, 1, alpha}));
 }
 
 void softsign(Call& call) {
   const Tensor& x = call.tensor(0);
-  call.give(x / (activate(x, {Kind::abs}) + scalar(call.host(), 1)));
+  call.add_result(x / (activate(x, {Kind::abs}) + scalar(call.host(), 1)));
 }
 
 // Zeros and NaNs stay as they are.
@@ -174,19 +178,19 @@ void sign(Call& call) {
   const Tensor zero = scalar(call.host(), 0);
   const Tensor signs =
       combine(Combination::greater, {x, zero}) - combine(Combination::greater, {zero, x});
-  call.give(combine(Combination::choose, {signs, signs, x}));
+  call.add_result(combine(Combination::choose, {signs, signs, x}));
 }
 
 void gelu(Call& call) {
   const bool is_exact = call.choice("approximate", {"none", "tanh"}) == 0;
-  call.give(activate(call.tensor(0), {is_exact ? Kind::gelu : Kind::gelu_tanh}));
+  call.add_result(activate(call.tensor(0), {is_exact ? Kind::gelu : Kind::gelu_tanh}));
 }
 
 void swish(Call& call) {
   const Tensor& x = call.tensor(0);
   const float alpha = call.real("alpha", 1);
-  call.give(alpha == 1 ? activate(x, {Kind::silu})
-                       : x * activate(x * scalar(call.host(), alpha), {Kind::sigmoid}));
+  call.add_result(alpha == 1 ? activate(x, {Kind::silu})
+                             : x * activate(x * scalar(call.host(), alpha), {Kind::sigmoid}));
 }
 
 void clip(Call& call) {
@@ -195,11 +199,11 @@ void clip(Call& call) {
   const std::optional<float> high = call.has(2) ? call.known_number(2) : none;
   Tensor x = call.tensor(0);
   if (low && high) {
-    call.give(activate(x, {Kind::clip, *low, *high}));
+    call.add_result(activate(x, {Kind::clip, *low, *high}));
     return;
   }
   if (call.has(1)) x = maximum(x, call.tensor(1));
-  call.give(call.has(2) ? minimum(x, call.tensor(2)) : x);
+  call.add_result(call.has(2) ? minimum(x, call.tensor(2)) : x);
 }
 
 Integers truncated(const Call& call) {
@@ -218,12 +222,12 @@ void cast(Call& call) {
   call.ignore("round_mode");
   const std::int64_t to = call.required_integer("to");
   if (to == type::float32) {
-    call.give(as_tensor(call, 0));
+    call.add_result(as_tensor(call, 0));
   } else if (to == type::boolean) {
-    call.give(combine(Combination::choose,
-                      {as_tensor(call, 0), scalar(call.host(), 1), scalar(call.host(), 0)}));
+    call.add_result(combine(Combination::choose,
+                            {as_tensor(call, 0), scalar(call.host(), 1), scalar(call.host(), 0)}));
   } else if (to == type::int64 || to == type::int32) {
-    call.give(call.has_integers(0) ? call.inputs[0] : Value(truncated(call)));
+    call.add_result(call.has_integers(0) ? call.inputs[0] : Value(truncated(call)));
   } else {
     throw InvalidArgument(fmt::format("firth computes in float32, and has no {}", type_name(to)));
   }

@@ -64,7 +64,7 @@ class Call {
   /// Refuses an attribute that the operator has not asked for, and so has not obeyed.
   void check_attributes_were_read() const;
 
-  void give(Value value) { results.push_back(std::move(value)); }
+  void add_result(Value value) { results.push_back(std::move(value)); }
 
  private:
   [[nodiscard]] const Attribute* find(std::string_view name);

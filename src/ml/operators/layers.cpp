@@ -29,16 +29,17 @@ Tensor reduce_keeping_axes(const Tensor& x, Reduction reduction, const std::vect
 }
 
 void matrix_product(Call& call) {
-  call.give(matmul(call.tensor(0), call.tensor(1)));
+  call.add_result(matmul(call.tensor(0), call.tensor(1)));
 }
 
 void general_product(Call& call) {
   if (call.shape(1).size() != 2) {
-    throw InvalidArgument(fmt::format("{} is not the shape of a matrix", spell(call.shape(1))));
+    throw InvalidArgument(
+        fmt::format("{} is not the shape of a matrix", shape_text(call.shape(1))));
   }
   const auto operand = [&](std::size_t input, std::string_view flag) {
-    const bool is_turned = call.integer(flag, 0) != 0 && call.shape(input).size() > 1;
-    return is_turned ? transpose(call.tensor(input)) : call.tensor(input);
+    const bool is_transposed = call.integer(flag, 0) != 0 && call.shape(input).size() > 1;
+    return is_transposed ? transpose(call.tensor(input)) : call.tensor(input);
   };
   const auto times = [&](const Tensor& x, float factor) {
     return factor == 1 ? x : x * scalar(call.host(), factor);
@@ -47,7 +48,8 @@ void general_product(Call& call) {
   const Tensor product = times(matmul(a, operand(1, "transB")), call.real("alpha", 1));
   const float beta = call.real("beta", 1);
   const Tensor result = call.has(2) && beta != 0 ? product + times(call.tensor(2), beta) : product;
-  call.give(expand(result, product.shape()));  // Which refuses a C that is larger than the product.
+  call.add_result(
+      expand(result, product.shape()));  // Which refuses a C that is larger than the product.
 }
 
 // As much padding as keeps the length, over the stride.
@@ -86,12 +88,12 @@ void convolve(Call& call) {
   if (const Shape stated = as_shape(call.list("kernel_shape"));
       !stated.empty() && stated != window) {
     throw InvalidArgument(fmt::format("its kernel_shape is {}, and its weights have the shape {}",
-                                      spell(stated), spell(filters)));
+                                      shape_text(stated), shape_text(filters)));
   }
-  call.give(conv(call.tensor(0), call.tensor(1),
-                 {.sliding = sliding_of(call, window),
-                  .groups = as_shape({call.integer("group", 1)}).front(),
-                  .bias = call.optional_tensor(2)}));
+  call.add_result(conv(call.tensor(0), call.tensor(1),
+                       {.sliding = sliding_of(call, window),
+                        .groups = as_shape({call.integer("group", 1)}).front(),
+                        .bias = call.optional_tensor(2)}));
 }
 
 template <Tensor (*function)(const Tensor&, const Shape&, const PoolOptions&)>
@@ -99,15 +101,15 @@ void pool_with(Call& call) {
   call.ignore("storage_order");
   const Shape window = as_shape(call.list("kernel_shape"));
   const bool is_explicit = call.attribute<std::string>("auto_pad").value_or("NOTSET") == "NOTSET";
-  call.give(function(call.tensor(0), window,
-                     {.sliding = sliding_of(call, window),
-                      .round_up = call.integer("ceil_mode", 0) != 0 && is_explicit,
-                      .count_padding = call.integer("count_include_pad", 0) != 0}));
+  call.add_result(function(call.tensor(0), window,
+                           {.sliding = sliding_of(call, window),
+                            .round_up = call.integer("ceil_mode", 0) != 0 && is_explicit,
+                            .count_padding = call.integer("count_include_pad", 0) != 0}));
 }
 
 template <Reduction reduction>
 void pool_globally(Call& call) {
-  call.give(reduce_keeping_axes(call.tensor(0), reduction, axes_from(2, call.tensor(0))));
+  call.add_result(reduce_keeping_axes(call.tensor(0), reduction, axes_from(2, call.tensor(0))));
 }
 
 // The axes were an attribute before they were an input.
@@ -121,12 +123,13 @@ Tensor reduce_as_asked(Call& call, const Tensor& x, Reduction reduction) {
 
 template <Reduction reduction>
 void reduce_with(Call& call) {
-  call.give(reduce_as_asked(call, call.tensor(0), reduction));
+  call.add_result(reduce_as_asked(call, call.tensor(0), reduction));
 }
 
 void reduce_to_length(Call& call) {
   const Tensor squares = call.tensor(0) * call.tensor(0);
-  call.give(activate(reduce_as_asked(call, squares, Reduction::sum), {Activation::Kind::sqrt}));
+  call.add_result(
+      activate(reduce_as_asked(call, squares, Reduction::sum), {Activation::Kind::sqrt}));
 }
 
 // Exporters count a tensor's values with this.
@@ -136,7 +139,7 @@ void multiply_integers(Call& call) {
   const Tensor stand_in = expand(scalar(call.host(), 0), call.shape(0));
   const Tensor result = reduce_as_asked(call, stand_in, Reduction::sum);
   if (result.size() != 1) throw InvalidArgument("it must take the product of all its values");
-  call.give(Integers{result.shape(), {static_cast<std::int64_t>(product)}});
+  call.add_result(Integers{result.shape(), {static_cast<std::int64_t>(product)}});
 }
 
 void batch_normalization(Call& call) {
@@ -144,15 +147,16 @@ void batch_normalization(Call& call) {
   if (call.integer("training_mode", 0) != 0) {
     throw InvalidArgument("it is in training mode; call eval() on the network before exporting it");
   }
-  call.give(batch_norm(call.tensor(0), call.tensor(3), call.tensor(4),
-                       {call.tensor(1), call.tensor(2), call.real("epsilon", 1e-5F)}));
+  call.add_result(batch_norm(call.tensor(0), call.tensor(3), call.tensor(4),
+                             {call.tensor(1), call.tensor(2), call.real("epsilon", 1e-5F)}));
 }
 
 void instance_normalization(Call& call) {
   const Tensor& x = call.tensor(0);
-  call.give(layer_norm(x, 2,
-                       {per_channel(call.tensor(1), x, "scale"),
-                        per_channel(call.tensor(2), x, "bias"), call.real("epsilon", 1e-5F)}));
+  call.add_result(
+      layer_norm(x, 2,
+                 {per_channel(call.tensor(1), x, "scale"), per_channel(call.tensor(2), x, "bias"),
+                  call.real("epsilon", 1e-5F)}));
 }
 
 void layer_normalization(Call& call) {
@@ -160,21 +164,21 @@ void layer_normalization(Call& call) {
   const Tensor& x = call.tensor(0);
   const int axis = axis_attribute(call);
   const float epsilon = call.real("epsilon", 1e-5F);
-  call.give(layer_norm(x, axis, {call.tensor(1), call.optional_tensor(2), epsilon}));
+  call.add_result(layer_norm(x, axis, {call.tensor(1), call.optional_tensor(2), epsilon}));
   if (call.outputs_wanted() < 2) return;
 
   const std::vector<int> axes = axes_from(axis, x);
   const Tensor mean = reduce_keeping_axes(x, Reduction::mean, axes);
   const Tensor centred = x - mean;
   const Tensor variance = reduce_keeping_axes(centred * centred, Reduction::mean, axes);
-  call.give(mean);
-  call.give(scalar(call.host(), 1) /
-            activate(variance + scalar(call.host(), epsilon), {Activation::Kind::sqrt}));
+  call.add_result(mean);
+  call.add_result(scalar(call.host(), 1) /
+                  activate(variance + scalar(call.host(), epsilon), {Activation::Kind::sqrt}));
 }
 
 template <Tensor (*function)(const Tensor&, int)>
 void along_axis(Call& call) {
-  call.give(function(call.tensor(0), axis_attribute(call)));
+  call.add_result(function(call.tensor(0), axis_attribute(call)));
 }
 
 void dropout(Call& call) {
@@ -182,11 +186,11 @@ void dropout(Call& call) {
   if (call.has(2) && call.known_number(2) != 0 && (!call.has(1) || call.known_number(1) != 0)) {
     throw InvalidArgument("it is in training mode; call eval() on the network before exporting it");
   }
-  call.give(call.tensor(0));
+  call.add_result(call.tensor(0));
   // The mask keeps every value. Made from the input, it costs nothing unless it is used.
   const Tensor one = scalar(call.host(), 1);
   if (call.outputs_wanted() > 1)
-    call.give(combine(Combination::choose, {call.tensor(0), one, one}));
+    call.add_result(combine(Combination::choose, {call.tensor(0), one, one}));
 }
 
 }  // namespace

@@ -23,15 +23,15 @@ std::int64_t position_within(std::int64_t position, std::int64_t length, std::in
 }
 
 void constant(Call& call) {
-  if (const auto value = call.attribute<Value>("value")) call.give(*value);
+  if (const auto value = call.attribute<Value>("value")) call.add_result(*value);
   if (const auto value = call.attribute<float>("value_float"))
-    call.give(scalar(call.host(), *value));
+    call.add_result(scalar(call.host(), *value));
   if (const auto value = call.attribute<std::int64_t>("value_int"))
-    call.give(Integers{{}, {*value}});
+    call.add_result(Integers{{}, {*value}});
   if (const auto list = call.attribute<List>("value_ints"))
-    call.give(Integers{{list->size()}, *list});
+    call.add_result(Integers{{list->size()}, *list});
   if (const auto list = call.attribute<std::vector<float>>("value_floats")) {
-    call.give(Tensor(call.host(), {{list->size()}, *list}));
+    call.add_result(Tensor(call.host(), {{list->size()}, *list}));
   }
 }
 
@@ -42,7 +42,7 @@ void constant_of_shape(Call& call) {
     return evaluate(node, {std::move(operand), std::move(lengths)}, call.host()).front();
   };
   const List& lengths = call.integers(0);
-  call.give(
+  call.add_result(
       apply("Expand", apply("Reshape", std::move(value), {{0}, {}}), {{lengths.size()}, lengths}));
 }
 
@@ -52,11 +52,11 @@ void shape_of(Call& call) {
   const std::int64_t first = position_within(call.integer("start", 0), rank, 0, rank);
   const std::int64_t end = position_within(call.integer("end", rank), rank, first, rank);
   const List lengths(shape.begin() + first, shape.begin() + end);
-  call.give(Integers{{lengths.size()}, lengths});
+  call.add_result(Integers{{lengths.size()}, lengths});
 }
 
 void identity(Call& call) {
-  call.give(call.tensor(0));
+  call.add_result(call.tensor(0));
 }
 
 void reshape(Call& call) {
@@ -70,15 +70,15 @@ void reshape(Call& call) {
     *rest = 1;
     *rest = signed_size(x.size() / std::max<std::size_t>(checked_size(as_shape(lengths)), 1));
   }
-  call.give(x.reshape(as_shape(lengths)));
+  call.add_result(x.reshape(as_shape(lengths)));
 }
 
 void flatten(Call& call) {
   const Shape& shape = call.shape(0);
   const std::int64_t axis = call.integer("axis", 1);
   const std::size_t first = axis == std::ssize(shape) ? shape.size() : axis_of(axis, shape.size());
-  const Around parts = around(shape, first, first);
-  call.give(call.tensor(0).reshape({parts.outer, parts.inner}));
+  const AxisSplit parts = split_at(shape, first, first);
+  call.add_result(call.tensor(0).reshape({parts.outer, parts.inner}));
 }
 
 void squeeze(Call& call) {
@@ -89,7 +89,7 @@ void squeeze(Call& call) {
   for (std::size_t axis = 0; axis < from.size(); ++axis) {
     if (call.has(1) ? !named[axis] : from[axis] != 1) shape.push_back(from[axis]);
   }
-  call.give(call.tensor(0).reshape(std::move(shape)));
+  call.add_result(call.tensor(0).reshape(std::move(shape)));
 }
 
 void unsqueeze(Call& call) {
@@ -99,7 +99,7 @@ void unsqueeze(Call& call) {
   for (const bool is_new : axis_set(as_axes(call.integers(1), rank), rank)) {
     shape.push_back(is_new ? 1 : *next++);
   }
-  call.give(call.tensor(0).reshape(std::move(shape)));
+  call.add_result(call.tensor(0).reshape(std::move(shape)));
 }
 
 void permute_axes(Call& call) {
@@ -108,18 +108,18 @@ void permute_axes(Call& call) {
   if (order.empty()) {
     for (std::size_t axis = rank; axis-- > 0;) order.push_back(static_cast<int>(axis));
   }
-  call.give(permute(call.tensor(0), order));
+  call.add_result(permute(call.tensor(0), order));
 }
 
 void expand_to(Call& call) {
-  call.give(expand(call.tensor(0), broadcast(call.shape(0), as_shape(call.integers(1)))));
+  call.add_result(expand(call.tensor(0), broadcast(call.shape(0), as_shape(call.integers(1)))));
 }
 
 void join(Call& call) {
   std::vector<Tensor> parts;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) parts.push_back(call.tensor(i));
   const std::size_t axis = axis_of(call.required_integer("axis"), call.shape(0).size());
-  call.give(concatenate(parts, static_cast<int>(axis)));
+  call.add_result(concatenate(parts, static_cast<int>(axis)));
 }
 
 void split_up(Call& call) {
@@ -132,16 +132,16 @@ void split_up(Call& call) {
   std::size_t first = 0;
   for (std::size_t size : sizes) {
     if (!call.has(1)) size = std::min(size, length - first);
-    call.give(slice(call.tensor(0), static_cast<int>(axis), first, size));
+    call.add_result(slice(call.tensor(0), static_cast<int>(axis), first, size));
     first += size;
   }
   if (first != length || sizes.size() != parts) {
     throw InvalidArgument(fmt::format("the sizes {} do not split a length of {} into {}",
-                                      spell(sizes), length, parts));
+                                      shape_text(sizes), length, parts));
   }
 }
 
-Stretch stretch_of(std::int64_t start, std::int64_t end, std::int64_t step, std::int64_t length) {
+AxisRange range_of(std::int64_t start, std::int64_t end, std::int64_t step, std::int64_t length) {
   if (step == 0) throw InvalidArgument("it has a step of 0");
   step = std::clamp(step, -length - 1, length + 1);
   const std::int64_t back = step < 0 ? 1 : 0;
@@ -169,12 +169,11 @@ void slice_axes(Call& call) {
   if (starts.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size()) {
     throw InvalidArgument("its starts, ends, axes and steps differ in number");
   }
-  std::vector<Stretch> stretches = whole(call.shape(0));
+  std::vector<AxisRange> ranges = whole(call.shape(0));
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    stretches[axes[i]] =
-        stretch_of(starts[i], ends[i], steps[i], signed_size(call.shape(0)[axes[i]]));
+    ranges[axes[i]] = range_of(starts[i], ends[i], steps[i], signed_size(call.shape(0)[axes[i]]));
   }
-  call.give(cut(call.tensor(0), stretches));
+  call.add_result(cut(call.tensor(0), ranges));
 }
 
 // An index may count from the end.
@@ -193,7 +192,7 @@ void gather_along(Call& call) {
     indices.push_back(static_cast<std::int32_t>(position_of(index, shape[axis])));
   const auto place = shape.erase(shape.begin() + signed_size(axis));
   shape.insert(place, call.shape(1).begin(), call.shape(1).end());
-  call.give(take(call.tensor(0), axis, indices).reshape(std::move(shape)));
+  call.add_result(take(call.tensor(0), axis, indices).reshape(std::move(shape)));
 }
 
 // Each row of the indices is a position in the first axes, after any that the two inputs share.
@@ -207,9 +206,9 @@ void gather_positions(Call& call) {
   if (axes == 0 || shared + axes > from.size() ||
       !std::equal(shape.begin(), shape.begin() + signed_size(shared), from.begin())) {
     throw InvalidArgument(fmt::format("indices of shape {} do not fit the shape {}",
-                                      spell(call.shape(1)), spell(from)));
+                                      shape_text(call.shape(1)), shape_text(from)));
   }
-  const Around parts = around(from, shared, shared + axes);
+  const AxisSplit parts = split_at(from, shared, shared + axes);
   std::vector<std::int32_t> indices(product_of(shape));
   for (std::size_t row = 0; row < indices.size(); ++row) {
     std::size_t place = row / (indices.size() / parts.outer);
@@ -221,7 +220,7 @@ void gather_positions(Call& call) {
   }
   shape.insert(shape.end(), from.begin() + signed_size(shared + axes), from.end());
   const Tensor rows = call.tensor(0).reshape({parts.outer * parts.length, parts.inner});
-  call.give(take(rows, 0, indices).reshape(std::move(shape)));
+  call.add_result(take(rows, 0, indices).reshape(std::move(shape)));
 }
 
 void repeat_axes(Call& call) {
@@ -233,12 +232,12 @@ void repeat_axes(Call& call) {
   }
   for (std::size_t axis = 0; axis < repeats.size(); ++axis) {
     Shape shape = x.shape();
-    const Around parts = around(shape, axis, axis);
+    const AxisSplit parts = split_at(shape, axis, axis);
     x = expand(x.reshape({parts.outer, 1, parts.inner}), {parts.outer, repeats[axis], parts.inner});
     shape[axis] *= repeats[axis];
     x = x.reshape(std::move(shape));
   }
-  call.give(x);
+  call.add_result(x);
 }
 
 enum class PadMode : std::uint8_t { constant, reflect, edge, wrap };
@@ -268,6 +267,8 @@ Tensor pad_axis(Call& call, const Tensor& x, int axis, std::int64_t before, std:
   }
   const std::int64_t cut_before = std::max<std::int64_t>(-before, 0);
   const std::int64_t kept = length - cut_before - std::max<std::int64_t>(-after, 0);
+  // The model's budget for constants refuses too long a table before it is computed.
+  std::ignore = Internals::backend(call.host()).allocate(length + before + after);
   std::vector<std::int32_t> indices;
   for (std::int64_t position = -before; position < length + after; ++position) {
     const std::int64_t source = padded_source(position - cut_before, kept, mode);
@@ -285,7 +286,7 @@ void pad_axes(Call& call) {
   Tensor x = call.tensor(0);
   for (std::size_t i = 0; i < axes.size(); ++i)
     x = pad_axis(call, x, axes[i], pads[i], pads[axes.size() + i]);
-  call.give(x);
+  call.add_result(x);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "firth/error.hpp"
+#include "ml/tensor/shape.hpp"
 
 namespace firth::ml::onnx {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 // Each integer is replaced by its place in a list, which a float32 holds exactly where it might not
 // hold the integer. The results are then looked up in that list.
 void move_integers(const Operator& entry, Call& call) {
-  constexpr std::size_t most_places = 1 << 24;
+  constexpr std::size_t most_places = 1 << 20;
   List list;
   for (std::size_t i = entry.first_moved; i < std::min(entry.end_moved, call.inputs.size()); ++i) {
     const List& values = call.integers(i);
@@ -34,6 +35,12 @@ void move_integers(const Operator& entry, Call& call) {
       moved.values.push_back(list[static_cast<std::size_t>(place)]);
     result = std::move(moved);
   }
+}
+
+std::string about_node(const Node& node, const Error& error) {
+  const std::string& name =
+      node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
+  return fmt::format("{} {}: {}", node.type, in_quotes(name), error.what());
 }
 
 void apply_checked(const Node& node, Call& call) {
@@ -70,10 +77,10 @@ std::vector<Value> evaluate(const Node& node, std::vector<Value> inputs, const T
   Call call(node, std::move(inputs), host);
   try {
     apply_checked(node, call);
+  } catch (const TooLarge& error) {
+    throw TooLarge(about_node(node, error));
   } catch (const InvalidArgument& error) {
-    const std::string& name =
-        node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
-    throw InvalidArgument(fmt::format("{} {}: {}", node.type, in_quotes(name), error.what()));
+    throw InvalidArgument(about_node(node, error));
   }
   return std::move(call.results);
 }

@@ -1,6 +1,6 @@
 // An operator is a function that says what a node means in tensor operations, and a line in the
 // table at the end of its family's file. The same function folds constants, infers shapes and,
-// since what it does is traced, makes the steps that run.
+// since what it does is traced, makes the instructions that run.
 #pragma once
 
 #include <cstddef>

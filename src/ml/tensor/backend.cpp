@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "firth/error.hpp"
-#include "firth/opencl/context.hpp"
 #include "ml/native/native_backend.hpp"
 #include "ml/opencl/opencl_backend.hpp"
 
@@ -12,65 +11,65 @@ namespace firth::ml {
 namespace {
 
 // The pool is searched from end to end, so it stays short.
-constexpr std::size_t most_idle_blocks = 64;
+constexpr std::size_t most_idle_allocations = 64;
 
-// A block may be twice what is asked for, and this much more.
+// A reused allocation may hold twice the values that are asked for, and this many more.
 constexpr std::size_t negligible_values = 1024;
 
 }  // namespace
 
-Storage::Storage(std::shared_ptr<Backend> backend, std::size_t values, Block room) noexcept
-    : home(std::move(backend)), size(values), block(std::move(room)) {}
+Storage::Storage(std::shared_ptr<Backend> owner, std::size_t values, Allocation memory) noexcept
+    : backend(std::move(owner)), size(values), allocation(std::move(memory)) {}
 
 Storage::~Storage() {
-  if (block.capacity > 0) home->recycle(std::move(block));
+  if (allocation.capacity > 0) backend->recycle(std::move(allocation));
 }
 
 StoragePointer Backend::allocate(std::size_t count) {
-  const auto storage_in = [&](Block block) {
-    return std::make_shared<Storage>(shared_from_this(), count, std::move(block));
+  const auto storage_in = [&](Allocation allocation) {
+    return std::make_shared<Storage>(shared_from_this(), count, std::move(allocation));
   };
   if (count == 0) return storage_in({});
 
   const std::scoped_lock lock(pool_mutex_);
-  // Of the closest in size, the last that was let go, which may still be in a cache.
+  // Among the closest in size, the one released last is best, since it may still be in a cache.
   auto best = idle_.end();
   for (auto each = idle_.begin(); each != idle_.end(); ++each) {
     const std::size_t most = best == idle_.end() ? (2 * count) + negligible_values : best->capacity;
     if (each->capacity >= count && each->capacity <= most) best = each;
   }
   if (best != idle_.end()) {
-    Block block = std::move(*best);
+    Allocation allocation = std::move(*best);
     idle_.erase(best);
-    idle_values_ -= block.capacity;
-    return storage_in(std::move(block));
+    idle_values_ -= allocation.capacity;
+    return storage_in(std::move(allocation));
   }
   try {
-    return storage_in(make_block(count));
+    return storage_in(make_allocation(count));
   } catch (const OutOfMemory&) {
     idle_.clear();
     idle_values_ = 0;
-    return storage_in(make_block(count));
+    return storage_in(make_allocation(count));
   }
 }
 
-void Backend::recycle(Block block) noexcept {
+void Backend::recycle(Allocation allocation) noexcept {
   const std::scoped_lock lock(pool_mutex_);
   try {
-    idle_.push_back(std::move(block));
+    idle_.push_back(std::move(allocation));
   } catch (const std::bad_alloc&) {
     return;
   }
   idle_values_ += idle_.back().capacity;
-  while (idle_values_ > idle_limit_ || idle_.size() > most_idle_blocks) {
+  while (idle_values_ > idle_limit_ || idle_.size() > most_idle_allocations) {
     idle_values_ -= idle_.front().capacity;
     idle_.erase(idle_.begin());
   }
 }
 
-std::shared_ptr<Backend> open_backend(const schedule::Target& target, std::size_t threads) {
-  if (target) return opencl::make_backend(Context(*target).queue(), threads);
-  return std::make_shared<native::NativeBackend>(threads);
+std::shared_ptr<Backend> make_backend(std::shared_ptr<schedule::Executor> executor) {
+  if (executor->opencl() != nullptr) return opencl::make_backend(std::move(executor));
+  return std::make_shared<native::NativeBackend>(std::move(executor));
 }
 
 TensorDevice Internals::device(std::shared_ptr<Backend> backend) noexcept {

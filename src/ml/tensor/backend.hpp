@@ -1,9 +1,10 @@
-// What tensors ask of a device. The native and OpenCL back ends compute; the tracer, in model/,
-// only takes notes, as a tape for gradients would.
+// What tensors need of a device. The native and OpenCL back ends compute on an executor. The
+// tracer, in model/, is a back end that records each primitive instead of computing it.
 #pragma once
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -13,45 +14,46 @@
 #include "base/aligned_buffer.hpp"
 #include "firth/tensor.hpp"
 #include "ml/tensor/primitive.hpp"
-#include "schedule/device_selection.hpp"
+#include "schedule/executor.hpp"
 
 namespace firth::ml {
 
 /// Room for `capacity` values, on the host or on an OpenCL device.
-struct Block {
+struct Allocation {
   AlignedBuffer host;
   Buffer<float> buffer;
   std::size_t capacity = 0;  ///< 0 for memory that is not the pool's.
 };
 
-/// The values that some tensors share. Its block goes back to the pool with it.
+/// The values that some tensors share. Its allocation goes back to the pool with it.
 struct Storage : std::enable_shared_from_this<Storage> {
-  Storage(std::shared_ptr<Backend> backend, std::size_t values, Block room) noexcept;
+  Storage(std::shared_ptr<Backend> owner, std::size_t values, Allocation memory) noexcept;
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
 
-  [[nodiscard]] float* values() const noexcept { return block.host.as<float>(); }
+  [[nodiscard]] float* values() const noexcept { return allocation.host.as<float>(); }
 
-  std::shared_ptr<Backend> home;
+  std::shared_ptr<Backend> backend;
   std::size_t size;
-  Block block;
+  Allocation allocation;
 
-  /// Of a model's matrix of weights, once a product on the host has used it: see
-  /// native::in_strips().
+  /// A second copy of a model's weights, made when a product on the host first uses them: see
+  /// native::pack_weights().
   struct {
     std::once_flag is_made;
     std::size_t columns = 0;
     AlignedBuffer values;
-  } strips;
+  } packed;
 };
 
 using StoragePointer = std::shared_ptr<Storage>;
 
-/// Null for those that a primitive does not have.
+/// An operand that the primitive does not have is null.
 using Operands = std::array<Storage*, operand::count>;
 
-/// May be called from several threads at once.
+/// May be called from several threads at once. Since an executor may not, a back end that has one
+/// locks it for each call.
 class Backend : public std::enable_shared_from_this<Backend> {
  public:
   /// At most `idle_limit` values are kept in the pool.
@@ -62,40 +64,51 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// `count` undefined values, from the pool if it has a block of about that size.
+  /// `count` undefined values, from the pool if it has a allocation of about that size.
   [[nodiscard]] virtual StoragePointer allocate(std::size_t count);
 
   [[nodiscard]] virtual StoragePointer upload(std::span<const float> values) = 0;
   virtual void download(const Storage& from, std::span<float> to) = 0;
 
-  /// Calls take effect in the order made, so a block may be used again as soon as it is let go.
+  /// Calls take effect in the order made, so a allocation may be used again as soon as it is
+  /// released.
   virtual void run(const Primitive& primitive, const Operands& operands, Storage& out) = 0;
+
+  /// Waits for all work so far.
   virtual void finish() {}
+
+  /// Has long computations and finish() call `check` often, from any thread. If it throws, they
+  /// stop and pass the exception on. Set it only while the back end is idle.
+  void set_cancellation_check(std::function<void()> check) { check_ = std::move(check); }
+  [[nodiscard]] const std::function<void()>& cancellation_check() const noexcept { return check_; }
 
   /// Null on the host.
   [[nodiscard]] virtual const Queue* queue() const noexcept { return nullptr; }
 
   /// Whether it takes operands that live on another back end.
-  [[nodiscard]] virtual bool borrows_from(const Backend& /*other*/) const noexcept { return false; }
+  [[nodiscard]] virtual bool takes_operands_of(const Backend& /*other*/) const noexcept {
+    return false;
+  }
 
  private:
   friend struct Storage;
 
   /// Throws OutOfMemory.
-  [[nodiscard]] virtual Block make_block(std::size_t /*capacity*/) { return {}; }
+  [[nodiscard]] virtual Allocation make_allocation(std::size_t /*capacity*/) { return {}; }
 
-  void recycle(Block block) noexcept;
+  void recycle(Allocation allocation) noexcept;
 
+  std::function<void()> check_;
   std::size_t idle_limit_;
-  std::mutex pool_mutex_;    // Guards the next two.
-  std::vector<Block> idle_;  // The longest idle first.
+  std::mutex pool_mutex_;         // Guards the next two.
+  std::vector<Allocation> idle_;  // The longest idle first.
   std::size_t idle_values_ = 0;
 };
 
-[[nodiscard]] std::shared_ptr<Backend> open_backend(const schedule::Target& target,
-                                                    std::size_t threads);
+/// The back end for an executor, which nothing else may use during the back end's calls.
+[[nodiscard]] std::shared_ptr<Backend> make_backend(std::shared_ptr<schedule::Executor> executor);
 
-/// Goes between the public classes and what they hold.
+/// Gives firth's own code the private parts of the public classes.
 struct Internals {
   [[nodiscard]] static TensorDevice device(std::shared_ptr<Backend> backend) noexcept;
   [[nodiscard]] static Backend& backend(const TensorDevice& device) noexcept;

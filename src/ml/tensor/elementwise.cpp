@@ -9,17 +9,17 @@
 namespace firth::ml {
 
 Backend& backend_of(std::span<const Tensor> operands) {
-  Backend* chosen = Internals::storage(operands.front()).home.get();
+  Backend* chosen = Internals::storage(operands.front()).backend.get();
   for (const Tensor& operand : operands) {
     if (!operand) continue;
-    Backend* home = Internals::storage(operand).home.get();
-    if (home == chosen || chosen->borrows_from(*home)) continue;
-    if (!home->borrows_from(*chosen)) {
+    Backend* backend = Internals::storage(operand).backend.get();
+    if (backend == chosen || chosen->takes_operands_of(*backend)) continue;
+    if (!backend->takes_operands_of(*chosen)) {
       throw InvalidArgument(
           fmt::format("these tensors were made with different TensorDevices: {} and {}",
-                      chosen->name(), home->name()));
+                      chosen->name(), backend->name()));
     }
-    chosen = home;
+    chosen = backend;
   }
   return *chosen;
 }
@@ -47,7 +47,7 @@ Tensor combine(Combination combination, std::initializer_list<Tensor> operands,
   map.combination = combination;
   map.activation = activation;
   for (std::size_t i = 0; const Tensor& operand : operands) {
-    map.in[i++] = dense_walk(operand.shape(), shape.size());
+    map.in[i++] = dense_view(operand.shape(), shape.size());
   }
   map.simplify();
   return compute(map, operands, std::move(shape));

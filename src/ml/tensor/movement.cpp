@@ -11,8 +11,8 @@
 namespace firth::ml {
 namespace {
 
-// The values of `x` that `from` walks through, which need no copy if that is all of them in turn.
-Tensor gather_walk(const Tensor& x, const Walk& from, Shape shape) {
+// The values in a view of `x`. They are not copied if the view is all of `x`, in order.
+Tensor strided_copy(const Tensor& x, const StridedView& from, Shape shape) {
   const std::size_t size = checked_size(shape);
   Map map = map_over(shape);
   map.in[0] = from;
@@ -24,35 +24,35 @@ Tensor gather_walk(const Tensor& x, const Walk& from, Shape shape) {
 }  // namespace
 
 Tensor unchanged(const Tensor& x) {
-  const Block& block = Internals::storage(x).block;
-  return block.capacity == 0 && !block.buffer.empty() ? activate(x, {}) : x;
+  const Allocation& allocation = Internals::storage(x).allocation;
+  return allocation.capacity == 0 && !allocation.buffer.empty() ? activate(x, {}) : x;
 }
 
 Tensor expand(const Tensor& x, const Shape& shape) {
   std::ignore = checked_size(shape);
   if (broadcast(x.shape(), shape) != shape) {
-    throw InvalidArgument(
-        fmt::format("the shape {} does not broadcast to {}", spell(x.shape()), spell(shape)));
+    throw InvalidArgument(fmt::format("the shape {} does not broadcast to {}",
+                                      shape_text(x.shape()), shape_text(shape)));
   }
-  return gather_walk(x, dense_walk(x.shape(), shape.size()), shape);
+  return strided_copy(x, dense_view(x.shape(), shape.size()), shape);
 }
 
-std::vector<Stretch> whole(const Shape& shape) {
-  std::vector<Stretch> stretches;
-  for (const std::size_t length : shape) stretches.push_back({0, length});
-  return stretches;
+std::vector<AxisRange> whole(const Shape& shape) {
+  std::vector<AxisRange> ranges;
+  for (const std::size_t length : shape) ranges.push_back({0, length});
+  return ranges;
 }
 
-Tensor cut(const Tensor& x, std::span<const Stretch> stretches) {
-  Walk from = dense_walk(x.shape(), stretches.size());
+Tensor cut(const Tensor& x, std::span<const AxisRange> ranges) {
+  StridedView from = dense_view(x.shape(), ranges.size());
   Shape shape;
-  for (const Stretch& stretch : stretches) {
+  for (const AxisRange& range : ranges) {
     std::ptrdiff_t& stride = from.strides[shape.size()];
-    from.offset += static_cast<std::ptrdiff_t>(stretch.first) * stride;
-    stride *= stretch.count > 1 ? stretch.step : 0;
-    shape.push_back(stretch.count);
+    from.offset += static_cast<std::ptrdiff_t>(range.first) * stride;
+    stride *= range.count > 1 ? range.step : 0;
+    shape.push_back(range.count);
   }
-  return gather_walk(x, from, std::move(shape));
+  return strided_copy(x, from, std::move(shape));
 }
 
 Tensor take(const Tensor& x, std::size_t axis, std::span<const std::int32_t> indices,
@@ -63,7 +63,7 @@ Tensor take(const Tensor& x, std::size_t axis, std::span<const std::int32_t> ind
   Shape shape = x.shape();
   shape[axis] = indices.size();
   if (x.size() == 0 && filler) return expand(filler.reshape({}), shape);
-  return compute(Lookup{around(x.shape(), axis, axis + 1), indices.size()},
+  return compute(Gather{split_at(x.shape(), axis, axis + 1), indices.size()},
                  {x, Tensor(x.device(), {{bits.size()}, bits}), filler}, std::move(shape));
 }
 
@@ -75,17 +75,17 @@ Tensor permute(const Tensor& x, const std::vector<int>& order) {
   const std::size_t rank = x.shape().size();
   if (order.size() != rank) {
     throw InvalidArgument(fmt::format("an order of {} axes does not fit the shape {}", order.size(),
-                                      ml::spell(x.shape())));
+                                      ml::shape_text(x.shape())));
   }
   std::ignore = ml::axis_set(order, rank);
-  const ml::Walk dense = ml::dense_walk(x.shape(), rank);
-  ml::Walk from;
+  const ml::StridedView dense = ml::dense_view(x.shape(), rank);
+  ml::StridedView from;
   Shape shape;
   for (const int axis : order) {
     from.strides[shape.size()] = dense.strides[ml::axis_of(axis, rank)];
     shape.push_back(x.shape()[ml::axis_of(axis, rank)]);
   }
-  return ml::gather_walk(x, from, std::move(shape));
+  return ml::strided_copy(x, from, std::move(shape));
 }
 
 Tensor transpose(const Tensor& x) {
@@ -97,14 +97,14 @@ Tensor transpose(const Tensor& x) {
 }
 
 Tensor slice(const Tensor& x, int axis, std::size_t first, std::size_t count) {
-  std::vector<ml::Stretch> stretches = ml::whole(x.shape());
-  ml::Stretch& stretch = stretches[ml::axis_of(axis, stretches.size())];
-  if (first > stretch.count || count > stretch.count - first) {
+  std::vector<ml::AxisRange> ranges = ml::whole(x.shape());
+  ml::AxisRange& range = ranges[ml::axis_of(axis, ranges.size())];
+  if (first > range.count || count > range.count - first) {
     throw InvalidArgument(fmt::format("{} positions from {} do not lie within axis {} of {}", count,
-                                      first, axis, ml::spell(x.shape())));
+                                      first, axis, ml::shape_text(x.shape())));
   }
-  stretch = {first, count};
-  return ml::cut(x, stretches);
+  range = {first, count};
+  return ml::cut(x, ranges);
 }
 
 Tensor concatenate(std::span<const Tensor> parts, int axis) {
@@ -116,8 +116,8 @@ Tensor concatenate(std::span<const Tensor> parts, int axis) {
     if (part.shape().size() == shape.size()) shape[along] = part.shape()[along];
     if (part.shape() != shape) {
       throw InvalidArgument(fmt::format("the shapes {} and {} differ in more than axis {}",
-                                        ml::spell(parts.front().shape()), ml::spell(part.shape()),
-                                        along));
+                                        ml::shape_text(parts.front().shape()),
+                                        ml::shape_text(part.shape()), along));
     }
     length += shape[along];
   }
@@ -125,7 +125,7 @@ Tensor concatenate(std::span<const Tensor> parts, int axis) {
 
   ml::Backend& backend = ml::backend_of(parts);
   ml::StoragePointer out = backend.allocate(ml::checked_size(shape));
-  ml::Walk to = ml::dense_walk(shape, shape.size());
+  ml::StridedView to = ml::dense_view(shape, shape.size());
   for (const Tensor& part : parts) {
     ml::Map map = ml::map_over(part.shape());
     map.in[0] = std::exchange(map.out, to);

@@ -31,17 +31,17 @@ namespace firth::ml {
 [[nodiscard]] Tensor expand(const Tensor& x, const Shape& shape);
 
 /// `count` positions along one axis, all of which exist.
-struct Stretch {
+struct AxisRange {
   std::size_t first = 0;
   std::size_t count = 0;
   std::ptrdiff_t step = 1;
 };
 
 /// Each whole axis of `shape`.
-[[nodiscard]] std::vector<Stretch> whole(const Shape& shape);
+[[nodiscard]] std::vector<AxisRange> whole(const Shape& shape);
 
-/// `stretches` has one for each axis.
-[[nodiscard]] Tensor cut(const Tensor& x, std::span<const Stretch> stretches);
+/// `ranges` has one for each axis.
+[[nodiscard]] Tensor cut(const Tensor& x, std::span<const AxisRange> ranges);
 
 /// The positions `indices` along `axis`. A negative index gives `filler`, which has one value.
 [[nodiscard]] Tensor take(const Tensor& x, std::size_t axis, std::span<const std::int32_t> indices,

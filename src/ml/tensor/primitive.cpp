@@ -5,35 +5,35 @@
 namespace firth::ml {
 
 void Map::simplify() noexcept {
-  const std::array walks = {&in[0], &in[1], &in[2], &out};
+  const std::array views = {&in[0], &in[1], &in[2], &out};
   std::size_t kept = 0;
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const std::size_t size = sizes[axis];
     if (size == 1) continue;
-    const auto runs_on = [&](const Walk* walk) {
-      return walk->strides[kept - 1] == walk->strides[axis] * static_cast<std::ptrdiff_t>(size);
+    const auto continues = [&](const StridedView* view) {
+      return view->strides[kept - 1] == view->strides[axis] * static_cast<std::ptrdiff_t>(size);
     };
-    if (kept > 0 && std::all_of(walks.begin(), walks.end(), runs_on)) {
+    if (kept > 0 && std::all_of(views.begin(), views.end(), continues)) {
       sizes[kept - 1] *= size;
     } else {
       sizes[kept++] = size;
     }
-    for (Walk* walk : walks) walk->strides[kept - 1] = walk->strides[axis];
+    for (StridedView* view : views) view->strides[kept - 1] = view->strides[axis];
   }
   for (std::size_t axis = kept; axis < max_rank; ++axis) {
     sizes[axis] = 1;
-    for (Walk* walk : walks) walk->strides[axis] = 0;
+    for (StridedView* view : views) view->strides[axis] = 0;
   }
   rank = std::max<std::size_t>(kept, 1);
 }
 
-bool Map::is_dense(const Walk& walk) const noexcept {
+bool Map::is_dense(const StridedView& view) const noexcept {
   std::ptrdiff_t stride = 1;
   for (std::size_t axis = rank; axis-- > 0;) {
-    if (sizes[axis] > 1 && walk.strides[axis] != stride) return false;
+    if (sizes[axis] > 1 && view.strides[axis] != stride) return false;
     stride *= static_cast<std::ptrdiff_t>(sizes[axis]);
   }
-  return walk.offset == 0;
+  return view.offset == 0;
 }
 
 std::size_t Map::transposed_axis() const noexcept {
@@ -44,18 +44,18 @@ std::size_t Map::transposed_axis() const noexcept {
   return static_cast<std::size_t>(std::find(strides.begin(), strides.end(), 1) - strides.begin());
 }
 
-Walk dense_walk(const Shape& shape, std::size_t rank) noexcept {
-  Walk walk;
+StridedView dense_view(const Shape& shape, std::size_t rank) noexcept {
+  StridedView view;
   std::ptrdiff_t stride = 1;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
-    walk.strides[rank - shape.size() + axis] = shape[axis] == 1 ? 0 : stride;
+    view.strides[rank - shape.size() + axis] = shape[axis] == 1 ? 0 : stride;
     stride *= static_cast<std::ptrdiff_t>(shape[axis]);
   }
-  return walk;
+  return view;
 }
 
 Map map_over(const Shape& shape) noexcept {
-  Map map{.rank = shape.size(), .out = dense_walk(shape, shape.size())};
+  Map map{.rank = shape.size(), .out = dense_view(shape, shape.size())};
   std::copy(shape.begin(), shape.end(), map.sizes.begin());
   return map;
 }

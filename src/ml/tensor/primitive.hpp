@@ -35,32 +35,32 @@ enum class Combination : std::uint8_t {
 }
 
 /// Position (i, j, …) is value number offset + i·strides[0] + j·strides[1] + … of an operand.
-struct Walk {
+struct StridedView {
   std::ptrdiff_t offset = 0;
   std::array<std::ptrdiff_t, max_rank> strides{};
 
-  friend bool operator==(const Walk&, const Walk&) = default;
+  friend bool operator==(const StridedView&, const StridedView&) = default;
 };
 
-/// out = activation(combination(a, b, c)) at every position. With suitable walks, a copy is also a
+/// out = activation(combination(a, b, c)) at every position. With suitable views, a copy is also a
 /// permutation, a slice, a broadcast or one part of a concatenation.
 struct Map {
   Combination combination = Combination::copy;
   Activation activation{};
   std::size_t rank = 0;
   std::array<std::size_t, max_rank> sizes{};
-  std::array<Walk, 3> in{};
-  Walk out{};
+  std::array<StridedView, 3> in{};
+  StridedView out{};
 
-  /// Joins axes that every walk takes as one, and drops those of length 1, though not the only one.
+  /// Joins axes that every view takes as one, and drops those of length 1, though not the only one.
   void simplify() noexcept;
 
   [[nodiscard]] std::size_t positions() const noexcept {
     return product_of(std::span(sizes).first(rank));
   }
 
-  /// Whether a walk takes values 0, 1, 2, … in turn.
-  [[nodiscard]] bool is_dense(const Walk& walk) const noexcept;
+  /// Whether a view takes values 0, 1, 2, … in turn.
+  [[nodiscard]] bool is_dense(const StridedView& view) const noexcept;
 
   /// If this is a plain copy that reads along one axis and writes along the last: the former.
   /// Otherwise `rank`.
@@ -91,7 +91,7 @@ struct Product {
 };
 
 /// Along one axis, tap k of output i lies at input position i·stride + k·dilation − pad_before.
-struct Slide {
+struct WindowAxis {
   std::size_t input = 1;
   std::size_t output = 1;
   std::size_t taps = 1;
@@ -102,7 +102,7 @@ struct Slide {
 
   [[nodiscard]] std::size_t padded() const noexcept { return pad_before + input + pad_after; }
 
-  friend bool operator==(const Slide&, const Slide&) = default;
+  friend bool operator==(const WindowAxis&, const WindowAxis&) = default;
 };
 
 struct Convolution {
@@ -110,8 +110,8 @@ struct Convolution {
   std::size_t groups = 1;
   std::size_t inputs = 0;   ///< Channels of one group.
   std::size_t outputs = 0;  ///< Likewise.
-  Slide y;
-  Slide x;
+  WindowAxis y;
+  WindowAxis x;
   Activation activation{};
 
   [[nodiscard]] std::size_t depth() const noexcept { return inputs * y.taps * x.taps; }
@@ -124,14 +124,14 @@ struct Pooling {
 
   Kind kind = Kind::max;
   std::size_t planes = 0;
-  Slide y;
-  Slide x;
+  WindowAxis y;
+  WindowAxis x;
 };
 
 /// From outer × length × inner to outer × inner.
-struct Fold {
+struct Reduce {
   Reduction reduction = Reduction::sum;
-  Around shape;
+  AxisSplit shape;
 };
 
 /// Of each row by its own values.
@@ -146,15 +146,15 @@ struct Normalization {
 };
 
 /// out[o, i, n] = a[o, b[i], n], or c[0] where b[i] is negative. b holds the bits of int32s.
-struct Lookup {
-  Around shape;  ///< Of a.
+struct Gather {
+  AxisSplit shape;  ///< Of a.
   std::size_t indices = 0;
 };
 
-using Primitive = std::variant<Map, Product, Convolution, Pooling, Fold, Normalization, Lookup>;
+using Primitive = std::variant<Map, Product, Convolution, Pooling, Reduce, Normalization, Gather>;
 
-/// A walk through a dense tensor of `shape` that is broadcast to `rank` axes.
-[[nodiscard]] Walk dense_walk(const Shape& shape, std::size_t rank) noexcept;
+/// The view of a dense tensor of `shape` that is broadcast to `rank` axes.
+[[nodiscard]] StridedView dense_view(const Shape& shape, std::size_t rank) noexcept;
 
 /// A Map that writes a dense tensor of `shape`, which is within the limits.
 [[nodiscard]] Map map_over(const Shape& shape) noexcept;

@@ -12,7 +12,7 @@ namespace {
 void check_bias(const Tensor& bias, std::size_t channels) {
   if (!bias || bias.shape() == Shape{channels}) return;
   throw InvalidArgument(fmt::format("the bias has the shape {}, and must have {}",
-                                    spell(bias.shape()), spell({channels})));
+                                    shape_text(bias.shape()), shape_text({channels})));
 }
 
 Shape stack_of(const Tensor& matrices) {
@@ -57,48 +57,50 @@ std::size_t entry_of(const Shape& list, std::size_t axis, std::size_t axes, std:
   if (list.empty()) return least;
   if (list.size() != axes || list[axis] < least || list[axis] > max_values) {
     throw InvalidArgument(fmt::format("the {} is {}, and must be {} number{} from {} to {}", what,
-                                      spell(list), axes, axes == 1 ? "" : "s", least, max_values));
+                                      shape_text(list), axes, axes == 1 ? "" : "s", least,
+                                      max_values));
   }
   return list[axis];
 }
 
 // The height's and the width's. A signal is an image one row high.
-std::array<Slide, 2> slides_of(const Shape& input, const Shape& taps, const Sliding& sliding,
-                               bool round_up) {
+std::array<WindowAxis, 2> window_axes(const Shape& input, const Shape& taps, const Sliding& sliding,
+                                      bool round_up) {
   const std::size_t axes = taps.size();
   if (axes < 1 || axes > 2 || input.size() != axes + 2) {
     throw InvalidArgument(fmt::format(
         "a window of shape {} does not fit an input of shape {}, which must be batch, channels, "
         "and the window's 1 or 2 axes",
-        spell(taps), spell(input)));
+        shape_text(taps), shape_text(input)));
   }
-  std::array<Slide, 2> slides;
+  std::array<WindowAxis, 2> windows;
   for (std::size_t axis = 0; axis < axes; ++axis) {
-    Slide& slide = slides[2 - axes + axis];
-    slide = {.input = input[2 + axis],
-             .taps = entry_of(taps, axis, axes, 1, "window"),
-             .stride = entry_of(sliding.stride, axis, axes, 1, "stride"),
-             .dilation = entry_of(sliding.dilation, axis, axes, 1, "dilation"),
-             .pad_before = entry_of(sliding.pad_before, axis, axes, 0, "padding"),
-             .pad_after = entry_of(sliding.pad_after, axis, axes, 0, "padding")};
-    const std::size_t reach = ((slide.taps - 1) * slide.dilation) + 1;
-    const std::size_t room = slide.padded() + (round_up ? slide.stride - 1 : 0);
-    if (reach > room || slide.input == 0) {
+    WindowAxis& window = windows[2 - axes + axis];
+    window = {.input = input[2 + axis],
+              .taps = entry_of(taps, axis, axes, 1, "window"),
+              .stride = entry_of(sliding.stride, axis, axes, 1, "stride"),
+              .dilation = entry_of(sliding.dilation, axis, axes, 1, "dilation"),
+              .pad_before = entry_of(sliding.pad_before, axis, axes, 0, "padding"),
+              .pad_after = entry_of(sliding.pad_after, axis, axes, 0, "padding")};
+    const std::size_t reach = ((window.taps - 1) * window.dilation) + 1;
+    const std::size_t room = window.padded() + (round_up ? window.stride - 1 : 0);
+    if (reach > room || window.input == 0) {
       throw InvalidArgument(
           fmt::format("a window that spans {} does not fit axis {} of {}, padded to {}", reach,
-                      2 + axis, spell(input), slide.padded()));
+                      2 + axis, shape_text(input), window.padded()));
     }
     std::ignore = checked_size({room});
-    slide.output = ((room - reach) / slide.stride) + 1;
-    if (round_up && (slide.output - 1) * slide.stride >= slide.pad_before + slide.input) {
-      --slide.output;  // It would hold nothing but padding.
+    window.output = ((room - reach) / window.stride) + 1;
+    if (round_up && (window.output - 1) * window.stride >= window.pad_before + window.input) {
+      --window.output;  // It would hold nothing but padding.
     }
   }
-  std::ignore = checked_size({input[0], input[1], slides[0].padded(), slides[1].padded()});
-  return slides;
+  std::ignore = checked_size({input[0], input[1], windows[0].padded(), windows[1].padded()});
+  return windows;
 }
 
-Shape shape_after(const Tensor& x, std::size_t channels, const Slide& down, const Slide& along) {
+Shape shape_after(const Tensor& x, std::size_t channels, const WindowAxis& down,
+                  const WindowAxis& along) {
   if (x.shape().size() == 3) return {x.shape()[0], channels, along.output};
   return {x.shape()[0], channels, down.output, along.output};
 }
@@ -107,7 +109,7 @@ Tensor pool_windows(Pooling::Kind kind, const Tensor& x, const Shape& window,
                     const PoolOptions& options) {
   Sliding sliding = options.sliding;
   if (sliding.stride.empty()) sliding.stride = window;
-  const auto [down, along] = slides_of(x.shape(), window, sliding, options.round_up);
+  const auto [down, along] = window_axes(x.shape(), window, sliding, options.round_up);
   return compute(Pooling{kind, x.shape()[0] * x.shape()[1], down, along}, {x},
                  shape_after(x, x.shape()[1], down, along));
 }
@@ -122,7 +124,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   const std::size_t b_rank = b.shape().size();
   if (a_rank == 0 || b_rank == 0 || a.shape().back() != b.shape()[b_rank == 1 ? 0 : b_rank - 2]) {
     throw InvalidArgument(fmt::format("matrices of shapes {} and {} cannot be multiplied",
-                                      ml::spell(a.shape()), ml::spell(b.shape())));
+                                      ml::shape_text(a.shape()), ml::shape_text(b.shape())));
   }
   const Tensor result = ml::multiply_stacks(a_rank == 1 ? a.reshape({1, a.size()}) : a,
                                             b_rank == 1 ? b.reshape({b.size(), 1}) : b, options);
@@ -137,13 +139,13 @@ Tensor conv(const Tensor& x, const Tensor& weights, const ConvOptions& options) 
   const std::size_t groups = options.groups;
   if (filters.size() < 3 || filters.size() != x.shape().size() || weights.size() == 0 ||
       groups == 0 || filters[0] % groups != 0 || filters[1] * groups != x.shape()[1]) {
-    throw InvalidArgument(
-        fmt::format("weights of shape {} in {} group{} do not fit an input of shape {}",
-                    ml::spell(filters), groups, groups == 1 ? "" : "s", ml::spell(x.shape())));
+    throw InvalidArgument(fmt::format(
+        "weights of shape {} in {} group{} do not fit an input of shape {}",
+        ml::shape_text(filters), groups, groups == 1 ? "" : "s", ml::shape_text(x.shape())));
   }
   ml::check_bias(options.bias, filters[0]);
   const auto [down, along] =
-      ml::slides_of(x.shape(), Shape(filters.begin() + 2, filters.end()), options.sliding, false);
+      ml::window_axes(x.shape(), Shape(filters.begin() + 2, filters.end()), options.sliding, false);
   const ml::Convolution convolution{x.shape()[0], groups, filters[1],        filters[0] / groups,
                                     down,         along,  options.activation};
   return ml::compute(convolution, {x, weights, {}, options.bias},

@@ -1,6 +1,6 @@
 #include "ml/tensor/shape.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -9,11 +9,8 @@
 
 namespace firth::ml {
 
-std::string spell(const Shape& shape) {
-  std::string text;
-  for (const std::size_t length : shape)
-    text += (text.empty() ? "" : ", ") + std::to_string(length);
-  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
+std::string shape_text(const Shape& shape) {
+  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
 }
 
 std::size_t checked_size(const Shape& shape) {
@@ -21,12 +18,12 @@ std::size_t checked_size(const Shape& shape) {
     throw InvalidArgument(
         fmt::format("a tensor has at most {} axes, and this one {}", max_rank, shape.size()));
   }
-  // An empty axis does not excuse the others, whose lengths are still multiplied.
+  // The limit holds for an empty tensor too, since products of its other lengths are computed.
   std::size_t room = max_values;
   for (const std::size_t length : shape) room /= std::max<std::size_t>(length, 1);
   if (room == 0) {
     throw InvalidArgument(fmt::format("a tensor of shape {} is over the limit of {} values",
-                                      spell(shape), with_commas(max_values)));
+                                      shape_text(shape), with_commas(max_values)));
   }
   return product_of(shape);
 }
@@ -41,7 +38,7 @@ void check_values(const ArrayView& array) {
   }
   if (fits && left == 1) return;
   throw InvalidArgument(fmt::format("{} values do not make an array of shape {}",
-                                    with_commas(array.values.size()), spell(array.shape)));
+                                    with_commas(array.values.size()), shape_text(array.shape)));
 }
 
 std::size_t product_of(std::span<const std::size_t> lengths) noexcept {
@@ -76,13 +73,13 @@ Shape broadcast(const Shape& a, const Shape& b) {
     if (length == 1) length = shorter[i];
     if (length != shorter[i] && shorter[i] != 1) {
       throw InvalidArgument(
-          fmt::format("the shapes {} and {} do not broadcast", spell(a), spell(b)));
+          fmt::format("the shapes {} and {} do not broadcast", shape_text(a), shape_text(b)));
     }
   }
   return result;
 }
 
-Around around(const Shape& shape, std::size_t first, std::size_t last) noexcept {
+AxisSplit split_at(const Shape& shape, std::size_t first, std::size_t last) noexcept {
   const std::span<const std::size_t> all(shape);
   return {product_of(all.first(first)), product_of(all.subspan(first, last - first)),
           product_of(all.subspan(last))};

@@ -8,18 +8,25 @@
 #include <vector>
 
 #include "firth/array.hpp"
+#include "firth/error.hpp"
 
 namespace firth::ml {
 
 inline constexpr std::size_t max_rank = 8;
 
-/// So that kernels can count in 32 bits, which a GPU does twice as fast.
+/// This limit lets kernels count in 32 bits, which a GPU does twice as fast as in 64.
 inline constexpr std::size_t max_values = INT32_MAX;
 
-/// As NumPy prints it: "(2, 3)".
-[[nodiscard]] std::string spell(const Shape& shape);
+/// Recording a trace or folding constants would pass a limit of memory or time.
+class TooLarge : public InvalidArgument {
+ public:
+  using InvalidArgument::InvalidArgument;
+};
 
-/// The values in a tensor of this shape. Throws if it is past the limits.
+/// As NumPy prints it: "(2, 3)".
+[[nodiscard]] std::string shape_text(const Shape& shape);
+
+/// The number of values in a tensor of this shape. Throws if it is past the limits.
 [[nodiscard]] std::size_t checked_size(const Shape& shape);
 
 /// Throws unless the array has as many values as its shape says.
@@ -37,15 +44,15 @@ void check_values(const ArrayView& array);
 /// The shape that both broadcast to.
 [[nodiscard]] Shape broadcast(const Shape& a, const Shape& b);
 
-/// A shape seen from axes [first, last), which make up `length`.
-struct Around {
+/// A shape as three axes: those before `first`, those in [first, last), and those from `last` on.
+struct AxisSplit {
   std::size_t outer = 1;
   std::size_t length = 1;
   std::size_t inner = 1;
 
-  friend bool operator==(const Around&, const Around&) = default;
+  friend bool operator==(const AxisSplit&, const AxisSplit&) = default;
 };
 
-[[nodiscard]] Around around(const Shape& shape, std::size_t first, std::size_t last) noexcept;
+[[nodiscard]] AxisSplit split_at(const Shape& shape, std::size_t first, std::size_t last) noexcept;
 
 }  // namespace firth::ml

@@ -10,7 +10,7 @@
 namespace firth::ml {
 namespace {
 
-float result_of_nothing(Reduction reduction) {
+float empty_result(Reduction reduction) {
   using Limits = std::numeric_limits<float>;
   if (reduction == Reduction::sum) return 0;
   if (reduction == Reduction::mean) return Limits::quiet_NaN();
@@ -19,13 +19,13 @@ float result_of_nothing(Reduction reduction) {
 
 Tensor normalize_rows(const Tensor& x, Normalization::Kind kind, std::size_t first_axis,
                       float epsilon) {
-  const Around rows = around(x.shape(), first_axis, x.shape().size());
+  const AxisSplit rows = split_at(x.shape(), first_axis, x.shape().size());
   return compute(Normalization{kind, rows.outer, rows.length, epsilon}, {x}, x.shape());
 }
 
 Tensor normalize_along(const Tensor& x, Normalization::Kind kind, int axis) {
   const std::size_t along = axis_of(axis, x.shape().size());
-  const auto [outer, length, inner] = around(x.shape(), along, along + 1);
+  const auto [outer, length, inner] = split_at(x.shape(), along, along + 1);
   const Tensor rows = transpose(x.reshape({outer, length, inner}));
   return transpose(normalize_rows(rows, kind, 2, 0)).reshape(x.shape());
 }
@@ -36,7 +36,7 @@ Tensor per_channel(const Tensor& values, const Tensor& x, const char* what) {
   const std::size_t channels = x.shape()[axis_of(1, x.shape().size())];
   if (values.shape() != Shape{channels}) {
     throw InvalidArgument(fmt::format("the {} has the shape {}, and there are {} channels", what,
-                                      spell(values.shape()), channels));
+                                      shape_text(values.shape()), channels));
   }
   Shape shape(x.shape().size() - 1, 1);
   shape.front() = channels;
@@ -60,12 +60,11 @@ Tensor reduce(const Tensor& x, Reduction reduction, const std::vector<int>& axes
       continue;
     }
     Shape shape = result.shape();
-    const ml::Around parts = ml::around(shape, first, last);
+    const ml::AxisSplit parts = ml::split_at(shape, first, last);
     shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(first),
                 shape.begin() + static_cast<std::ptrdiff_t>(last));
-    result = parts.length == 0
-                 ? ml::expand(scalar(x.device(), ml::result_of_nothing(reduction)), shape)
-                 : ml::compute(ml::Fold{reduction, parts}, {result}, shape);
+    result = parts.length == 0 ? ml::expand(scalar(x.device(), ml::empty_result(reduction)), shape)
+                               : ml::compute(ml::Reduce{reduction, parts}, {result}, shape);
     last = first;
   }
   return result;
@@ -91,7 +90,7 @@ Tensor layer_norm(const Tensor& x, int first_axis, const NormOptions& options) {
   for (const Tensor* each : {&options.scale, &options.bias}) {
     if (ml::broadcast(each->shape(), x.shape()) == x.shape()) continue;
     throw InvalidArgument(fmt::format("a scale or bias of shape {} does not broadcast to {}",
-                                      ml::spell(each->shape()), ml::spell(x.shape())));
+                                      ml::shape_text(each->shape()), ml::shape_text(x.shape())));
   }
   Tensor standard = ml::normalize_rows(x, ml::Normalization::Kind::standardize,
                                        ml::axis_of(first_axis, x.shape().size()), options.epsilon);

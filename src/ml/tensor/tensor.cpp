@@ -5,9 +5,8 @@
 #include <utility>
 
 #include "firth/error.hpp"
-#include "ml/opencl/opencl_backend.hpp"
 #include "ml/tensor/backend.hpp"
-#include "opencl/state.hpp"
+#include "schedule/opencl_executor.hpp"
 
 namespace firth {
 
@@ -20,10 +19,12 @@ TensorDevice::TensorDevice(const Placement& placement) {
     throw InvalidArgument(
         fmt::format("tensors live on one device, and {} were named", targets.size()));
   }
-  backend_ = ml::open_backend(targets.front(), selection.threads());
+  backend_ = ml::make_backend(schedule::open_executor(targets.front(), {selection.threads()}));
 }
 
-TensorDevice::TensorDevice(const Queue& queue) : backend_(ml::opencl::make_backend(queue, 0)) {}
+TensorDevice::TensorDevice(const Queue& queue)
+    : backend_(ml::make_backend(
+          schedule::open_executor(queue.device(), {.threads = 0, .queue = queue}))) {}
 
 TensorDevice::TensorDevice(std::shared_ptr<ml::Backend> backend) noexcept
     : backend_(std::move(backend)) {}
@@ -47,17 +48,17 @@ Tensor::Tensor(const TensorDevice& device, Shape shape, const Buffer<float>& buf
   const std::size_t count = ml::checked_size(shape_);
   if (count > buffer.size()) {
     throw InvalidArgument(fmt::format("a buffer of {} values is too small for the shape {}",
-                                      buffer.size(), ml::spell(shape_)));
+                                      buffer.size(), ml::shape_text(shape_)));
   }
   const Queue* queue = backend.queue();
   if (queue == nullptr ||
-      (!buffer.empty() && buffer.memory().context->handle.get() != queue->native_context())) {
+      (!buffer.empty() && !schedule::can_reach(*queue, buffer.as<std::byte>()))) {
     throw InvalidArgument(fmt::format(
         "{} cannot reach this buffer; make the TensorDevice from a queue of the buffer's context",
         backend.name()));
   }
-  storage_ =
-      std::make_shared<ml::Storage>(backend.shared_from_this(), count, ml::Block{.buffer = buffer});
+  storage_ = std::make_shared<ml::Storage>(backend.shared_from_this(), count,
+                                           ml::Allocation{.buffer = buffer});
 }
 
 std::size_t Tensor::size() const noexcept {
@@ -65,13 +66,13 @@ std::size_t Tensor::size() const noexcept {
 }
 
 TensorDevice Tensor::device() const {
-  return Internals::device(Internals::storage(*this).home);
+  return Internals::device(Internals::storage(*this).backend);
 }
 
 Tensor Tensor::reshape(Shape shape) const {
   if (ml::checked_size(shape) != Internals::storage(*this).size) {
     throw InvalidArgument(fmt::format("the shape {} cannot become {}, which is of another size",
-                                      ml::spell(shape_), ml::spell(shape)));
+                                      ml::shape_text(shape_), ml::shape_text(shape)));
   }
   return Internals::tensor(std::move(shape), storage_);
 }
@@ -80,16 +81,16 @@ Array Tensor::download() const {
   const ml::Storage& storage = Internals::storage(*this);
   require_memory(storage.size * sizeof(float), "a copy of a tensor");
   Array array{shape_, std::vector<float>(storage.size)};
-  storage.home->download(storage, array.values);
+  storage.backend->download(storage, array.values);
   return array;
 }
 
 Buffer<float> Tensor::buffer() const {
   const ml::Storage& storage = Internals::storage(*this);
-  if (storage.home->queue() == nullptr) {
+  if (storage.backend->queue() == nullptr) {
     throw InvalidArgument("a tensor on the CPU has no OpenCL buffer; download() gives its values");
   }
-  return storage.block.buffer;
+  return storage.allocation.buffer;
 }
 
 }  // namespace firth

@@ -6,7 +6,7 @@
 
 #include "values.cl"
 
-// As firth::ml::Slide.
+// As firth::ml::WindowAxis.
 typedef struct {
   int input;
   int output;
@@ -14,7 +14,7 @@ typedef struct {
   int stride;
   int dilation;
   int pad_before;
-} Slide;
+} WindowAxis;
 
 typedef struct {
   uint rows;
@@ -23,15 +23,15 @@ typedef struct {
   uint a_layer_stride;
   uint b_layer_stride;
   uint layers;
-  Slide y;  // These two are a convolution's.
-  Slide x;
+  WindowAxis y;  // These two are a convolution's.
+  WindowAxis x;
   Activation activation;
 } Problem;
 
 // The corners of the patches of input that four columns of a convolution see. They may lie in the
 // padding.
 typedef struct {
-  int4 place;
+  int4 offset;
   int4 y;
   int4 x;
 } Patches;
@@ -44,12 +44,12 @@ INLINE Patches patches_of(const Problem* problem, uint4 columns) {
   patches.x =
       as_int4(columns % (uint)problem->x.output) * problem->x.stride - problem->x.pad_before;
   patches.y = as_int4(rows % (uint)problem->y.output) * problem->y.stride - problem->y.pad_before;
-  patches.place = as_int4(images * problem->layers * problem->b_layer_stride) +
-                  patches.y * problem->x.input + patches.x;
+  patches.offset = as_int4(images * problem->layers * problem->b_layer_stride) +
+                   patches.y * problem->x.input + patches.x;
   return patches;
 }
 
-// How far step `k` of the depth is from a patch's corner: in x, in y, and as a place in z.
+// How far step `k` of the depth is from a patch's corner: in x, in y, and as an offset in z.
 INLINE int4 tap_of(const Problem* problem, uint k) {
   const uint row = k / (uint)problem->x.taps;
   const int x = k % (uint)problem->x.taps * problem->x.dilation;
@@ -62,13 +62,13 @@ INLINE float4 load_tap(const Problem* problem, global const float* in, Patches p
   // As unsigned, a position before the input is past it too.
   const int4 inside = (as_uint4(patches.x + tap.x) < (uint)problem->x.input) &
                       (as_uint4(patches.y + tap.y) < (uint)problem->y.input);
-  const int4 places = patches.place + tap.z;
-  return (float4)(inside.x ? in[places.x] : 0, inside.y ? in[places.y] : 0,
-                  inside.z ? in[places.z] : 0, inside.w ? in[places.w] : 0);
+  const int4 offsets = patches.offset + tap.z;
+  return (float4)(inside.x ? in[offsets.x] : 0, inside.y ? in[offsets.y] : 0,
+                  inside.z ? in[offsets.z] : 0, inside.w ? in[offsets.w] : 0);
 }
 
 // Where four columns of a convolution's first channel go.
-INLINE uint4 pixel_places(const Problem* problem, uint4 columns) {
+INLINE uint4 pixel_offsets(const Problem* problem, uint4 columns) {
   const uint pixels = problem->y.output * problem->x.output;
   return columns / pixels * (problem->layers * problem->rows * pixels) + columns % pixels;
 }
@@ -82,10 +82,10 @@ typedef struct {
 } Epilogue;
 
 // `count` and `whole` are as for load_four().
-INLINE void deliver(Activation activation, Epilogue epilogue, float4 sums, uint4 channels,
-                    uint4 places, int count, bool whole) {
+INLINE void write_result(Activation activation, Epilogue epilogue, float4 sums, uint4 channels,
+                         uint4 offsets, int count, bool whole) {
   if (epilogue.scale) sums *= load_four(epilogue.scale, as_int4(channels), count, false);
   if (epilogue.bias) sums += load_four(epilogue.bias, as_int4(channels), count, false);
-  if (epilogue.residual) sums += load_four(epilogue.residual, as_int4(places), count, whole);
-  store_four(activated(activation, sums), epilogue.out, as_int4(places), count, whole);
+  if (epilogue.residual) sums += load_four(epilogue.residual, as_int4(offsets), count, whole);
+  store_four(activated(activation, sums), epilogue.out, as_int4(offsets), count, whole);
 }

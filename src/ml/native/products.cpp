@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t most_task_rows = 512;
 constexpr std::size_t least_task_rows = 48;
 
-// For CpuContext::threads_for().
+// So many multiply-adds take as long as copying a value, which is CpuContext's unit of cost.
 constexpr std::size_t products_in_a_copy = 8;
 
 // Some rows and columns of the result, for one matrix of a stack or one group of channels.
@@ -36,14 +36,14 @@ struct Problem {
   std::size_t a_layer_stride;
   const float* b;
   std::size_t b_layer_stride;
-  bool b_is_in_strips = false;
+  bool b_is_packed = false;
 };
 
 // CpuContext::row_offsets is b's first table. `locate(task, table)` writes the task's part of the
-// second, and `deliver(task)` takes the finished sums.
+// second, and `write_result(task)` takes the finished sums.
 template <class Locate, class Deliver>
-void solve(CpuContext& context, const Problem& problem, const Locate& locate,
-           const Deliver& deliver) {
+void multiply_in_tasks(CpuContext& context, const Problem& problem, const Locate& locate,
+                       const Deliver& write_result) {
   const std::size_t cost =
       problem.layers * problem.rows * problem.columns * (1 + (problem.depth / products_in_a_copy));
   const std::size_t across = divide_up(problem.columns, panel_columns);
@@ -71,46 +71,46 @@ void solve(CpuContext& context, const Problem& problem, const Locate& locate,
       context.kernels.multiply(
           {a + k, problem.depth, problem.b + (task.layer * problem.b_layer_stride),
            &context.row_offsets[k], b_columns.data(), task.rows, std::min(depth, problem.depth - k),
-           task.columns, task.sums, k == 0, problem.b_is_in_strips ? nullptr : scratch});
+           task.columns, task.sums, k == 0, problem.b_is_packed ? nullptr : scratch});
     }
-    deliver(task);
+    write_result(task);
   };
   context.for_each(problem.layers * across * down, cost, (panel_depth + task_rows) * panel_columns,
                    work);
 }
 
-// The steps that follow the sums, for values that go to out[place] and on.
+// The steps that follow the sums, for values that go to out[offset] and on.
 struct Epilogue {
   const Kernels& kernels;
   const Inputs& in;
   float* out;
   Activation activation;
 
-  void apply(float* sums, std::size_t count, std::size_t place, std::size_t channel,
+  void apply(float* sums, std::size_t count, std::size_t offset, std::size_t channel,
              bool channel_varies) const {
     const auto per_channel = [&](std::size_t index) {
-      return Run{in[index] + channel, channel_varies};
+      return MapInput{in[index] + channel, channel_varies};
     };
     const bool has_bias = in[operand::bias] != nullptr;
     if (in[operand::scale] != nullptr) {
-      kernels.combine(
-          has_bias ? Combination::multiply_add : Combination::multiply,
-          {Run{sums}, per_channel(operand::scale), has_bias ? per_channel(operand::bias) : Run{}},
-          sums, count);
+      kernels.combine(has_bias ? Combination::multiply_add : Combination::multiply,
+                      {MapInput{sums}, per_channel(operand::scale),
+                       has_bias ? per_channel(operand::bias) : MapInput{}},
+                      sums, count);
     } else if (has_bias) {
-      kernels.combine(Combination::add, {Run{sums}, per_channel(operand::bias)}, sums, count);
+      kernels.combine(Combination::add, {MapInput{sums}, per_channel(operand::bias)}, sums, count);
     }
     if (in[operand::residual] != nullptr) {
-      kernels.combine(Combination::add, {Run{sums}, Run{in[operand::residual] + place}}, sums,
-                      count);
+      kernels.combine(Combination::add, {MapInput{sums}, MapInput{in[operand::residual] + offset}},
+                      sums, count);
     }
-    kernels.activate(activation, sums, out + place, count);
+    kernels.activate(activation, sums, out + offset, count);
   }
 };
 
 const float* with_padding(CpuContext& context, const Convolution& convolution, const float* in) {
-  const Slide& y = convolution.y;
-  const Slide& x = convolution.x;
+  const WindowAxis& y = convolution.y;
+  const WindowAxis& x = convolution.x;
   if (y.padded() == y.input && x.padded() == x.input) return in;
   const std::size_t planes = convolution.images * convolution.groups * convolution.inputs;
   const std::size_t area = y.padded() * x.padded();
@@ -128,8 +128,8 @@ const float* with_padding(CpuContext& context, const Convolution& convolution, c
 }
 
 void list_taps(const Convolution& convolution, std::vector<std::int32_t>& offsets) {
-  const Slide& y = convolution.y;
-  const Slide& x = convolution.x;
+  const WindowAxis& y = convolution.y;
+  const WindowAxis& x = convolution.x;
   offsets.resize(convolution.depth());
   auto next = offsets.begin();
   for (std::size_t channel = 0; channel < convolution.inputs; ++channel) {
@@ -143,8 +143,8 @@ void list_taps(const Convolution& convolution, std::vector<std::int32_t>& offset
 }
 
 void list_pixels(const Convolution& convolution, const Task& task, std::int32_t* offsets) {
-  const Slide& y = convolution.y;
-  const Slide& x = convolution.x;
+  const WindowAxis& y = convolution.y;
+  const WindowAxis& x = convolution.x;
   const std::size_t image_rows = convolution.groups * convolution.inputs * y.padded();
   for (std::size_t done = 0; done < task.columns;) {
     const std::size_t row = (task.first_column + done) / x.output;
@@ -159,48 +159,49 @@ void list_pixels(const Convolution& convolution, const Task& task, std::int32_t*
   }
 }
 
-std::size_t strip_place(const Product& product, std::size_t column) {
+std::size_t packed_offset(const Product& product, std::size_t column) {
   return (round_down(column, widest_vector) * product.depth) + (column % widest_vector);
 }
 
-enum class Weights : std::uint8_t { in_rows, in_strips };
+enum class Weights : std::uint8_t { in_rows, packed };
 
 void multiply_matrices(CpuContext& context, const Product& product, Weights weights,
                        const Inputs& in, float* out) {
-  const bool has_strips = weights == Weights::in_strips;
+  const bool is_packed = weights == Weights::packed;
   context.row_offsets.resize(product.depth);
   for (std::size_t k = 0; k < product.depth; ++k) {
     context.row_offsets[k] =
-        static_cast<std::int32_t>(k * (has_strips ? widest_vector : product.columns));
+        static_cast<std::int32_t>(k * (is_packed ? widest_vector : product.columns));
   }
   const auto locate = [&](const Task& task, std::int32_t* offsets) {
     for (std::size_t j = 0; j < task.columns; ++j) {
       const std::size_t column = task.first_column + j;
-      offsets[j] = static_cast<std::int32_t>(has_strips ? strip_place(product, column) : column);
+      offsets[j] = static_cast<std::int32_t>(is_packed ? packed_offset(product, column) : column);
     }
   };
   const Epilogue epilogue{context.kernels, in, out, product.activation};
-  const auto deliver = [&](const Task& task) {
+  const auto write_result = [&](const Task& task) {
     for (std::size_t i = 0; i < task.rows; ++i) {
       const std::size_t row = (task.layer * product.rows) + task.first_row + i;
       epilogue.apply(task.sums + (i * panel_columns), task.columns,
                      (row * product.columns) + task.first_column, task.first_column, true);
     }
   };
-  solve(context,
-        {product.stack, product.rows, product.depth, product.columns, in[operand::input],
-         product.input_is_stacked ? product.rows * product.depth : 0, in[operand::weights],
-         product.weights_are_stacked ? product.depth * product.columns : 0, has_strips},
-        locate, deliver);
+  multiply_in_tasks(
+      context,
+      {product.stack, product.rows, product.depth, product.columns, in[operand::input],
+       product.input_is_stacked ? product.rows * product.depth : 0, in[operand::weights],
+       product.weights_are_stacked ? product.depth * product.columns : 0, is_packed},
+      locate, write_result);
 }
 
 }  // namespace
 
-AlignedBuffer in_strips(const Product& product, const float* weights) {
+AlignedBuffer pack_weights(const Product& product, const float* weights) {
   AlignedBuffer strips(round_up(product.columns, widest_vector) * product.depth * sizeof(float));
   for (std::size_t column = 0; column < product.columns; column += widest_vector) {
     const std::size_t count = std::min(widest_vector, product.columns - column);
-    float* to = strips.as<float>() + strip_place(product, column);
+    float* to = strips.as<float>() + packed_offset(product, column);
     for (std::size_t k = 0; k < product.depth; ++k, to += widest_vector) {
       std::fill_n(std::copy_n(weights + (k * product.columns) + column, count, to),
                   widest_vector - count, 0.0F);
@@ -209,9 +210,9 @@ AlignedBuffer in_strips(const Product& product, const float* weights) {
   return strips;
 }
 
-void perform_with_strips(CpuContext& context, const Product& product, const Inputs& in,
-                         float* out) {
-  multiply_matrices(context, product, Weights::in_strips, in, out);
+void perform_with_packed_weights(CpuContext& context, const Product& product, const Inputs& in,
+                                 float* out) {
+  multiply_matrices(context, product, Weights::packed, in, out);
 }
 
 void perform(CpuContext& context, const Product& product, const Inputs& in, float* out) {
@@ -226,7 +227,7 @@ void perform(CpuContext& context, const Convolution& convolution, const Inputs& 
   const std::size_t pixels = convolution.pixels();
   const std::size_t channels = convolution.groups * convolution.outputs;
   const Epilogue epilogue{context.kernels, in, out, convolution.activation};
-  const auto deliver = [&](const Task& task) {
+  const auto write_result = [&](const Task& task) {
     for (std::size_t done = 0; done < task.columns;) {
       const std::size_t image = (task.first_column + done) / pixels;
       const std::size_t pixel = (task.first_column + done) % pixels;
@@ -239,12 +240,13 @@ void perform(CpuContext& context, const Convolution& convolution, const Inputs& 
       done += count;
     }
   };
-  solve(context,
-        {convolution.groups, convolution.outputs, convolution.depth(), convolution.images * pixels,
-         in[operand::weights], convolution.outputs * convolution.depth(),
-         with_padding(context, convolution, in[operand::input]),
-         convolution.inputs * convolution.y.padded() * convolution.x.padded()},
-        locate, deliver);
+  multiply_in_tasks(
+      context,
+      {convolution.groups, convolution.outputs, convolution.depth(), convolution.images * pixels,
+       in[operand::weights], convolution.outputs * convolution.depth(),
+       with_padding(context, convolution, in[operand::input]),
+       convolution.inputs * convolution.y.padded() * convolution.x.padded()},
+      locate, write_result);
 }
 
 }  // namespace firth::ml::native

@@ -1,11 +1,11 @@
-// Loops over runs of values.
+// Loops over slices of values.
 //
 // Highway includes this file once for each instruction set.
-#if defined(FIRTH_ML_RUNS_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef FIRTH_ML_RUNS_INL
-#undef FIRTH_ML_RUNS_INL
+#if defined(FIRTH_ML_MAPS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef FIRTH_ML_MAPS_INL
+#undef FIRTH_ML_MAPS_INL
 #else
-#define FIRTH_ML_RUNS_INL
+#define FIRTH_ML_MAPS_INL
 #endif
 
 #include <algorithm>
@@ -92,9 +92,9 @@ HWY_NOINLINE void activate_vectors(Activation activation, const Vectors& vectors
 
 #undef FIRTH_EACH
 
-/// Calls `function` on the whole vectors of the runs, and then on a copy of what is left.
+/// Calls `function` on the whole vectors of the slices, and then on a copy of what is left.
 template <class Function>
-HWY_INLINE void in_vectors(const std::array<Run, 3>& in, float* out, std::size_t count,
+HWY_INLINE void in_vectors(const std::array<MapInput, 3>& in, float* out, std::size_t count,
                            const Function& function) {
   std::array<std::array<float, lanes>, 3> spare{};
   Vectors vectors{{}, {}, out, count / lanes};
@@ -115,7 +115,8 @@ HWY_INLINE void in_vectors(const std::array<Run, 3>& in, float* out, std::size_t
   std::copy_n(spare[0].data(), count - done, out + done);
 }
 
-void combine(Combination combination, const std::array<Run, 3>& in, float* out, std::size_t count) {
+void combine(Combination combination, const std::array<MapInput, 3>& in, float* out,
+             std::size_t count) {
   if (combination == Combination::power) {
     for (std::size_t i = 0; i < count; ++i) {
       out[i] = std::pow(in[0].values[in[0].varies ? i : 0], in[1].values[in[1].varies ? i : 0]);
@@ -128,7 +129,7 @@ void combine(Combination combination, const std::array<Run, 3>& in, float* out, 
 
 void activate(Activation activation, const float* in, float* out, std::size_t count) {
   if (activation.kind == Activation::Kind::identity && in == out) return;
-  in_vectors({Run{in}}, out, count,
+  in_vectors({MapInput{in}}, out, count,
              [&](const Vectors& vectors) HWY_ATTR { activate_vectors(activation, vectors); });
 }
 
@@ -151,7 +152,7 @@ HWY_INLINE double sum_of(const float* in, std::size_t count) {
   return total;
 }
 
-double fold(Reduction reduction, const float* in, std::size_t count) {
+double reduce(Reduction reduction, const float* in, std::size_t count) {
   if (reduction == Reduction::sum || reduction == Reduction::mean) return sum_of(in, count);
 
   // The least is the greatest of the negatives, negated.

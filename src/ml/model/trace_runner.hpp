@@ -4,20 +4,20 @@
 #include <memory>
 #include <vector>
 
-#include "ml/model/plan.hpp"
+#include "ml/model/trace.hpp"
 
 namespace firth::ml {
 
-/// Runs plans on one back end, which keeps a copy of their constants if it needs one.
-class PlanRunner {
+/// Runs traces on one back end, which keeps a copy of their constants if it needs one.
+class TraceRunner {
  public:
-  explicit PlanRunner(std::shared_ptr<Backend> backend) noexcept : backend_(std::move(backend)) {}
+  explicit TraceRunner(std::shared_ptr<Backend> backend) noexcept : backend_(std::move(backend)) {}
 
   [[nodiscard]] Backend& backend() const noexcept { return *backend_; }
 
   /// `values` are the inputs, on this back end. Each result's memory goes back to the pool after
   /// its last use, and so serves a later one.
-  [[nodiscard]] std::vector<Tensor> run(const Plan& plan, std::vector<StoragePointer> values);
+  [[nodiscard]] std::vector<Tensor> run(const Trace& trace, std::vector<StoragePointer> values);
 
  private:
   struct Copy {
@@ -25,7 +25,7 @@ class PlanRunner {
     StoragePointer copy;
   };
 
-  [[nodiscard]] StoragePointer within_reach(const StoragePointer& constant);
+  [[nodiscard]] StoragePointer on_device(const StoragePointer& constant);
 
   std::shared_ptr<Backend> backend_;
   std::map<const Storage*, Copy> copies_;

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+
+#include "ml/onnx/graph.hpp"
+
+namespace firth::ml::onnx {
+
+/// Counts things that take far more memory than their bytes in a file.
+class Limit {
+ public:
+  Limit(std::size_t most, const char* what) noexcept : most_(most), what_(what) {}
+
+  /// Throws InvalidArgument for one more than the most.
+  void count();
+
+ private:
+  std::size_t most_;
+  const char* what_;
+  std::size_t counted_ = 0;
+};
+
+/// What the functions that read one model share.
+struct Reading {
+  TensorDevice host;  ///< Where constants are put.
+  Graph graph;
+
+  Limit nodes{100'000, "nodes"};
+  Limit constants{100'000, "constants"};
+  Limit details{500'000, "inputs, outputs, axes and attributes"};
+
+  /// The bytes that have been read from each file of weights.
+  std::map<std::filesystem::path, std::uint64_t> external_bytes{};
+};
+
+}  // namespace firth::ml::onnx
