@@ -1,9 +1,12 @@
 #include <iconv.h>
+#include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <type_traits>
 
 #include "base/os/encoding.hpp"
@@ -11,14 +14,30 @@
 namespace firth::os {
 namespace {
 
+// The C library locks its tables of encodings while a converter is opened or closed, and a child
+// that was forked just then would wait for that lock for ever. So a fork waits for this one.
+std::mutex opening_mutex;
+[[maybe_unused]] const int fork_waits_for_converters = pthread_atfork(
+    [] { opening_mutex.lock(); }, [] { opening_mutex.unlock(); }, [] { opening_mutex.unlock(); });
+
+int close_converter(iconv_t converter) {
+  const std::scoped_lock lock(opening_mutex);
+  return iconv_close(converter);
+}
+
+iconv_t open_converter(const char* from, const char* to) {
+  const std::scoped_lock lock(opening_mutex);
+  return iconv_open(to, from);
+}
+
 // Input that does not convert becomes `replacement`, and `length_of` says how much of it to skip.
 template <class Length>
 std::optional<std::string> convert(std::string_view bytes, const char* from, const char* to,
                                    std::string_view replacement, const Length& length_of) {
-  auto* const opened = iconv_open(to, from);
+  auto* const opened = open_converter(from, to);
   if (reinterpret_cast<std::intptr_t>(opened) == -1) return std::nullopt;
-  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter(opened,
-                                                                                    iconv_close);
+  const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter(
+      opened, close_converter);
   std::string result;
   std::array<char, 4096> buffer{};
   while (!bytes.empty()) {
