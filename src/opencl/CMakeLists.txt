@@ -15,6 +15,7 @@ firth_add_layer(opencl USES base SOURCES
   hardware.cpp
   kernel.cpp
   pinned.cpp
+  process_exit.cpp
   program.cpp
   properties.cpp
   queue.cpp

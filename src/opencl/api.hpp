@@ -12,6 +12,7 @@
 
 #include "base/os/process.hpp"
 #include "base/text.hpp"
+#include "opencl/process_exit.hpp"
 
 namespace firth::opencl {
 
@@ -28,7 +29,10 @@ inline constexpr const char* forked_message =
 [[nodiscard]] const Api& windows_loader_api();
 
 /// The functions that serve a handle of any kind. For destructors; all else uses api().
-[[nodiscard]] inline const Api& table_of(const void* handle) noexcept {
+///
+/// The default DriverCall lasts for the statement. Code that keeps the result passes its own.
+[[nodiscard]] inline const Api& table_of(const void* handle,
+                                         const DriverCall& /*call*/ = {}) noexcept {
   // Wine hands out the host's handles, whose own tables follow another calling convention.
   if constexpr (os::is_windows) return windows_loader_api();
   // Every object of an installable driver starts with a pointer to its driver's table, so a driver
@@ -37,9 +41,9 @@ inline constexpr const char* forked_message =
 }
 
 /// As table_of(), but keeps a forked child from waiting for driver threads that it does not have.
-[[nodiscard]] inline const Api& api(const void* handle) {
+[[nodiscard]] inline const Api& api(const void* handle, const DriverCall& call = {}) {
   if (handle == nullptr || os::was_forked()) refuse_handle();
-  return table_of(handle);
+  return table_of(handle, call);
 }
 
 /// Such as "CL_OUT_OF_RESOURCES (-5)".

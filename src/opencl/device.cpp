@@ -74,7 +74,8 @@ std::vector<Device> Device::split(std::size_t compute_units) const {
   }
   const std::array<cl_device_partition_property, 3> equally{
       CL_DEVICE_PARTITION_EQUALLY, static_cast<cl_device_partition_property>(compute_units), 0};
-  const auto create = opencl::api(native()).clCreateSubDevices;
+  const opencl::DriverCall call;
+  const auto create = opencl::api(native(), call).clCreateSubDevices;
   cl_uint count = 0;
   opencl::check(create(native(), equally.data(), 0, nullptr, &count), "clCreateSubDevices",
                 native());

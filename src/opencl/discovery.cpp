@@ -58,6 +58,8 @@ Discovery discover(const DriverSearch& search) {
   if (os::was_forked()) return result;
   mark_started();  // Before the lock, which a child forked from now on must never wait for.
 
+  const DriverCall call;
+
   // Some drivers start up unsafely when two threads list them at once.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);

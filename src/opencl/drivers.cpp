@@ -128,6 +128,7 @@ bool has_started() noexcept {
 
 void mark_started() {
   os::watch_for_fork();
+  watch_for_exit();
   started_flag() = true;
 }
 

@@ -35,6 +35,7 @@ constexpr auto counters(cl_program /*kind*/) {
 }  // namespace
 
 // A forked child leaves its parent's objects alone: even a release can wait on a lost lock.
+// During exit, the driver may have destroyed what a release would use.
 
 template <class Object>
 void retain(Object* object) noexcept {
@@ -43,7 +44,8 @@ void retain(Object* object) noexcept {
 
 template <class Object>
 void release(Object* object) noexcept {
-  if (!os::was_forked()) (opencl::table_of(object).*counters(object).second)(object);
+  if (os::was_forked() || opencl::is_exiting()) return;
+  (opencl::table_of(object).*counters(object).second)(object);
 }
 
 template void retain(cl_command_queue) noexcept;

@@ -224,7 +224,8 @@ void Kernel::enqueue(const Queue& queue, const Launch& launch, std::span<const A
                      Event* event) const {
   KernelState& kernel = state();
   const detail::QueueState& target = queue.state();
-  const opencl::Api& cl = opencl::api(kernel.handle.get());
+  const opencl::DriverCall call;
+  const opencl::Api& cl = opencl::api(kernel.handle.get(), call);
   if (target.context.get() != kernel.context->handle.get()) {
     throw InvalidArgument(fmt::format("cannot run {} on a queue of another context", name()));
   }

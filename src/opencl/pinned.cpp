@@ -10,6 +10,7 @@ std::shared_ptr<void> PinnedMemory::track(std::shared_ptr<void> mapping, std::si
   void* const data = mapping.get();
   const auto begin = reinterpret_cast<std::uintptr_t>(data);
   auto forget = [self = shared_from_this(), end = begin + bytes, kept = std::move(mapping)](void*) {
+    if (os::was_forked()) return;  // Another thread may have held the lock.
     const std::scoped_lock lock(self->mutex_);
     self->begin_by_end_.erase(end);
   };
@@ -27,7 +28,7 @@ bool PinnedMemory::contains(std::span<const std::byte> memory) const {
 }
 
 bool is_pinned(const Queue& queue, std::span<const std::byte> memory) {
-  return detail::QueueState::of(queue).pinned->contains(memory);
+  return !os::was_forked() && detail::QueueState::of(queue).pinned->contains(memory);
 }
 
 }  // namespace firth::opencl

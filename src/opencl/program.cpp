@@ -163,7 +163,8 @@ std::optional<ProgramState> build_from_binaries(const ContextPointer& context,
 // Empty unless the driver gives one for each of the context's devices, in their order.
 std::vector<std::string> read_binaries(const ProgramState& program) {
   cl_program native = program.handle.get();
-  const auto get = api(native).clGetProgramInfo;
+  const DriverCall call;
+  const auto get = api(native, call).clGetProgramInfo;
   const std::vector<cl_device_id> ids = native_devices(*program.context);
   if (query_array<cl_device_id>(get, native, CL_PROGRAM_DEVICES) != ids) return {};
   const auto sizes = query_array<std::size_t>(get, native, CL_PROGRAM_BINARY_SIZES);

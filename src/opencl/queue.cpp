@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "firth/error.hpp"
+#include "opencl/drivers.hpp"
 #include "opencl/state.hpp"
 
 namespace firth {
@@ -53,7 +54,8 @@ struct Unmap {
 
   void operator()(void* data) const noexcept {
     if (os::was_forked()) return;
-    const opencl::Api& cl = opencl::table_of(queue.native());
+    const opencl::DriverCall call;
+    const opencl::Api& cl = opencl::table_of(queue.native(), call);
     cl.clEnqueueUnmapMemObject(queue.native(), memory.handle.get(), data, 0, nullptr, nullptr);
     cl.clFinish(queue.native());
   }
@@ -192,9 +194,20 @@ std::shared_ptr<void> Queue::map_bytes(const Memory& memory, Extent extent, Acce
   return {data, Unmap{*this, memory}};
 }
 
-// A driver that is still compiling or running when the process exits can crash it.
+detail::QueueState::QueueState(Device on, Handle<_cl_context> in, Handle<_cl_command_queue> queue,
+                               std::shared_ptr<opencl::PinnedMemory> memory)
+    : device(std::move(on)),
+      context(std::move(in)),
+      handle(std::move(queue)),
+      pinned(std::move(memory)) {
+  opencl::mark_started();  // The handles may be the caller's own.
+  opencl::finish_at_exit(handle.get());
+}
+
 detail::QueueState::~QueueState() {
-  if (!os::was_forked()) opencl::table_of(handle.get()).clFinish(handle.get());
+  if (os::was_forked()) return;
+  opencl::table_of(handle.get()).clFinish(handle.get());
+  opencl::forget_at_exit(handle.get());
 }
 
 }  // namespace firth

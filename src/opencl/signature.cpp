@@ -133,7 +133,8 @@ bool is_image_or_sampler(std::string_view type) noexcept {
 }  // namespace
 
 Signature read_signature(cl_kernel kernel) {
-  const Api& cl = api(kernel);
+  const DriverCall call;
+  const Api& cl = api(kernel, call);
   const auto get = required(cl.clGetKernelInfo, "clGetKernelInfo");
   Signature signature{.name = query_text(get, kernel, CL_KERNEL_FUNCTION_NAME)};
   const cl_uint count = *query<cl_uint>(get, kernel, CL_KERNEL_NUM_ARGS);

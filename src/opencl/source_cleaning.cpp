@@ -1,6 +1,7 @@
 // Removes what compilers stumble on in files from other editors and locales.
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "opencl/source_text.hpp"
 
 namespace firth::opencl {
@@ -8,22 +9,6 @@ namespace {
 
 bool is_ascii(char byte) {
   return static_cast<unsigned char>(byte) < 0x80;
-}
-
-// Notepad's "Unicode". OpenCL C itself is ASCII, so any other character becomes a question mark.
-std::string narrow_utf16(std::string_view bytes, std::size_t low_byte) {
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const char low = bytes[i + low_byte];
-    text += bytes[i + 1 - low_byte] == 0 && is_ascii(low) ? low : '?';
-  }
-  return text;
-}
-
-std::string without_byte_order_mark(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return narrow_utf16(bytes.substr(2), 0);
-  if (bytes.starts_with("\xFE\xFF")) return narrow_utf16(bytes.substr(2), 1);
-  return std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
 }
 
 std::string with_line_feeds(std::string_view text) {
@@ -70,7 +55,10 @@ std::size_t blank_block_comment(std::string& text, std::size_t at) {
 }  // namespace
 
 std::string clean_source(std::string_view bytes) {
-  std::string text = with_line_feeds(without_byte_order_mark(bytes));
+  // Without a mark the bytes stay as they are: only comments have other than ASCII, and they go.
+  std::string text = byte_order_mark(bytes).bytes.empty()
+                         ? with_line_feeds(bytes)
+                         : with_line_feeds(decode_file_text(bytes));
   for (std::size_t at = 0; at < text.size();) {
     if (text[at] == '"' || text[at] == '\'') {
       at = end_of_literal(text, at);

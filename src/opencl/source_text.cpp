@@ -75,7 +75,20 @@ class Expander {
   }
 
  private:
+  // A file counts each time that it is named, so headers that name each other twice double it.
+  void count_against_limits(const SourceFile& file) {
+    constexpr std::size_t deepest = 200;
+    constexpr std::size_t most_files = 10'000;
+    constexpr std::size_t most_bytes = 64U << 20U;
+    bytes_ += file.bytes.size();
+    if (open_files_.size() <= deepest && ++files_ <= most_files && bytes_ <= most_bytes) return;
+    throw FileError(
+        fmt::format("{}: with what it includes, is past the limit of {}, {} files or {} levels",
+                    result_.name, byte_size(most_bytes), with_commas(most_files), deepest));
+  }
+
   void append_file(const SourceFile& file) {
+    count_against_limits(file);
     const std::string text = clean_source(file.bytes);
     const std::vector<std::string_view> lines = split(text, '\n');
     const bool once = std::any_of(lines.begin(), lines.end(), is_pragma_once);
@@ -153,6 +166,8 @@ class Expander {
   IncludeFolders folders_;
   std::span<const EmbeddedFile> embedded_;
   std::vector<std::string> open_files_;  // The texts of the files being copied, outermost first.
+  std::size_t files_ = 0;
+  std::size_t bytes_ = 0;
   SourceText result_;
 };
 

@@ -22,11 +22,7 @@ struct DeviceState {
 
 struct QueueState {
   QueueState(Device on, Handle<_cl_context> in, Handle<_cl_command_queue> queue,
-             std::shared_ptr<opencl::PinnedMemory> memory) noexcept
-      : device(std::move(on)),
-        context(std::move(in)),
-        handle(std::move(queue)),
-        pinned(std::move(memory)) {}
+             std::shared_ptr<opencl::PinnedMemory> memory);
   QueueState(const QueueState&) = delete;
   QueueState& operator=(const QueueState&) = delete;
   ~QueueState();

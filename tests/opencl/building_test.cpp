@@ -82,6 +82,15 @@ TEST_F(Building, FollowsIncludesAsAPreprocessorWould) {
             11'111);
 }
 
+TEST_F(Building, RefusesIncludesThatMultiplyWithoutEnd) {
+  for (int level = 0; level < 40; ++level) {
+    const std::string include = "#include \"" + std::to_string(level + 1) + ".h\"\n";
+    write(std::to_string(level) + ".h", include + include);
+  }
+  EXPECT_TRUE(throws<FileError>([&] { return context.build_file(folder / "0.h"); },
+                                {"0.h", "10,000 files"}));
+}
+
 TEST_F(Building, EmbeddedFilesBringTheirIncludes) {
   const Program program = context.build(kernels::answer);
   EXPECT_EQ(answer_of(program), 42);

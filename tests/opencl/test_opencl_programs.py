@@ -248,3 +248,9 @@ def test_the_heat_example_spans_platforms():
     shares = heat_shares(OCL_ICD_FILENAMES=simulator)
     assert len(shares) >= 2
     assert any("Oclgrind" in share for share in shares)
+
+
+@pytest.mark.parametrize("way", ["static", "exit", "detached", "joined"])
+def test_a_program_ends_cleanly_with_work_in_flight(way, tmp_path):
+    result = run("exiting_program", way, POCL_CACHE_DIR=tmp_path, FIRTH_CACHE_DIR=tmp_path)
+    assert result.returncode == 0, result.stderr

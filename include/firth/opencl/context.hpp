@@ -22,8 +22,6 @@ struct QueueOptions {
 };
 
 /// One or more devices of one platform, which share buffers and programs. Each comes with a queue.
-/// If one is static, finish its queues before main() returns: by then a driver may be shutting
-/// down.
 class Context {
  public:
   explicit Context(const Device& device);

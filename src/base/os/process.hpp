@@ -36,6 +36,11 @@ void watch_for_fork();
 /// Costs no system call.
 [[nodiscard]] bool was_forked() noexcept;
 
+/// Has exit() call `function`, perhaps more than once. On the main thread, as when main() returns,
+/// that is before any static object is destroyed; on another, before those that exist by now. A
+/// process has one such function. Windows ends other threads first, and does not call it.
+void call_at_start_of_exit(void (*function)());
+
 struct ChildResult {
   enum class End : std::uint8_t { returned, crashed, hung };
 

@@ -13,6 +13,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 #include <system_error>
@@ -28,6 +29,30 @@ namespace {
 using Deadline = std::chrono::steady_clock::time_point;
 
 std::atomic<bool> forked_while_watched{false};
+
+std::atomic<void (*)()> first_step_of_exit{nullptr};
+
+// exit() destroys the calling thread's own objects before any static one, even those that a library
+// makes long after it was loaded, which no atexit() can come before.
+struct MainThreadEnd {
+  MainThreadEnd() = default;
+  MainThreadEnd(const MainThreadEnd&) = delete;
+  MainThreadEnd& operator=(const MainThreadEnd&) = delete;
+  ~MainThreadEnd() {
+    if (void (*const step)() = first_step_of_exit) step();
+  }
+};
+
+bool watch_main_thread() noexcept {
+#ifdef __linux__
+  if (gettid() != getpid()) return false;
+  thread_local const MainThreadEnd end;
+#endif
+  return true;
+}
+
+// Now, since only other threads may come here later.
+[[maybe_unused]] const bool main_thread_is_watched = watch_main_thread();
 
 // Follows a child's answer, so that a library that calls exit(0) does not pass for success.
 constexpr char end_of_answer = '\x04';
@@ -117,12 +142,21 @@ bool may_read_and_write(const std::filesystem::path& path) {
 }
 
 void watch_for_fork() {
-  [[maybe_unused]] static const int once =
-      pthread_atfork(nullptr, nullptr, [] { forked_while_watched = true; });
+  // Unlike a static's guard, this cannot be held at the moment of a fork. Twice does no harm.
+  static std::atomic<bool> watching{false};
+  if (watching) return;
+  pthread_atfork(nullptr, nullptr, [] { forked_while_watched = true; });
+  watching = true;
 }
 
 bool was_forked() noexcept {
   return forked_while_watched.load(std::memory_order_relaxed);
+}
+
+void call_at_start_of_exit(void (*function)()) {
+  first_step_of_exit = function;
+  watch_main_thread();
+  static_cast<void>(std::atexit(function));
 }
 
 ChildResult run_in_child(const std::function<std::string()>& work,

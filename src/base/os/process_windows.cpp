@@ -41,6 +41,8 @@ bool was_forked() noexcept {
   return false;
 }
 
+void call_at_start_of_exit(void (* /*function*/)()) {}
+
 ChildResult run_in_child(const std::function<std::string()>& work,
                          std::chrono::milliseconds /*patience*/) {
   return {ChildResult::End::returned, work()};

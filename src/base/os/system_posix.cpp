@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <memory>
 #include <thread>
@@ -20,8 +21,10 @@ std::size_t usable_cores() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
 #endif
   // Every stream asks, and the answer takes several files.
-  static const std::size_t quota = core_quota("/");
-  return std::min(cores, quota);
+  // A static's guard could be held at the moment of a fork, and the child would wait for ever.
+  static std::atomic<std::size_t> quota{0};
+  if (quota == 0) quota = core_quota("/");
+  return std::min(cores, quota.load());
 }
 
 std::uint64_t available_memory() {
