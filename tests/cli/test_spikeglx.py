@@ -75,7 +75,7 @@ def test_one_tap_keeps_samples_and_header(header):
     assert float(after.pop("fileTimeSecs")) == 300 / rate
     before.pop("fileTimeSecs", None)
     assert after == before | {
-        "fileName": str(Path("out.bin").resolve()),
+        "fileName": after["fileName"],
         "fileSHA1": "0",
         "fileSizeBytes": str(samples.nbytes),
         "firthFilter": "firth: given taps, causal",
@@ -87,6 +87,9 @@ def test_one_tap_keeps_samples_and_header(header):
     theirs = extract_stream_info("in.meta", read_meta_file("in.meta"))
     ours = as_json("info", "in.bin")["channels"]
     assert [each["name"] for each in ours] == theirs["channel_names"]
+    written = extract_stream_info("out.meta", read_meta_file("out.meta"))
+    assert written["stream_name"] == theirs["stream_name"]
+    assert Path(after["fileName"]).is_relative_to(Path.cwd())
     assert [each["gain"] for each in ours[:-1]] == pytest.approx(theirs["channel_gains"][:-1])
     assert (ours[0]["unit"], ours[0]["rate"]) == (theirs["units"], rate)
 
@@ -120,8 +123,13 @@ def test_spike_chain_matches_spikeinterface(header, device):
     samples = behind_header(header, f"raw/{name}", spike_band)
     chain = extractors.read_spikeglx("raw", stream_id=stream).astype("float32")
     chain = preprocessing.bandpass_filter(chain, freq_min=300, freq_max=6000)
-    chain = preprocessing.common_reference(preprocessing.phase_shift(chain), operator="median")
+    chain = preprocessing.phase_shift(chain)
     expected = chain.get_traces() * chain.get_channel_gains()
+    used = np.arange(expected.shape[1]) != (191 if header == PROBE_1 else -1)  # A reference site.
+    chain = preprocessing.common_reference(
+        chain.select_channels(chain.channel_ids[used]), operator="median"
+    )
+    expected[:, used] = chain.get_traces() * chain.get_channel_gains()
 
     job = ["--band", 300, 6000, "--design", "butter", "--align-adc", "--reference", "median"]
     assert not warned(filter_file(f"raw/{name}", "out.npy", *job, "--device", device), "phase")
@@ -169,10 +177,56 @@ def test_alignment_delays_each_channel_by_its_turn(changes, delays):
         assert_within(read_bin(name, 5)[100:-100, :4], expected[100:-100], 2)
 
 
-@pytest.mark.parametrize("flags", ["-ap", "-ap -no_tshift"])
-def test_aligning_after_catgt_gets_a_warning(flags):
-    source = write_spikeglx("in.bin", noise(500, 5), catGTCmdline0=f"<CatGT {flags}>")
-    assert warned(filter_file(source, "out.npy", "--align-adc"), "CatGT") == (flags == "-ap")
+def delays_of(source):
+    return [each["adc_delay"] for each in as_json("info", source)["channels"][:-1]]
+
+
+@pytest.mark.parametrize(
+    ("commands", "aligned"),
+    [
+        (["-ap -tshift"], True),
+        (["-ap -apfilter=butter,12,300,9000"], True),
+        (["-ap -no_tshift", "-t=cat -xd=2,0,-1,6,500"], True),
+        (["-ap -apfilter=butter,12,300,9000 -no_tshift"], False),
+        (["-ap -aphipass=300 -dir=D:/no-tshift"], False),
+    ],
+)
+def test_what_catgt_has_aligned_is_not_shifted_again(commands, aligned):
+    samples = noise(500, 5)
+    lines = {f"catGTCmdline{i}": f"<CatGT -run=r {each}>" for i, each in enumerate(commands)}
+    source = write_spikeglx("in.bin", samples, **lines)
+    assert delays_of(source) == ([0] * 4 if aligned else [0, 0, 1 / 13, 1 / 13])
+    assert warned(filter_file(source, "out.bin", "--align-adc"), "CatGT", "already") == aligned
+    assert np.array_equal(read_bin("out.bin", 5), samples) == aligned
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"catGTCmdline0": "<CatGT -ap -prb_fld -gblcar>"},
+        {"catGTCmdline": "<CatGT -supercat={a,b_g0} -xd=2,0,-1,6,500>"},
+    ],
+)
+def test_alignment_is_refused_where_catgt_may_have_done_it(line):
+    source = write_spikeglx("in.bin", noise(500, 5), **line)
+    refused(source, "out.bin", "--align-adc", saying=["CatGT", "firthAdcAligned=false"])
+    filter_file(source, "out.bin", "--lowpass", 5000)
+    write_spikeglx(source, noise(500, 5), firthAdcAligned="false", **line)
+    assert delays_of(source) == [0, 0, 1 / 13, 1 / 13]
+
+
+def test_channels_are_aligned_once_each_over_several_runs():
+    frames = np.arange(2000)[:, None]
+    delays = np.array([1, 1, 2, 11, 0]) / 13
+    samples = np.round(10000 * np.sin(0.9 * (frames + delays))).astype(np.int16)
+    source = write_spikeglx("in.bin", samples, snsSaveChanSubset="2:4,22,768")
+    filter_file(source, "a.bin", "--align-adc", "--pick", "0,1,3")
+    assert read_meta("a.meta")["firthAdcAligned"] == "2:3,22"
+    assert delays_of("a.bin") == [0, 0, 2 / 13, 0]
+    filter_file("a.bin", "b.bin", "--align-adc")
+    assert read_meta("b.meta")["firthAdcAligned"] == "true"
+    expected = np.tile(10000 * np.sin(0.9 * frames), 4)
+    assert_within(read_bin("b.bin", 5)[100:-100, :4], expected[100:-100], 2)
 
 
 def test_alignment_does_not_hide_that_taps_are_not_linear_phase():
@@ -208,6 +262,32 @@ def test_digital_words_are_counted_from_the_header(changes, copied):
     assert np.array_equal(result[:, analog:], samples[:, analog:])
 
 
+@pytest.mark.parametrize(("source", "copied"), [(3, ["XA0", "XD0"]), (0, ["XD0"])])
+def test_a_sync_wave_on_an_analog_input_is_copied(source, copied):
+    samples = noise(500, 4)
+    card = {"snsApLfSy": None, "snsMnMaXaDw": "1,0,2,1", "niSampRate": 25000, "niAiRangeMax": 5}
+    sync = {"syncNiChanType": 1, "syncNiChan": 33, "syncSourceIdx": source}
+    write_spikeglx("in.bin", samples, snsSaveChanSubset="0,33:35", **card, **sync)
+    assert treated(filter_file("in.bin", "out.bin", "--lowpass", 500), "copied") == copied
+    assert np.array_equal(read_bin("out.bin", 4)[:, 1], samples[:, 1]) == ("XA0" in copied)
+
+
+def test_gains_in_the_head_of_the_table_after_a_part_number():
+    table = {"imDatPrb_type": 1110, "~imroTbl": "(NP1110,2,0,1000,250,1)(0 0 0)(1 0 0)"}
+    channel = as_json("info", write_spikeglx("in.bin", noise(9, 5), **table))["channels"][3]
+    assert (channel["gain"], channel["unit"]) == (pytest.approx(0.6e6 / 512 / 1000), "uV")
+
+
+def test_unused_sites_take_no_part_in_a_reference():
+    samples = noise(500, 5)
+    sites = "(NP1000,1,0,70)(0:27:0:1)(0:59:0:0)(0:11:20:1)(0:43:20:1)"
+    write_spikeglx("in.bin", samples, imStdby="3", **{"~snsGeomMap": sites})
+    filter_file("in.bin", "out.bin", "--reference", "mean")
+    expected = samples.astype(float)
+    expected[:, [0, 2]] -= expected[:, [0, 2]].mean(axis=1, keepdims=True)
+    assert_within(read_bin("out.bin", 5), expected, 0.51)
+
+
 def test_reference_allows_for_each_channels_gain():
     gains = np.array([500, 1000, 250, 500])
     table = "(0,384)" + "".join(f"({c} 0 0 {gain} 250 1)" for c, gain in enumerate(gains))
@@ -236,6 +316,102 @@ def test_decimation_matches_upfirdn_and_the_header_follows(device):
     assert float(meta["imSampRate"]) == 30000.390639481 / 30
     assert float(meta["fileTimeSecs"]) == pytest.approx(13334 * 30 / 30000.390639481)
     assert (meta["firstSample"], meta["fileSizeBytes"]) == ("100", str(result.nbytes))
+
+
+def microvolts(folder, stream):
+    import spikeinterface.extractors as extractors
+
+    recording = extractors.read_spikeglx(folder, stream_id=stream)
+    return recording, recording.get_traces(return_in_uV=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("header", "name", "stream", "step"),
+    [
+        (PROBE_1, "lfp.lf.bin", "imec1.lf", 2.34375),
+        (PROBE_1, "my spikes.ap.bin", "imec1.ap", 2.34375),
+        (PROBE_1, "clean_g2_t1.imec3.ap.bin", "imec3.ap", 2.34375),
+        ("sample3B_g0_t0.imec1.lf.meta", "slow.lf.bin", "imec1.lf", 4.6875),
+        (PROBE_2, "x.bin", "imec0.ap", 0.62e6 / 2048 / 100),
+        (PROBE_2, "x.lf.bin", "imec0.lf", 0.62e6 / 2048 / 100),
+    ],
+)
+def test_spikeinterface_reads_a_decimated_band_under_any_name(header, name, stream, step):
+    samples = behind_header(header, "raw/in.bin", lambda channels: noise(3000, channels, scale=200))
+    rate = float(read_meta("raw/in.meta")["imSampRate"])
+    Path("out").mkdir()
+    taps = signal.firwin(301, [0.02, 0.06], pass_zero=False)
+    filter_file("raw/in.bin", f"out/{name}", "--taps", save_taps(taps), "--decimate", 12)
+    recording, values = microvolts("out", stream)
+    assert recording.get_sampling_frequency() == pytest.approx(rate / 12, rel=1e-12)
+    assert_within(values, step * causal(taps, samples[:, :-1])[::12], 0.51 * step)
+    assert as_json("info", f"out/{name}")["channels"][0]["gain"] == pytest.approx(step)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_spikeinterface_reads_the_events_of_a_decimated_ni_stream():
+    import spikeinterface.extractors as extractors
+
+    def pulses(channels):
+        samples = noise(6000, channels)
+        samples[:, 1] = 4 * np.isin(np.arange(6000), [1203, 4500])
+        return samples
+
+    behind_header("sample3B_g0_t0.nidq.meta", "raw/in.bin", pulses)
+    Path("out").mkdir()
+    filter_file("raw/in.bin", "out/slow.bin", "--band", 100, 1000, "--decimate", 10)
+    events = extractors.read_spikeglx_event("out").get_events("nidq#XD2")
+    rising = events["time"][events["label"] == "XD2 ON"]
+    assert_within(rising, np.array([1203, 4500]) / 30003.0003, 1 / 3000)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("header", "stream", "step"),
+    [
+        (PROBE_1, "imec1.ap", 2.34375),
+        (PROBE_2, "imec0.ap", 0.62e6 / 2048 / 100),
+        ("sample3B_g0_t0.nidq.meta", "nidq", 5e6 / 32768),
+    ],
+)
+def test_results_that_would_clip_get_a_coarser_step(header, stream, step):
+    samples = behind_header(header, "raw/in.bin", lambda channels: noise(600, channels))
+    Path("out").mkdir()
+    summary = filter_file("raw/in.bin", "out/x.bin", "--taps", save_taps([20, 10]))
+    assert summary["clipped"] == 0
+    expected = step * causal([20, 10], samples[:, :-1])
+    values = microvolts("out", stream)[1][:, : expected.shape[1]]
+    assert_within(values, expected, 0.52 * np.abs(expected).max() / 32767)
+    assert np.array_equal(read_bin("out/x.bin", samples.shape[1])[:, -1], samples[:, -1])
+
+
+def test_a_channel_that_is_not_filtered_follows_the_step_that_all_share():
+    samples = noise(500, 3)
+    source = write_spikeglx("in.bin", samples)
+    filter_file(source, "out.bin", "--taps", save_taps([30]), "--pick", 0)
+    factor = float(read_meta("out.meta")["imAiRangeMax"]) / 0.6
+    assert_within(read_bin("out.bin", 3)[:, :2], samples[:, :2] * [30, 1] / factor, 0.51)
+
+    write_spikeglx(source, samples, imAiRangeMax=None)
+    refused(source, "no.bin", "--taps", "taps.txt", saying=["clip", "imAiRangeMax"])
+
+
+def test_a_high_pass_leaves_no_full_band():
+    source = write_spikeglx("in.bin", noise(500, 5), imAnyChanFullBand="true")
+    for option, full_band in ("--lowpass", "true"), ("--highpass", "false"):
+        filter_file(source, "out.bin", option, 3000, "--force")
+        assert read_meta("out.meta")["imAnyChanFullBand"] == full_band
+
+
+@pytest.mark.parametrize(
+    ("encoding", "options"),
+    [("utf-8-sig", []), ("utf-16", []), ("cp1252", ["--encoding", "windows-1252"])],
+)
+def test_names_are_decoded(encoding, options):
+    write_spikeglx("in.bin", noise(9, 2), **{"~snsChanMap": "(1,0,1)(Š€\x1b0;0:0)(SY0;768:1)"})
+    Path("in.meta").write_text(Path("in.meta").read_text(), encoding)
+    assert as_json("info", "in.bin", *options)["channels"][0]["name"] == "Š€ 0"
 
 
 def test_lost_trigger_changes_are_counted():

@@ -1,4 +1,8 @@
 target_sources(firth_formats PRIVATE
+  alignment.cpp
   meta.cpp
   probe.cpp
-  spikeglx.cpp)
+  probe_model.cpp
+  sites.cpp
+  spikeglx.cpp
+  writer.cpp)

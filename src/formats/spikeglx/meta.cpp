@@ -5,14 +5,29 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "firth/taps.hpp"
 #include "formats/parsing.hpp"
 
 namespace firth::formats {
 
 SpikeglxMeta::SpikeglxMeta(const os::Path& path) : name_(path.string()) {
-  constexpr std::size_t largest = 16U << 20U;  // Real ones are under 100 KB.
-  const std::string whole = read_whole(path, largest, "a SpikeGLX header");
+  // Real headers have under 200 KB, 200 lines and 30,000 fields.
+  constexpr std::size_t largest = 8U << 20U;
+  constexpr std::ptrdiff_t most_lines = 10'000;
+  constexpr std::ptrdiff_t most_fields = 1'000'000;
+  std::string whole = read_whole(path, largest, "a SpikeGLX header");
+  // Other bytes stay as they are, to be written back.
+  if (byte_order_mark(whole).encoding.starts_with("UTF-16")) whole = decode_file_text(whole);
+  const auto ends_field = [](char letter) {
+    return letter == ')' || letter == ',' || letter == ':' || letter == ' ' || letter == ';';
+  };
+  if (std::ranges::count(whole, '\n') > most_lines ||
+      std::ranges::count_if(whole, ends_field) > most_fields) {
+    reject(name_, fmt::format("over {} lines or {} fields is too large for a SpikeGLX header",
+                              with_commas(most_lines), with_commas(most_fields)));
+  }
   if (whole.find("\r\n") != std::string::npos) line_end_ = "\r\n";
   for (std::string_view line : split(whole, '\n')) {
     if (line.ends_with('\r')) line.remove_suffix(1);
@@ -22,7 +37,7 @@ SpikeglxMeta::SpikeglxMeta(const os::Path& path) : name_(path.string()) {
 
 std::size_t SpikeglxMeta::line_of(std::string_view key) const {
   const auto has_key = [&](std::string_view line) {
-    if (line.starts_with(utf8_mark)) line.remove_prefix(utf8_mark.size());
+    line.remove_prefix(byte_order_mark(line).bytes.size());
     const std::size_t equals = line.find('=');
     return equals != std::string_view::npos && trim(line.substr(0, equals)) == key;
   };
@@ -80,6 +95,39 @@ std::vector<std::int64_t> integer_list(std::string_view text, char separator) {
     if (!number) return {};
     numbers.push_back(*number);
   }
+  return numbers;
+}
+
+std::vector<std::int64_t> channel_list(std::string_view text) {
+  std::vector<std::int64_t> channels;
+  for (const std::string_view piece : split(text, ',')) {
+    const std::vector<std::int64_t> ends = integer_list(piece, ':');
+    if (ends.empty() || ends.front() < 0) return {};
+    for (std::int64_t channel = ends.front(); channel <= ends.back(); ++channel) {
+      if (channels.size() == max_channels) return {};
+      channels.push_back(channel);
+    }
+  }
+  std::ranges::sort(channels);
+  return channels;
+}
+
+std::string channel_list_text(std::span<const std::int64_t> channels) {
+  std::string text;
+  for (std::size_t first = 0, end = 1; first < channels.size(); first = end++) {
+    while (end < channels.size() && channels[end] == channels[end - 1] + 1) ++end;
+    text += fmt::format("{}{}", first == 0 ? "" : ",", channels[first]);
+    if (end > first + 1) text += fmt::format(":{}", channels[end - 1]);
+  }
+  return text;
+}
+
+std::vector<std::int64_t> acquisition_numbers(const SpikeglxMeta& meta, std::size_t saved) {
+  const std::string_view subset = meta.find("snsSaveChanSubset").value_or("all");
+  const bool all = subset == "all" || subset == "*";
+  std::vector<std::int64_t> numbers =
+      all ? channel_list(fmt::format("0:{}", saved - 1)) : channel_list(subset);
+  if (numbers.size() != saved) numbers.clear();
   return numbers;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,7 +14,7 @@ namespace firth::formats {
 
 class SpikeglxMeta {
  public:
-  /// Throws FileError.
+  /// Throws FileError, also if the file is past the limits of size, lines or table fields.
   explicit SpikeglxMeta(const os::Path& path);
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
@@ -44,5 +45,16 @@ class SpikeglxMeta {
 
 /// The whole numbers in a list such as "384,0,1" or "0 0 500"; empty if anything else is in it.
 [[nodiscard]] std::vector<std::int64_t> integer_list(std::string_view text, char separator);
+
+/// The channels in a list such as "0:3,768", in order; empty if anything else is in it.
+[[nodiscard]] std::vector<std::int64_t> channel_list(std::string_view text);
+
+/// The inverse of channel_list().
+[[nodiscard]] std::string channel_list_text(std::span<const std::int64_t> channels);
+
+/// The number of each of the `saved` channels among all that were acquired. Empty if the header
+/// does not add up.
+[[nodiscard]] std::vector<std::int64_t> acquisition_numbers(const SpikeglxMeta& meta,
+                                                            std::size_t saved);
 
 }  // namespace firth::formats

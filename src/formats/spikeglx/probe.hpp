@@ -10,15 +10,16 @@
 
 namespace firth::formats {
 
-/// The key that firth sets once the channels have been aligned in time.
-inline constexpr std::string_view adc_aligned_key = "firthAdcAligned";
-
-/// Sets the gain, unit and ADC delay of the saved AP and LF channels, as far as they are known.
-/// `channels` are all that were saved, of which the first `ap` are AP, and have their kind and
-/// rate.
+/// Sets the gain, unit, ADC delay and site of the saved AP and LF channels, as far as they are
+/// known. `channels` are all that were saved, of which the first `ap` are AP, and have their kind
+/// and rate.
 void describe_probe(const SpikeglxMeta& meta, std::size_t ap, std::span<Channel> channels);
 
-/// What to say before aligning a recording that has ADC delays, if it has been aligned or may have.
+/// States the AP gains for the LF band too, so that it does not matter which a reader applies.
+void use_ap_gains_for_lf(SpikeglxMeta& meta);
+
+/// What to say when asked to align a recording that has been aligned, or may have been. In the
+/// second case its channels have no ADC delay, and this is the reason for an Error.
 [[nodiscard]] std::optional<std::string> realignment_warning(const RecordingInfo& info);
 
 }  // namespace firth::formats

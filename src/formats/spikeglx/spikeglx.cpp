@@ -1,6 +1,7 @@
 // SpikeGLX: interleaved int16 in a .bin, described by the .meta beside it.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -14,6 +15,8 @@
 #include "formats/side_files.hpp"
 #include "formats/spikeglx/meta.hpp"
 #include "formats/spikeglx/probe.hpp"
+#include "formats/spikeglx/sites.hpp"
+#include "formats/spikeglx/writer.hpp"
 
 namespace firth::formats {
 namespace {
@@ -72,7 +75,22 @@ void set_volts(const SpikeglxMeta& meta, const StreamKind& kind, std::string_vie
   if (std::isnormal(step)) channel.gain = step;
 }
 
-std::vector<Channel> saved_channels(const SpikeglxMeta& meta, const StreamKind& kind) {
+// The sync wave may come in on an analog input. A source of 0 means that there is none.
+void mark_analog_sync(const SpikeglxMeta& meta, const StreamKind& kind, std::span<Channel> channels) {
+  const std::string key = kind.prefix == "im" ? "syncImChan" : "syncNiChan";
+  if (kind.prefix == "ob" || meta.integer(key + "Type") != 1 || meta.integer("syncSourceIdx") == 0) {
+    return;
+  }
+  const std::vector<std::int64_t> numbers = acquisition_numbers(meta, channels.size());
+  const auto found = std::ranges::find(numbers, meta.integer(key).value_or(-1));
+  if (found == numbers.end()) return;
+  Channel& channel = channels[found - numbers.begin()];
+  channel.kind = ChannelKind::trigger;
+  channel.type = ChannelType::misc;
+}
+
+std::vector<Channel> saved_channels(const SpikeglxMeta& meta, const StreamKind& kind,
+                                    std::string_view encoding) {
   const std::optional<double> rate = meta.positive(kind.key("SampRate"));
   if (!rate) reject(meta.name(), fmt::format("{} is missing or not a rate", kind.key("SampRate")));
   const std::vector<std::int64_t> counts = group_counts(meta, kind);
@@ -84,17 +102,23 @@ std::vector<Channel> saved_channels(const SpikeglxMeta& meta, const StreamKind& 
     Channel channel{.rate = rate};
     if (group >= kind.analog_groups) channel.kind = ChannelKind::trigger;
     if (group < kind.analog_groups && !probe) set_volts(meta, kind, groups[group], channel);
+    // MN are an NI card's multiplexed neural inputs.
+    if (group < kind.analog_groups && (probe || groups[group] == "MN")) {
+      channel.type = ChannelType::ephys;
+    }
     for (std::int64_t i = 0; i < counts[group]; ++i) {
       channel.name = fmt::format("{}{}", groups[group], i);
       channels.push_back(channel);
     }
   }
   if (probe) describe_probe(meta, counts.front(), channels);
+  if (kind.prefix == "ni") mark_unused_inputs(meta, std::span(channels).first(counts.front()));
+  mark_analog_sync(meta, kind, channels);
 
   // After its head, the map has an entry such as "AP7;7:7" for each saved channel.
   const std::vector<std::string_view> map = meta.table("~snsChanMap");
   for (std::size_t i = 0; i < channels.size() && map.size() == channels.size() + 1; ++i) {
-    channels[i].name = printable(split(map[i + 1], ';').front());
+    channels[i].name = decode_field(map[i + 1].substr(0, map[i + 1].find(';')), encoding);
   }
   return channels;
 }
@@ -136,33 +160,6 @@ std::uint64_t saved_frames(const os::File& file, const SpikeglxMeta& meta, Recor
   return count_frames(file.name(), bytes, info.channels.size(), SampleType::int16);
 }
 
-SpikeglxMeta output_meta(SpikeglxMeta meta, const RecordingInfo& info,
-                         const OutputRequest& request) {
-  const std::uint64_t frames = *output_frames(info, request);
-  const double rate = *info.channels.front().rate / static_cast<double>(request.decimate);
-  const double seconds = static_cast<double>(frames) / rate;
-
-  meta.set("fileName", os::full_path(bin_of(request.path)).generic_string());
-  meta.set("fileSHA1", "0");
-  meta.set("fileSizeBytes", std::to_string(frames * info.channels.size() * size_of(info.type)));
-  constexpr double same_time = 1e-3;  // Frames.
-  if (std::abs(meta.positive("fileTimeSecs").value_or(0) - seconds) * rate > same_time) {
-    meta.set("fileTimeSecs", fmt::format("{}", seconds));
-  }
-  if (request.decimate > 1) {
-    meta.set(stream_kind(meta).key("SampRate"), fmt::format("{}", rate));
-    if (const auto first = meta.integer("firstSample"); first > 0) {
-      meta.set("firstSample", std::to_string((*first + (request.decimate / 2)) / request.decimate));
-    }
-  }
-
-  constexpr std::string_view note_key = "firthFilter";
-  const std::optional<std::string_view> earlier = meta.find(note_key);
-  meta.set(note_key, (earlier ? std::string(*earlier) + "; " : "") + request.note.text);
-  if (request.note.adc_aligned) meta.set(adc_aligned_key, "true");
-  return meta;
-}
-
 class SpikeglxReader final : public FrameReader {
  public:
   SpikeglxReader(os::File file, const FrameArea& area, RecordingInfo info, SpikeglxMeta meta)
@@ -174,11 +171,9 @@ class SpikeglxReader final : public FrameReader {
       return make_raw_writer(info(), request, Layout::interleaved, files);
     }
     require_own_type(info(), request);
-    OutputRequest samples = request;
-    samples.path = bin_of(request.path);
-    std::unique_ptr<Writer> writer = make_raw_writer(info(), samples, Layout::interleaved, files);
-    files.add(meta_of(request.path)).write(bytes_of(output_meta(meta_, info(), request).text()));
-    return writer;
+    return make_spikeglx_writer(
+        {meta_, stream_kind(meta_).prefix, bin_of(request.path), meta_of(request.path)}, info(),
+        request, files);
   }
 
  private:
@@ -196,7 +191,7 @@ std::unique_ptr<Reader> open_spikeglx(const InputRequest& request) {
   SpikeglxMeta meta(meta_of(request.path));
   RecordingInfo info{.format = "SpikeGLX",
                      .files = {bin_of(request.path), meta_of(request.path)},
-                     .channels = saved_channels(meta, stream_kind(meta))};
+                     .channels = saved_channels(meta, stream_kind(meta), request.raw.encoding)};
   os::File file = open_regular(info.files.front());
   const FrameArea area{.channels = info.channels.size(), .frames = saved_frames(file, meta, info)};
   return std::make_unique<SpikeglxReader>(std::move(file), area, std::move(info), std::move(meta));

@@ -1,0 +1,19 @@
+// Where the electrode of each channel is, and whether it carries a signal.
+#pragma once
+
+#include <span>
+
+#include "firth/stream.hpp"
+#include "formats/spikeglx/probe_model.hpp"
+
+namespace firth::formats {
+
+/// Sets `position`, `shank` and `bad` of a probe's saved AP and LF channels, as far as they are
+/// known. As in SpikeGLX, x counts from the left edge of the first shank, and y from the lowest row.
+void describe_sites(const SpikeglxMeta& meta, const ProbeModel& model,
+                    std::span<const ProbeChannel> saved, std::span<Channel> channels);
+
+/// Sets `bad` of an NI card's neural inputs.
+void mark_unused_inputs(const SpikeglxMeta& meta, std::span<Channel> channels);
+
+}  // namespace firth::formats
