@@ -26,7 +26,8 @@ struct FileResult {
 struct FilterFilesOptions {
   FilterFileOptions job{};  ///< For every recording. It cannot have a report.
 
-  /// Skips a recording if all the files of its output exist, whatever options made them.
+  /// Skips a recording if all the files of its output exist, whatever options made them. An Open
+  /// Ephys stream that was only copied along with another is not skipped.
   bool skip_existing = false;
 
   /// Called on the caller's thread after each input. An exception from it, or from the job's
@@ -36,7 +37,8 @@ struct FilterFilesOptions {
 
 /// Filters each input into `folder`, which is created if need be, under its own name. Returns a
 /// result for each: one that fails does not stop the others, and a recording that is named again,
-/// as by another of its files, is skipped. No output replaces any input or another output.
+/// as by another of its files, is skipped. No output replaces any input or another output. The
+/// streams of one Open Ephys recording are inputs of their own, and share one output folder.
 ///
 /// Throws only for what would fail them all: bad options or taps, or a folder that cannot be made.
 std::vector<FileResult> filter_files(std::span<const std::filesystem::path> inputs,

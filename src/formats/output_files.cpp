@@ -7,7 +7,6 @@
 
 #include "base/option_name.hpp"
 #include "base/os/folder.hpp"
-#include "base/os/process.hpp"
 #include "base/os/renaming.hpp"
 #include "base/os/waiting.hpp"
 #include "firth/error.hpp"
@@ -37,6 +36,13 @@ os::Path aside(const os::Path& place) {
   const std::string name = place.filename().string();
   return place.parent_path() / ((name.size() <= longest_kept_name ? name : "") +
                                 draft_beside(place).replace_extension(".old").filename().string());
+}
+
+void remove_empty_folders(os::Path folder) {
+  for (; folder.has_relative_path(); folder = folder.parent_path()) {
+    os::remove_folder(folder);
+    if (!is_missing_folder(folder)) return;
+  }
 }
 
 }  // namespace
@@ -117,13 +123,17 @@ void OutputFiles::refuse_occupied(const os::Path& path) const {
     throw FileError(fmt::format("{}: is a link that leads nowhere; remove it first", path.string()),
                     std::errc::file_exists);
   }
-  if (status.kind != os::FileKind::missing && overwrite_ == Overwrite::refuse)
+  if (status.kind != os::FileKind::missing && !may_replace(os::full_path(path)))
     refuse_existing(path);
 }
 
-OutputFiles::Entry OutputFiles::new_entry(const os::Path& path, Folders folders) {
+bool OutputFiles::may_replace(const os::Path& place) const {
+  return overwrite_ == Overwrite::replace || replaceable_.contains(place);
+}
+
+OutputFiles::Entry OutputFiles::new_entry(const os::Path& path, Folders folders) const {
   const os::Path place = os::full_path(path);
-  if (!places_.insert(place).second) {
+  if (places_.contains(place)) {
     throw FileError(fmt::format("{}: two outputs have this name", path.string()),
                     std::errc::invalid_argument);
   }
@@ -137,6 +147,12 @@ OutputFiles::Entry OutputFiles::new_entry(const os::Path& path, Folders folders)
   return {path, place, draft_beside(folders == Folders::create ? first_missing(place) : place)};
 }
 
+OutputFiles::Entry& OutputFiles::keep(Entry entry) {
+  const auto kept = entries_.insert(entries_.end(), std::move(entry));
+  places_.emplace(kept->place, kept);
+  return *kept;
+}
+
 os::File OutputFiles::create_draft(const Entry& entry) const {
   const bool exists = os::status_of(entry.place).kind == os::FileKind::regular;
   return os::File::create_draft(entry.draft, entry.path.string(), access_.limit_at(entry.place),
@@ -145,12 +161,12 @@ os::File OutputFiles::create_draft(const Entry& entry) const {
 
 os::File& OutputFiles::add(const os::Path& path, Folders folders) {
   Entry entry = new_entry(path, folders);
-  if (!entry.file) entry.file.emplace(create_draft(entry));
-  return *entries_.emplace_back(std::move(entry)).file;
+  os::File file = entry.file ? std::move(*entry.file) : create_draft(entry);
+  return keep(std::move(entry)).file.emplace(std::move(file));
 }
 
 void OutputFiles::add_later(const os::Path& path, Folders folders, Contents contents) {
-  entries_.emplace_back(new_entry(path, folders)).contents = std::move(contents);
+  keep(new_entry(path, folders)).contents = std::move(contents);
 }
 
 void OutputFiles::remove(const os::Path& path) {
@@ -162,11 +178,21 @@ void OutputFiles::remove(const os::Path& path) {
   outdated_.insert(os::full_path(path.parent_path() / ".") / path.filename());
 }
 
-void OutputFiles::commit() {
-  std::vector<const Entry*> drafts;
+void OutputFiles::allow_replacing(const os::Path& path) {
+  replaceable_.insert(os::full_path(path));
+}
+
+void OutputFiles::withdraw(const os::Path& path) {
+  const auto found = places_.find(os::full_path(path));
+  if (found == places_.end()) return;
+  os::remove_file(found->second->draft);
+  entries_.erase(found->second);
+  places_.erase(found);
+}
+
+void OutputFiles::write_later_files() {
   os::Waiting waiting(while_waiting_);
   for (Entry& entry : entries_) {
-    if (!entry.draft.empty()) drafts.push_back(&entry);
     if (!entry.contents) continue;
     waiting.tell_if_due();
     os::File file = entry.file ? std::move(*entry.file) : create_draft(entry);
@@ -175,15 +201,40 @@ void OutputFiles::commit() {
     if (durable_) file.sync();
     file.close_draft(entry.draft);
   }
-  // A sync can be long, and a draft that is still nameless meanwhile cannot be left behind.
-  for (Entry& entry : entries_) {
-    if (durable_ && entry.file && !entry.draft.empty()) entry.file->sync();
+}
+
+// Every job takes its locks in the same order, so no two wait for each other.
+std::list<os::FileLock> OutputFiles::lock_folders() const {
+  std::set<os::Path> folders;
+  for (const Entry& entry : entries_) {
+    if (entry.file && !entry.draft.empty()) folders.insert(entry.place.parent_path());
   }
+  std::list<os::FileLock> locks;
+  if (entries_.size() + outdated_.size() == 1) return locks;
+  for (const os::Path& folder : folders) {
+    locks.emplace_back(folder / ".firth-lock.part", while_waiting_);
+  }
+  return locks;
+}
+
+void OutputFiles::commit() {
+  write_later_files();
   for (Entry& entry : entries_) {
-    if (entry.file && !entry.draft.empty()) entry.file->close_draft(entry.draft);
+    if (entry.draft.empty()) continue;
+    if (durable_ && entry.file) entry.file->sync();
+    create_folders(entry.place.parent_path());
+  }
+  const std::list<os::FileLock> locks = lock_folders();
+  if (last_step_) last_step_();
+  std::vector<const Entry*> drafts;
+  for (Entry& entry : entries_) {
+    if (entry.draft.empty()) continue;
+    if (entry.file) entry.file->close_draft(entry.draft);
+    drafts.push_back(&entry);
   }
   place(drafts);
   new_folders_.clear();
+  for (const os::Path& file : outdated_) remove_empty_folders(file.parent_path());
   if (!durable_) return;
   std::set<os::Path> folders;
   for (const Entry* entry : drafts) folders.insert(entry->place.parent_path());
@@ -200,27 +251,15 @@ void OutputFiles::create_folders(const os::Path& folder) {
 // that is cut short never puts new samples beside an old header. A header is added last, so it is
 // the first to go and the last to come, and a recording that lacks it cannot be opened.
 void OutputFiles::place(const std::vector<const Entry*>& drafts) {
-  const bool replace = overwrite_ == Overwrite::replace;
-  for (const Entry* entry : drafts) create_folders(entry->place.parent_path());
   if (drafts.size() == 1 && outdated_.empty()) {
-    return os::rename_file(drafts.front()->draft, drafts.front()->place,
-                           replace ? os::IfExists::replace : os::IfExists::fail);
+    const Entry& only = *drafts.front();
+    return os::rename_file(only.draft, only.place,
+                           may_replace(only.place) ? os::IfExists::replace : os::IfExists::fail);
   }
-
-  // Every job takes its locks in the same order, so no two wait for each other.
-  std::set<os::Path> folders;
-  for (const Entry* entry : drafts) {
-    if (entry->file) folders.insert(entry->place.parent_path());
-  }
-  std::list<os::FileLock> locks;
-  for (const os::Path& folder : folders) {
-    locks.emplace_back(folder / ".firth-lock.part", while_waiting_);
-  }
-
   std::vector<os::Renaming> renamings;
   std::vector<os::Path> old_files;
   const auto make_way = [&](const os::Path& place) {
-    if (!replace || os::status_of(place).kind != os::FileKind::regular) return;
+    if (!may_replace(place) || os::status_of(place).kind != os::FileKind::regular) return;
     old_files.push_back(aside(place));
     renamings.push_back({place, old_files.back()});
   };

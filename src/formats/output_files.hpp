@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/os/file.hpp"
+#include "base/os/process.hpp"
 #include "firth/overwrite.hpp"
 
 namespace firth::formats {
@@ -80,6 +81,17 @@ class OutputFiles {
   /// Throws FileError if it is an input, or may not be replaced. Call it after every add().
   void remove(const os::Path& path);
 
+  /// Lets the file at `path` be replaced without the user's leave, since that loses nothing.
+  void allow_replacing(const os::Path& path);
+
+  /// Leaves out a file that was added.
+  void withdraw(const os::Path& path);
+
+  /// Has commit() call `last_step` when no other job can change the output's folders any more, for
+  /// an output that several jobs add to. It may write to the files from add(), and call remove(),
+  /// allow_replacing() and withdraw().
+  void before_placing(std::function<void()> last_step) { last_step_ = std::move(last_step); }
+
   /// Makes commit() wait until the files are on the disk. That can take longer than the whole job,
   /// so it is for output that could not be made again after a power cut.
   void make_durable() noexcept { durable_ = true; }
@@ -101,9 +113,13 @@ class OutputFiles {
 
   void refuse_input(const os::FileStatus& status, const std::string& name) const;
   void refuse_occupied(const os::Path& path) const;
-  [[nodiscard]] Entry new_entry(const os::Path& path, Folders folders);
+  [[nodiscard]] Entry new_entry(const os::Path& path, Folders folders) const;
+  Entry& keep(Entry entry);
   [[nodiscard]] os::File create_draft(const Entry& entry) const;
   void create_folders(const os::Path& folder);
+  [[nodiscard]] bool may_replace(const os::Path& place) const;
+  void write_later_files();
+  [[nodiscard]] std::list<os::FileLock> lock_folders() const;
   void place(const std::vector<const Entry*>& drafts);
 
   Overwrite overwrite_;
@@ -113,7 +129,9 @@ class OutputFiles {
   std::map<os::FileId, std::string> input_names_;
   InputAccess access_;
   std::list<Entry> entries_;
-  std::set<os::Path> places_;
+  std::function<void()> last_step_;
+  std::map<os::Path, std::list<Entry>::iterator> places_;
+  std::set<os::Path> replaceable_;
   std::set<os::Path> outdated_;
   std::list<os::Path> new_folders_;  // The innermost first.
 };

@@ -4,12 +4,14 @@
 
 #include <map>
 #include <new>
+#include <optional>
 #include <set>
 #include <utility>
 
 #include "base/os/folder.hpp"
 #include "firth/error.hpp"
 #include "formats/format.hpp"
+#include "formats/open_ephys/open_ephys.hpp"
 #include "formats/side_files.hpp"
 #include "pipeline/job.hpp"
 
@@ -21,6 +23,15 @@ namespace {
 struct Source {
   std::vector<os::Path> files;
   os::Path name;
+
+  // The header of an Open Ephys recording. The jobs for its streams all add to one output.
+  std::optional<os::FileId> shared_header{};
+};
+
+// A file that must not be replaced.
+struct KeptFile {
+  std::string role;
+  std::optional<os::FileId> shared_header;  // The jobs that have this one may replace it.
 };
 
 // One that cannot be opened is taken as a file alone; its job then says what is wrong.
@@ -29,7 +40,11 @@ Source find_source(const os::Path& path, const RawOptions& raw) {
   if (formats::is_table(path) || formats::is_stream(path)) return {{path}, path.filename()};
   try {
     const std::unique_ptr<formats::Reader> reader = formats::open_reader({path, raw});
-    return {reader->info().files, reader->output_name(path)};
+    Source source{reader->info().files, reader->output_name(path)};
+    if (reader->info().format == formats::ephys_format) {
+      source.shared_header = os::status_of(source.files[1]).id;
+    }
+    return source;
   } catch (const Error&) {
     return {{path}, path.filename()};
   }
@@ -56,7 +71,7 @@ class Batch {
     formats::InputAccess access;
     for (const os::Path& input : inputs) {
       sources_.push_back(find_source(input, job_.raw));
-      keep(sources_.back().files, "a file of the input", input);
+      keep(sources_.back().files, {"a file of the input " + input.string()});
       for (const os::Path& file : sources_.back().files) access.add(file);
     }
     make_folder(folder, access.limit_at(os::full_path(folder)));
@@ -109,22 +124,29 @@ class Batch {
       return;
     }
     if (mode_ == BatchMode::plan) {
-      check_place(result.output);
+      check_place(source, result);
       result.outcome = FileOutcome::done;
       return;
     }
     result.summary = run_job(result.input, result.output, job_,
-                             [this](const os::Path& path) { refuse_kept(path); });
+                             [&](const os::Path& path) { refuse_kept(path, source); });
     result.outcome = FileOutcome::done;
-    keep(result.summary->files, "the output of", result.input);
+    keep_output(result.summary->files, source, result);
     for (const os::Path& file : result.summary->files) folder_cache_.add(file);
   }
 
-  void check_place(const os::Path& output) const {
-    refuse_kept(output);
+  [[nodiscard]] formats::StreamState stream_state(const Source& source,
+                                                  const FileResult& result) const {
+    if (!source.shared_header) return formats::StreamState::other;
+    return formats::ephys_stream_state(result.input, result.output, job_.raw.encoding);
+  }
+
+  void check_place(const Source& source, const FileResult& result) const {
+    refuse_kept(result.output, source);
     if (job_.overwrite == Overwrite::replace) return;
-    if (os::status_of(output).kind != os::FileKind::regular) return;
-    formats::refuse_existing(output);
+    if (os::status_of(result.output).kind != os::FileKind::regular) return;
+    if (stream_state(source, result) != formats::StreamState::awaited)
+      formats::refuse_existing(result.output);
   }
 
   // A pattern such as * names each file of a recording that has several.
@@ -164,29 +186,38 @@ class Batch {
   bool keep_if_whole(const Source& source, const FileResult& result) {
     if (os::status_of(result.input).kind == os::FileKind::missing) return false;
     if (os::status_of(result.output).kind != os::FileKind::regular) return false;
-    refuse_kept(result.output);
+    refuse_kept(result.output, source);
+    if (stream_state(source, result) != formats::StreamState::other) return false;
     const std::vector<os::Path> files = source.files.size() == 1
                                             ? std::vector{result.output}
                                             : find_source(result.output, {}).files;
     if (files.size() < source.files.size()) return false;
-    keep(files, "the output of", result.input);
+    keep_output(files, source, result);
     return true;
   }
 
-  void keep(const std::vector<os::Path>& files, std::string_view role, const os::Path& input) {
+  void keep_output(const std::vector<os::Path>& files, const Source& source,
+                   const FileResult& result) {
+    keep(files, {"the output of " + result.input.string(), source.shared_header});
+  }
+
+  void keep(const std::vector<os::Path>& files, const KeptFile& kept) {
     for (const os::Path& file : files) {
       const os::FileStatus status = os::status_of(file);
       if (status.kind != os::FileKind::regular) continue;
-      kept_.try_emplace(status.id, fmt::format("{} {}", role, input.string()));
+      // The number of an output's file that was replaced can come up again for another file.
+      const auto [place, is_new] = kept_.try_emplace(status.id, kept);
+      if (!is_new && place->second.shared_header) place->second = kept;
     }
   }
 
-  void refuse_kept(const os::Path& path) const {
+  void refuse_kept(const os::Path& path, const Source& source) const {
     const os::FileStatus status = os::status_of(path);
     const auto found = kept_.find(status.id);
     if (status.kind != os::FileKind::regular || found == kept_.end()) return;
+    if (source.shared_header && found->second.shared_header == source.shared_header) return;
     throw FileError(fmt::format("{}: is {}, and is never replaced; choose another folder",
-                                path.string(), found->second));
+                                path.string(), found->second.role));
   }
 
   std::span<const os::Path> inputs_;
@@ -198,8 +229,8 @@ class Batch {
   formats::FolderCache folder_cache_;
   std::vector<Source> sources_;
   std::map<std::vector<os::Path>, FileResult> recordings_;
-  std::map<os::Path, os::Path> names_;      // The input that each output's name is for.
-  std::map<os::FileId, std::string> kept_;  // What each file is that must not be replaced.
+  std::map<os::Path, os::Path> names_;  // The input that each output's name is for.
+  std::map<os::FileId, KeptFile> kept_;
 };
 
 std::vector<FileResult> run_batch(std::span<const os::Path> inputs, const os::Path& folder,

@@ -1,17 +1,21 @@
 """Open Ephys folders in and out. Neo reads the results, and SciPy says what they should be."""
 
 import json
+import os
 import resource
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from neo.rawio import OpenEphysBinaryRawIO
 from recording_support import SMOOTH, TAPS, contents, save_ephys_times, write_open_ephys
+from scipy import signal
 from support import (
     as_json,
     assert_within,
     causal,
+    command,
     filter_file,
     noise,
     refused,
@@ -24,6 +28,8 @@ pytestmark = pytest.mark.usefixtures("workspace")
 
 STREAM = "continuous/Board-100.A"
 TTL = "events/Board-100.A/TTL"
+NODE = "Record Node 101"
+INNER = f"{NODE}/experiment1/recording1"
 X = noise(3001, 4)
 X[:, 3] = np.arange(len(X)) // 500 % 2
 
@@ -98,7 +104,7 @@ def test_of_several_streams_one_is_filtered_and_the_others_are_copied():
     refused("in", *options, saying=["100.A/continuous.dat", "100.B/continuous.dat"])
     summary = filter_file(f"in/{STREAM}/continuous.dat", *options)
     assert warned(summary, "Board-100.B", "copied unfiltered")
-    assert warned(summary, "notes.md", "not copied")
+    assert Path("out/notes.md").read_text() == "rat 7"
     assert warned(summary, "events/Unlisted", "not copied")
     for folder in "continuous/Board-100.B", "events/Board-100.B":
         assert contents(f"out/{folder}") == contents(f"in/{folder}")
@@ -106,6 +112,153 @@ def test_of_several_streams_one_is_filtered_and_the_others_are_copied():
         assert [each["sample_rate"] for each in header("out")[kind]] == [2500, 15000]
     assert_within(stored("out")[:, :3], causal(SMOOTH, long[:, :3])[::2], 0.51)
     assert np.array_equal(np.load(f"out/{STREAM}/sample_numbers.npy"), 501 + np.arange(600_200))
+
+
+def samples_of(root, name):
+    return f"{root}/continuous/Board-100.{name}/continuous.dat"
+
+
+def two_streams(root):
+    write_open_ephys(root, {"A": (30000, X), "B": (2500, -X)}, events=[10, 20])
+    return [samples_of(root, name) for name in "AB"]
+
+
+def assert_both_are_filtered(root, factor):
+    for name, x, rate in ("A", X, 30000), ("B", -X, 2500):
+        y = np.fromfile(samples_of(root, name), np.int16).reshape(-1, 4)
+        assert_within(y[:, :3], causal(SMOOTH, x[:, :3])[::factor], 0.51)
+        assert np.load(f"{root}/events/Board-100.{name}/TTL/sample_numbers.npy")[0] == 202
+        assert f"{name} @ {rate // factor} Hz: 200" in Path(root, "sync_messages.txt").read_text()
+    for kind in "continuous", "events":
+        assert [each["sample_rate"] * factor for each in header(root)[kind]] == [30000, 2500]
+    assert all(each["firth_filter"].count("firth:") == 1 for each in header(root)["continuous"])
+
+
+@pytest.mark.parametrize("options", [[], ["--force"], ["--skip-existing"]])
+@pytest.mark.parametrize("in_one_run", [True, False])
+def test_the_streams_of_a_recording_fill_one_output(options, in_one_run):
+    inputs = two_streams("rat")
+    job = ["--out-dir", "out", "--taps", save_taps(SMOOTH), "--decimate", 5]
+    for some in [inputs] if in_one_run else [inputs[:1], inputs[1:]]:
+        assert filter_file(*some, *job, *options)["done"] == len(some)
+    assert_both_are_filtered("out/rat", 5)
+    assert filter_file(*inputs, *job, "--skip-existing")["skipped"] == 2
+    refused(inputs[1], *job, saying="already exists")
+    filter_file(inputs[0], *job, "--force")
+    assert_both_are_filtered("out/rat", 5)
+
+
+def test_a_stream_that_is_done_while_another_is_at_work_stays():
+    first, second = two_streams("in")
+    job = ["out", "--taps", save_taps(SMOOTH), "--decimate", 5]
+    os.mkfifo("report.html")  # The first job has made its plans when it waits for this pipe.
+    waiting = subprocess.Popen(
+        command("filter", first, *job, "--report", "report.html", "--device", "cpu", "--quiet")
+    )
+    with pytest.raises(subprocess.TimeoutExpired):
+        waiting.wait(0.3)
+    filter_file(second, *job)
+    Path("report.html").read_bytes()
+    assert waiting.wait(60) == 0
+    assert_both_are_filtered("out", 5)
+
+
+def test_only_an_untouched_copy_of_the_same_stream_is_replaced_unasked():
+    first, second = two_streams("in")
+    job = ["out", "--taps", save_taps(SMOOTH)]
+    filter_file(first, *job)
+    write_open_ephys("other", {"A": (30000, X), "B": (2500, X)}, events=[10, 20])
+    refused(samples_of("other", "B"), *job, saying="already exists")
+    later = Path("out/structure.oebin").stat().st_mtime + 10
+    os.utime(samples_of("out", "B"), (later, later))
+    refused(second, *job, saying="already exists")
+
+
+def test_nothing_of_an_older_recording_stays_in_the_output():
+    two_streams("old")
+    write_open_ephys("new", {"A": (30000, X)}, old=True)
+    Path("new/sync_messages.txt").unlink()
+    job = ["--taps", save_taps([1]), "--force"]
+    filter_file(samples_of("old", "B"), "out", *job)
+    filter_file("new", "out", *job)
+    assert contents("out").keys() == contents("new").keys()
+    assert not Path("out/continuous/Board-100.B").exists()
+    refused("new", "old", *job, saying="another recording")
+
+
+def test_the_settings_of_the_record_node_go_along():
+    for experiment, recording in "11", "12", "21":
+        write_open_ephys(
+            f"day/{NODE}/experiment{experiment}/recording{recording}", {"A": (30000, X)}
+        )
+    Path("day", NODE, "settings.xml").write_text("first")
+    Path("day", NODE, "settings_2.xml").write_text("second")
+    job = ["--taps", save_taps([1])]
+    assert filter_file(*Path("day").glob("*/*/recording?"), "--out-dir", "out", *job)["done"] == 3
+    assert contents("out/day").keys() == contents("day").keys()
+    assert Path("out/day", NODE, "settings_2.xml").read_text() == "second"
+
+    second = f"day/{NODE}/experiment2/recording1"
+    filter_file(second, f"single/{INNER}", *job)
+    filter_file(second, "plain", *job)
+    filter_file(second, f"day/{NODE}/experiment2/recording9", *job)
+    assert Path("single", NODE, "settings.xml").read_text() == "second"
+    assert Path("plain/settings.xml").read_text() == "second"
+    refused(second, f"out/day/{NODE}/experiment1/recording9", *job, saying="settings.xml: already")
+
+
+def test_more_files_than_may_be_open_at_once():
+    write_open_ephys("in", {"A": (30000, X)})
+    spikes = [{"folder": f"Detector-101.A/E{i}/", "sample_rate": 30000} for i in range(60)]
+    for each in spikes:
+        (folder := Path("in/spikes", each["folder"])).mkdir(parents=True)
+        save_ephys_times(folder, [1500], 30000)
+    Path("in/structure.oebin").write_text(json.dumps(header("in") | {"spikes": spikes}))
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+
+    filter_file("in", "out", "--decimate", 2, preexec_fn=limit)
+    assert len(contents("out/spikes")) == 120 and contents("out/spikes") == contents("in/spikes")
+
+
+def add_messages(root, texts, numbers):
+    entry = {"folder_name": "MessageCenter/", "channel_name": "Messages", "stream_name": "A"}
+    changed = header(root)
+    changed["events"].append(entry | {"sample_rate": 30000.0})
+    Path(root, "structure.oebin").write_text(json.dumps(changed))
+    (folder := Path(root, "events/MessageCenter")).mkdir()
+    save_ephys_times(folder, numbers, 30000)
+    np.save(folder / "text.npy", np.array([each.encode() for each in texts], "S513"))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("gain", [1, 200])
+def test_spikeinterface_reads_a_decimated_band_and_nothing_clips(gain):
+    import spikeinterface.extractors as extractors
+
+    x = X.copy()
+    x[:, 2] //= 100
+    write_open_ephys(f"in/{INNER}", {"A": (30000, x)}, first=3000, events=[300, 900])
+    add_messages(f"in/{INNER}", ["go"], [4500])
+    taps = gain * signal.firwin(301, [300, 1000], pass_zero=False, fs=30000)
+    summary = filter_file(
+        f"in/{INNER}", f"out/{INNER}", "--taps", save_taps(taps), "--decimate", 10
+    )
+    assert summary["clipped"] == 0
+
+    recording = extractors.read_openephys("out", stream_id="0")
+    assert (recording.get_sampling_frequency(), recording.get_start_time()) == (3000, 0.1)
+    steps = recording.get_channel_gains()
+    assert list(np.isclose(steps, 0.195)) == [gain == 1, gain == 1, True]
+    expected = 0.195 * causal(taps, x[:, :3])[::10]
+    assert_within(recording.get_traces(return_in_uV=True) / steps, expected / steps, 0.52)
+    assert np.array_equal(stored(f"out/{INNER}")[:, 3], x[::10, 3])
+    assert len(np.load(f"out/{INNER}/{STREAM}/sample_numbers.npy")) == 301
+
+    events = extractors.read_openephys_event("out")
+    (pulse,), (message,) = (events.get_events(name) for name in ("A", "Messages"))
+    assert_within([pulse["time"], pulse["duration"], message["time"]], [0.11, 0.02, 0.15], 1e-9)
 
 
 def test_samples_alone_and_tables():
@@ -138,7 +291,31 @@ def test_damaged_sample_numbers_do_not_cut_the_recording_up():
     write_open_ephys("in", {"A": (30000, X)})
     np.save(f"in/{STREAM}/sample_numbers.npy", np.zeros(len(X), np.int64))
     summary = filter_file("in", "out", "--taps", save_taps(SMOOTH))
-    assert summary["segments"] == 1 and warned(summary, "jump too often")
+    assert summary["segments"] == 1 and warned(summary, "do not count the frames")
+
+
+@pytest.mark.parametrize(
+    ("numbers", "starts"),
+    [
+        (np.arange(3001) + np.arange(3001) // 10 * 5, range(0, 3001, 10)),
+        (np.arange(3001) * 12 + 120 * (np.arange(3001) >= 2000), [0, 2000]),
+        (np.arange(3001) % 1700, [0, 1700]),
+    ],
+    ids=["many gaps", "a step of 12", "starting again"],
+)
+def test_no_jump_of_the_sample_numbers_is_filtered_across(numbers, starts):
+    write_open_ephys("in", {"A": (30000, X)})
+    save_ephys_times(Path("in", STREAM), numbers, 30000)
+    filter_file("in", "out", "--taps", save_taps(SMOOTH))
+    expected = [causal(SMOOTH, each) for each in np.split(X[:, :3], starts[1:])]
+    assert_within(stored("out")[:, :3], np.vstack(expected), 0.51)
+
+
+def test_too_many_jumps_are_refused():
+    frames = np.arange(400_000)
+    write_open_ephys("in", {"A": (30000, noise(len(frames), 2))})
+    save_ephys_times(Path("in", STREAM), frames + frames // 3, 30000)
+    refused("in", "out", "--taps", save_taps([1]), saying="over 100,000 times")
 
 
 def test_a_pulse_survives_decimation_into_another_type():

@@ -348,6 +348,8 @@ def assert_refused_cheaply(*arguments, naming):
         (csv, "x.csv", lambda data: b"1," * 70_000 + b"1\n"),
         (csv, "x.csv", lambda data: b"1" * 50_000_000),
         (spikeglx, "x.meta", swap(b"snsApLfSy=1,", b"snsApLfSy=4000000000,")),
+        (spikeglx, "x.meta", lambda data: data + b"\n" * 8_000_000),
+        (spikeglx, "x.meta", swap(b"snsApLfSy=", b"snsApLfSy=" + b"1," * 4_000_000)),
         (brainvision, "x.vhdr", swap(b"Channels=2", b"Channels=4000000000")),
         (brainvision, "x.vhdr", swap(b"Channels=2", b"Channels=2\nDataPoints=4000000000000")),
         (wfdb, "x.hea", swap(b"x 2 ", b"x 2000000000 ")),
@@ -355,6 +357,8 @@ def assert_refused_cheaply(*arguments, naming):
         (wfdb, "x.hea", swap(b".dat 16", b".dat 16+4000000000000")),
         (open_ephys, "structure.oebin", swap(b'channels": 2', b'channels": 4000000000')),
         (open_ephys, "structure.oebin", lambda data: b"[" * 10_000_000),
+        (open_ephys, "structure.oebin", lambda data: b"[" + b"{}," * 10_000_000),
+        (open_ephys, "structure.oebin", swap(b"probe/", b"a/" * 100)),
     ],
 )
 def test_absurd_sizes_are_refused_within_a_second_and_256_mb(recording, file, change):

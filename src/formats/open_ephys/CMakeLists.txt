@@ -1,4 +1,8 @@
 target_sources(firth_formats PRIVATE
   companions.cpp
+  events.cpp
+  folders.cpp
   open_ephys.cpp
-  structure.cpp)
+  structure.cpp
+  times.cpp
+  writer.cpp)

@@ -7,18 +7,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/os/file.hpp"
-#include "firth/recording.hpp"
+#include "formats/open_ephys/structure.hpp"
 
 namespace firth::formats {
 
 /// Writes a file up to a share of its length, which never falls and ends at 1.
-using Companion = std::function<void(double share)>;
+using Companion = std::function<void(os::File& to, double share)>;
 
 /// How a stream's sample numbers change. Those that followed each other still do.
 struct Renumbering {
@@ -29,31 +28,15 @@ struct Renumbering {
   [[nodiscard]] std::int64_t operator()(std::int64_t number) const;
 };
 
-struct NumberSpan {
-  std::int64_t first = 0;
-  std::int64_t last = 0;
-  std::uint64_t count = 0;
-};
-
-/// Nothing unless the .npy file holds whole numbers, and at least one. Throws FileError.
-[[nodiscard]] std::optional<NumberSpan> read_number_span(const os::Path& path);
-
-/// The stretches of the first `frames` in such a file whose numbers follow each other. Nothing if
-/// they are so many that the numbers must be damaged.
-[[nodiscard]] std::optional<std::vector<Segment>> numbered_segments(const os::Path& path,
-                                                                    std::uint64_t frames,
-                                                                    double rate);
-
-[[nodiscard]] Companion copy_of(const os::Path& from, os::File& to);
+[[nodiscard]] Companion copy_of(const os::Path& from);
 
 /// For a .npy file of times: keeps every `step`th of each of the stretches that end at `ends`.
-/// Whole numbers count samples, and are renumbered; others are seconds, and stay.
-[[nodiscard]] Companion decimated_times(const os::Path& from, os::File& to,
+/// Whole numbers count samples, and are renumbered; others are seconds, and stay. Throws FileError.
+[[nodiscard]] Companion decimated_times(const os::Path& from,
                                         const Renumbering& renumber, std::size_t step,
                                         std::vector<std::uint64_t> ends);
 
 /// sync_messages.txt with the rate and first sample of one stream changed.
-[[nodiscard]] std::string decimated_sync_messages(std::string_view text, std::string_view stream,
-                                                  double rate, const Renumbering& renumber);
+[[nodiscard]] std::string decimated_sync_messages(std::string_view text, const EphysSource& stream, const Renumbering& renumber);
 
 }  // namespace firth::formats

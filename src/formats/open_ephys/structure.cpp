@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
@@ -19,7 +20,7 @@ using OebinJson = nlohmann::ordered_json;
 // stack for each level. Real headers are far inside these limits.
 void check_json_size(std::string_view name, std::string_view text) {
   constexpr std::size_t deepest = 32;
-  constexpr std::size_t most_keys = 1000;
+  constexpr std::size_t most_keys = 100;
   constexpr std::size_t most_values = 1'000'000;
   std::vector<std::size_t> keys = {0};
   std::size_t values = 0;
@@ -34,9 +35,17 @@ void check_json_size(std::string_view name, std::string_view text) {
     if (letter == ',' || letter == '{' || letter == '[') ++values;
     if ((letter == '}' || letter == ']') && keys.size() > 1) keys.pop_back();
     if (keys.size() > deepest || keys.back() > most_keys || values > most_values) {
-      reject(name, "is too deep or too large for an Open Ephys header");
+      reject(name, fmt::format("is too deep or too large for an Open Ephys header, which has up to {} levels, {} keys in an object and {} values", deepest, most_keys, with_commas(most_values)));
     }
   }
+}
+
+std::string read_oebin(const os::Path& path, std::string_view encoding) {
+  std::string bytes = read_whole(path, 32U << 20U, "an Open Ephys header");
+  if (encoding.empty()) replace_all(bytes, "\"\xB5V\"", R"("\u00b5V")");
+  std::string text = decode_file_text(bytes, encoding);
+  check_json_size(path.string(), text);
+  return text;
 }
 
 OebinJson parse_oebin(std::string_view name, std::string_view text) {
@@ -46,7 +55,7 @@ OebinJson parse_oebin(std::string_view name, std::string_view text) {
     const std::string_view what = error.what();
     constexpr std::size_t longest = 120;
     reject(name, fmt::format("is not valid JSON:{}",
-                             printable(what.substr(what.find(']') + 1, longest))));
+                             decode_line(what.substr(what.find(']') + 1, longest))));
   }
 }
 
@@ -63,16 +72,17 @@ double json_number(const OebinJson& object, const char* key) {
 // The name is also used under the output's folder, so it must lead nowhere else on any system.
 os::Path source_folder(std::string_view file, os::Path folder, std::string name) {
   constexpr std::size_t longest = 255;
+  constexpr std::ptrdiff_t most_levels = 4;
   std::replace(name.begin(), name.end(), '\\', '/');
   bool inside = !name.empty() && !name.starts_with('/') && name.find(':') == std::string::npos &&
-                name.size() <= longest && printable(name) == name;
+                name.size() <= longest && std::ranges::count(name, '/') <= most_levels && decode_field(name) == name;
   for (const std::string_view part : split(name, '/')) {
     if (part.empty()) continue;
     inside = inside && part.find_first_not_of(". ") != std::string_view::npos;
     folder /= part;
   }
   if (inside) return folder;
-  reject(file, fmt::format("the folder name {} does not lie inside the recording", excerpt(name)));
+  reject(file, fmt::format("the folder name {} is too long, or does not lie inside the recording", excerpt(name)));
 }
 
 std::vector<EphysSource> ephys_sources(std::string_view file, const OebinJson& root,
@@ -86,7 +96,7 @@ std::vector<EphysSource> ephys_sources(std::string_view file, const OebinJson& r
     // Spike sources call it "folder" from version 0.6 on.
     const char* const key = entry.contains("folder_name") ? "folder_name" : "folder";
     sources.push_back({source_folder(file, kind, json_text(entry, key)),
-                       json_text(entry, "stream_name"), json_number(entry, "sample_rate")});
+                       json_text(entry, "stream_name"), json_number(entry, "sample_rate"), json_text(entry, "firth_filter")});
   }
   return sources;
 }
@@ -96,24 +106,60 @@ os::Path processor_of(const EphysSource& source) {
   return *std::next(source.folder.begin());
 }
 
+// Events lie under the folder of their stream, or else have its name and rate.
+void find_clocks(std::vector<EphysSource>& streams, std::vector<EphysSource>& events) {
+  std::map<os::Path, std::size_t> by_processor;
+  std::map<std::pair<std::string, double>, std::size_t> by_name;
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    streams[i].clock = i;
+    by_processor.emplace(processor_of(streams[i]), i);
+    by_name.emplace(std::pair(streams[i].stream_name, streams[i].rate), i);
+  }
+  for (EphysSource& source : events) {
+    if (const auto own = by_processor.find(processor_of(source)); own != by_processor.end()) {
+      source.clock = own->second;
+    } else if (const auto named = by_name.find({source.stream_name, source.rate}); named != by_name.end()) {
+      source.clock = named->second;
+    }
+  }
+}
+
+// An analog input or a headstage's sensor, as opposed to an electrode.
+bool is_auxiliary(const OebinJson& stream, const OebinJson& item, std::string_view name) {
+  constexpr double electrode_type = 0;
+  const std::string_view word = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return json_number(item, "type") != electrode_type || word == "AI" ||
+         name.find("ADC") != std::string_view::npos || name.find("AUX") != std::string_view::npos ||
+         json_text(stream, "source_processor_name").starts_with("NI-DAQ");
+}
+
+// Open Ephys gives electrodes in µV and other inputs in V, but may leave the unit empty, or at its
+// default of µV. No converter has a step of under a nanovolt.
+std::string true_unit(std::string stated, double step, bool auxiliary) {
+  const bool step_in_volts = std::abs(step) < 1e-3;
+  if (stated.empty()) return auxiliary || step_in_volts ? "V" : "uV";
+  return auxiliary && step_in_volts && plain_unit(stated) == "uv" ? "V" : std::move(stated);
+}
+
 }  // namespace
 
-EphysStructure::EphysStructure(const os::Path& path)
-    : name_(path.string()), text_(read_whole(path, 32U << 20U, "an Open Ephys header")) {
-  check_json_size(name_, text_);
+EphysStructure::EphysStructure(const os::Path& path, std::string_view encoding)
+    : name_(path.string()), text_(read_oebin(path, encoding)) {
   const OebinJson root = parse_oebin(name_, text_);
+  source_ = json_text(root, "firth_source");
   streams_ = ephys_sources(name_, root, "continuous");
   events_ = ephys_sources(name_, root, "events");
   spikes_ = ephys_sources(name_, root, "spikes");
   if (streams_.empty()) reject(name_, "lists no continuous stream");
+  find_clocks(streams_, events_);
 }
 
 std::vector<Channel> EphysStructure::channels(std::size_t stream) const {
-  const OebinJson root = parse_oebin(name_, text_);
-  const OebinJson& entry = root["continuous"][stream];
+  OebinJson root = parse_oebin(name_, text_);
+  OebinJson& entry = root["continuous"][stream];
   const double rate = streams_[stream].rate;
   if (!(rate > 1e-9 && rate < 1e12)) reject(name_, "sample_rate is missing or not a rate");
-  const OebinJson list = entry.value("channels", OebinJson::array());
+  const OebinJson& list = entry["channels"];
   if (!list.is_array() || json_number(entry, "num_channels") != static_cast<double>(list.size())) {
     reject(name_, fmt::format("num_channels is {}, but {} channels are listed",
                               json_number(entry, "num_channels"), list.size()));
@@ -121,45 +167,45 @@ std::vector<Channel> EphysStructure::channels(std::size_t stream) const {
   check_channel_count(name_, static_cast<std::int64_t>(list.size()));
 
   std::vector<Channel> channels;
+  std::vector<std::size_t> auxiliary;
   for (const OebinJson& item : list) {
-    Channel channel{.name = printable(json_text(item, "channel_name")),
-                    .unit = printable(json_text(item, "units")),
+    Channel channel{.name = decode_field(json_text(item, "channel_name")),
                     .rate = rate,
                     .gain = json_number(item, "bit_volts")};
     channel.kind = kind_from_label(channel.name);
+    const bool is_input = is_auxiliary(entry, item, channel.name);
+    if (is_input) auxiliary.push_back(channels.size());
+    channel.unit = true_unit(decode_field(json_text(item, "units")), channel.gain, is_input);
     if (channel.gain == 0) {
       channel.gain = 1;
       channel.unit = unscaled_unit;
-    } else if (channel.unit.empty()) {
-      channel.unit = channel.name.find("ADC") == std::string::npos ? "uV" : "V";
     }
     channels.push_back(std::move(channel));
+  }
+  set_types_from_labels(channels, ChannelType::ephys);
+  for (const std::size_t index : auxiliary) {
+    if (channels[index].type == ChannelType::ephys) channels[index].type = ChannelType::misc;
   }
   return channels;
 }
 
-bool EphysStructure::follows(const EphysSource& events, std::size_t stream) const {
-  const EphysSource& own = streams_[stream];
-  if (processor_of(events) == processor_of(own)) return true;
-  const bool elsewhere = std::any_of(
-      streams_.begin(), streams_.end(),
-      [&](const EphysSource& other) { return processor_of(other) == processor_of(events); });
-  return !elsewhere && events.rate == own.rate && events.stream_name == own.stream_name;
-}
-
-std::string EphysStructure::filtered_text(std::size_t stream, std::size_t decimate,
-                                          std::string_view note) const {
-  OebinJson root = parse_oebin(name_, text_);
-  OebinJson& entry = root["continuous"][stream];
-  const std::string earlier = json_text(entry, "firth_filter");
-  entry["firth_filter"] = fmt::format("{}{}{}", earlier, earlier.empty() ? "" : "; ", note);
-  if (decimate > 1) {
-    const double rate = streams_[stream].rate / static_cast<double>(decimate);
-    entry["sample_rate"] = rate;
-    for (std::size_t i = 0; i < events_.size(); ++i) {
-      if (follows(events_[i], stream)) root["events"][i]["sample_rate"] = rate;
-    }
+std::string EphysStructure::text_after(const EphysChange& change, const EphysStructure& others) const {
+  OebinJson own = parse_oebin(name_, text_);
+  OebinJson root = &others == this ? own : parse_oebin(others.name_, others.text_);
+  if (!change.source.empty()) root["firth_source"] = change.source;
+  const EphysSource& stream = streams_[change.stream];
+  const auto take_entry = [&](const char* kind, std::size_t index) -> OebinJson& {
+    OebinJson& entry = root[kind][index];
+    entry = std::move(own[kind][index]);
+    if (change.decimate > 1) entry["sample_rate"] = stream.rate / static_cast<double>(change.decimate);
+    return entry;
+  };
+  for (std::size_t i = 0; i < events_.size(); ++i) {
+    if (events_[i].clock == change.stream) take_entry("events", i);
   }
+  OebinJson& entry = take_entry("continuous", change.stream);
+  entry["firth_filter"] = stream.filter_note + (stream.filter_note.empty() ? "" : "; ") + change.note;
+  for (const auto& [channel, gain] : change.gains) entry["channels"][channel]["bit_volts"] = gain;
   return root.dump(2, ' ', true, OebinJson::error_handler_t::replace) + "\n";
 }
 
