@@ -44,7 +44,15 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
     },
     "ml": {"model.hpp", "tensor.hpp"},
     "formats": {"array_file.hpp", "recording.hpp", "taps_file.hpp"},
-    "pipeline": {"design_files.hpp", "filter_file.hpp", "filter_files.hpp"},
+    "pipeline": {
+        "design_files.hpp",
+        "filter_file.hpp",
+        "filter_files.hpp",
+        "job_options.hpp",
+        "plain_value.hpp",
+        "summaries.hpp",
+        "words.hpp",
+    },
 }
 
 # Where each library that is not standard may be included. Public headers may include none.
@@ -53,7 +61,7 @@ LIBRARIES: dict[str, tuple[str, ...]] = {
     "CLI": ("src/cli/",),
     "Eigen": ("src/dsp/",),
     "unsupported": ("src/dsp/",),  # Eigen's FFT and polynomials.
-    "fast_float": ("src/cli/", "src/formats/", "src/pipeline/"),
+    "fast_float": ("src/formats/",),
     "fmt": ("src/",),
     "hwy": ("src/dsp/", "src/formats/", "src/ml/"),
     "matio.h": ("src/formats/",),

@@ -103,6 +103,11 @@ struct FittedDesign {
 /// Throws RateTooLow, naming them, if `fitted` has left out any edges, or all that was asked for.
 void require_edges(const FittedDesign& fitted, double rate, std::size_t factor = 1);
 
+/// `options` with the anti-alias low-pass that decimating by `factor` needs, if it needs one.
+/// Throws RateTooLow where fit_design() would leave anything out.
+[[nodiscard]] DesignOptions with_anti_alias(double rate, const DesignOptions& options,
+                                            std::size_t factor);
+
 /// What to tell the user if `taps` are less than 40 dB down at any frequency that decimating by
 /// `factor` folds back. With a `rate`, it names frequencies in Hz.
 [[nodiscard]] std::optional<std::string> aliasing_warning(const Taps& taps, std::size_t factor,

@@ -39,13 +39,17 @@ struct FilterFileOptions {
 
   /// Unless set, causal for given taps and for minimum phase, and otherwise zero.
   std::optional<Phase> phase{};
-  std::optional<Pad> pad{};  ///< Reflect unless set. Only for zero phase.
+
+  /// Unless set, reflect; but zeros for given causal taps, and edge for a causal design on a pipe.
+  std::optional<Pad> pad{};
 
   std::size_t decimate = 1;
+  bool allow_trigger_loss = false;  ///< Counts the changes that decimation loses, and goes on.
   bool align_adc = false;
   std::optional<Statistic> reference{};
 
-  /// Each is a channel's name, a 0-based index, or a range of them such as "0-31".
+  /// Each is a channel's name, a number or a range such as "0-31". Numbers count from 0, unless
+  /// they are channels' names; those after "index:" always do.
   std::vector<std::string> pick{};
   std::vector<std::string> skip{};
 
@@ -57,8 +61,8 @@ struct FilterFileOptions {
   Placement placement{};
   Precision precision = Precision::automatic;
 
-  /// Called on the caller's thread after every block, and now and then while a pipe is silent. An
-  /// exception from it cancels the job, and comes out of filter_file().
+  /// Called on the caller's thread before any file is made, after every block, and now and then
+  /// during a wait. An exception from it cancels the job, and comes out of filter_file().
   std::function<void(const Progress&)> progress{};
 };
 
@@ -92,6 +96,8 @@ struct SegmentStart {
 };
 
 struct JobSummary {
+  std::filesystem::path input;  ///< As they were named.
+  std::filesystem::path output;
   std::string format;                        ///< The input's.
   std::vector<std::filesystem::path> files;  ///< All that were written.
   std::string description;                   ///< What was done, in one line.
@@ -104,6 +110,9 @@ struct JobSummary {
   std::uint64_t samples = 0;  ///< Of the input, over all channels.
   double seconds = 0;
   std::vector<std::string> warnings;
+
+  /// The samples that were clipped, over all channels.
+  [[nodiscard]] std::uint64_t clipped() const noexcept;
 };
 
 /// Throws InvalidArgument if `options` would be wrong for every recording.
@@ -112,7 +121,8 @@ void validate(const FilterFileOptions& options);
 /// Filters `in` into `out`, whose extension picks its format; "-" is standard input or output.
 ///
 /// Memory does not grow with the recording. `in` is never changed, and the output appears whole or,
-/// if anything is thrown, not at all.
+/// if anything is thrown, not at all. But a pipe cannot be read again, so the whole frames that
+/// came through one are in the output even then.
 JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::path& out,
                        const FilterFileOptions& options);
 

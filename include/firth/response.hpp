@@ -23,6 +23,9 @@ struct FrequencyResponse {
 [[nodiscard]] std::complex<double> response_at(std::span<const double> taps, double rate,
                                                double frequency);
 
+/// Whether the taps' delay is half their length, to half a sample, so that Phase::zero removes it.
+[[nodiscard]] bool is_centred(std::span<const double> taps);
+
 /// The figures by which a filter is reported.
 struct FilterFigures {
   /// The gain that the other figures refer to: 1, or the peak gain of taps that were not designed

@@ -1,6 +1,7 @@
 // Decimating trigger channels, whose values are codes and so cannot be filtered.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,13 +11,17 @@
 
 namespace firth {
 
-/// Keeps, of each `factor` frames, the first value that differs from the channel's last output (at
-/// the start, from 0), so that a pulse survives however short it is. Values are copied bit for bit.
+/// Keeps every change of a channel's value (at the start, from 0), so that a pulse survives however
+/// short it is. Each output frame takes the oldest change that is still waiting, so of several in
+/// one group of `factor` frames, the later ones come up to `most_delay` frames late. A change that
+/// would be later is lost, and counted. Values are copied bit for bit.
 ///
 /// It takes blocks of any size, and a signal of n frames gives ceil(n / factor). A copy goes on
 /// from where the original was.
 class TriggerDecimator {
  public:
+  static constexpr std::size_t most_delay = 3;  ///< In output frames.
+
   /// Throws InvalidArgument if either is 0, or there are more channels than a Fir can have.
   TriggerDecimator(std::size_t channels, std::size_t factor);
 
@@ -31,7 +36,8 @@ class TriggerDecimator {
   /// What process() would return now for a block of `input_frames`.
   [[nodiscard]] std::size_t output_frames(std::size_t input_frames) const noexcept;
 
-  /// Per channel, the changes of value that the input had and the output has not.
+  /// Per channel, the changes that the output will never have. The end of a pulse that comes too
+  /// late for the signal's last frame is not among them.
   [[nodiscard]] std::vector<std::uint64_t> lost_changes() const;
 
  private:
@@ -39,9 +45,13 @@ class TriggerDecimator {
   struct Track {
     std::uint64_t last_in = 0;
     std::uint64_t last_out = 0;
-    std::uint64_t chosen = 0;  // Equal to last_out until the open group has a change.
-    std::uint64_t changes_in = 0;
-    std::uint64_t changes_out = 0;
+    std::uint64_t level_before = 0;  // What the output held before its last change.
+    std::array<std::uint64_t, most_delay + 1> waiting{};
+    std::size_t waiting_count = 0;
+    std::uint64_t lost = 0;
+
+    void add_change(std::uint64_t value) noexcept;
+    std::uint64_t next_output() noexcept;
   };
 
   void check_type(ConstView view) const;

@@ -1,9 +1,8 @@
 # The command sees the public headers only.
 add_executable(firth_cli
-  commands.cpp
+  command_line.cpp
   console.cpp
   design_command.cpp
-  design_options.cpp
   devices_command.cpp
   doctor_command.cpp
   explanation.cpp
@@ -13,17 +12,14 @@ add_executable(firth_cli
   interruption.cpp
   job_summary.cpp
   main.cpp
-  options.cpp
-  parser.cpp
-  progress_bar.cpp
-  raw_options.cpp)
+  progress_bar.cpp)
 firth_configure_target(firth_cli)
 set_target_properties(firth_cli PROPERTIES OUTPUT_NAME firth)
 target_link_libraries(firth_cli PRIVATE
   firth::base
   firth::dsp
   firth::pipeline
-  CLI11::CLI11 FastFloat::fast_float fmt::fmt nlohmann_json::nlohmann_json)
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
 if(FIRTH_WITH_ML)
   target_sources(firth_cli PRIVATE infer_command.cpp)

@@ -1,16 +1,15 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <optional>
-#include <utility>
 
-#include "command.hpp"
+#include "commands.hpp"
 #include "console.hpp"
-#include "design_options.hpp"
 #include "firth/design_files.hpp"
 #include "firth/response.hpp"
 #include "firth/taps_file.hpp"
+#include "firth/words.hpp"
 
 namespace firth::cli {
 namespace {
@@ -21,18 +20,17 @@ struct Designed {
   double rate;
   std::string description;
   std::filesystem::path source;
+  DesignOptions cutoffs{};  ///< None for given taps.
 };
 
 /// The first few of `items` as text, then " Hz".
 template <class Item, class Format>
 std::string hertz_list(const std::vector<Item>& items, const Format& format) {
   constexpr std::size_t most = 12;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(items.size(), most); ++i) {
-    text += (i == 0 ? "" : ", ") + format(items[i]);
-  }
-  if (items.size() > most) return fmt::format("{} Hz and {} more", text, items.size() - most);
-  return text + " Hz";
+  std::vector<std::string> texts;
+  for (std::size_t i = 0; i < std::min(items.size(), most); ++i) texts.push_back(format(items[i]));
+  return fmt::format("{} Hz{}", fmt::join(texts, ", "),
+                     items.size() > most ? fmt::format(" and {} more", items.size() - most) : "");
 }
 
 std::string frequency_text(double hertz) {
@@ -118,93 +116,63 @@ Json figures_json(const Designed& filter, const FilterFigures& figures) {
   return object;
 }
 
-class DesignCommand final : public Command {
- public:
-  void declare(Options& options) override {
-    options.number("--rate", "HZ", rate_, "Samples per second (required, unless --taps gives it)");
-    options.choice(
-        "--phase", {"causal", "zero", "minimum"},
-        [this](std::size_t index) { design_.minimum_phase = index == 2; },
-        "minimum gives the same magnitude with the least delay;\ncausal and zero share their taps");
-    declare_design_options(options, design_);
-    options.heading("Given taps");
-    options.text("--taps", "FILE[:VARIABLE]", taps_name_,
-                 "Measure, plot or convert these instead of designing");
-    options.number("--taps-scale", "X", taps_scale_, "Multiply the taps by X");
-    options.text("--encoding", "NAME", encoding_, "Of a text file (default utf-8)");
-    options.heading("Output");
-    options.text("-o,--output", "TAPS", output_,
-                 "Save the taps as .npy, .csv or text; - is standard output");
-    options.text("--plot", "F.svg", plot_, "Plot magnitude, impulse response and group delay");
-    options.flag("--force", force_, "Replace files that exist");
+void check_design_usage(const DesignArguments& arguments, Style style) {
+  const FilterFileOptions& options = arguments.options;
+  if ((arguments.output == "-" || arguments.plot == "-") && style == Style::json) {
+    throw UsageError("--json and - cannot both have standard output");
   }
-
-  ExitStatus run(Style style) override {
-    const bool takes_standard_output = output_ == "-" || plot_ == "-";
-    if (takes_standard_output && style == Style::json) {
-      throw UsageError("--json and - cannot both have standard output");
-    }
-    check_design_options(design_);
-    if (taps_name_.empty() != design_.has_cutoffs()) {
-      throw UsageError(
-          "give either cut-offs (--band, --highpass, --lowpass, --bandstop, --notch) or --taps");
-    }
-    if (taps_scale_ && taps_name_.empty()) throw UsageError("--taps-scale needs --taps");
-    if (rate_ && *rate_ <= 0) throw UsageError("--rate must be above 0");
-
-    const Designed filter = taps_name_.empty() ? designed() : given();
-    const FilterFigures figures = measure(filter.taps.filter(), filter.rate, design_);
-    save_design({.taps = output_,
-                 .plot = plot_,
-                 .source = filter.source,
-                 .overwrite = force_ ? Overwrite::replace : Overwrite::refuse},
-                filter.taps, filter.rate, design_);
-
-    if (style == Style::json) {
-      print_json(figures_json(filter, figures));
-    } else if (takes_standard_output) {
-      print_message(figures_text(filter, figures));
-    } else {
-      print(figures_text(filter, figures));
-    }
-    return ExitStatus::done;
+  check_usage([&] { validate(options.design); });
+  const bool given = !options.taps_file.empty();
+  if (given == (options.design.has_cutoffs() || options.decimate > 1)) {
+    throw UsageError(
+        "give either cut-offs (--band, --highpass, --lowpass, --bandstop, --notch, --decimate) or "
+        "--taps");
   }
+  if (options.taps_scale && !given) throw UsageError("--taps-scale needs --taps");
+  if (options.raw.rate && *options.raw.rate <= 0) throw UsageError("--rate must be above 0");
+}
 
- private:
-  [[nodiscard]] double rate_or(std::optional<double> from_file) const {
-    if (!rate_ && !from_file)
-      throw UsageError("--rate is required: the number of samples per second");
-    return rate_ ? *rate_ : *from_file;
-  }
+double required_rate(std::optional<double> rate) {
+  if (!rate) throw UsageError("--rate is required: the number of samples per second");
+  return *rate;
+}
 
-  [[nodiscard]] Designed designed() const {
-    const double rate = rate_or(std::nullopt);
-    return {design(rate, design_), rate, describe(design_), {}};
-  }
+Designed designed_filter(const FilterFileOptions& options) {
+  const double rate = required_rate(options.raw.rate);
+  const DesignOptions cutoffs = with_anti_alias(rate, options.design, options.decimate);
+  return {design(rate, cutoffs), rate, describe(cutoffs), {}, cutoffs};
+}
 
-  [[nodiscard]] Designed given() const {
-    const TapsFile file = read_taps(taps_name_, taps_scale_, encoding_);
-    const double rate = rate_or(file.rate);
-    if (!design_.minimum_phase) return {file.taps, rate, taps_name_, file.path};
-    return {minimum_phase(file.taps), rate, taps_name_ + " (minimum phase)", file.path};
-  }
-
-  std::optional<double> rate_;
-  DesignOptions design_;
-  std::string taps_name_;
-  std::optional<double> taps_scale_;
-  std::string encoding_;
-  std::string output_;
-  std::string plot_;
-  bool force_ = false;
-};
+Designed given_filter(const FilterFileOptions& options) {
+  const TapsFile file = read_taps(options.taps_file, options.taps_scale, options.raw.encoding);
+  const double rate = required_rate(options.raw.rate ? options.raw.rate : file.rate);
+  const std::string name = printable_line(options.taps_file.string());
+  if (!options.design.minimum_phase) return {file.taps, rate, name, file.path};
+  return {minimum_phase(file.taps), rate, name + " (minimum phase)", file.path};
+}
 
 }  // namespace
 
-CommandEntry design_command() {
-  return {"design", "Design a filter, print its figures, save its taps and plot it",
-          "firth design --rate 1000 --band 1 40 --notch 50 -o taps.txt --plot filter.svg",
-          []() -> std::unique_ptr<Command> { return std::make_unique<DesignCommand>(); }};
+ExitStatus run(const DesignArguments& arguments, Style style) {
+  check_design_usage(arguments, style);
+  const FilterFileOptions& options = arguments.options;
+  const Designed filter =
+      options.taps_file.empty() ? designed_filter(options) : given_filter(options);
+  const FilterFigures figures = measure(filter.taps.filter(), filter.rate, filter.cutoffs);
+  save_design({.taps = arguments.output,
+               .plot = arguments.plot,
+               .source = filter.source,
+               .overwrite = options.overwrite},
+              filter.taps, filter.rate, filter.cutoffs);
+
+  if (style == Style::json) {
+    print_json(figures_json(filter, figures));
+  } else if (arguments.output == "-" || arguments.plot == "-") {
+    print_message(figures_text(filter, figures));
+  } else {
+    print(figures_text(filter, figures));
+  }
+  return ExitStatus::done;
 }
 
 }  // namespace firth::cli

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "command.hpp"
+#include "commands.hpp"
 #include "findings.hpp"
 #include "firth/fir.hpp"
 #include "firth/opencl/device.hpp"
@@ -109,9 +109,9 @@ std::string property_text(const Json& value) {
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   if (value.is_null()) return "-";
   if (!value.is_array()) return value.dump();
-  std::string list;
-  for (const Json& item : value) list += (list.empty() ? "" : " ") + property_text(item);
-  return list;
+  std::vector<std::string> items;
+  for (const Json& item : value) items.push_back(property_text(item));
+  return fmt::to_string(fmt::join(items, " "));
 }
 
 // The same names as in the JSON, so that a person can find what a script needs.
@@ -138,37 +138,19 @@ std::string inventory_details(const Inventory& inventory) {
   return text;
 }
 
-class DevicesCommand final : public Command {
- public:
-  void declare(Options& options) override {
-    options.flag("-v,--verbose", verbose_, "Show every property of each platform and device");
-  }
-
-  ExitStatus run(Style style) override {
-    const Inventory inventory;
-    if (style == Style::json) {
-      print_json(inventory_json(inventory));
-      return ExitStatus::done;
-    }
-    print(device_table(inventory));
-    if (inventory.best)
-      print(fmt::format("\nThe best OpenCL device is {}.\n", inventory.best->id()));
-    if (verbose_) print(inventory_details(inventory));
-    print_message(findings_text(inventory.findings));
-    return ExitStatus::done;
-  }
-
- private:
-  bool verbose_ = false;
-};
-
 }  // namespace
 
-CommandEntry devices_command() {
-  return {.name = "devices",
-          .summary = "List the devices that --device can name",
-          .example = "firth devices\nfirth devices --json",
-          .make = []() -> std::unique_ptr<Command> { return std::make_unique<DevicesCommand>(); }};
+ExitStatus run(const DevicesArguments& arguments, Style style) {
+  const Inventory inventory;
+  if (style == Style::json) {
+    print_json(inventory_json(inventory));
+    return ExitStatus::done;
+  }
+  print(device_table(inventory));
+  if (inventory.best) print(fmt::format("\nThe best OpenCL device is {}.\n", inventory.best->id()));
+  if (arguments.verbose) print(inventory_details(inventory));
+  print_message(findings_text(inventory.findings));
+  return ExitStatus::done;
 }
 
 }  // namespace firth::cli

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "command.hpp"
+#include "commands.hpp"
 #include "findings.hpp"
 
 namespace firth::cli {
@@ -39,39 +39,27 @@ std::string diagnosis_text(const Diagnosis& diagnosis, bool healthy) {
   return text + findings_text(diagnosis.findings) + (healthy ? "\nNo problem found.\n" : "");
 }
 
-class DoctorCommand final : public Command {
- public:
-  void declare(Options& options) override {
-    options.number("--timeout", "SECONDS", timeout_,
-                   "How long a driver or device may take to answer (default 30)");
+DiagnoseOptions diagnose_options(const DoctorArguments& arguments) {
+  if (!arguments.timeout) return {};
+  if (!(*arguments.timeout > 0 && *arguments.timeout <= 86400)) {
+    throw UsageError("--timeout: must be above 0 and at most 86400 seconds");
   }
-
-  ExitStatus run(Style style) override {
-    const Diagnosis diagnosis = diagnose(diagnose_options());
-    const bool healthy =
-        std::none_of(diagnosis.findings.begin(), diagnosis.findings.end(), is_problem);
-    if (style == Style::json) {
-      print_json(diagnosis_json(diagnosis, healthy));
-    } else {
-      print(diagnosis_text(diagnosis, healthy));
-    }
-    return healthy ? ExitStatus::done : ExitStatus::failed;
-  }
-
- private:
-  [[nodiscard]] DiagnoseOptions diagnose_options() const {
-    if (!timeout_) return {};
-    const std::chrono::duration<double> timeout(*timeout_);
-    if (timeout.count() <= 0 || timeout > std::chrono::hours(24)) {
-      throw UsageError("--timeout: must be above 0 and at most 86400 seconds");
-    }
-    return {.patience = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
-  }
-
-  std::optional<double> timeout_;
-};
+  const std::chrono::duration<double> timeout(*arguments.timeout);
+  return {.patience = std::chrono::ceil<std::chrono::milliseconds>(timeout)};
+}
 
 }  // namespace
+
+ExitStatus run(const DoctorArguments& arguments, Style style) {
+  const Diagnosis diagnosis = diagnose(diagnose_options(arguments));
+  const bool healthy = std::ranges::none_of(diagnosis.findings, is_problem);
+  if (style == Style::json) {
+    print_json(diagnosis_json(diagnosis, healthy));
+  } else {
+    print(diagnosis_text(diagnosis, healthy));
+  }
+  return healthy ? ExitStatus::done : ExitStatus::failed;
+}
 
 Json findings_json(std::span<const Finding> findings) {
   Json list = Json::array();
@@ -91,13 +79,6 @@ std::string findings_text(std::span<const Finding> findings) {
                         finding.message, finding.remedy);
   }
   return text;
-}
-
-CommandEntry doctor_command() {
-  return {.name = "doctor",
-          .summary = "Say why an OpenCL device is missing, and test those that are there",
-          .example = "firth doctor",
-          .make = []() -> std::unique_ptr<Command> { return std::make_unique<DoctorCommand>(); }};
 }
 
 }  // namespace firth::cli

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "figures.hpp"
 
 namespace firth::cli {
@@ -32,23 +30,6 @@ std::string explanation_text(const JobSummary& summary) {
     text += explanation_text(filter.placement);
   }
   return text;
-}
-
-Json explanation_json(const Explanation& explanation) {
-  Json candidates = Json::array();
-  for (const Candidate& candidate : explanation.candidates) {
-    candidates.push_back({{"devices", candidate.devices},
-                          {"predicted_seconds", candidate.predicted_seconds},
-                          {"chosen", candidate.chosen}});
-  }
-  Json shares = Json::array();
-  for (const DeviceShare& share : explanation.shares) {
-    shares.push_back({{"device", share.device},
-                      {"share", share.share},
-                      {"seconds", share.seconds},
-                      {"failed", share.failed}});
-  }
-  return {{"candidates", candidates}, {"reason", explanation.reason}, {"shares", shares}};
 }
 
 }  // namespace firth::cli

@@ -1,8 +1,11 @@
 #include "figures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
+#include <span>
+
+#include "firth/words.hpp"
 
 namespace firth::cli {
 
@@ -31,19 +34,15 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 
 std::string name_list(const std::vector<std::string>& names) {
   constexpr std::size_t at_each_end = 6;
-  std::string text;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (i < at_each_end || i + at_each_end >= names.size()) {
-      text += (i == 0 ? "" : ", ") + names[i];
-    } else if (i == at_each_end) {
-      text += fmt::format(", ({} more)", names.size() - (2 * at_each_end));
-    }
-  }
-  return text;
+  const std::span all(names);
+  if (all.size() <= 2 * at_each_end) return printable_line(fmt::to_string(fmt::join(all, ", ")));
+  return printable_line(fmt::format("{}, ({} more), {}", fmt::join(all.first(at_each_end), ", "),
+                                    all.size() - (2 * at_each_end),
+                                    fmt::join(all.last(at_each_end), ", ")));
 }
 
 std::string summary_line(std::string_view label, std::string_view text) {
-  return fmt::format("  {:<9} {}\n", label, text);
+  return fmt::format("  {:<9} {}\n", label, printable_line(text));
 }
 
 }  // namespace firth::cli

@@ -4,152 +4,74 @@
 #include <algorithm>
 #include <utility>
 
-#include "command.hpp"
+#include "commands.hpp"
 #include "console.hpp"
-#include "design_options.hpp"
 #include "explanation.hpp"
-#include "firth/filter_files.hpp"
+#include "firth/summaries.hpp"
 #include "firth/terminal.hpp"
+#include "firth/words.hpp"
 #include "interruption.hpp"
 #include "job_summary.hpp"
 #include "progress_bar.hpp"
-#include "raw_options.hpp"
 
 namespace firth::cli {
 namespace {
 
-void declare_channel_list(Options& options, std::string name, std::vector<std::string>& items,
-                          std::string help) {
-  const auto store = [&items](std::span<const std::string> values) {
-    const std::string& list = values[0];
-    for (std::size_t start = 0; start <= list.size(); start += items.back().size() + 1) {
-      items.push_back(list.substr(start, list.find(',', start) - start));
-      if (items.back().empty()) throw UsageError("the list has an empty item");
-    }
-  };
-  options.custom(std::move(name), "LIST", store, std::move(help));
+void check_one_job(const FilterArguments& arguments, Style style) {
+  if (arguments.skip_existing) throw UsageError("--skip-existing needs --out-dir");
+  if (arguments.rest.empty()) throw UsageError("OUT is required; see 'firth filter --help'");
+  if (arguments.rest.size() > 1) {
+    throw UsageError(fmt::format("'{}' follows IN and OUT; for many inputs, give --out-dir DIR",
+                                 arguments.rest[1]));
+  }
+  if (arguments.rest.front() != "-") return;
+  if (style == Style::json) {
+    throw UsageError("--json and the samples cannot both go to standard output");
+  }
+  if (detail::is_terminal(detail::StandardStream::output)) {
+    throw UsageError("standard output is a terminal; send the samples to a file or a pipe");
+  }
 }
 
-class FilterCommand final : public Command {
+class FilterCommand {
  public:
-  void declare(Options& options) override {
-    options.argument("IN", in_,
-                     "EDF, BDF, SpikeGLX, Open Ephys, BrainVision, WFDB, WAV, CSV,\n.npy or raw "
-                     "samples; - is standard input");
-    options.rest("OUT", rest_, "The input's own format, .npy or .csv; - is standard output");
-    options.heading("Given taps");
-    options.text("--taps", "FILE[:VARIABLE]", taps_file_,
-                 "Text, .npy, .mat, .fcf, .coe or a C header");
-    options.number("--taps-scale", "X", job_.taps_scale, "Multiply the taps by X");
-    declare_design_options(options, job_.design);
-    declare_phase(options);
-    declare_stages(options);
-    declare_raw_options(options, job_.raw);
-    declare_output(options);
-    declare_compute(options);
+  FilterCommand(const FilterArguments& arguments, Style style)
+      : arguments_(arguments), style_(style) {}
+
+  ExitStatus run_one() {
+    const JobSummary summary = filter_file(arguments_.in, arguments_.rest.front(), watched_job());
+    print_summary(summary);
+    if (style_ == Style::json) print_plain_as_json(to_plain(summary, arguments_.options));
+    return ExitStatus::done;
   }
 
-  ExitStatus run(Style style) override {
-    complete_options(style);
-    // Output to a pipe has no draft to clear away, and a write to it can block for ever.
-    if (out_ != "-") defer_interruption();
-    return out_dir_.empty() ? run_one(style) : run_many(style);
+  ExitStatus run_many() {
+    std::vector<std::filesystem::path> inputs = {arguments_.in};
+    inputs.insert(inputs.end(), arguments_.rest.begin(), arguments_.rest.end());
+    const std::vector<FileResult> results =
+        filter_files(inputs, arguments_.out_dir,
+                     {watched_job(), arguments_.skip_existing,
+                      [this](const FileResult& result) { print_result(result); }});
+    const bool failed = std::ranges::count(results, FileOutcome::failed, &FileResult::outcome) > 0;
+    if (style_ == Style::json) {
+      print_plain_as_json(to_plain(results, arguments_.options));
+    } else if (!arguments_.quiet || failed) {
+      print_message(totals_text(results));
+    }
+    return failed ? ExitStatus::failed : ExitStatus::done;
   }
 
  private:
-  void declare_phase(Options& options) {
-    options.heading("Phase");
-    const auto store_phase = [this](std::size_t index) {
-      job_.phase = index == 1 ? Phase::zero : Phase::causal;
-      job_.design.minimum_phase = index == 2;
-    };
-    options.choice("--phase", {"causal", "zero", "minimum"}, store_phase,
-                   "Default: causal with --taps, as MATLAB; else zero, as MNE");
-    options.choice(
-        "--pad", {"reflect", "edge", "zero"},
-        [this](std::size_t index) { job_.pad = static_cast<Pad>(index); },
-        "What zero phase sees beyond each end (default reflect)");
-  }
-
-  void declare_stages(Options& options) {
-    options.heading("Stages");
-    options.count("--decimate", "M", job_.decimate,
-                  "Keep every Mth frame; alone, it designs its own low-pass");
-    options.flag("--align-adc", job_.align_adc, "Align Neuropixels channels in time");
-    options.choice(
-        "--reference", {"median", "mean"},
-        [this](std::size_t index) { job_.reference = static_cast<Statistic>(index); },
-        "Subtract it, over the filtered channels, from each frame");
-    declare_channel_list(options, "--pick", job_.pick,
-                         "Filter only these names or numbers, as in Fz,Cz or 0-31");
-    declare_channel_list(options, "--skip", job_.skip, "Copy these channels unfiltered");
-  }
-
-  void declare_output(Options& options) {
-    options.heading("Output");
-    declare_sample_type(options, "--out-dtype", job_.out_type,
-                        "Sample type of raw, .npy or .csv output");
-    options.flag("--force", force_, "Replace files that exist");
-    options.text("--out-dir", "DIR", out_dir_,
-                 "Every file named is an input, and goes into DIR under its name");
-    options.flag("--skip-existing", skip_existing_,
-                 "With --out-dir, do only what is not there yet");
-    options.text("--report", "F.html", report_, "Write a page with settings, response and spectra");
-    options.flag("--quiet", quiet_, "Print only warnings and errors");
-  }
-
-  void declare_compute(Options& options) {
-    options.heading("Compute");
-    options.text("--device", "D[,D...]", job_.placement.device,
-                 "auto (default), cpu, gpu, opencl, all, or one of 'firth devices'");
-    options.count("--threads", "N", job_.placement.threads,
-                  "Threads to compute on (default: one for each core)");
-    const auto store_precision = [this](std::size_t index) {
-      job_.precision = index == 0 ? Precision::float32 : Precision::float64;
-    };
-    options.choice("--precision", {"float32", "float64"}, store_precision,
-                   "Default: float64 where the samples need it");
-    options.flag("--explain", explain_, "Say which devices were weighed, and what each did");
-  }
-
-  void check_names() {
-    if (!out_dir_.empty()) {
-      if (!report_.empty()) throw UsageError("--report is for one recording, not for --out-dir");
-      return;
-    }
-    if (skip_existing_) throw UsageError("--skip-existing needs --out-dir");
-    if (rest_.empty()) throw UsageError("OUT is required; see 'firth filter --help'");
-    if (rest_.size() > 1) {
-      throw UsageError(
-          fmt::format("'{}' follows IN and OUT; for many inputs, give --out-dir DIR", rest_[1]));
-    }
-    out_ = rest_.front();
-  }
-
-  void complete_options(Style style) {
-    check_names();
-    job_.taps_file = taps_file_;
-    job_.report = report_;
-    job_.overwrite = force_ ? Overwrite::replace : Overwrite::refuse;
-    if (out_ == "-" && style == Style::json) {
-      throw UsageError("--json and the samples cannot both go to standard output");
-    }
-    if (out_ == "-" && detail::is_terminal(detail::StandardStream::output)) {
-      throw UsageError("standard output is a terminal; send the samples to a file or a pipe");
-    }
-    try {
-      validate(job_);
-    } catch (const InvalidArgument& error) {
-      throw UsageError(error.what());
-    }
-  }
-
   // The job's options, with progress that goes to the terminal.
   FilterFileOptions watched_job() {
-    const bool show_bar = !quiet_ && detail::is_terminal(detail::StandardStream::error);
-    FilterFileOptions job = job_;
+    const bool show_bar = !arguments_.quiet && detail::is_terminal(detail::StandardStream::error);
+    FilterFileOptions job = arguments_.options;
     job.progress = [this, show_bar](const Progress& progress) {
-      throw_if_interrupted();
+      // Before the first call there is nothing to clear away, and a signal may end the process.
+      if (!std::exchange(started_, true)) defer_interruption();
+      const bool has_capture = !progress.total_samples && progress.samples > 0;
+      throw_if_interrupted(has_capture ? "what came through the pipe is kept"
+                                       : "any unfinished output is discarded");
       if (!bar_) bar_.emplace();
       if (progress.warnings.size() > warnings_printed_) bar_->erase();
       print_new_warnings(progress.warnings);
@@ -158,80 +80,52 @@ class FilterCommand final : public Command {
     return job;
   }
 
-  void print_summary(const std::string& in, const JobSummary& summary, Style style) {
+  [[nodiscard]] bool shows_text() const { return style_ == Style::text && !arguments_.quiet; }
+
+  void print_summary(const JobSummary& summary) {
     bar_.reset();
     print_new_warnings(summary.warnings);
-    if (style == Style::text && !quiet_) print_message(summary_text(in, summary));
-    if (explain_) print_message(explanation_text(summary));
+    if (shows_text()) print_message(summary_text(summary, arguments_.options));
+    if (arguments_.explain) print_message(explanation_text(summary));
   }
 
-  ExitStatus run_one(Style style) {
-    const JobSummary summary = filter_file(in_, out_, watched_job());
-    print_summary(in_, summary, style);
-    if (style == Style::json) print_summary_json(in_, job_, summary);
-    return ExitStatus::done;
-  }
-
-  void print_result(const FileResult& result, Style style) {
-    const std::string in = result.input.string();
-    if (result.summary) print_summary(in, *result.summary, style);
+  void print_result(const FileResult& result) {
+    if (result.summary) print_summary(*result.summary);
     bar_.reset();
     warnings_printed_ = 0;
+    const std::string in = printable_line(result.input.string());
+    const std::string reason = printable_line(result.reason);
     if (result.outcome == FileOutcome::failed) {
-      const bool named = result.reason.starts_with(in + ':');
-      print_message(fmt::format("firth: {}{}\n", named ? "" : in + ": ", result.reason));
-    } else if (result.outcome == FileOutcome::skipped && style == Style::text && !quiet_) {
-      print_message(fmt::format("{}: skipped; {}\n", in, result.reason));
+      print_message(
+          fmt::format("firth: {}{}\n", reason.starts_with(in + ':') ? "" : in + ": ", reason));
+    } else if (result.outcome == FileOutcome::skipped && shows_text()) {
+      print_message(fmt::format("{}: skipped; {}\n", in, reason));
     }
-    throw_if_interrupted();
-  }
-
-  ExitStatus run_many(Style style) {
-    std::vector<std::filesystem::path> inputs = {in_};
-    inputs.insert(inputs.end(), rest_.begin(), rest_.end());
-    const std::vector<FileResult> results = filter_files(
-        inputs, out_dir_,
-        {watched_job(), skip_existing_, [&](const FileResult& one) { print_result(one, style); }});
-    const bool failed = std::any_of(results.begin(), results.end(), [](const FileResult& result) {
-      return result.outcome == FileOutcome::failed;
-    });
-    if (style == Style::json) {
-      print_results_json(job_, results);
-    } else if (!quiet_ || failed) {
-      print_message(totals_text(results));
-    }
-    return failed ? ExitStatus::failed : ExitStatus::done;
+    throw_if_interrupted("the outputs that are done are kept");
   }
 
   void print_new_warnings(std::span<const std::string> warnings) {
     while (warnings_printed_ < warnings.size()) print_warning(warnings[warnings_printed_++]);
   }
 
-  std::string in_;
-  std::vector<std::string> rest_;
-  std::string out_;
-  std::string out_dir_;
-  std::string taps_file_;
-  std::string report_;
-  bool force_ = false;
-  bool explain_ = false;
-  bool skip_existing_ = false;
-  bool quiet_ = false;
-  FilterFileOptions job_;
+  const FilterArguments& arguments_;
+  Style style_;
+  bool started_ = false;
   std::optional<ProgressBar> bar_;  // Of the job that is running.
   std::size_t warnings_printed_ = 0;
 };
 
 }  // namespace
 
-CommandEntry filter_command() {
-  return {"filter", "Filter a recording",
-          "firth filter in.edf out.edf --band 1 40 --notch 50\n"
-          "firth filter in.imec0.ap.bin out.imec0.ap.bin --band 300 6000 --design butter \\\n"
-          "    --align-adc --reference median\n"
-          "firth filter --out-dir filtered raw/*.edf --band 1 40 --skip-existing\n"
-          "acquire | firth filter - - --channels 32 --dtype int16 --taps taps.txt | record",
-          []() -> std::unique_ptr<Command> { return std::make_unique<FilterCommand>(); }};
+ExitStatus run(const FilterArguments& arguments, Style style) {
+  const bool many = !arguments.out_dir.empty();
+  if (!many) check_one_job(arguments, style);
+  if (many && !arguments.options.report.empty()) {
+    throw UsageError("--report is for one recording, not for --out-dir");
+  }
+  check_usage([&] { validate(arguments.options); });
+  FilterCommand command(arguments, style);
+  return many ? command.run_many() : command.run_one();
 }
 
 }  // namespace firth::cli

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <csignal>
+#include <stdexcept>
+#include <string>
 
 namespace firth::cli {
 namespace {
@@ -31,8 +33,8 @@ void defer_interruption() {
 #endif
 }
 
-void throw_if_interrupted() {
-  if (noted_signal != 0) throw Interrupted();
+void throw_if_interrupted(std::string_view consequence) {
+  if (noted_signal != 0) throw std::runtime_error("interrupted; " + std::string(consequence));
 }
 
 void end_if_interrupted() noexcept {

@@ -1,21 +1,15 @@
 #pragma once
 
-#include <stdexcept>
+#include <string_view>
 
 namespace firth::cli {
 
-/// Ctrl-C or a request to terminate has come.
-class Interrupted : public std::runtime_error {
- public:
-  Interrupted() : std::runtime_error("interrupted; the unfinished output is discarded") {}
-};
-
-/// From now on, the first such signal is only noted, so that a job can clear its drafts away. A
-/// second ends the process at once.
+/// From now on, the first Ctrl-C or request to terminate is only noted, so that a job can clear its
+/// drafts away. A second ends the process at once.
 void defer_interruption();
 
-/// Throws Interrupted if a signal was noted.
-void throw_if_interrupted();
+/// If a signal was noted, throws an error that says so, and what the `consequence` is.
+void throw_if_interrupted(std::string_view consequence);
 
 /// Ends the process by the signal that was noted, if any: that is what stops a shell's loop too.
 void end_if_interrupted() noexcept;

@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
-#include "console.hpp"
-#include "explanation.hpp"
 #include "figures.hpp"
+#include "firth/job_options.hpp"
+#include "firth/words.hpp"
 
 namespace firth::cli {
 namespace {
@@ -30,12 +29,6 @@ std::vector<std::string> file_names(const JobSummary& summary) {
   return names;
 }
 
-std::uint64_t total_clipped(const JobSummary& summary) {
-  std::uint64_t total = 0;
-  for (const ChannelSummary& channel : summary.channels) total += channel.counts.clipped;
-  return total;
-}
-
 std::string delay_text(const FilterSummary& filter, Phase phase) {
   std::string text = fmt::format("delay {} samples", filter.delay);
   if (filter.rate) {
@@ -56,48 +49,13 @@ std::string filter_text(const FilterSummary& filter, Phase phase) {
                      delay_text(filter, phase));
 }
 
-Json filter_json(const FilterSummary& filter) {
-  return {{"rate", filter.rate ? Json(*filter.rate) : Json()},
-          {"taps", filter.taps},
-          {"delay", filter.delay},
-          {"delay_removed", filter.delay_removed},
-          {"device", filter.device},
-          {"precision", precision_name(filter.precision)},
-          {"placement", explanation_json(filter.placement)},
-          {"channels", filter.channels}};
-}
-
-Json channel_json(const ChannelSummary& channel) {
-  constexpr std::array treatments = {"filtered", "copied", "left_out"};
-  return {{"name", channel.name},
-          {"treatment", treatments[static_cast<std::size_t>(channel.treatment)]},
-          {"clipped", channel.counts.clipped},
-          {"not_finite", channel.counts.not_finite},
-          {"lost_changes", channel.lost_changes}};
-}
-
-Json summary_json(const std::string& in, const FilterFileOptions& options,
-                  const JobSummary& summary) {
-  Json filters = Json::array();
-  for (const FilterSummary& filter : summary.filters) filters.push_back(filter_json(filter));
-  Json channels = Json::array();
-  for (const ChannelSummary& channel : summary.channels) channels.push_back(channel_json(channel));
-  const char* const phase = summary.phase == Phase::zero ? "zero" : "causal";
-
-  return {{"input", in},
-          {"format", summary.format},
-          {"files", file_names(summary)},
-          {"description", summary.description},
-          {"phase", options.design.minimum_phase ? "minimum" : phase},
-          {"decimate", options.decimate},
-          {"segments", summary.segments},
-          {"passes", summary.passes},
-          {"samples", summary.samples},
-          {"seconds", summary.seconds},
-          {"clipped", total_clipped(summary)},
-          {"warnings", summary.warnings},
-          {"filters", filters},
-          {"channels", channels}};
+std::string gaps_text(const JobSummary& summary) {
+  std::vector<std::string> starts;
+  for (const SegmentStart& start : summary.segment_starts) {
+    starts.push_back(fmt::format("{:.9g} s at frame {}", start.onset, start.frame));
+  }
+  return fmt::format("{}, filtered apart: {}", counted(summary.segments, "segment"),
+                     name_list(starts));
 }
 
 std::vector<std::string> inputs_with(std::span<const FileResult> results, FileOutcome outcome) {
@@ -110,15 +68,21 @@ std::vector<std::string> inputs_with(std::span<const FileResult> results, FileOu
 
 }  // namespace
 
-std::string summary_text(const std::string& in, const JobSummary& summary) {
-  std::string text =
-      fmt::format("{} ({}) -> {}\n", in, summary.format, name_list(file_names(summary)));
+std::string summary_text(const JobSummary& summary, const FilterFileOptions& options) {
+  std::string text = fmt::format("{} ({}) -> {}\n", printable_line(summary.input.string()),
+                                 summary.format, name_list(file_names(summary)));
+  text += summary_line(
+      "command", "firth " + join_words(job_arguments(summary.input, summary.output, options)));
   text += summary_line("filter", summary.description);
   for (const FilterSummary& filter : summary.filters) {
     text += summary_line("taps", filter_text(filter, summary.phase));
   }
   if (summary.segments > 1) {
-    text += summary_line("gaps", counted(summary.segments, "segment") + ", filtered apart");
+    text += summary_line("gaps", gaps_text(summary));
+  }
+  if (const auto count = std::ranges::count(summary.channels, true, &ChannelSummary::referenced);
+      count > 0) {
+    text += summary_line("reference", "over " + counted(count, "channel"));
   }
   if (const auto names = names_of(summary, Treatment::copied); !names.empty()) {
     text += summary_line("copied", name_list(names));
@@ -126,22 +90,18 @@ std::string summary_text(const std::string& in, const JobSummary& summary) {
   if (const auto names = names_of(summary, Treatment::left_out); !names.empty()) {
     text += summary_line("left out", name_list(names));
   }
-  const std::uint64_t clipped = total_clipped(summary);
+  const std::uint64_t clipped = summary.clipped();
   text += summary_line("clipped", clipped == 0 ? "none" : counted(clipped, "sample"));
   const FilterSummary& first = summary.filters.front();
   text +=
       summary_line("device", fmt::format("{}, {}", first.device, precision_name(first.precision)));
   const auto samples = static_cast<double>(summary.samples);
   return text +
-         summary_line("speed", fmt::format("{} samples in {}: {} samples/s{}", with_prefix(samples),
-                                           duration_text(summary.seconds),
-                                           with_prefix(samples / summary.seconds),
-                                           summary.passes > 1 ? ", in two passes" : ""));
-}
-
-void print_summary_json(const std::string& in, const FilterFileOptions& options,
-                        const JobSummary& summary) {
-  print_json(summary_json(in, options, summary));
+         summary_line(
+             "speed",
+             fmt::format("{} samples in {}: {} samples/s{}", with_prefix(samples),
+                         duration_text(summary.seconds), with_prefix(samples / summary.seconds),
+                         summary.passes > 1 ? fmt::format(", in {} passes", summary.passes) : ""));
 }
 
 std::string totals_text(std::span<const FileResult> results) {
@@ -150,25 +110,6 @@ std::string totals_text(std::span<const FileResult> results) {
                      inputs_with(results, FileOutcome::done).size(),
                      inputs_with(results, FileOutcome::skipped).size(), failed.size(),
                      failed.empty() ? "" : ": ", name_list(failed));
-}
-
-void print_results_json(const FilterFileOptions& options, std::span<const FileResult> results) {
-  constexpr std::array outcomes = {"done", "skipped", "failed"};
-  Json object;
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    object[outcomes[i]] = inputs_with(results, static_cast<FileOutcome>(i)).size();
-  }
-  Json& list = object["results"] = Json::array();
-  for (const FileResult& result : results) {
-    const std::string in = result.input.string();
-    list.push_back(
-        {{"input", in},
-         {"output", result.output.string()},
-         {"outcome", outcomes[static_cast<std::size_t>(result.outcome)]},
-         {"reason", result.summary ? Json() : Json(result.reason)},
-         {"summary", result.summary ? summary_json(in, options, *result.summary) : Json()}});
-  }
-  print_json(object);
 }
 
 }  // namespace firth::cli

@@ -1,36 +1,37 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <exception>
 #include <new>
+#include <string>
+#include <vector>
 
-#include "command.hpp"
+#include "commands.hpp"
 #include "console.hpp"
+#include "firth/words.hpp"
 #include "interruption.hpp"
-#include "parser.hpp"
 
 namespace firth::cli {
 namespace {
 
-ExitStatus fail(std::string_view message, ExitStatus status, Style style) {
-  print_message(fmt::format("firth: {}\n", message));
-  if (style == Style::json) print_json_error(message);
-  return status;
-}
-
-ExitStatus run(std::span<const char* const> arguments) {
-  const bool json = std::any_of(arguments.begin(), arguments.end(),
-                                [](std::string_view argument) { return argument == "--json"; });
-  const Style style = json ? Style::json : Style::text;
+ExitStatus run_and_report(std::vector<std::string> words) {
+  const auto style = [&] {
+    return std::ranges::count(words, "--json") > 0 ? Style::json : Style::text;
+  };
+  const auto fail = [&](const std::string& message, ExitStatus status) {
+    print_message("firth: " + message + '\n');
+    if (style() == Style::json) print_json_error(message);
+    return status;
+  };
   try {
-    const std::unique_ptr<Command> command = parse_arguments(arguments);
-    return command ? command->run(style) : ExitStatus::done;
+    words = expand_word_files(words);
+    return run_command_line(words, style());
   } catch (const UsageError& error) {
-    return fail(error.what(), ExitStatus::wrong_usage, style);
+    return fail(printable_line(error.what()), ExitStatus::wrong_usage);
+  } catch (const DeviceError& error) {
+    return fail(error.what(), ExitStatus::failed);  // It may have several lines.
   } catch (const std::bad_alloc&) {
-    return fail("out of memory", ExitStatus::failed, style);
+    return fail("out of memory", ExitStatus::failed);
   } catch (const std::exception& error) {
-    return fail(error.what(), ExitStatus::failed, style);
+    return fail(printable_line(error.what()), ExitStatus::failed);
   }
 }
 
@@ -39,7 +40,7 @@ ExitStatus run(std::span<const char* const> arguments) {
 
 int main(int argc, char** argv) {
   try {
-    const auto status = firth::cli::run({argv + std::min(argc, 1), argv + argc});
+    const auto status = firth::cli::run_and_report({argv + std::min(argc, 1), argv + argc});
     firth::cli::end_if_interrupted();
     return static_cast<int>(status);
   } catch (const std::exception&) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
 #include <string>
 
@@ -40,15 +41,16 @@ void ProgressBar::show(const Progress& progress) {
   drawn_ = now;
   visible_ = true;
   const double seconds = std::chrono::duration<double>(now - pass_start_).count();
-  print_message(fmt::format("\r{:<{}}", bar_text(progress, seconds), bar_line_width));
+  print_over_line(fmt::format("{:<{}}", bar_text(progress, seconds), bar_line_width));
 }
 
 void ProgressBar::erase() noexcept {
   if (!visible_) return;
   visible_ = false;
-  print_message("\r");
-  for (std::size_t i = 0; i < bar_line_width; ++i) print_message(" ");
-  print_message("\r");
+  std::array<char, bar_line_width> spaces{};
+  spaces.fill(' ');
+  print_over_line({spaces.data(), spaces.size()});
+  print_over_line("");
 }
 
 }  // namespace firth::cli

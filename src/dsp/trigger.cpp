@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "dsp/blocks.hpp"
 #include "dsp/coding.hpp"
@@ -23,6 +25,28 @@ void TriggerDecimator::check_type(ConstView view) const {
   }
 }
 
+// With no room, the newest waiting value makes way, so that the output ends at the right level.
+void TriggerDecimator::Track::add_change(std::uint64_t value) noexcept {
+  last_in = value;
+  if (waiting_count == waiting.size()) {
+    --waiting_count;
+    ++lost;
+    if (value == waiting[waiting_count - 1]) {
+      ++lost;
+      return;
+    }
+  }
+  waiting[waiting_count++] = value;
+}
+
+std::uint64_t TriggerDecimator::Track::next_output() noexcept {
+  if (waiting_count == 0) return last_out;
+  level_before = std::exchange(last_out, waiting.front());
+  std::shift_left(waiting.begin(), waiting.end(), 1);
+  --waiting_count;
+  return last_out;
+}
+
 template <class Bits>
 void TriggerDecimator::process_channel(Track& track, ConstView in, View out) const {
   std::size_t open = open_frames_;
@@ -30,16 +54,10 @@ void TriggerDecimator::process_channel(Track& track, ConstView in, View out) con
   for (std::size_t frame = 0; frame < in.frames; ++frame) {
     Bits value = 0;
     std::memcpy(&value, in.at(0, frame), sizeof value);
-    track.changes_in += value != track.last_in ? 1 : 0;
-    track.last_in = value;
-    if (track.chosen == track.last_out && value != track.last_out) {
-      track.chosen = value;
-      ++track.changes_out;
-    }
+    if (value != track.last_in) track.add_change(value);
     if (++open < factor_) continue;
-    value = static_cast<Bits>(track.chosen);
+    value = static_cast<Bits>(track.next_output());
     std::memcpy(out.at(0, written++), &value, sizeof value);
-    track.last_out = track.chosen;
     open = 0;
   }
 }
@@ -71,9 +89,13 @@ std::size_t TriggerDecimator::finish(View out) {
   check_type(out);
   for (std::size_t channel = 0; channel < tracks_.size(); ++channel) {
     Track& track = tracks_[channel];
-    // The low bytes come first on every machine that firth runs on.
-    if (frames == 1) std::memcpy(out.at(channel, 0), &track.chosen, size_of(out.type));
-    track = {.changes_in = track.changes_in, .changes_out = track.changes_out};
+    if (frames == 1) {
+      const std::uint64_t value = track.next_output();
+      // The low bytes come first on every machine that firth runs on.
+      std::memcpy(out.at(channel, 0), &value, size_of(out.type));
+    }
+    const bool ends_a_pulse = track.waiting_count == 1 && track.last_in == track.level_before;
+    track = {.lost = track.lost + (ends_a_pulse ? 0 : track.waiting_count)};
   }
   open_frames_ = 0;
   return frames;
@@ -85,7 +107,7 @@ std::size_t TriggerDecimator::output_frames(std::size_t input_frames) const noex
 
 std::vector<std::uint64_t> TriggerDecimator::lost_changes() const {
   std::vector<std::uint64_t> lost;
-  for (const Track& track : tracks_) lost.push_back(track.changes_in - track.changes_out);
+  for (const Track& track : tracks_) lost.push_back(track.lost);
   return lost;
 }
 

@@ -1,7 +1,6 @@
 #include "pipeline/block_size.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/arithmetic.hpp"
 
@@ -16,10 +15,6 @@ constexpr std::size_t least_block_bytes = 4U << 20U;
 
 // For the two input blocks, the two output blocks and what the stages hold of one.
 constexpr std::size_t block_budget_bytes = 112U << 20U;
-
-// A causal filter on a pipe may be live, and its output cannot leave before a block is full.
-constexpr double live_block_seconds = 0.02;
-constexpr std::size_t live_block_frames = 1024;  // If the rate is not known.
 
 std::size_t input_frames(const formats::Reader& reader, const Route& route) {
   return reader.shape().columns[route.sources.front()].frames_per_record;
@@ -41,25 +36,19 @@ std::size_t efficient_records(const formats::Reader& reader, std::span<const Rou
   return std::max(filter_records, std::min(wanted, block_budget_bytes / bytes));
 }
 
-std::size_t live_records(const RecordingInfo& info) {
-  const std::optional<double> rate = info.channels.front().rate;
-  if (!rate) return live_block_frames;
-  return static_cast<std::size_t>(std::clamp(std::round(*rate * live_block_seconds), 1.0, 1e9));
-}
-
 }  // namespace
 
 BlockSize choose_block_size(const formats::Reader& reader, const formats::BlockShape& output,
-                            std::span<const Route> routes, Phase phase) {
+                            std::span<const Route> routes) {
   const RecordingInfo& info = reader.info();
   const std::uint64_t all_records = info.records.value_or(UINT64_MAX);
-  std::size_t records = std::min<std::uint64_t>(efficient_records(reader, routes), all_records);
-  if (!info.records && phase == Phase::causal) records = std::min(records, live_records(info));
+  const std::size_t records =
+      std::min<std::uint64_t>(efficient_records(reader, routes), all_records);
 
   // The lane that holds back most leaves all the others that far ahead.
   std::size_t lag = 0;
   for (const Route& route : routes) {
-    const std::size_t held = (phase == Phase::zero ? route.taps / 2 : 0) + route.decimate;
+    const std::size_t held = route.held_frames + route.decimate;
     lag = std::max(lag, divide_up(held, input_frames(reader, route)));
   }
   const std::size_t span = std::min<std::uint64_t>(records + lag + 1, all_records);

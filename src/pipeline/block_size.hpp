@@ -17,6 +17,6 @@ struct BlockSize {
 
 [[nodiscard]] BlockSize choose_block_size(const formats::Reader& reader,
                                           const formats::BlockShape& output,
-                                          std::span<const Route> routes, Phase phase);
+                                          std::span<const Route> routes);
 
 }  // namespace firth::pipeline

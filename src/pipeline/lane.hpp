@@ -20,6 +20,7 @@ struct Route {
   std::unique_ptr<Stage> stage;
   std::size_t taps = 1;
   std::size_t decimate = 1;
+  std::size_t held_frames = 0;  ///< The most input frames whose results the stage holds back.
   std::size_t stage_bytes_per_frame = 0;  ///< What the stage holds for each frame that it writes.
 };
 

@@ -12,6 +12,7 @@
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
+#include "pipeline/triggers.hpp"
 
 namespace firth::pipeline {
 namespace {
@@ -199,6 +200,22 @@ Plan plan_channels(const RecordingInfo& info, const os::Path& out, const FilterF
   return plan;
 }
 
+void mark_counters(formats::Reader& input, Plan& plan, std::vector<std::string>& warnings) {
+  const std::vector<Channel>& channels = input.info().channels;
+  ChannelList triggers;
+  for (const formats::OutputChannel& each : plan.output.channels) {
+    if (!each.filtered && channels[each.source].kind == ChannelKind::trigger) {
+      triggers.push_back(each.source);
+    }
+  }
+  const ChannelList counters = find_counters(input, triggers, plan.output.decimate);
+  plan.counters.resize(channels.size());
+  for (const std::size_t index : counters) plan.counters[index] = true;
+  if (counters.empty()) return;
+  warnings.push_back(fmt::format("{}: taken for a counter or clock, so 1 value in {} is kept",
+                                 list_names(channels, counters), plan.output.decimate));
+}
+
 // Puts the recording's name before the message of an error of class E, and keeps that class.
 template <class E>
 [[noreturn]] void rethrow_for(const RecordingInfo& info, const E& error) {
@@ -207,10 +224,13 @@ template <class E>
 
 }  // namespace
 
-Plan make_plan(const RecordingInfo& info, const os::Path& out, const FilterFileOptions& options,
+Plan make_plan(formats::Reader& input, const os::Path& out, const FilterFileOptions& options,
                const Recipe& recipe, std::vector<std::string>& warnings) {
+  const RecordingInfo& info = input.info();
   try {
-    return plan_channels(info, out, options, recipe, warnings);
+    Plan plan = plan_channels(info, out, options, recipe, warnings);
+    mark_counters(input, plan, warnings);
+    return plan;
   } catch (const RateTooLow& error) {
     rethrow_for(info, error);
   } catch (const InvalidArgument& error) {

@@ -1,6 +1,7 @@
 #include "pipeline/pump.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <future>
 #include <optional>
 
@@ -34,6 +35,8 @@ std::optional<Stretch> stretch_after(const RecordingInfo& info, const Stretch& l
 // On a thread of its own; or, where no more can be started, when the result is asked for.
 constexpr std::launch in_background = std::launch::async | std::launch::deferred;
 
+constexpr std::chrono::milliseconds writer_wait_step{100};
+
 }  // namespace
 
 Pump::Pump(formats::Reader& reader, formats::Writer& writer, std::span<const Route> routes,
@@ -49,31 +52,37 @@ Pump::Pump(formats::Reader& reader, formats::Writer& writer, std::span<const Rou
   }
 }
 
-void Pump::run(const std::function<void(std::uint64_t)>& on_block) {
+void Pump::run(const std::function<void(std::uint64_t)>& tell) {
   const RecordingInfo& info = reader_.info();
   std::future<Stretch> reading;
   std::future<void> writing;
   std::size_t input_turn = 0;
   std::size_t output_turn = 0;
+  std::uint64_t records_done = 0;
 
-  // A pipe is read on this thread: a read that waits for ever must not hold up an error, and the
-  // program at its other end works in the meantime anyway.
+  // A pipe is waited for on this thread, so that a silent one cannot hold up an error.
   const auto start_reading = [&](Stretch wanted) {
     reading = std::async(info.records ? in_background : std::launch::deferred,
                          [this, wanted, &block = inputs_[input_turn]]() mutable {
                            const std::size_t count =
                                reader_.read(wanted.first, wanted.count, block);
-                           wanted.ends_segment = wanted.ends_segment || count < wanted.count;
+                           wanted.ends_segment = wanted.ends_segment || count == 0;
                            wanted.count = count;
                            return wanted;
                          });
+  };
+
+  const auto finish_writing = [&] {
+    if (!writing.valid()) return;
+    while (writing.wait_for(writer_wait_step) == std::future_status::timeout) tell(records_done);
+    writing.get();
   };
 
   const auto start_writing = [&] {
     std::size_t records = SIZE_MAX;
     for (const Lane& lane : lanes_) records = std::min(records, lane.filled_records());
     if (records == 0) return;
-    if (writing.valid()) writing.get();
+    finish_writing();
     const formats::Block& full = outputs_[output_turn];
     output_turn ^= 1U;
     for (Lane& lane : lanes_) lane.move_on(full, records, outputs_[output_turn]);
@@ -92,9 +101,10 @@ void Pump::run(const std::function<void(std::uint64_t)>& on_block) {
       if (stretch.ends_segment) lane.end_segment(outputs_[output_turn]);
     }
     start_writing();
-    on_block(stretch.first + stretch.count);
+    records_done = stretch.first + stretch.count;
+    tell(records_done);
   }
-  if (writing.valid()) writing.get();
+  finish_writing();
 }
 
 }  // namespace firth::pipeline

@@ -22,9 +22,10 @@ class Pump {
   Pump(formats::Reader& reader, formats::Writer& writer, std::span<const Route> routes,
        const BlockSize& size, ThreadPool& pool);
 
-  /// One pass. After each block, `on_block` is told how many records are done. If anything throws,
-  /// the other threads have stopped by the time that it comes out.
-  void run(const std::function<void(std::uint64_t records)>& on_block);
+  /// One pass. After each block, and now and then while the writer is slow, `tell` is given the
+  /// number of records that are done. If anything throws, the other threads have stopped by the
+  /// time that it comes out.
+  void run(const std::function<void(std::uint64_t records)>& tell);
 
  private:
   formats::Reader& reader_;

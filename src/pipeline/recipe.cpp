@@ -74,6 +74,12 @@ Phase phase_of(const FilterFileOptions& options) noexcept {
   return options.phase.value_or(causal ? Phase::causal : Phase::zero);
 }
 
+Pad pad_of(const FilterFileOptions& options, const RecordingInfo& input) noexcept {
+  if (options.pad || phase_of(options) == Phase::zero) return options.pad.value_or(Pad::reflect);
+  if (has_taps(options)) return Pad::zero;
+  return input.records ? Pad::reflect : Pad::edge;
+}
+
 std::string_view name_of(Statistic statistic) noexcept {
   return statistic == Statistic::median ? "median" : "mean";
 }
@@ -196,7 +202,6 @@ void validate(const FilterFileOptions& options) {
   const bool filter = pipeline::has_filter(options);
   const bool zero = pipeline::phase_of(options) == Phase::zero;
   const std::string taps = option_name("taps");
-  const std::string zero_phase = option_name("phase", "zero");
   require(filter || options.align_adc || options.reference,
           fmt::format("there is nothing to do; give a filter, as in {} or {}",
                       option_name("band", "1 40"), option_name("taps", "FILE")));
@@ -209,8 +214,7 @@ void validate(const FilterFileOptions& options) {
   require(!zero || !options.design.minimum_phase, "a filter cannot be zero- and minimum-phase");
   require(zero || cutoffs.method != DesignMethod::butter,
           fmt::format("{} is run forward and backward, so it is only for {}",
-                      option_name("design", "butter"), zero_phase));
-  require(zero || !options.pad, fmt::format("{} is only for {}", option_name("pad"), zero_phase));
+                      option_name("design", "butter"), option_name("phase", "zero")));
   require(options.report != "-", fmt::format("{} needs the name of a file", option_name("report")));
   require(options.decimate >= 1 && options.decimate <= max_taps,
           fmt::format("{} must be from 1 to {}", option_name("decimate"), with_commas(max_taps)));

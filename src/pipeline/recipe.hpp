@@ -52,6 +52,11 @@ class Recipe {
 /// The phase that the options set or imply.
 [[nodiscard]] Phase phase_of(const FilterFileOptions& options) noexcept;
 
+/// What the filter sees beyond the ends. Unless the options say, zero phase reflects, and given
+/// causal taps start from zeros. A designed causal filter starts from a reflection in a file, as in
+/// MNE, and in a pipe, which must not wait for one, as if its first sample had always been there.
+[[nodiscard]] Pad pad_of(const FilterFileOptions& options, const RecordingInfo& input) noexcept;
+
 /// "median" or "mean".
 [[nodiscard]] std::string_view name_of(Statistic statistic) noexcept;
 

@@ -30,9 +30,10 @@ enum class Thinning : std::uint8_t {
   changes,  // Every change of a trigger's value.
 };
 
-Thinning thinning_of(const Channel& channel, std::size_t decimate) {
+Thinning thinning_of(const Channel& channel, bool is_counter, std::size_t decimate) {
   if (decimate == 1 || channel.kind == ChannelKind::annotation) return Thinning::none;
-  return channel.kind == ChannelKind::trigger ? Thinning::changes : Thinning::nearest;
+  return channel.kind == ChannelKind::trigger && !is_counter ? Thinning::changes
+                                                             : Thinning::nearest;
 }
 
 class RouteMaker {
@@ -72,7 +73,7 @@ class RouteMaker {
       if (each.filtered) continue;
       const Channel& channel = info_.channels[each.source];
       alike[{channel.frames_per_record, output_type_of(each.source),
-             thinning_of(channel, options_.decimate)}]
+             thinning_of(channel, plan_.counters[each.source], options_.decimate)}]
           .push_back(each.source);
     }
     for (const auto& [key, channels] : alike) {
@@ -94,12 +95,16 @@ class RouteMaker {
     Route route = route_of(channels);
     route.taps = taps.length();
     route.decimate = options_.decimate;
+    const Pad pad = pad_of(options_, info_);
+    const std::size_t causal_wait = pad == Pad::reflect ? route.taps : 0;
+    route.held_frames = phase_of(options_) == Phase::zero ? route.taps / 2 : causal_wait;
     const std::uint64_t frames =
         info_.records.value_or(0) * info_.channels[channels.front()].frames_per_record;
     const Precision precision = filter.reference ? precision_of(route, taps) : options_.precision;
     auto stage = filter_stage(route, taps,
                               {.phase = phase_of(options_),
-                               .pad = options_.pad.value_or(Pad::reflect),
+                               .pad = pad,
+                               .causal_pad = pad,
                                .decimate = options_.decimate,
                                .precision = precision,
                                .missing_value = output_.missing,

@@ -9,11 +9,13 @@ nanobind_add_module(firth_python STABLE_ABI NB_DOMAIN firth NB_SUPPRESS_WARNINGS
   design.cpp
   files.cpp
   fir.cpp
+  gil.cpp
+  keywords.cpp
   module.cpp
   opencl.cpp
   values.cpp)
 firth_configure_target(firth_python)
-target_link_libraries(firth_python PRIVATE firth::pipeline)
+target_link_libraries(firth_python PRIVATE firth::pipeline fmt::fmt)
 
 if(FIRTH_WITH_ML)
   target_sources(firth_python PRIVATE model.cpp)

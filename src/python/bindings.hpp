@@ -4,8 +4,6 @@
 
 #include <nanobind/nanobind.h>
 
-#include "firth/design.hpp"
-
 namespace firth::python {
 
 namespace nb = nanobind;
@@ -15,8 +13,5 @@ void bind_files(nb::module_& module);
 void bind_fir(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_opencl(nb::module_& module);
-
-/// From the keywords of firth.design(). Any others are ignored.
-[[nodiscard]] DesignOptions design_options(const nb::dict& options);
 
 }  // namespace firth::python

@@ -8,19 +8,22 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "gil.hpp"
+#include "keywords.hpp"
 #include "values.hpp"
 
 namespace firth::python {
 namespace {
 
 Fir open_fir(const TapsArray& taps, const nb::dict& options) {
+  const FilterFileOptions job = options_from(options);
   const FirOptions chosen{
-      .channels = positive(options, "channels").value_or(1),
-      .phase = phase_option(options).value_or(Phase::causal),
-      .pad = pad_option(options).value_or(Pad::reflect),
-      .decimate = positive(options, "decimate").value_or(1),
-      .precision = precision_option(options),
-      .placement = placement_option(options),
+      .channels = job.raw.channels.value_or(1),
+      .phase = job.phase.value_or(Phase::causal),
+      .pad = job.pad.value_or(Pad::reflect),
+      .causal_pad = job.pad.value_or(Pad::zero),
+      .decimate = job.decimate,
+      .precision = job.precision,
+      .placement = job.placement,
       .expected_frames =
           keyword<std::uint64_t>(options, "expected_frames", "a number of frames").value_or(0)};
   return without_gil([&] { return Fir(taps_of(taps), chosen); });

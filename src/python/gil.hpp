@@ -4,43 +4,32 @@
 #include <nanobind/nanobind.h>
 
 #include <chrono>
-#include <thread>
+#include <functional>
 
 namespace firth::python {
 
 /// Gives up the GIL while it lives. No Python object may be touched meanwhile.
 class WithoutGil {
  public:
-  WithoutGil() noexcept : state_(PyEval_SaveThread()) {}
+  WithoutGil() noexcept;
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil() { take_back(); }
+  ~WithoutGil();
 
   /// Holds the GIL again for the length of `function()`.
-  template <class Function>
-  void with_gil(const Function& function) {
-    take_back();
-    try {
-      function();
-    } catch (...) {
-      state_ = PyEval_SaveThread();
-      throw;
-    }
-    state_ = PyEval_SaveThread();
-  }
+  void with_gil(const std::function<void()>& function);
+
+  /// Throws what a signal's handler raises, such as KeyboardInterrupt. It is for a thread that is
+  /// within a WithoutGil, and costs next to nothing if it was called a moment ago.
+  static void check_signals();
 
  private:
-  // Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown by unwinding its
-  // stack, which would abort the process here. Such a thread waits for the end instead.
-  void take_back() noexcept {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (...) {
-      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-  }
+  void release() noexcept;
+  void take_back() noexcept;
 
-  PyThreadState* state_;
+  WithoutGil* outer_;
+  PyThreadState* state_ = nullptr;
+  std::chrono::steady_clock::time_point released_;
 };
 
 /// What `function()` returns, run without the GIL.
@@ -49,5 +38,9 @@ auto without_gil(const Function& function) {
   const WithoutGil released;
   return function();
 }
+
+/// Makes Python's exit wait for daemon threads that are within firth. The drivers and libraries
+/// that they use would otherwise be shut down under them.
+void wait_for_threads_at_exit();
 
 }  // namespace firth::python

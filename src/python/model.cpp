@@ -9,6 +9,7 @@
 
 #include "bindings.hpp"
 #include "gil.hpp"
+#include "keywords.hpp"
 #include "values.hpp"
 
 namespace firth::python {
@@ -17,7 +18,8 @@ namespace {
 using DenseFloats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
 Model open_model(const std::filesystem::path& path, const nb::dict& options) {
-  const ModelOptions chosen{placement_option(options)};
+  const ModelOptions chosen{.placement = options_from(options).placement,
+                            .while_running = WithoutGil::check_signals};
   return without_gil([&] { return Model(path, chosen); });
 }
 

@@ -1,84 +1,44 @@
 #include "values.hpp"
 
-#include <algorithm>
-#include <cstdint>
+#include <fmt/core.h>
+
+#include <variant>
 
 #include "firth/error.hpp"
 
 namespace firth::python {
 namespace {
 
-std::string must_be(const char* name, const std::string& wanted, nb::handle value) {
-  return std::string(name) + " must be " + wanted + ", not " + nb::repr(value).c_str();
-}
+struct ObjectMaker {
+  nb::object operator()(std::monostate /*null*/) const { return nb::none(); }
+  nb::object operator()(const std::string& text) const { return message(text); }
+  nb::object operator()(const auto& scalar) const { return nb::cast(scalar); }
+  nb::object operator()(const PlainList& list) const { return list_of(list, object_of); }
 
-std::optional<std::size_t> phase_index(const nb::dict& options) {
-  return choice_index(options, "phase", {"causal", "zero", "minimum"});
-}
+  nb::object operator()(const PlainObject& fields) const {
+    nb::dict dict;
+    for (const PlainField& field : fields) dict[message(field.name)] = object_of(field.value);
+    return dict;
+  }
+};
 
 }  // namespace
 
-void refuse_type(const char* name, const char* wanted, nb::handle value) {
-  throw nb::type_error(must_be(name, wanted, value).c_str());
+void refuse_type(std::string_view name, std::string_view wanted, nb::handle value) {
+  throw nb::type_error(
+      fmt::format("{} must be {}, not {}", name, wanted, nb::repr(value).c_str()).c_str());
 }
 
-bool flag(const nb::dict& options, const char* name) {
-  return keyword<bool>(options, name, "True or False").value_or(false);
-}
-
-std::optional<double> number(const nb::dict& options, const char* name) {
-  return keyword<double>(options, name, "a number");
-}
-
-std::optional<std::size_t> positive(const nb::dict& options, const char* name) {
-  const nb::object given = options.get(name, nb::none());
-  if (given.is_none()) return std::nullopt;
+std::uint64_t cast_count(std::string_view name, nb::handle value) {
   // A cast alone would cut NumPy's 2.5 down to 2.
-  std::int64_t value = 0;
-  if (PyIndex_Check(given.ptr()) == 0 || !nb::try_cast(given, value)) {
-    refuse_type(name, "an integer", given);
-  }
-  if (value < 1) throw InvalidArgument(must_be(name, "1 or more", given));
-  return static_cast<std::size_t>(value);
+  if (PyIndex_Check(value.ptr()) == 0) refuse_type(name, "an integer", value);
+  const auto count = cast_keyword<std::int64_t>(name, "an integer", value);
+  if (count < 1) throw InvalidArgument(fmt::format("{} must be 1 or more, not {}", name, count));
+  return static_cast<std::uint64_t>(count);
 }
 
-std::optional<std::size_t> choice_index(const nb::dict& options, const char* name,
-                                        std::initializer_list<std::string_view> names) {
-  const auto given = keyword<std::string>(options, name, "a string");
-  if (!given) return std::nullopt;
-  const auto* const found = std::find(names.begin(), names.end(), *given);
-  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
-
-  std::string listed;
-  for (const std::string_view& each : names) {
-    if (!listed.empty()) listed += &each + 1 == names.end() ? " or " : ", ";
-    listed.append("'").append(each).append("'");
-  }
-  throw InvalidArgument(must_be(name, listed, options[name]));
-}
-
-Placement placement_option(const nb::dict& options) {
-  return {.device = keyword<std::string>(options, "device", "a string").value_or(""),
-          .threads = positive(options, "threads").value_or(0)};
-}
-
-Precision precision_option(const nb::dict& options) {
-  return choice<Precision>(options, "precision", {"auto", "float32", "float64"})
-      .value_or(Precision::automatic);
-}
-
-std::optional<Pad> pad_option(const nb::dict& options) {
-  return choice<Pad>(options, "pad", {"reflect", "edge", "zero"});
-}
-
-std::optional<Phase> phase_option(const nb::dict& options) {
-  const std::optional<std::size_t> index = phase_index(options);
-  if (!index) return std::nullopt;
-  return *index == 1 ? Phase::zero : Phase::causal;
-}
-
-bool wants_minimum_phase(const nb::dict& options) {
-  return phase_index(options) == std::size_t{2};
+nb::object object_of(const PlainValue& value) {
+  return std::visit(ObjectMaker(), value.content);
 }
 
 nb::str message(std::string_view text) {

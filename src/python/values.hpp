@@ -8,59 +8,42 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstddef>
-#include <initializer_list>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include "firth/fir.hpp"
+#include "firth/plain_value.hpp"
 
 namespace firth::python {
 
 namespace nb = nanobind;
 
 /// Throws a TypeError such as "lowpass must be a number, not 'x'".
-[[noreturn]] void refuse_type(const char* name, const char* wanted, nb::handle value);
+[[noreturn]] void refuse_type(std::string_view name, std::string_view wanted, nb::handle value);
 
-/// Nothing if the keyword is absent or None. `wanted` describes a T, for the error.
+/// The value of the keyword `name`. `wanted` describes a T, for the error.
 template <class T>
-[[nodiscard]] std::optional<T> keyword(const nb::dict& options, const char* name,
-                                       const char* wanted) {
-  const nb::object value = options.get(name, nb::none());
-  if (value.is_none()) return std::nullopt;
-  T result;
+[[nodiscard]] T cast_keyword(std::string_view name, std::string_view wanted, nb::handle value) {
+  T result{};
   if (!nb::try_cast(value, result)) refuse_type(name, wanted, value);
   return result;
 }
 
-[[nodiscard]] bool flag(const nb::dict& options, const char* name);
-[[nodiscard]] std::optional<double> number(const nb::dict& options, const char* name);
+/// The same for a whole number from 1 up.
+[[nodiscard]] std::uint64_t cast_count(std::string_view name, nb::handle value);
 
-/// A whole number from 1 up.
-[[nodiscard]] std::optional<std::size_t> positive(const nb::dict& options, const char* name);
-
-/// Which of `names` the keyword is.
-[[nodiscard]] std::optional<std::size_t> choice_index(
-    const nb::dict& options, const char* name, std::initializer_list<std::string_view> names);
-
-/// The same, for `names` in the order of an enumeration.
-template <class Enum>
-[[nodiscard]] std::optional<Enum> choice(const nb::dict& options, const char* name,
-                                         std::initializer_list<std::string_view> names) {
-  const std::optional<std::size_t> index = choice_index(options, name, names);
-  return index ? std::optional(static_cast<Enum>(*index)) : std::nullopt;
+/// A keyword that is not in the option table. Nothing if it is absent or None.
+template <class T>
+[[nodiscard]] std::optional<T> keyword(const nb::dict& options, const char* name,
+                                       std::string_view wanted) {
+  const nb::object value = options.get(name, nb::none());
+  if (value.is_none()) return std::nullopt;
+  return cast_keyword<T>(name, wanted, value);
 }
 
-/// From `device` and `threads`.
-[[nodiscard]] Placement placement_option(const nb::dict& options);
-[[nodiscard]] Precision precision_option(const nb::dict& options);
-[[nodiscard]] std::optional<Pad> pad_option(const nb::dict& options);
-
-/// "minimum" is Phase::causal; its taps are the caller's business.
-[[nodiscard]] std::optional<Phase> phase_option(const nb::dict& options);
-[[nodiscard]] bool wants_minimum_phase(const nb::dict& options);
+[[nodiscard]] nb::object object_of(const PlainValue& value);
 
 /// A message may quote a file's name, which need not be UTF-8.
 [[nodiscard]] nb::str message(std::string_view text);

@@ -1,8 +1,6 @@
-"""Raw samples, .npy arrays and pipes, against SciPy."""
+"""Raw samples and .npy arrays, against SciPy."""
 
-import os
 import subprocess
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +10,12 @@ from support import (
     Signal,
     assert_within,
     causal,
-    command,
     corpus,
     filter_file,
     measured,
     noise,
     refused,
     relative_error,
-    run,
     save_taps,
     warned,
     write_edf,
@@ -201,72 +197,12 @@ def test_decimation_alone_keeps_the_low_tone_and_removes_the_high():
 def test_minimum_phase_keeps_the_magnitude_and_cuts_the_delay(given):
     np.save("in.npy", signal.unit_impulse(4096))
     job = ["--taps", save_taps(LOW_PASS)] if given else ["--lowpass", 40, "--rate", 1000]
+    job += ["--pad", "zero"]
     linear = filter_file("in.npy", "linear.npy", *job, "--phase", "causal")["filters"][0]
     least = filter_file("in.npy", "least.npy", *job, "--phase", "minimum")["filters"][0]
     gains = [np.abs(np.fft.rfft(np.load(name))) for name in ("linear.npy", "least.npy")]
     assert_within(*gains, 0.01)
     assert linear["delay"] == (linear["taps"] - 1) / 2 > 2 * least["delay"]
-
-
-@pytest.mark.parametrize("phase", ["causal", "zero"])
-def test_pipes_match_scipy_however_they_are_fed(phase, device):
-    samples = noise(5000, 3)
-    job = ["--taps", save_taps(LOW_PASS), *raw(3), "--phase", phase, "--device", device]
-    whole = run("filter", "-", "-", *job, input=samples.tobytes())
-    expected = (causal if phase == "causal" else zero_phase)(LOW_PASS, samples)
-    assert_within(np.frombuffer(whole.stdout, np.int16).reshape(-1, 3), expected, 0.51)
-
-    with subprocess.Popen(command("filter", "-", "out.dat", *job), stdin=subprocess.PIPE) as child:
-        for start in range(0, samples.nbytes, 77):
-            os.write(child.stdin.fileno(), samples.tobytes()[start : start + 77])
-    assert Path("out.dat").read_bytes() == whole.stdout
-
-    filter_file("-", "out.npy", *job, input=samples.tobytes())
-    assert relative_error(np.load("out.npy"), expected) < 2e-6
-
-
-def test_a_live_pipe_answers_each_block_before_the_next():
-    samples = noise(5, 20, 2)
-    job = ["--taps", save_taps(UNEVEN), *raw(2), "--rate", 1000, "--device", "cpu"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command("filter", "-", "-", *job), **pipes) as child:
-        watchdog = threading.Timer(60, child.kill)
-        watchdog.start()
-        answers = b""
-        for block in samples:
-            os.write(child.stdin.fileno(), block.tobytes())
-            answers += child.stdout.read(block.nbytes)
-        watchdog.cancel()
-    expected = causal(UNEVEN, samples.reshape(-1, 2))
-    assert_within(np.frombuffer(answers, np.int16).reshape(-1, 2), expected, 0.51)
-
-
-def test_bad_pipes_are_refused():
-    job = ["-", "out.dat", "--taps", save_taps([1]), *raw(3)]
-    refused(*job, input=b"", saying="empty")
-    refused(*job, input=bytes(60002), saying=["60,002 bytes", "2 left over"])
-    refused(*job, "--layout", "planar", input=bytes(6), saying="planar")
-
-
-def test_more_than_two_to_the_31_samples_pass_through_a_pipe():
-    piece, pieces = bytes(1 << 24), (1 << 8) + 1
-    last = np.zeros(len(piece) // 2, np.int16)
-    last[-1000] = 1000
-    job = ["--taps", save_taps([1, 2, 3, 2, 1]), *raw(1), "--phase", "zero", "--device", "cpu"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(measured("filter", "-", "-", *job, "--quiet"), **pipes) as child:
-
-        def feed():
-            child.stdin.writelines([piece] * (pieces - 1) + [last.tobytes()])
-            child.stdin.close()
-
-        threading.Thread(target=feed, daemon=True).start()
-        silent = sum(child.stdout.read(len(piece)) == piece for _ in range(pieces - 1))
-        end = np.frombuffer(child.stdout.read(), np.int16)
-        peak_kib = int(child.stderr.read())
-    assert (child.returncode, silent) == (0, pieces - 1)
-    assert np.array_equal(end, np.convolve(last, [1, 2, 3, 2, 1], "same"))
-    assert peak_kib < 256 * 1024
 
 
 def test_memory_does_not_grow_with_the_file():

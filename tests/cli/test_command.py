@@ -3,15 +3,19 @@
 import json
 import os
 import pty
+import re
 import resource
-import signal
+import shlex
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import (
+    ROOT,
     Signal,
+    annotations,
+    as_json,
     causal,
     command,
     filter_file,
@@ -20,8 +24,8 @@ from support import (
     relative_error,
     run,
     save_taps,
-    snapshot,
     write_edf,
+    write_spikeglx,
 )
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -67,11 +71,72 @@ def test_version_and_help():
         ([*BAND, "--design", "butter", "--phase", "causal"], "--phase zero"),
         ([*BAND, "--pick", "Fz,,Cz"], "empty"),
         ([*BAND, "--dtype", "int8"], "float64"),
-        (["--taps", "h.txt", "--pad", "edge"], "--phase zero"),
     ],
 )
 def test_wrong_usage_has_status_2(source, arguments, saying):
     refused(source, "out.edf", *arguments, saying=saying, status=2)
+
+
+def test_every_option_is_in_the_manual():
+    manual = (ROOT / "docs/command-line.md").read_text("utf-8")
+    options = re.findall(r"^  (--[a-z-]+) ", run("filter", "--help").stdout.decode(), re.M)
+    assert "--out-dtype" in options
+    assert [name for name in options if not re.search(f"`{name}[ `]", manual)] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_stands_for_its_words(source, encoding):
+    text = "# A study\r\n--band 1 40  # Hz\r\n--pick 'Fz,<Cz>' \\\r\n--report=\"my #1\".html --json"
+    Path("job.txt").write_bytes(text.encode(encoding))
+    summary = json.loads(run("filter", source, "out.edf", "@job.txt").stdout)
+    assert summary["options"] == {"pick": ["Fz", "<Cz>"], "band": [1, 40], "report": "my #1.html"}
+
+
+def test_a_bad_file_of_words_is_refused(source):
+    refused(source, "out.edf", "@gone.txt", saying=["gone.txt", "No such file"])
+    Path("job.txt").write_text("--band 1 40\n--pick 'Fz\n")
+    refused(source, "out.edf", "@job.txt", saying=["job.txt", "line 2", "quote"])
+
+
+def test_the_summary_gives_a_command_that_does_the_same_again(source):
+    name = Path(source).rename("@it's in.edf")
+    job = ["--notch", "50,60", "--highpass", 1.1, "--phase", "minimum", "--skip", "<Cz>", "--force"]
+    line = re.search("command +firth (.*)", run("filter", name, "out.edf", *job).stderr.decode())[1]
+    first = Path("out.edf").read_bytes()
+    Path("again.txt").write_text(line)
+    for words in shlex.split(line), ["@again.txt"]:
+        Path("out.edf").write_text("old")
+        assert as_json(*words)["arguments"] == shlex.split(line)
+        assert Path("out.edf").read_bytes() == first
+
+
+def test_no_control_character_of_a_name_is_printed():
+    name = "a\x1b[2J\x9b\x07\r.edf"
+    write_edf(name, [Signal("F\x1bz", noise(500))], 2, claimed=-1)
+    for arguments in (
+        ["info", name],
+        ["info", name, "--json"],
+        ["info", "gone" + name],
+        ["filter", name, "out" + name, *BAND],
+        ["filter", name, "gone" + name, "--out-dir", "many", *BAND],
+        ["filter", name, "x.edf", "--phase", name],
+    ):
+        result = run(*arguments)
+        printed = (result.stdout + result.stderr).decode()
+        assert "[2J" in printed and not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", printed)
+
+
+def test_info_shows_types_bad_channels_and_events():
+    signals = [Signal("Fz", noise(500)), Signal("SpO2", noise(500), unit="%"), annotations([0, 1])]
+    info = as_json("info", write_edf("in.edf", signals, 2, variant="EDF+C"))
+    assert [each["type"] for each in info["channels"][:2]] == ["eeg", "level"]
+    assert info["events"] == [{"onset": t, "duration": 0, "text": "note"} for t in (0, 1)]
+    text = run("info", "in.edf").stdout.decode()
+    assert "2 x 'note'" in text and re.search("level .* SpO2", text)
+
+    write_spikeglx("in.bin", noise(9, 3), **{"~snsGeomMap": "(NP1000,1,0,70)(0:27:0:1)(0:59:0:0)"})
+    assert [each["bad"] for each in as_json("info", "in.bin")["channels"]] == [False, True, False]
+    assert re.search("bad +AP1", run("info", "in.bin").stdout.decode())
 
 
 def test_json_is_one_object_even_for_an_error(source):
@@ -180,45 +245,6 @@ def test_a_named_pipe_is_written_to_and_not_replaced():
     with subprocess.Popen(command("filter", "in.dat", "fifo", "--taps", save_taps([1]), *RAW)):
         assert Path("fifo").read_bytes() == samples.tobytes()
     assert Path("fifo").is_fifo()
-
-
-def start_on_a_pipe(*arguments):
-    """Returns once firth has read and written some of what will never end."""
-    job = command("filter", "-", *arguments, "--taps", "taps.txt", *RAW)
-    child = subprocess.Popen(
-        job,
-        stdin=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    child.stdin.write(bytes(1 << 21))  # More than the pipe holds.
-    child.stdin.flush()
-    return child
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_the_old_file(number):
-    save_taps([1])
-    Path("out.dat").write_text("old")
-    before = snapshot(".")
-    with start_on_a_pipe("out.dat", "--force") as child:
-        child.send_signal(number)
-        assert child.wait(60) == -number
-        assert (b"interrupted" in child.stderr.read()) == (number != signal.SIGKILL)
-    after = snapshot(".")
-    if number == signal.SIGKILL:  # On some file systems, that leaves a hidden draft.
-        after = {path: data for path, data in after.items() if path.suffix != ".part"}
-    assert after == before
-
-
-def test_a_file_that_appears_meanwhile_is_kept_and_the_others_are_taken_back():
-    save_taps([1])
-    with start_on_a_pipe("out.dat", "--report", "report.html") as child:
-        Path("report.html").write_text("theirs")
-        before = {path: data for path, data in snapshot(".").items() if path.suffix != ".part"}
-        child.stdin.close()
-        assert child.wait(60) == 1 and b"report.html" in child.stderr.read()
-    assert snapshot(".") == before
 
 
 @pytest.mark.parametrize("out", ["out.edf", "out.npy", "out.csv"])

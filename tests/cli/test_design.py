@@ -181,6 +181,31 @@ def test_butter_is_sosfiltfilt(design, rate, options, order, edges, kind, offset
 
 
 @pytest.mark.parametrize(
+    ("rate", "low", "high", "order"),
+    [(30000, 300, 9000, 12), (30000, 300, None, 3), (2500, 0.5, 300, 12), (2500, None, 1000, 2)],
+)
+def test_catgt_has_the_gain_of_two_analogue_butterworth_filters(design, rate, low, high, order):
+    taps, _ = design(rate, *cutoffs(low, high), "--design", "catgt", "--order", order)
+    frequencies = np.fft.rfftfreq(1 << 20, 1 / rate)[1:]
+    expected = np.ones(len(frequencies))
+    for edge, kind in (low, "highpass"), (high, "lowpass"):
+        if edge:
+            analogue = signal.butter(order, edge, kind, analog=True, output="zpk")
+            expected *= abs(signal.freqs_zpk(*analogue, frequencies)[1])
+    support.assert_within(abs(np.fft.rfft(taps, 1 << 20))[1:], expected, 1e-4)
+    assert np.array_equal(taps, taps[::-1])
+
+
+def test_decimation_adds_mnes_low_pass_only_where_it_is_needed(design):
+    low_pass = mne_taps(1000, None, 40, h_trans_bandwidth=10)
+    assert_same(design(1000, "--decimate", 10)[0], low_pass)
+    assert_same(design(1000, "--decimate", 10, "--band", 2, 30)[0], mne_taps(1000, 2, 30))
+    taps, figures = design(1000, "--decimate", 10, "--highpass", 2)
+    assert_same(taps, np.convolve(mne_taps(1000, 2, None), low_pass))
+    assert figures["pass_bands_hz"] == [[2, 40]]
+
+
+@pytest.mark.parametrize(
     ("rate", "options"),
     [
         (250, "--band 1 40"),

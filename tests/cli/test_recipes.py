@@ -123,6 +123,28 @@ def test_mne(tmp_path, eeg):
     assert (tmp_path / "clean.html").stat().st_size > 0
 
 
+WIDTHS = {"l_trans_bandwidth": 1, "h_trans_bandwidth": 4}
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "error"),
+    [
+        ("--band 2 40 --transition 1,4", (2, 40, WIDTHS), 1e-5),
+        ("--bandstop 45 55 --transition 4,1", (55, 45, WIDTHS), 1e-5),
+        ("--lowpass 30 --length 201", (None, 30, {"filter_length": 201}), 1e-5),
+        ("--lowpass 30 --window hann", (None, 30, {"fir_window": "hann"}), 1e-5),
+        ("--band 2 40 --phase minimum", (2, 40, {"phase": "minimum"}), 2e-3),
+        ("--band 2 40 --design butter --order 4", (2, 40, {"method": "iir"}), 1e-4),
+    ],
+)
+def test_mnes_arguments(tmp_path, eeg, options, arguments, error):
+    shell(f"firth filter eeg.edf out.npy {options} --reference mean", tmp_path)
+    low, high, settings = arguments
+    expected = 1e6 * eeg.filter(low, high, **settings).set_eeg_reference("average").get_data().T
+    inner = slice(2000, -2000) if "butter" in options else slice(None)
+    assert relative_error(np.load(tmp_path / "out.npy")[inner], expected[inner]) < error
+
+
 def test_eeglab(tmp_path, eeg):
     follow("Coming from EEGLAB", tmp_path)
     for name, order, edges, stop in [
@@ -156,17 +178,33 @@ def read_probe(path):
 
 def test_catgt(tmp_path):
     x = write_probe(tmp_path, 8192)
+    sites = "".join(f"(0:{c % 2 * 32}:{c // 2 * 20}:{int(c != 191)})" for c in range(384))
+    write_spikeglx(tmp_path / f"{RUN}.bin", x, **{"~snsGeomMap": f"(NP1000,1,0,70){sites}"})
     follow("Coming from CatGT", tmp_path)
     y = read_probe(tmp_path / "run_g0_tcat.imec0.ap.bin")
-    assert np.array_equal(y[:, [191, 384]], x[:, [191, 384]])
+    assert np.array_equal(y[:, 384], x[:, 384])
 
-    used = np.delete(np.arange(384), 191)
-    sos = signal.butter(3, [300, 9000], "bandpass", fs=30000, output="sos")
-    spectra = np.fft.rfft(signal.sosfiltfilt(sos, x[:, used], axis=0), axis=0)
-    shifts = np.exp(-2j * np.pi * np.outer(np.fft.rfftfreq(len(x)), used // 2 % 12 / 13))
-    expected = np.fft.irfft(spectra * shifts, axis=0)
-    expected -= np.median(expected, axis=1, keepdims=True)
-    assert np.abs(y[:, used] - expected)[1000:-1000].max() < 1
+    # As CatGT goes about it: a gain and a shift for each frequency, integers, and then the median.
+    hertz = np.fft.rfftfreq(len(x), 1 / 30000)[1:, None]
+    gain = ((1 + (300 / hertz) ** 24) * (1 + (hertz / 9000) ** 24)) ** -0.5
+    shifts = np.exp(-2j * np.pi * hertz / 30000 * (np.arange(384) // 2 % 12 / 13))
+    spectra = np.fft.rfft(x[:, :384], axis=0) * np.pad(gain * shifts, [(1, 0), (0, 0)])
+    expected = np.trunc(np.fft.irfft(spectra, axis=0))
+    used = np.arange(384) != 191
+    expected[:, used] -= np.median(expected[:, used], axis=1, keepdims=True)
+    assert np.abs(y[:, :384] - expected)[1500:-1500].max() <= 2
+
+
+def test_spikeinterface(tmp_path):
+    si = pytest.importorskip("spikeinterface.core")
+    steps = pytest.importorskip("spikeinterface.preprocessing")
+    x = write_probe(tmp_path, 6000)
+    job = "--design butter --band 300 6000 --pick 0-383 --align-adc --reference median"
+    shell(f"firth filter {RUN}.bin out.npy {job}", tmp_path)
+    band = steps.bandpass_filter(si.NumpyRecording([x[:, :384].astype(float)], 30000), 300, 6000)
+    aligned = steps.phase_shift(band, inter_sample_shift=np.arange(384) // 2 % 12 / 13)
+    expected = PROBE_STEP * steps.common_reference(aligned).get_traces()
+    assert relative_error(np.load(tmp_path / "out.npy")[1500:-1500], expected[1500:-1500]) < 0.005
 
 
 def test_lfp(tmp_path):
@@ -194,4 +232,5 @@ def test_live(tmp_path):
     follow("Filtering live through a pipe", tmp_path, ends)
     taps = signal.minimum_phase(mne_taps(30000, 300, 6000), half=False)
     y = np.fromfile(tmp_path / "y.bin", np.int16).reshape(x.shape)
-    assert_within(y, causal(taps, x), 1)
+    settled = np.outer(signal.lfilter_zi(taps, [1, 0]), x[0])
+    assert_within(y, signal.lfilter(taps, [1, 0], x, axis=0, zi=settled)[0], 1)

@@ -118,6 +118,17 @@ def test_names_stay_text_and_nothing_is_fetched(tmp_path):
     assert "url(" not in page.source and "@import" not in page.source
 
 
+@pytest.mark.parametrize("absolute", [False, True])
+def test_names_no_folder_even_in_its_warnings(tmp_path, absolute):
+    (tmp_path / "Doe_Jane/1951").mkdir(parents=True)
+    source = tmp_path / "Doe_Jane/1951/in.edf"
+    write_edf(source, ["Fz"], [250])
+    source.write_bytes(source.read_bytes()[:-10])
+    page = report(tmp_path, source if absolute else source.relative_to(tmp_path), "--lowpass 30")
+    assert "in.edf: " in page.text
+    assert not re.search(f"Doe_Jane|1951/|{tmp_path.name}", page.source)
+
+
 def test_each_rate_has_its_own_sections(tmp_path):
     write_edf(tmp_path / "in.edf", ["fast", "slow"], [500, 125])
     page = report(tmp_path, "in.edf", "--lowpass 20")
@@ -131,7 +142,8 @@ def test_counts_every_clipped_sample_of_384_channels(tmp_path):
     x.tofile(tmp_path / "in.bin")
     taps = signal.firwin(101, 0.1)
     np.save(tmp_path / "taps.npy", taps)
-    page = report(tmp_path, "in.bin", "--channels 384 --dtype int16 --rate 30000 --taps taps.npy")
+    layout = "--channels 384 --dtype int16 --rate 30000 --out-dtype int16"
+    page = report(tmp_path, "in.bin", f"{layout} --taps taps.npy")
     exact = np.round(signal.lfilter(taps, 1, x[:, 200]))
     clipped = np.count_nonzero((exact > 32767) | (exact < -32768))
     flagged, *rows = page.channels()

@@ -42,8 +42,30 @@ void check_crowded_changes() {
   // Channel 0 changes six times, and channel 1 only in the last, short group.
   const std::vector<T> values = {0, 0, -5, 0, 6, 0, 7, 0, 0, 0, 8, 0, 0, -9};
   TriggerDecimator decimator(2, 3);
-  EXPECT_EQ(decimate_in_blocks(decimator, values, 2, 2), (std::vector<T>{-5, 0, 7, 0, 0, -9}));
+  EXPECT_EQ(decimate_in_blocks(decimator, values, 2, 2), (std::vector<T>{-5, 0, 6, 0, 7, -9}));
   EXPECT_EQ(decimator.lost_changes(), (std::vector<std::uint64_t>{3, 0}));
+}
+
+TEST(TriggerDecimator, DelaysCodesThatShareAFrame) {
+  std::vector<std::int32_t> codes(30);
+  codes[6] = 11;
+  codes[7] = 22;
+  codes[28] = 33;
+  TriggerDecimator decimator(1, 5);
+  for (const std::size_t block : {1, 7, 30}) {
+    EXPECT_EQ(decimate_in_blocks(decimator, codes, 1, block),
+              (std::vector<std::int32_t>{0, 11, 22, 0, 0, 33}));
+  }
+  EXPECT_EQ(decimator.lost_changes(), std::vector<std::uint64_t>{0});
+}
+
+TEST(TriggerDecimator, CatchesUpAfterMoreChangesThanMayWait) {
+  std::vector<std::int16_t> codes = {1, 2, 3, 4, 5, 6};
+  codes.resize(50, 9);
+  TriggerDecimator decimator(1, 10);
+  EXPECT_EQ(decimate_in_blocks(decimator, codes, 1, 50),
+            (std::vector<std::int16_t>{1, 2, 3, 9, 9}));
+  EXPECT_EQ(decimator.lost_changes(), std::vector<std::uint64_t>{3});
 }
 
 TEST(TriggerDecimator, CountsTheChangesThatItLoses) {

@@ -193,9 +193,33 @@ def test_integer_output_saturates_and_warns_from_the_callers_line():
         assert firth.filter([1, np.nan], [1], dtype="int16").tolist() == [1, 0]
 
 
-def test_zero_phase_of_other_taps_warns():
+def test_taps_that_are_not_linear_phase_need_a_phase():
+    x, taps = noise(500), signal.minimum_phase(signal.firwin(101, 0.1))
+    with pytest.raises(ValueError, match="phase='causal'"):
+        firth.filter(x, taps)
     with pytest.warns(firth.FirthWarning, match="not linear-phase"):
-        firth.filter(noise(50), random_taps(9))
+        assert_close(
+            firth.filter(x, taps, phase="zero", pad="zero"), signal.convolve(x, taps, "same")
+        )
+
+
+def test_a_causal_filter_can_start_settled():
+    x, taps = noise(100) + 1000, random_taps(9)
+    settled, _ = signal.lfilter(taps, [1, 0], x, zi=x[0] * signal.lfilter_zi(taps, [1, 0]))
+    assert_close(firth.filter(x, taps, phase="causal", pad="edge"), settled)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "int32"])
+def test_32768_is_zero_from_uint16_to_any_integer(dtype):
+    x, taps = noise((2, 100), "int16"), symmetric_taps(9)
+    result = firth.filter((x + 32768.0).astype("uint16"), taps, pad="zero", dtype=dtype)
+    assert_close(result, expected(x, taps, pad="zero"))
+
+
+def test_a_design_for_decimation_does_not_alias():
+    taps = firth.design(2048, highpass=1, decimate=8)
+    gains = signal.freqz(taps, worN=[0, 20, 100, 129, 250], fs=2048)[1]
+    np.testing.assert_allclose(abs(gains), [0, 1, 1, 0, 0], atol=0.005)
 
 
 def test_time_along_the_wrong_axis_warns():
@@ -255,8 +279,6 @@ X = np.zeros((3, 10))
         ({"axis": None}, TypeError, "axis must be an integer, not NoneType"),
         ({"x": [1, 1], "taps": 1, "axis": X}, TypeError, "the samples and then the taps"),
         ({"phase": "linear"}, ValueError, "'causal', 'zero' or 'minimum', not 'linear'"),
-        ({"phase": None}, ValueError, "'causal', 'zero' or 'minimum', not None"),
-        ({"phase": "causal", "pad": "edge"}, ValueError, "only for phase='zero'"),
         ({"decimate": 0}, ValueError, "1 or more"),
         ({"decimate": 2.5}, TypeError, "decimate must be an integer"),
         ({"threads": -1}, ValueError, "threads must be 1 or more"),
@@ -299,7 +321,7 @@ def test_designs_agree_with_scipy():
         ({"band": 40}, TypeError, "band must be two frequencies"),
         ({"band": (1, 2, 3)}, TypeError, "band must be two frequencies"),
         ({"lowpass": "40"}, TypeError, "lowpass must be a number"),
-        ({"lowpass": 40, "method": "cheby"}, ValueError, "'mne', 'eeglab' or 'butter'"),
+        ({"lowpass": 40, "method": "cheby"}, ValueError, "'eeglab', 'butter' or 'catgt'"),
     ],
 )
 def test_wrong_designs_are_named(arguments, error, words):

@@ -32,6 +32,12 @@ def test_the_stub_declares_what_the_compiled_module_has():
             assert public(dir(getattr(firth._core, name))) == public(x.name for x in node.body)
 
 
+def test_each_option_of_the_table_has_a_type_and_is_in_the_docstring():
+    keywords = {*firth._core.JOB_KEYWORDS, "progress"}
+    assert keywords == set(firth._options.JobOptions.__annotations__)
+    assert keywords <= set(firth.filter_file.__doc__.splitlines())
+
+
 @pytest.mark.parametrize("name", firth.__all__)
 def test_every_public_name_has_a_docstring_and_is_in_the_manual(name):
     member = getattr(firth, name)

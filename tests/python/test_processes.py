@@ -80,7 +80,7 @@ def test_ctrl_c_ends_a_call_and_leaves_a_stream_as_it_was():
     assert run_python(ENDLESS + script).split() == ["interrupted", "interrupted", "[[7.]]"]
 
 
-def test_ctrl_c_ends_a_job_and_leaves_no_file(tmp_path):
+def test_ctrl_c_ends_a_job_on_a_pipe_and_keeps_what_came(tmp_path):
     script = """
     os.chdir(sys.argv[1])
     os.mkfifo("in.bin")
@@ -95,9 +95,9 @@ def test_ctrl_c_ends_a_job_and_leaves_no_file(tmp_path):
     try:
         firth.filter_file("in.bin", "out.bin", taps=[1], channels=1, dtype="int16")
     except KeyboardInterrupt:
-        print(os.listdir())
+        print(os.path.getsize("out.bin"))
     """
-    assert run_python(ENDLESS + script, tmp_path) == "['in.bin']"
+    assert run_python(ENDLESS + script, tmp_path) == str(2**20)
 
 
 def test_python_may_end_while_a_daemon_thread_filters():
@@ -115,6 +115,19 @@ def test_python_may_end_while_a_daemon_thread_filters():
     time.sleep(0.1)
     """
     assert run_python(ENDLESS + script) == ""
+
+
+def test_python_waits_at_its_end_for_a_daemon_thread_that_is_within_firth(tmp_path):
+    # One call that fills a mapped file in order, and needs no GIL until it is done.
+    script = """
+    out = np.memmap(sys.argv[1], "float32", "w+", shape=(1, 2**15))
+    fir = firth._core.open_fir(np.ones((1, 1024)), slow | {"taps": None, "threads": 1})
+    threading.Thread(target=fir.process, args=(endless[:, : 2**25], out), daemon=True).start()
+    while not out[0, 0]:
+        pass
+    """
+    run_python(ENDLESS + script, tmp_path / "out")
+    assert np.fromfile(tmp_path / "out", "float32")[-1] == pytest.approx(1024)
 
 
 def test_a_forked_child_goes_on_with_the_cpu(opencl):
@@ -166,3 +179,36 @@ def test_an_adapter_names_the_extra_that_it_lacks(extra):
         sys.modules[extra] = None
         with pytest.raises(ModuleNotFoundError, match=rf"pip install 'firth\[{extra}\]'"):
             __import__(f"firth.{extra}")
+
+
+def test_ctrl_c_ends_the_scan_of_a_long_table_and_a_models_batch(tmp_path):
+    onnx = pytest.importorskip("onnx")
+    ports = [[onnx.helper.make_tensor_value_info(f"v{i}", 1, ["n", 512])] for i in (0, 30)]
+    nodes = [onnx.helper.make_node("MatMul", [f"v{i}", "w"], [f"v{i + 1}"]) for i in range(30)]
+    weights = onnx.numpy_helper.from_array(np.eye(512, dtype="float32"), "w")
+    graph = onnx.helper.make_graph(nodes, "slow", *ports, [weights])
+    opset = onnx.helper.make_opsetid("", 17)
+    onnx.save(onnx.helper.make_model(graph, opset_imports=[opset]), tmp_path / "slow.onnx")
+    (tmp_path / "long.csv").write_text("a,b\n" + "1.5,2.5\n" * 5_000_000)
+    # Alarms that come during one call count as one, unless the call itself runs the handler.
+    script = """
+    os.chdir(sys.argv[1])
+    model, x = firth._core.open_model("slow.onnx", {"threads": 1}), np.ones((12000, 512), "float32")
+
+    def count_and_interrupt(number, frame):
+        alarms.append(number)
+        if len(alarms) == 3:
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGALRM, count_and_interrupt)
+    for call in lambda: firth._core.open_recording("long.csv", {}), lambda: model.run([x]):
+        alarms = []
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+            call()
+        except KeyboardInterrupt:
+            print("interrupted")
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    """
+    assert run_python(ENDLESS + script, tmp_path).split() == ["interrupted"] * 2

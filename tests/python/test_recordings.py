@@ -32,15 +32,29 @@ def test_a_recording_is_read_with_its_names_units_and_rate(edf):
     recording = pickle.dumps(firth.Recording("in.edf"))
     os.chdir("/")
     recording = pickle.loads(recording)
-    assert recording.channels[2] == firth.Channel(
-        name="Status", unit="uV", kind="trigger", rate=200, frames=2000
+    _, cz, status = recording.channels
+    assert (cz.type, cz.bad, cz.gain) == ("eeg", False, pytest.approx(0.1))
+    assert (status.name, status.kind, status.rate, status.frames) == (
+        "Status",
+        "trigger",
+        200,
+        2000,
     )
+    assert len(set(recording.channels)) == 3
     part = recording.read([1, "1"], 150, -1, out_dtype="float32")
     assert_close(part.data, SAMPLES[[1, 0], 150:-1] / 10)
     assert part.segments == [firth.Segment(0, 1849, 0.75)]
     assert recording.read(start=5000).data.shape == (2, 0)
     with pytest.raises(ValueError, match=r"has no channel 'Fz'.*1, Cz, Status"):
         recording.read("Fz")
+
+
+def test_events_are_listed(tmp_path):
+    edfio = pytest.importorskip("edfio")
+    notes = [edfio.EdfAnnotation(1.5, 2, "Schlaf Ä"), edfio.EdfAnnotation(4, None, "up")]
+    edfio.Edf([edfio.EdfSignal(noise(1000), 100)], annotations=notes).write(tmp_path / "notes.edf")
+    events = firth.Recording("notes.edf").events
+    assert events == [firth.Event(1.5, 2, "Schlaf Ä"), firth.Event(4, 0, "up")]
 
 
 def test_gaps_and_mixed_rates_are_not_hidden(tmp_path):
@@ -67,6 +81,28 @@ def test_a_recording_is_filtered_in_its_own_format(device):
     assert (summary.filters[0].taps, summary.filters[0].delay_removed) == (67, 33)
     assert seen[-1] == (6000, 6000)
     assert pickle.loads(pickle.dumps(summary)) == summary
+
+
+def test_a_summary_has_the_options_that_run_the_job_again(tmp_path):
+    options = {"band": [5, 40], "method": "butter", "order": 2, "pick": ["Cz"], "overwrite": True}
+    summary = firth.filter_file("in.edf", "first.npy", **options, decimate=1, window=None)
+    assert summary.options == options
+    firth.filter_file(summary.input, "again.npy", **summary.options)
+    assert (tmp_path / "again.npy").read_bytes() == summary.output.read_bytes()
+
+
+def test_a_name_that_is_not_text_comes_back_as_it_went(tmp_path):
+    name = tmp_path / os.fsdecode(b"caf\xe9.npy")
+    assert firth.filter_file("in.edf", name, taps=[1]).files == [name]
+
+
+def test_an_error_names_its_keyword_and_leaves_other_text_alone():
+    with pytest.raises(FileNotFoundError) as missing:
+        firth.read("a --force \x1b.edf")
+    assert "a --force  .edf" in str(missing.value) and missing.value.option is None
+    with pytest.raises(ValueError, match="taps_scale= needs taps=") as wrong:
+        firth.filter_file("in.edf", "out.edf", lowpass=40, taps_scale=2)
+    assert wrong.value.option == "taps_scale"
 
 
 def test_a_number_picks_by_place_and_a_string_by_name():

@@ -56,7 +56,7 @@ def test_cutoffs_agree_with_its_own_band_pass(recording):
     assert ours.is_filtered()
 
 
-@pytest.mark.parametrize("dtype", [None, "uint16"])
+@pytest.mark.parametrize("dtype", [None, "uint16", "int16"])
 def test_physical_values_and_times_follow_the_filter(dtype):
     stored = (SEGMENTS[0].astype(int) + 32_000).astype("uint16")
     parent, taps = si.NumpyRecording([stored, stored], 1000, t_starts=[2, 7]), [0.1, 0.3, 0.1]
@@ -108,4 +108,28 @@ def test_aliasing_and_short_segments_are_warned_of(recording):
     firth.spikeinterface.filter(recording, lowpass=None, decimate=30)
     firth.spikeinterface.filter(recording, lowpass=400, decimate=30)
     with pytest.warns(firth.FirthWarning, match="will alias.*500 Hz"):
-        firth.spikeinterface.filter(recording, band=(300, 6000), decimate=30)
+        firth.spikeinterface.filter(recording, [0.5, 0.5], decimate=30)
+
+
+def test_a_designed_filter_never_aliases():
+    tones = np.sin(2 * np.pi * np.arange(30_000)[:, None] / 2048 * [20, 250])
+    filtered = firth.spikeinterface.filter(si.NumpyRecording([tones], 2048), highpass=2, decimate=8)
+    np.testing.assert_allclose(
+        filtered.get_traces(0, 500, 3000), tones[4000:24_000:8] * [1, 0], atol=0.01
+    )
+
+
+def test_a_designed_causal_filter_reflects_the_start_in_any_chunk():
+    x, taps = SEGMENTS[0] + 5000.0, firth.design(1000, highpass=50)
+    padded = np.pad(x, [(len(taps), 0), (0, 0)], "reflect", reflect_type="odd")
+    whole = expected(padded, taps, 0, phase="causal")[len(taps) :]
+    lazy = firth.spikeinterface.filter(si.NumpyRecording([x], 1000), highpass=50, phase="causal")
+    for start, end in (0, 5), (100, 400), (2900, 3000):
+        assert_close(lazy.get_traces(0, start, end), whole[start:end], scale=5000)
+
+
+def test_a_slice_keeps_its_times_through_decimation():
+    parent = si.NumpyRecording([SEGMENTS[0]], 1000)
+    parent.set_times(500 + np.arange(3000) / 999, with_warning=False)
+    filtered = firth.spikeinterface.filter(parent.frame_slice(1000, 3000), decimate=3)
+    np.testing.assert_array_equal(filtered.get_times(), parent.get_times()[1000::3])

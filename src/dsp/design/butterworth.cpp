@@ -8,7 +8,6 @@
 #include <complex>
 #include <functional>
 #include <numbers>
-#include <utility>
 
 #include "dsp/design/fourier.hpp"
 
@@ -79,7 +78,7 @@ std::vector<double> decaying_half(const Part& part, std::size_t points, const Ga
   for (std::size_t k = 1; k < gains.size(); ++k) {
     gains[k] = gain(static_cast<double>(k) / static_cast<double>(fourier.size()));
   }
-  return fourier.inverse(std::move(gains), fourier.size() / 2);
+  return fourier.inverse(gains, fourier.size() / 2);
 }
 
 /// Enough points for a response whose slowest pole decays by a factor of e in `time_constant`.

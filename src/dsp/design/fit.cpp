@@ -130,4 +130,12 @@ void require_edges(const FittedDesign& fitted, double rate, std::size_t factor) 
                                 *anti_alias(rate, factor).lowpass)));
 }
 
+DesignOptions with_anti_alias(double rate, const DesignOptions& options, std::size_t factor) {
+  if (factor == 1) return options;
+  if (options.has_cutoffs()) static_cast<void>(dsp::parts_of(options, rate));
+  FittedDesign fitted = fit_design(rate, options, factor);
+  require_edges(fitted, rate, factor);
+  return std::move(fitted.options);
+}
+
 }  // namespace firth

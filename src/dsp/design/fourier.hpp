@@ -1,8 +1,9 @@
-// A plain float64 FFT, for design and for spectra. Filtering has its own, fused with the filter.
+// Eigen's FFT in float64, for design and for spectra. Filtering has its own, fused with the filter.
 #pragma once
 
 #include <complex>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,7 +12,7 @@ namespace firth::dsp {
 /// Bins 0 to size / 2 of a real signal's transform.
 using HalfSpectrum = std::vector<std::complex<double>>;
 
-/// The discrete Fourier transform of real signals of one size.
+/// The discrete Fourier transform of real signals of one size. It is for one thread at a time.
 class RealFourier {
  public:
   /// `size` is a power of two, at least 4.
@@ -23,21 +24,13 @@ class RealFourier {
   [[nodiscard]] HalfSpectrum forward(std::span<const double> signal) const;
 
   /// The first `count` samples of the signal that has this transform.
-  [[nodiscard]] std::vector<double> inverse(HalfSpectrum spectrum, std::size_t count) const;
+  [[nodiscard]] std::vector<double> inverse(const HalfSpectrum& spectrum, std::size_t count) const;
 
  private:
-  /// exp(−2πi·index / size), for an index below size / 2.
-  [[nodiscard]] std::complex<double> root(std::size_t index) const noexcept;
-
-  void butterflies(std::span<std::complex<double>> points) const noexcept;
-  void transform(std::span<std::complex<double>> points) const noexcept;
-  void untangle(std::span<std::complex<double>> bins) const noexcept;
+  struct Tables;
 
   std::size_t size_;
-  // A root is the product of one entry of each table, which keeps both small enough for the cache.
-  std::vector<std::complex<double>> coarse_roots_;
-  std::vector<std::complex<double>> fine_roots_;
-  int fine_bits_;
+  std::shared_ptr<Tables> tables_;  // Copies share them, and so count as one object.
 };
 
 /// The full convolution of two signals, neither empty, in about N log N.

@@ -46,7 +46,7 @@ dsp::HalfSpectrum minimum_phase_logarithm(std::span<const double> taps,
   dsp::HalfSpectrum bins = fourier.forward(taps);
   take_log_gain(bins);
   const std::size_t half = fourier.size() / 2;
-  std::vector<double> cepstrum = fourier.inverse(std::move(bins), half + 1);
+  std::vector<double> cepstrum = fourier.inverse(bins, half + 1);
   for (std::size_t i = 1; i < half; ++i) cepstrum[i] *= 2;
   return fourier.forward(cepstrum);
 }
@@ -58,7 +58,7 @@ std::vector<double> minimum_phase_filter(std::span<const double> taps,
   }
   dsp::HalfSpectrum bins = minimum_phase_logarithm(taps, fourier);
   for (std::complex<double>& bin : bins) bin = std::exp(bin);
-  std::vector<double> result = fourier.inverse(std::move(bins), taps.size());
+  std::vector<double> result = fourier.inverse(bins, taps.size());
   // A high-pass must still remove an offset that is thousands of times the signal.
   dsp::set_dc_gain(result, std::abs(std::accumulate(taps.begin(), taps.end(), 0.0)));
   return result;

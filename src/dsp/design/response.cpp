@@ -18,7 +18,7 @@ void check_response_arguments(std::span<const double> taps, double rate) {
 
 /// A ripple is about rate / length wide. It gets 64 points while that is cheap, and never under 4.
 std::size_t response_grid_size(std::size_t length) {
-  return std::bit_ceil(std::max(4 * length, std::clamp<std::size_t>(64 * length, 8192, 1U << 19U)));
+  return std::bit_ceil(std::max(4 * length, std::clamp<std::size_t>(64 * length, 8192, 1U << 18U)));
 }
 
 }  // namespace
@@ -45,6 +45,12 @@ std::complex<double> response_at(std::span<const double> taps, double rate, doub
     sum += run * rotation(first);
   }
   return sum;
+}
+
+bool is_centred(std::span<const double> taps) {
+  check_response_arguments(taps, 1);
+  const double middle = static_cast<double>(taps.size() - 1) / 2;
+  return dsp::is_mirrored(taps) || std::abs(dsp::energy_centre(taps) - middle) <= 0.5;
 }
 
 }  // namespace firth

@@ -7,8 +7,8 @@
 
 namespace firth::pipeline {
 
-/// Anyone's `text` as XML or HTML text, fit for an attribute too. Bytes that are not UTF-8 are read
-/// as Latin-1, which is what old headers hold, and control characters become U+FFFD.
+/// Anyone's `text` as XML or HTML text, fit for an attribute too. Bytes that are not UTF-8 become
+/// U+FFFD, and control characters become spaces.
 [[nodiscard]] std::string escaped(std::string_view text);
 
 /// `value` to at most `digits` significant digits, keeping all those before the point: "0.0194",

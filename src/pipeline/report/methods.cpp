@@ -1,6 +1,6 @@
 #include "pipeline/report/methods.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -92,8 +92,8 @@ std::string filter_phrase(const Report& report, const ReportGroup& group,
       "{} with a {} FIR filter of {} taps{}", what_was_filtered(design, timebase),
       report.phase == Phase::zero && !figures.linear_phase ? "non-causal" : phase_name(report),
       with_commas(group.taps.length()), kind);
-  for (std::size_t i = 0; i < details.size(); ++i) text += (i == 0 ? " (" : "; ") + details[i];
-  return details.empty() ? text : text + ")";
+  if (!details.empty()) text += fmt::format(" ({})", fmt::join(details, "; "));
+  return text;
 }
 
 std::string group_sentence(const Report& report, const ReportGroup& group,
@@ -130,12 +130,12 @@ std::string phase_name(const Report& report) {
 }
 
 std::string methods_text(const Report& report, std::span<const FilterFigures> figures) {
-  std::string text;
+  std::vector<std::string> sentences;
   for (std::size_t i = 0; i < report.groups.size(); ++i) {
-    text += (i == 0 ? "" : ". ") + group_sentence(report, report.groups[i], figures[i]);
+    sentences.push_back(group_sentence(report, report.groups[i], figures[i]));
   }
-  return fmt::format("{}, using firth {}.",
-                     text.empty() ? "Signals were copied without filtering" : text, version());
+  if (sentences.empty()) sentences.emplace_back("Signals were copied without filtering");
+  return fmt::format("{}, using firth {}.", fmt::join(sentences, ". "), version());
 }
 
 }  // namespace firth::pipeline

@@ -206,9 +206,9 @@ std::string settings_table(const Report& report) {
     const std::string length = counted(group.taps.length(), "tap");
     row("Filter", group.design.has_cutoffs() ? describe(group.design) + ", " + length : length);
   }
-  row("Phase",
-      phase_name(report) +
-          (report.phase == Phase::zero ? ", ends padded with " + padding_phrase(report.pad) : ""));
+  row("Phase", phase_name(report) +
+                   (report.phase == Phase::zero ? ", ends padded with " : ", start padded with ") +
+                   padding_phrase(report.pad));
   row("ADC alignment", report.align_adc ? "yes" : "");
   row("Decimation", report.decimate > 1 ? fmt::format("by {}", report.decimate) : "");
   for (const ReportGroup& group : report.groups) row("Reference", group.reference);

@@ -38,7 +38,7 @@ struct ReportGroup {
   std::string reference{};  ///< "median", "mean" or empty.
 };
 
-/// Every string is plain text, in UTF-8 or else Latin-1.
+/// Every string is plain text, in UTF-8.
 struct Report {
   std::string input;  ///< File names, as they are to be shown.
   std::string output;

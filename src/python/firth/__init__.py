@@ -22,7 +22,7 @@ from firth._jobs import (
 from firth._large import filter_into
 from firth._model import Model
 from firth._opencl import Device, Kernel, Local, devices
-from firth._recording import Channel, Recording, Samples, Segment, read
+from firth._recording import Channel, Event, Recording, Samples, Segment, read
 from firth._taps import anti_alias, design, read_taps
 
 __version__ = _core.VERSION
@@ -33,6 +33,7 @@ __all__ = [
     "ChannelSummary",
     "Device",
     "DeviceError",
+    "Event",
     "FileResult",
     "FilterSummary",
     "Fir",

@@ -1,12 +1,11 @@
 """The library's errors and warnings, as Python's."""
 
-import errno
-import os
-import re
 import sys
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+
+from firth import _core
 
 
 class DeviceError(RuntimeError):
@@ -23,45 +22,20 @@ class FirthWarning(UserWarning):
 
 _CLASSES: dict[str, type[Exception]] = {
     "argument": ValueError,
+    "file": OSError,
     "memory": MemoryError,
     "build": BuildError,
     "device": DeviceError,
 }
 
-# The library's advice names the command's flags. Those that are not simply a keyword's name:
-_REWORDED = {
-    "--band 1 40 or --taps FILE": "band=(1, 40) or taps=...",
-    "--design butter": "method='butter'",
-    "--force": "overwrite=True",
-    "--layout planar": "layout='planar'",
-    "--phase minimum": "phase='minimum'",
-    "--phase zero": "phase='zero'",
-}
-_FLAG = re.compile(
-    r"(?<![^\s(])--(align-adc|channels|decimate|dtype|layout|out-dtype|pad|pick|rate|reference"
-    r"|report|skip|taps-scale|taps|threads)(?![\w-]|\.\w)(?: (?=\d|u?int\d|float\d))?"
-)
 
-
-def in_keywords(message: str) -> str:
-    """`message` with each of the command's flags as the keyword that stands for it."""
-    for flag, keyword in _REWORDED.items():
-        message = message.replace(f" {flag}", f" {keyword}").replace(f"{flag} ", f"{keyword} ")
-    return _FLAG.sub(lambda match: match[1].replace("-", "_") + "=", message)
-
-
-def _file_error(message: str) -> OSError:
-    """Of the class that Python gives the cause, which the system's own words at the end tell."""
-    causes = (code for code in errno.errorcode if message.endswith(f": {os.strerror(code)}"))
-    code = errno.EEXIST if ": already exists; " in message else next(causes, None)
-    return OSError(message) if code is None else OSError(code, message)
-
-
-def from_library(kind: str, message: str) -> Exception:
+def from_library(kind: str, message: str, errno: int, option: str | None) -> Exception:
     """What firth._core raises for one of the library's exceptions."""
-    if kind == "file":
-        return _file_error(in_keywords(message))
-    return _CLASSES.get(kind, RuntimeError)(in_keywords(message) if kind == "argument" else message)
+    # Given a number, OSError makes the subclass that goes with it.
+    arguments = (errno, message) if kind == "file" and errno else (message,)
+    error = _CLASSES.get(kind, RuntimeError)(*arguments)
+    vars(error)["option"] = option
+    return error
 
 
 def warn(messages: Iterable[str]) -> None:
@@ -70,7 +44,7 @@ def warn(messages: Iterable[str]) -> None:
         package, frame, level = Path(__file__).parent, sys._getframe(), 1
         while frame.f_back and Path(frame.f_code.co_filename).parent == package:
             frame, level = frame.f_back, level + 1
-        warnings.warn(in_keywords(message), FirthWarning, stacklevel=level)
+        warnings.warn(_core.printable_line(message), FirthWarning, stacklevel=level)
 
 
 def missing_extra(extra: str, error: ModuleNotFoundError) -> ModuleNotFoundError:

@@ -52,7 +52,7 @@ def filter(
     taps: ArrayLike,
     axis: int = -1,
     *,
-    phase: Phase = "zero",
+    phase: Phase | None = None,
     pad: Pad | None = None,
     decimate: int = 1,
     dtype: DTypeLike | None = None,
@@ -74,14 +74,15 @@ def filter(
     axis
         The axis of time.
     phase
-        "zero" removes the taps' delay and pads both ends, as MNE does. "causal" is SciPy's
-        lfilter(taps, 1, x) and MATLAB's filter(taps, 1, x). "minimum" is causal, with taps of the
-        same magnitude response and the least delay.
+        "zero", the default for linear-phase taps, removes their delay and pads both ends, as MNE
+        does. "causal" is SciPy's lfilter(taps, 1, x) and MATLAB's filter(taps, 1, x). "minimum" is
+        causal, with taps of the same magnitude response and the least delay.
     pad
-        What zero phase sees beyond each end: "reflect" (odd, the default), "edge" or "zero".
+        What the filter sees beyond each end: "reflect" (odd), "edge" or "zero". Unless given, it
+        is "reflect" for zero phase, and else "zero".
     decimate
-        Keeps outputs 0, M, 2M and so on. Unless the taps prevent aliasing, as anti_alias(M) does,
-        there is a warning.
+        Keeps outputs 0, M, 2M and so on. Unless the taps prevent aliasing, as those of
+        design(decimate=M) do, there is a warning.
     dtype
         Of the result. Unless given, float32 for float32 and narrower input, and else float64.
         Integers are rounded and saturated, with a warning if any were clipped.

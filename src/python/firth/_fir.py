@@ -52,8 +52,8 @@ class Fir:
     channels
         Of every block. Unless given, one for each row of `taps`.
     phase
-        A "causal" or "minimum" stream holds nothing back. A "zero" one holds back its delay, which
-        finish() returns.
+        A "causal" or "minimum" stream holds nothing back, and with pad="edge" starts as if its
+        first sample had always been there. A "zero" one holds back its delay for finish().
     expected_frames
         About how many frames will come. It tells "auto" whether a GPU is worth opening.
     pad, decimate, dtype, device, threads, precision

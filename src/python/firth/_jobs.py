@@ -1,5 +1,6 @@
 """Filtering recordings from file to file, as the command does."""
 
+import inspect
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 
 from firth import _core
 from firth._arrays import as_taps
-from firth._errors import in_keywords, warn
+from firth._errors import warn
 from firth._options import JobOptions, PathLike, refuse_unknown
 from firth._recording import as_picks, type_name
 
@@ -26,31 +27,46 @@ class FilterSummary:
     delay_removed: int
     device: str
     precision: str
+    placement: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelSummary:
-    """What became of one channel. A trigger's changes can be lost to decimation."""
+    """What became of one channel. `missing` counts the input, and `not_finite` the output."""
 
     name: str
     treatment: Literal["filtered", "copied", "left_out"]
+    referenced: bool
     clipped: int
+    missing: int
     not_finite: int
     lost_changes: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """What a job did. `format` and `samples` are the input's, and `files` are those written."""
+    """What a job did, in the fields of `firth filter --json`. `files` are those written.
 
+    `filter_file(summary.input, other, **summary.options)` does the same again.
+    """
+
+    input: Path
+    output: Path
     format: str
     files: list[Path]
     description: str
+    arguments: list[str]
+    options: dict[str, Any]
+    phase: Literal["causal", "zero", "minimum"]
+    decimate: int
     filters: list[FilterSummary]
     channels: list[ChannelSummary]
     segments: int
+    segment_starts: list[dict[str, Any]]
+    passes: int
     samples: int
     seconds: float
+    clipped: int
     warnings: list[str]
 
 
@@ -71,31 +87,11 @@ def filter_file(source: PathLike, target: PathLike, **options: Unpack[JobOptions
     The extension of `target` picks its format: the source's own, .npy or .csv. The source is never
     changed, and the target appears whole or, after an error or Ctrl-C, not at all.
 
+    `taps` may also be an array. `pick` and `skip` take a name, a range as in "0-31", an integer
+    that counts from 0, or a list of those.
+
     Parameters
     ----------
-    band, highpass, lowpass, bandstop, notch, method, transition, length, window, order
-        Cut-offs, as for design(). They are designed for each rate in the recording.
-    taps, taps_scale
-        Instead, an array or a name for read_taps(), and a factor for them.
-    phase, pad
-        As for filter(). Unless given, the phase is "zero" for cut-offs and "causal" for taps.
-    decimate
-        Keeps every Mth frame. With no filter given, it designs its own low-pass.
-    align_adc, reference
-        Aligns a Neuropixels probe's channels in time; subtracts their "median" or "mean".
-    pick, skip
-        Channels to filter or to copy unfiltered: a name, a number from 0, a range as in "0-31", or
-        a list of those.
-    channels, dtype, rate, layout
-        What a file without a header holds. It is "interleaved" unless said to be "planar".
-    out_dtype
-        Of raw, .npy or .csv output.
-    overwrite
-        Whether to replace files that exist.
-    report
-        Where to write an HTML page about the job.
-    device, threads, precision
-        As for filter().
     progress
         Called after each block with the samples done and the total, which for a pipe is None. An
         exception from it cancels the job.
@@ -103,6 +99,11 @@ def filter_file(source: PathLike, target: PathLike, **options: Unpack[JobOptions
     summary = _summary(_core.filter_file(source, target, job_values(options)))
     warn(summary.warnings)
     return summary
+
+
+filter_file.__doc__ = inspect.cleandoc(filter_file.__doc__ or "") + "".join(
+    f"\n{keyword}\n    {meaning}" for keyword, meaning in _core.JOB_KEYWORDS.items()
+)
 
 
 def filter_files(
@@ -132,13 +133,10 @@ def as_paths(sources: Iterable[PathLike]) -> list[Path]:
 
 def job_values(options: JobOptions) -> dict[str, Any]:
     """As firth._core takes them."""
-    refuse_unknown(options, JobOptions.__annotations__)
+    refuse_unknown(options, [*_core.JOB_KEYWORDS, "progress"])
     values: dict[str, Any] = dict(options)
-    taps = values.pop("taps", None)
-    if isinstance(taps, str | os.PathLike):
-        values["taps_file"] = taps
-    elif taps is not None:
-        values["taps"] = np.atleast_2d(as_taps(taps))
+    if not isinstance(values.get("taps"), str | os.PathLike | None):
+        values["taps_array"] = np.atleast_2d(as_taps(values.pop("taps")))
     for key in ("dtype", "out_dtype"):
         values[key] = type_name(values.get(key))
     for key in ("pick", "skip"):
@@ -156,7 +154,7 @@ def _as_text(pick: str | int) -> str:
 def file_result(values: dict[str, Any]) -> FileResult:
     parts: dict[str, Any] = {
         "summary": values["summary"] and _summary(values["summary"]),
-        "reason": in_keywords(values["reason"]),
+        "reason": values["reason"] or "",
     }
     return FileResult(**values | parts)
 

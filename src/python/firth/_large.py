@@ -46,7 +46,7 @@ def filter_into(
     taps: ArrayLike,
     *,
     axis: int,
-    phase: Phase = "zero",
+    phase: Phase | None = None,
     pad: Pad | None = None,
     decimate: int = 1,
     device: str | None = None,

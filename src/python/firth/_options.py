@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -44,13 +44,14 @@ class RawOptions(TypedDict, total=False):
 
 
 class JobOptions(Cutoffs, RawOptions, total=False):
-    """As for firth.filter_file()."""
+    """The types of firth._core.JOB_KEYWORDS, for type checkers, and `progress`."""
 
     taps: ArrayLike | PathLike | None
     taps_scale: float | None
     phase: Phase | None
     pad: Pad | None
     decimate: int
+    allow_trigger_loss: bool
     align_adc: bool
     reference: Literal["median", "mean"] | None
     pick: Picks | None
@@ -64,7 +65,7 @@ class JobOptions(Cutoffs, RawOptions, total=False):
     progress: Callable[[int, int | None], object] | None
 
 
-def refuse_unknown(given: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+def refuse_unknown(given: Mapping[str, Any], known: Collection[str]) -> None:
     for keyword in given:
         if keyword not in known:
             meant = {"design": "method", "force": "overwrite"}.get(keyword, keyword)

@@ -20,13 +20,32 @@ _READ_STEP_SAMPLES = 2**24  # Ctrl-C is acted on between steps.
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
-    """One channel of a recording. Its name need not be unique, and its unit may be empty."""
+    """One channel of a recording. Its name need not be unique, and its unit may be empty.
+
+    Its physical value is `gain × (stored − baseline)`. A `bad` one takes no part in a reference.
+    """
 
     name: str
     unit: str
     kind: Literal["signal", "trigger", "annotation", "unused"]
+    type: Literal["eeg", "eog", "ecg", "emg", "ephys", "resp", "level", "misc"]
+    bad: bool
     rate: float | None
     frames: int
+    gain: float
+    baseline: float
+    position: tuple[float, float, float] | None
+    shank: int
+    adc_delay: float | None
+
+
+@dataclass(frozen=True)
+class Event:
+    """A marker, annotation or comment. Its times are in seconds, from the recording's start."""
+
+    onset: float
+    duration: float
+    text: str
 
 
 @dataclass(frozen=True)
@@ -56,7 +75,7 @@ class Recording:
     """A recording on disk, of which only the header has been read.
 
     It can be EDF, BDF, SpikeGLX, Open Ephys, BrainVision, WFDB, WAV, CSV, .npy or raw samples.
-    `channels`, `dtype`, `rate` and `layout` say what a file without a header holds, as for
+    `channels`, `dtype`, `rate`, `layout` and `encoding` say what a file does not, as for
     filter_file(). Threads that share it take turns, and a pickle of it opens the file again.
 
     Attributes
@@ -67,6 +86,8 @@ class Recording:
         The samples first, and then any side files.
     channels
         All of them, in the file's order.
+    events
+        In order of onset.
     """
 
     def __init__(self, path: PathLike, **raw: Unpack[RawOptions]) -> None:
@@ -77,9 +98,15 @@ class Recording:
         info = self._reader.info()
         self.format: str = info["format"]
         self.files: list[Path] = info["files"]
-        self.channels = [Channel(**channel) for channel in info["channels"]]
+        self.channels = [_channel(each) for each in info["channels"]]
+        self.events = [Event(**each) for each in info["events"]]
+        self._indices_of: dict[str | int, list[int]] = {}
+        for index, channel in enumerate(self.channels):
+            self._indices_of[index] = [index]
+            self._indices_of.setdefault(channel.name, []).append(index)
         self._records: int = info["records"]
-        self._segments: list[tuple[int, float]] = info["segments"]
+        self._segments = [(each["first_record"], each["onset"]) for each in info["segments"]]
+        self._name = _core.printable_line(str(self.files[0]))
         warn(info["warnings"])
 
     def read(
@@ -114,7 +141,7 @@ class Recording:
         )
 
     def __repr__(self) -> str:
-        return f"<firth.Recording {self.files[0]}: {self.format}, {len(self.channels)} channels>"
+        return f"<firth.Recording {self._name}: {self.format}, {len(self.channels)} channels>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reopen, ()
@@ -125,22 +152,21 @@ class Recording:
         else:
             indices = [index for item in picks for index in self._find(item)]
         if not indices:
-            raise ValueError(f"{self.files[0]}: there is no channel to read; name some with pick=")
+            raise ValueError(f"{self._name}: there is no channel to read; name some with pick=")
         by_length = {self.channels[index].frames: self.channels[index] for index in indices}
         if len(by_length) > 1:
             examples = ", ".join(f"'{each.name}' at {each.rate} Hz" for each in by_length.values())
-            raise ValueError(f"{self.files[0]}: has {examples}; choose one rate's with pick=")
+            raise ValueError(f"{self._name}: has {examples}; choose one rate's with pick=")
         return indices
 
     def _find(self, item: str | int) -> list[int]:
-        names = [channel.name for channel in self.channels]
-        found = [index for index, name in enumerate(names) if item in (name, index)]
-        if not found:
+        if item not in self._indices_of:
+            names = [channel.name for channel in self.channels]
             raise ValueError(
-                f"{self.files[0]}: has no channel {item!r}; give numbers from 0 to "
+                f"{self._name}: has no channel {item!r}; give numbers from 0 to "
                 f"{len(names) - 1}, or names: {', '.join(names[:8])}{', …' * (len(names) > 8)}"
             )
-        return found
+        return self._indices_of[item]
 
     def _segments_in(self, frames: range, channel: Channel) -> list[Segment]:
         per_record = channel.frames // max(self._records, 1)
@@ -166,6 +192,12 @@ def read(
 ) -> Samples:
     """Reads a recording's physical values, names, units and rate: see Recording and its read()."""
     return Recording(path, **raw).read(pick, start, stop, out_dtype=out_dtype)
+
+
+def _channel(values: dict[str, Any]) -> Channel:
+    """Its position is a tuple, so that it can be hashed."""
+    values["position"] = values["position"] and tuple(values["position"])
+    return Channel(**values)
 
 
 def as_picks(picks: Picks | None) -> list[str | int] | None:

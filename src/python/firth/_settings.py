@@ -25,7 +25,7 @@ class Settings:
     def of(
         cls,
         taps: ArrayLike,
-        phase: Phase,
+        phase: Phase | None,
         pad: Pad | None,
         decimate: int,
         device: str | None,
@@ -35,10 +35,15 @@ class Settings:
         values = as_taps(taps)
         if values.size == values.shape[-1]:
             values = values.ravel()
+        if phase is None:
+            phase = "zero"
+            if not _core.are_centred(values.reshape(-1, values.shape[-1])):
+                raise ValueError(
+                    "the taps are not linear-phase, so their delay is not half their length; give "
+                    "phase='causal', or phase='zero' to remove half their length all the same"
+                )
         if phase not in get_args(Phase):
             raise ValueError(f"phase must be 'causal', 'zero' or 'minimum', not {phase!r}")
-        if pad is not None and phase != "zero":
-            raise ValueError("pad is only for phase='zero'")
         if phase == "minimum":
             rows = _core.minimum_phase(values.reshape(-1, values.shape[-1]))
             values, phase = rows.reshape(values.shape), "causal"
@@ -65,7 +70,7 @@ class Settings:
         doubts = []
         if self.decimate > 1:
             rows = self.taps.reshape(-1, self.length)
-            doubts.append(_core.aliasing_warning(rows, self.decimate, {"rate": rate}))
+            doubts.append(_core.aliasing_warning(rows, {"decimate": self.decimate, "rate": rate}))
         if self.phase == "zero" and frames and frames < self.length:
             doubts.append(
                 f"the filter's {self.length:,} taps are longer than the {frames:,} frames along "
@@ -90,7 +95,11 @@ class Settings:
         return self if self.is_shared else replace(self, taps=self.taps[channels])
 
     def open(self, channels: int, expected_frames: int | None) -> _core.Fir:
-        options = vars(self) | {"channels": channels, "expected_frames": expected_frames}
+        options = vars(self) | {
+            "taps": None,
+            "channels": channels,
+            "expected_frames": expected_frames,
+        }
         return _core.open_fir(np.ascontiguousarray(self.taps).reshape(-1, self.length), options)
 
     def check(self) -> None:

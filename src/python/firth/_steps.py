@@ -20,9 +20,17 @@ COPIED_STEP_SAMPLES = 2**18
 # Every step filters the history again, so it spans several lengths of the taps.
 LEAST_STEP_IN_TAPS = 8
 
+# What stands for zero in uint16 samples that become integers of any type.
+OFFSET_BINARY_ZERO = 32768
+
 
 def is_copied(block: Array, out: Array) -> bool:
-    return not (is_direct(block) and is_direct(out)) or np.may_share_memory(block, out)
+    direct = is_direct(block) and is_direct(out) and not _becomes_signed(block, out)
+    return not direct or np.may_share_memory(block, out)
+
+
+def _becomes_signed(block: Array, out: Array) -> bool:
+    return block.dtype.type is np.uint16 and out.dtype.kind == "i"
 
 
 def step_frames(block: Array, out: Array, taps: int) -> int:
@@ -51,7 +59,9 @@ def _write_by_copy(out: Array, fill: Callable[[Array], int]) -> int:
 
 
 def _process_step(fir: _core.Fir, block: Array, out: Array) -> int:
-    if not is_direct(block):
+    if _becomes_signed(block, out):
+        block = (block ^ np.uint16(OFFSET_BINARY_ZERO)).view(np.int16)
+    elif not is_direct(block):
         block = block.astype(input_type(block.dtype))
     due = out[:, : fir.output_frames(block.shape[1])]
     # The engine would copy an overlapping input. Copying the output is quicker: it is in the cache.

@@ -22,6 +22,7 @@ def design(
     length: int | None = None,
     window: Window | None = None,
     order: int | None = None,
+    decimate: int = 1,
 ) -> NDArray[np.float64]:
     """Designs a linear-phase filter with an odd number of taps. Frequencies are in Hz.
 
@@ -38,12 +39,15 @@ def design(
     method
         "mne" gives the taps of MNE's create_filter, and "eeglab" follows pop_eegfiltnew; their
         cut-offs are the edges of the pass band. "butter" is a Butterworth filter run forward and
-        backward, whose cut-offs are the −6 dB points.
+        backward, whose cut-offs are the −6 dB points. "catgt" has the gain of CatGT's Butterworth
+        filter, whose cut-offs are the −3 dB points.
     transition, length, window
         The transitions' width (or, for "mne", the lower and the upper one), the number of taps,
-        and the window, which is Hamming unless given. Not for "butter".
+        and the window, which is Hamming unless given. For "mne" and "eeglab".
     order
-        Of "butter"; 5 unless given.
+        Unless given, 5 for "butter" and 12 for "catgt".
+    decimate
+        The factor that the result will be decimated by. A low-pass is added if it would alias.
     """
     options = {
         "band": band,
@@ -56,13 +60,14 @@ def design(
         "length": length,
         "window": window,
         "order": order,
+        "decimate": decimate,
     }
     return _core.design(float(rate), options)
 
 
 def anti_alias(factor: int) -> NDArray[np.float64]:
     """The low-pass for `decimate=factor`. It passes 80% of the new Nyquist frequency."""
-    return _core.anti_alias({"factor": factor})
+    return _core.anti_alias(factor)
 
 
 def read_taps(
@@ -71,11 +76,6 @@ def read_taps(
     """Reads taps from text, .npy, .mat, .fcf, .coe or a C header, and multiplies them by `scale`.
 
     `name` is "FILE" or "FILE:VARIABLE". Per-channel taps come with a filter in each row. An IIR
-    filter is refused with an OSError.
+    filter is refused with an OSError. `encoding` is that of a text file, if not UTF-8.
     """
-    try:
-        return _core.read_taps(name, {"scale": scale, "encoding": encoding})
-    except (OSError, ValueError) as error:
-        if "taps_scale=" not in str(error):  # The keyword of filter_file().
-            raise
-        raise type(error)(str(error).replace("taps_scale=", "scale=")) from None
+    return _core.read_taps(name, {"scale": scale, "encoding": encoding})

@@ -14,11 +14,13 @@ def margins(settings: Settings) -> tuple[int, int]:
     """The input frames that a stretch needs before its first output's and after its last one's.
 
     Those before are whole steps of the decimation, so that it keeps the same frames. Those after
-    have one to spare: the padding at the start of even-length taps is made from that many.
+    take in all that the padding at the signal's start is made from.
     """
     delay = (settings.length - 1) // 2 if settings.phase == "zero" else 0
     before = settings.output_frames(settings.length - 1 - delay) * settings.decimate
-    return before, delay + (settings.phase == "zero")
+    if settings.phase == "zero":
+        return before, delay + 1
+    return before, settings.length if settings.pad == "reflect" else 0
 
 
 def filter_window(

@@ -39,7 +39,7 @@ def filter(
     taps: ArrayLike,
     axis: int = -1,
     *,
-    phase: Phase = "zero",
+    phase: Phase | None = None,
     pad: Pad | None = None,
     decimate: int = 1,
     dtype: DTypeLike | None = None,
@@ -133,8 +133,8 @@ def filter_files(
     client = client or get_client()
     values = job_values(options)
     values.setdefault("threads", 1)
-    if "taps_file" in values:
-        values["taps_file"] = Path(values["taps_file"]).absolute()
+    if values.get("taps") is not None:
+        values["taps"] = Path(values["taps"]).absolute()
     inputs, folder = [path.absolute() for path in as_paths(sources)], Path(folder).absolute()
 
     # Names are settled in one place first, since no task knows of the others.

@@ -12,7 +12,7 @@ import numpy as np
 from firth._arrays import Array, as_samples
 from firth._errors import missing_extra
 from firth._filter import Findings, filter_array
-from firth._options import Pad
+from firth._options import Pad, Phase
 from firth._settings import Settings
 
 try:
@@ -80,12 +80,14 @@ def filter(
         fir_design=fir_design,
         verbose=verbose,
     )
-    settings = Settings.of(_centred(taps, phase), "zero", _PADS[pad], 1, device, threads, "auto")
+    if phase == "zero-double":
+        taps = _with_their_reverse(taps)
+    run_as: Phase = "zero" if phase.startswith("zero") else "causal"
+    settings = Settings.of(taps, run_as, _PADS[pad], 1, device, threads, "auto")
     findings = Findings()
     for segment in segments:
         for run in _runs(channels):
             findings.warnings |= _filter_in_place(segment[run], settings).warnings
-    findings.warnings = {text: None for text in findings.warnings if "linear-phase" not in text}
     findings.tell()
     _filt_update_info(raw.info, update_info, l_freq, h_freq)
     return raw
@@ -98,12 +100,10 @@ def _segments(raw: BaseRaw, skipped: str | Sequence[str]) -> list[slice]:
     return [slice(start, stop) for start, stop in bounds if start < stop]
 
 
-def _centred(taps: Array, phase: str) -> Array:
-    """Taps whose zero-phase filtering is MNE's `phase`. MNE pads even before a causal filter."""
-    if phase == "zero-double":
-        size = 2 * len(taps) - 1
-        return np.fft.irfft(np.fft.rfft(taps, size) * np.fft.rfft(taps[::-1], size), size)
-    return taps if phase == "zero" else np.pad(taps, (len(taps) - 1, 0))
+def _with_their_reverse(taps: Array) -> Array:
+    """One filter that does what `taps` do forward and then backward."""
+    size = 2 * len(taps) - 1
+    return np.fft.irfft(np.fft.rfft(taps, size) * np.fft.rfft(taps[::-1], size), size)
 
 
 def _runs(channels: Array) -> Iterator[slice]:
@@ -115,7 +115,8 @@ def _runs(channels: Array) -> Iterator[slice]:
 
 def _filter_in_place(rows: Array, settings: Settings) -> Findings:
     frames = rows.shape[1]
-    if settings.pad != "edge" or frames > settings.length // 2:
+    reach = settings.length // 2 if settings.phase == "zero" else settings.length - 1
+    if settings.pad != "edge" or frames > reach:
         return filter_array(rows, rows, 1, settings)
     # MNE repeats the edge for no longer than the signal lasts, and zeros follow.
     padded = np.pad(rows, [(0, 0), (frames - 1, frames - 1)], "edge")

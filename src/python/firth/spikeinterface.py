@@ -12,7 +12,8 @@ from firth._arrays import Array, DType, as_taps, output_type
 from firth._errors import missing_extra, warn
 from firth._options import Cutoffs, Pad, Phase, Precision, refuse_unknown
 from firth._settings import Settings
-from firth._taps import anti_alias, design
+from firth._steps import OFFSET_BINARY_ZERO
+from firth._taps import design
 from firth._window import filter_window
 
 try:
@@ -26,8 +27,6 @@ except ModuleNotFoundError as error:
 
 __all__ = ["FilteredRecording", "filter"]
 
-_OFFSET_BINARY_ZERO = 32768
-
 
 class FilteredRecording(BasePreprocessor):  # type: ignore[misc]
     """`recording` through an FIR filter, computed when traces are asked for.
@@ -39,8 +38,8 @@ class FilteredRecording(BasePreprocessor):  # type: ignore[misc]
     Parameters
     ----------
     taps
-        One filter, or a row for each channel. Instead, give cut-offs as for firth.design(), or
-        only `decimate`, which then gets firth.anti_alias().
+        One filter, or a row for each channel. Instead, give cut-offs or `decimate` or both, as for
+        firth.design(). Such a filter never aliases, and reflects the start even if it is causal.
     threads
         For each chunk. It is 1 unless given, since `n_jobs` runs chunks side by side.
     phase, pad, decimate, dtype, device, precision
@@ -52,7 +51,7 @@ class FilteredRecording(BasePreprocessor):  # type: ignore[misc]
         recording: BaseRecording,
         taps: ArrayLike | None = None,
         *,
-        phase: Phase = "zero",
+        phase: Phase | None = None,
         pad: Pad | None = None,
         decimate: int = 1,
         dtype: DTypeLike | None = None,
@@ -67,8 +66,9 @@ class FilteredRecording(BasePreprocessor):  # type: ignore[misc]
             )
         rate = recording.get_sampling_frequency()
         chosen = _choose_taps(rate, taps, decimate, cutoffs)
-        settings = Settings.of(chosen, phase, pad, decimate, device, threads, precision)
-        if cutoffs.get("method") == "butter" and phase != "zero":
+        padding = pad or ("reflect" if taps is None else None)
+        settings = Settings.of(chosen, phase, padding, decimate, device, threads, precision)
+        if cutoffs.get("method") == "butter" and settings.phase != "zero":
             raise ValueError(
                 "method='butter' is run forward and backward, so only for phase='zero'"
             )
@@ -104,13 +104,15 @@ class FilteredRecording(BasePreprocessor):  # type: ignore[misc]
 
     def _filter_offsets(self, parent: BaseRecording, dc_gain: Array) -> None:
         """A physical value is gain × sample + offset, so the offset goes through the filter too."""
-        is_offset_binary = parent.get_dtype() == self.get_dtype() == np.uint16
+        before, after = np.dtype(parent.get_dtype()), np.dtype(self.get_dtype())
+        taken_off = OFFSET_BINARY_ZERO if before == np.uint16 and after.kind != "f" else 0
+        put_back = taken_off if after == np.uint16 else 0
         for unit in ("uV", "physical_unit"):
             offset = parent.get_property(f"offset_to_{unit}")
             gain = parent.get_property(f"gain_to_{unit}")
             if offset is not None and gain is not None:
-                zero = gain * _OFFSET_BINARY_ZERO * is_offset_binary
-                self.set_property(f"offset_to_{unit}", (offset + zero) * dc_gain - zero)
+                filtered = (offset + gain * taken_off) * dc_gain - gain * put_back
+                self.set_property(f"offset_to_{unit}", filtered)
 
 
 filter = FilteredRecording
@@ -121,9 +123,7 @@ def _choose_taps(rate: float, taps: ArrayLike | None, decimate: int, cutoffs: Cu
     has_cutoffs = any(value is not None for value in cutoffs.values())
     if taps is not None and has_cutoffs:
         raise ValueError("give taps or cut-offs, not both")
-    if taps is not None:
-        return taps
-    return anti_alias(decimate) if decimate > 1 and not has_cutoffs else design(rate, **cutoffs)
+    return design(rate, decimate=decimate, **cutoffs) if taps is None else taps
 
 
 class _Traces:
@@ -165,9 +165,9 @@ class _DecimatedSegment(_Traces, BaseRecordingSegment):  # type: ignore[misc]
         self, parent: BaseRecordingSegment, rate: float, settings: Settings, out_type: DType
     ) -> None:
         times = parent.get_times_kwargs()
-        if times["time_vector"] is not None:
+        if parent.has_time_vector():  # That of a slice is in its parent, and not among `times`.
             # A copy, since shift_times() changes it in place.
-            times = {"time_vector": np.array(times["time_vector"][:: settings.decimate])}
+            times = {"time_vector": np.array(parent.get_times()[:: settings.decimate])}
         BaseRecordingSegment.__init__(
             self, **times | {"sampling_frequency": rate / settings.decimate}
         )

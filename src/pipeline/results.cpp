@@ -1,14 +1,18 @@
-#include "pipeline/summary.hpp"
+#include "pipeline/results.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "dsp/design/response.hpp"
+#include "firth/job_options.hpp"
+#include "firth/words.hpp"
 #include "formats/channels.hpp"
+#include "formats/parsing.hpp"
 
 namespace firth::pipeline {
 namespace {
@@ -53,6 +57,50 @@ ReportChannel report_channel(const Channel& channel, SampleType output, ChannelC
           is_integer(output) ? stored : ReportChannel::Scale{channel.gain, 0}, counts};
 }
 
+// A recording can be a folder, which is then not named either.
+os::Path file_name(const os::Path& path) {
+  const bool folder = !path.has_filename() || os::status_of(path).kind == os::FileKind::folder;
+  return folder ? "FOLDER" : path.filename();
+}
+
+std::vector<os::Path> job_paths(const RecordingInfo& info, const Plan& plan,
+                                const FilterFileOptions& options) {
+  std::vector<os::Path> paths = info.files;
+  paths.insert(paths.end(), {plan.output.path, options.taps_file, options.report});
+  return paths;
+}
+
+// A report is passed on, and a folder may be named after its subject. A warning can name any file
+// in the folders of `paths`, or in those around them.
+std::vector<std::string> without_folders(std::vector<std::string> warnings,
+                                         const std::vector<os::Path>& paths) {
+  const auto longest_first = [](const std::string& a, const std::string& b) {
+    return a.size() == b.size() ? a < b : a.size() > b.size();
+  };
+  std::set<std::string, decltype(longest_first)> folders(longest_first);
+  for (const os::Path& path : paths) {
+    for (os::Path folder = path.parent_path(); folder.has_relative_path();) {
+      folders.insert((folder / "").string());
+      folder = folder.parent_path();
+    }
+  }
+  for (std::string& warning : warnings) {
+    for (const std::string& folder : folders) formats::replace_all(warning, folder, "");
+  }
+  return warnings;
+}
+
+std::string command_without_folders(const JobSummary& summary, FilterFileOptions options) {
+  for (const JobOption& option : job_options()) {
+    const std::optional<PlainValue> value = option.get(options);
+    if (value && option.type == OptionType::path) {
+      option.set(options, {std::get<os::Path>(value->content).filename()});
+    }
+  }
+  return "firth " +
+         join_words(job_arguments(file_name(summary.input), file_name(summary.output), options));
+}
+
 std::vector<SegmentStart> segment_starts(const RecordingInfo& info, const Plan& plan) {
   const std::size_t per_record =
       info.channels[plan.groups.front().channels.front()].frames_per_record;
@@ -92,6 +140,15 @@ std::vector<ChannelSummary> summarise_channels(const RecordingInfo& info, const 
   return all;
 }
 
+// What a stage clips is beyond narrower storage too, so the writer has counted it again.
+void add_writer_counts(const Plan& plan, const formats::Writer& writer,
+                       std::span<ChannelSummary> channels) {
+  for (std::size_t column = 0; column < plan.output.channels.size(); ++column) {
+    std::uint64_t& clipped = channels[plan.output.channels[column].source].counts.clipped;
+    clipped = std::max(clipped, writer.clipped(column));
+  }
+}
+
 void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
                  const formats::Writer& writer, JobSummary& summary) {
   for (const RouteFilter& filter : routes.filters) {
@@ -101,11 +158,7 @@ void add_results(const RecordingInfo& info, const Plan& plan, const Routes& rout
   }
   summary.segment_starts = segment_starts(info, plan);
   summary.channels = summarise_channels(info, plan, routes);
-  // What a stage clips is beyond narrower storage too, so the writer has counted it again.
-  for (std::size_t column = 0; column < plan.output.channels.size(); ++column) {
-    std::uint64_t& clipped = summary.channels[plan.output.channels[column].source].counts.clipped;
-    clipped = std::max(clipped, writer.clipped(column));
-  }
+  add_writer_counts(plan, writer, summary.channels);
 
   warn_of(info, summary, "samples clipped at the limits of the output type",
           [](const ChannelSummary& channel) { return channel.counts.clipped; });
@@ -123,14 +176,14 @@ void add_results(const RecordingInfo& info, const Plan& plan, const Routes& rout
 Report make_report(const RecordingInfo& info, const Plan& plan, const Routes& routes,
                    const FilterFileOptions& options, const JobSummary& summary) {
   Report report{.input = info.files.front().filename().string(),
-                .output = plan.output.path.filename().string(),
+                .output = file_name(plan.output.path).string(),
                 .taps_file = options.taps_file.filename().string(),
                 .phase = summary.phase,
                 .minimum_phase = options.design.minimum_phase,
-                .pad = options.pad.value_or(Pad::reflect),
+                .pad = pad_of(options, info),
                 .decimate = options.decimate,
                 .align_adc = options.align_adc,
-                .warnings = summary.warnings};
+                .warnings = without_folders(summary.warnings, job_paths(info, plan, options))};
   for (std::size_t i = 0; i < routes.filters.size(); ++i) {
     const RouteFilter& filter = routes.filters[i];
     const FilterGroup& group = plan.groups[filter.group];
@@ -151,6 +204,7 @@ Report make_report(const RecordingInfo& info, const Plan& plan, const Routes& ro
   report.facts = {{"Format", info.format},
                   {"Device", first.device},
                   {"Precision", first.precision == Precision::float64 ? "float64" : "float32"}};
+  report.facts.emplace_back("Command", command_without_folders(summary, options));
   if (summary.segments > 1) {
     report.facts.emplace_back("Segments", fmt::format("{}, filtered apart", summary.segments));
   }

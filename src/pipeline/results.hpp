@@ -1,4 +1,4 @@
-// Telling what a job did.
+// Gathering what a job did, for its summary and its report.
 #pragma once
 
 #include "firth/filter_file.hpp"
@@ -19,6 +19,10 @@ void add_warnings(const Routes& routes, JobSummary& summary);
 /// warns of what was clipped or lost.
 void add_results(const RecordingInfo& info, const Plan& plan, const Routes& routes,
                  const formats::Writer& writer, JobSummary& summary);
+
+/// Adds the samples that `writer` has clipped itself. It must not be writing.
+void add_writer_counts(const Plan& plan, const formats::Writer& writer,
+                       std::span<ChannelSummary> channels);
 
 /// The stages were watched, and `summary` has its results.
 [[nodiscard]] Report make_report(const RecordingInfo& info, const Plan& plan, const Routes& routes,

@@ -1,0 +1,76 @@
+// The one table of a job's options. The command's flags and help, Python's keywords, and the
+// options in a summary all come from it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "firth/filter_file.hpp"
+#include "firth/plain_value.hpp"
+
+namespace firth {
+
+/// What an option applies to, and so how often a job can have it.
+enum class OptionScope : std::uint8_t {
+  step,    ///< One step of processing.
+  output,  ///< One output.
+  job,     ///< The input, or the job as a whole.
+};
+
+/// What an option takes, and what its PlainValue holds.
+enum class OptionType : std::uint8_t {
+  flag,     ///< No word; a bool.
+  number,   ///< A double.
+  count,    ///< A whole number of at least 1.
+  choice,   ///< One of its choices, as a string.
+  text,     ///< A string.
+  path,     ///< A path.
+  band,     ///< Two words; a list of two doubles.
+  numbers,  ///< One word with commas; a list of doubles.
+  names,    ///< One word with commas; a list of strings.
+};
+
+struct JobOption {
+  std::string_view name;  ///< As in "out-dtype", which the command spells "--out-dtype".
+  std::string keyword;    ///< Python's, as in "out_dtype".
+  OptionScope scope = OptionScope::job;
+  std::string_view heading;  ///< Under which the help lists it.
+
+  OptionType type = OptionType::flag;
+  std::vector<std::string_view> choices;
+  std::string_view placeholder;  ///< For its words in the help, as in "LO HI". A choice has none.
+  std::string_view help;
+  std::string_view default_text;  ///< What holds without it; empty if that is just its absence.
+
+  /// Stores a value of the option's type.
+  std::function<void(FilterFileOptions&, const PlainValue&)> set;
+
+  /// The value in a job, unless that is the default.
+  std::function<std::optional<PlainValue>(const FilterFileOptions&)> get;
+};
+
+/// Every option. Those of a step are in the order in which they act.
+[[nodiscard]] std::span<const JobOption> job_options();
+
+/// The option of that name, or null.
+[[nodiscard]] const JobOption* find_job_option(std::string_view name);
+
+/// The value that the words after an option stand for; there are as many as its type takes. Throws
+/// InvalidArgument, naming the option.
+[[nodiscard]] PlainValue parse_option(const JobOption& option, std::span<const std::string> words);
+
+/// The options that `job` sets, by their keywords. Taps that are in no file appear as "<array>".
+[[nodiscard]] PlainObject job_keywords(const FilterFileOptions& job);
+
+/// The same as the arguments with which the command runs the job again, from "filter" on.
+[[nodiscard]] std::vector<std::string> job_arguments(const std::filesystem::path& in,
+                                                     const std::filesystem::path& out,
+                                                     const FilterFileOptions& job);
+
+}  // namespace firth

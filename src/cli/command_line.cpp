@@ -1,0 +1,201 @@
+// The commands and their arguments, as CLI11 parses them and lists them in the help.
+#include <fmt/format.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <initializer_list>
+#include <memory>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "firth/job_options.hpp"
+#include "firth/version.hpp"
+
+namespace firth::cli {
+namespace {
+
+constexpr std::size_t help_column = 30;
+
+void add_table_option(CLI::App& command, const JobOption& option, FilterFileOptions& target) {
+  const auto store = [&option, &target](const CLI::results_t& words) {
+    option.set(target, check_usage([&] { return parse_option(option, words); }));
+    return true;
+  };
+  const std::string flag = fmt::format("--{}", option.name);
+  CLI::Option* added = nullptr;
+  if (option.type == OptionType::flag) {
+    added = command.add_flag_callback(flag, [store] { store({}); })->disable_flag_override();
+  } else {
+    added =
+        command.add_option(flag, store)
+            ->type_size(option.type == OptionType::band ? 2 : 1)
+            ->type_name(fmt::format("{}{}", option.placeholder, fmt::join(option.choices, "|")));
+  }
+  added->group(std::string(option.heading))
+      ->description(option.default_text.empty()
+                        ? std::string(option.help)
+                        : fmt::format("{}\n(default: {})", option.help, option.default_text));
+}
+
+/// Adds the options of the table that have one of these names or headings.
+void add_table_options(CLI::App& command, FilterFileOptions& target,
+                       std::initializer_list<std::string_view> wanted) {
+  for (const JobOption& option : job_options()) {
+    if (std::ranges::count(wanted, option.name) + std::ranges::count(wanted, option.heading) > 0) {
+      add_table_option(command, option, target);
+    }
+  }
+}
+
+// An unset shell variable must not pass for an argument that was left out.
+template <class Target>
+CLI::Option* add_text(CLI::App& command, const std::string& name, const std::string& placeholder,
+                      Target& target, const std::string& help) {
+  return command.add_option(name, target, help)
+      ->type_name(placeholder)
+      ->check([](const std::string& word) { return word.empty() ? "the value is empty" : ""; });
+}
+
+CLI::Option* add_switch(CLI::App& command, const std::string& name, bool& target,
+                        const std::string& help) {
+  return command.add_flag(name, target, help)->disable_flag_override();
+}
+
+void add_explain(CLI::App& command, bool& explain) {
+  add_switch(command, "--explain", explain, "Say which devices were weighed, and what each did")
+      ->group("Compute");
+}
+
+void declare(CLI::App& command, FilterArguments& to) {
+  command.description("Filter a recording");
+  command.footer(R"(Example:
+  firth filter in.edf out.edf --band 1 40 --notch 50
+  firth filter in.imec0.ap.bin out.imec0.ap.bin --band 300 6000 --design butter \
+      --align-adc --reference median
+  firth filter --out-dir filtered raw/*.edf @options.txt --skip-existing
+  acquire | firth filter - - --channels 32 --dtype int16 --taps taps.txt | record)");
+  add_text(command, "IN", "", to.in, "A recording, .npy or raw samples; - is standard input")
+      ->required();
+  add_text(command, "OUT", "", to.rest,
+           "The input's own format, .npy or .csv; - is standard output");
+  for (const JobOption& option : job_options()) add_table_option(command, option, to.options);
+  add_text(command, "--out-dir", "DIR", to.out_dir,
+           "Every file named is an input, and goes into DIR under its name")
+      ->group("Output");
+  add_switch(command, "--skip-existing", to.skip_existing,
+             "With --out-dir, do only what is not there yet")
+      ->group("Output");
+  add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
+  add_explain(command, to.explain);
+}
+
+void declare(CLI::App& command, DesignArguments& to) {
+  command.description("Design a filter, print its figures, save its taps and plot it");
+  command.footer(R"(Example:
+  firth design --rate 1000 --band 1 40 --notch 50 -o taps.txt --plot filter.svg)");
+  add_table_options(
+      command, to.options,
+      {"Given taps", "Designed taps", "phase", "decimate", "rate", "encoding", "force"});
+  add_text(command, "-o,--output", "TAPS", to.output,
+           "Save the taps as .npy, .csv or text; - is standard output")
+      ->group("Output");
+  add_text(command, "--plot", "F.svg", to.plot, "Plot magnitude, impulse response and group delay")
+      ->group("Output");
+}
+
+void declare(CLI::App& command, InfoArguments& to) {
+  command.description("Show a recording's channels, rates, length and events");
+  command.footer("Example:\n  firth info recording.edf");
+  add_text(command, "FILE", "", to.file, "A recording in any format that 'firth filter' reads")
+      ->required();
+  add_table_options(command, to.options, {"Input"});
+}
+
+#ifdef FIRTH_WITH_ML
+void declare(CLI::App& command, InferArguments& to) {
+  command.description("Run a trained ONNX model on an array");
+  command.footer("Example:\n  firth infer eegnet.onnx windows.npy scores.npy");
+  add_text(command, "MODEL", "", to.model, "An ONNX model with one input")->required();
+  add_text(command, "IN", "", to.in, "A .npy array of float32, in the shape that the model takes")
+      ->required();
+  add_text(command, "OUT", "", to.out, "The .npy file for the result")->required();
+  add_text(command, "--output", "NAME", to.output_name,
+           "Which output to save, if there are several")
+      ->group("Output");
+  add_table_options(command, to.options, {"force", "device", "threads"});
+  add_switch(command, "--quiet", to.quiet, "Print no summary");
+  add_explain(command, to.explain);
+}
+#endif
+
+void declare(CLI::App& command, DevicesArguments& to) {
+  command.description("List the devices that --device can name");
+  command.footer("Example:\n  firth devices\n  firth devices --json");
+  add_switch(command, "-v,--verbose", to.verbose,
+             "Show every property of each platform and device");
+}
+
+void declare(CLI::App& command, DoctorArguments& to) {
+  command.description("Say why an OpenCL device is missing, and test those that are there");
+  command.footer("Example:\n  firth doctor");
+  command
+      .add_option_function<double>(
+          "--timeout", [&to](double seconds) { to.timeout = seconds; },
+          "How long a driver or device may take to answer (default: 30)")
+      ->type_name("SECONDS");
+}
+
+template <class Arguments>
+void add_command(CLI::App& app, const std::string& name, Style style, ExitStatus& status) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand(name)->group("Commands");
+  // main() has looked for it already, so that a usage error is reported in JSON too.
+  command.add_flag("--json")
+      ->description("Print the result as one JSON object")
+      ->disable_flag_override();
+  declare(command, *arguments);
+  command.callback([arguments, style, &status] { status = run(*arguments, style); });
+}
+
+}  // namespace
+
+ExitStatus run_command_line(const std::vector<std::string>& words, Style style) {
+  CLI::App app("firth filters multi-channel recordings on CPU cores and OpenCL GPUs.", "firth");
+  app.set_version_flag("--version", fmt::format("firth {}", version()));
+  app.get_formatter()->column_width(help_column);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->label("Positionals", "Arguments");
+  app.footer(R"(Example:
+  firth filter in.edf out.edf --band 1 40
+
+'firth COMMAND --help' lists a command's options. @FILE stands for the words in that file.)");
+
+  ExitStatus status = ExitStatus::done;
+  add_command<FilterArguments>(app, "filter", style, status);
+  add_command<DesignArguments>(app, "design", style, status);
+  add_command<InfoArguments>(app, "info", style, status);
+#ifdef FIRTH_WITH_ML
+  add_command<InferArguments>(app, "infer", style, status);
+#endif
+  add_command<DevicesArguments>(app, "devices", style, status);
+  add_command<DoctorArguments>(app, "doctor", style, status);
+  app.require_subcommand(-1);
+
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("a command");
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+  } catch (const CLI::CallForVersion& asked) {
+    print(fmt::format("{}\n", asked.what()));
+  } catch (const CLI::ParseError& error) {
+    const std::vector<CLI::App*> named = app.get_subcommands();
+    throw UsageError(fmt::format("{}; see 'firth {}--help'", error.what(),
+                                 named.empty() ? "" : named.front()->get_name() + ' '));
+  }
+  return status;
+}
+
+}  // namespace firth::cli

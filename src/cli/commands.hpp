@@ -1,0 +1,88 @@
+// What each command is given. command_line.cpp fills these in, and is the only file that compiles
+// CLI11, which is slow to. Each run() is in the command's own file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "firth/filter_file.hpp"
+
+namespace firth::cli {
+
+enum class ExitStatus : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
+
+/// What goes to standard output: text for people, or with --json exactly one object.
+enum class Style : std::uint8_t { text, json };
+
+/// The command line itself is wrong, whatever the files hold: exit status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Returns `check()`, and turns an InvalidArgument from it into a UsageError.
+template <class Check>
+auto check_usage(const Check& check) {
+  try {
+    return check();
+  } catch (const InvalidArgument& error) {
+    throw UsageError(error.what());
+  }
+}
+
+// In each, `options` holds those of the option table that the command takes.
+
+struct FilterArguments {
+  std::string in;
+  std::vector<std::string> rest;  ///< OUT, or with `out_dir` more inputs.
+  std::string out_dir;
+  bool skip_existing = false;
+  bool quiet = false;
+  bool explain = false;
+  FilterFileOptions options;
+};
+
+struct DesignArguments {
+  std::string output;
+  std::string plot;
+  FilterFileOptions options;
+};
+
+struct InfoArguments {
+  std::string file;
+  FilterFileOptions options;
+};
+
+struct InferArguments {
+  std::string model;
+  std::string in;
+  std::string out;
+  std::string output_name;
+  bool quiet = false;
+  bool explain = false;
+  FilterFileOptions options;
+};
+
+struct DevicesArguments {
+  bool verbose = false;
+};
+
+struct DoctorArguments {
+  std::optional<double> timeout;
+};
+
+/// Each does the work. main() prints an exception's message, and turns it into the exit status.
+ExitStatus run(const FilterArguments& arguments, Style style);
+ExitStatus run(const DesignArguments& arguments, Style style);
+ExitStatus run(const InfoArguments& arguments, Style style);
+ExitStatus run(const InferArguments& arguments, Style style);
+ExitStatus run(const DevicesArguments& arguments, Style style);
+ExitStatus run(const DoctorArguments& arguments, Style style);
+
+/// Runs the command that `words` name, or prints the help or version that they ask for.
+ExitStatus run_command_line(const std::vector<std::string>& words, Style style);
+
+}  // namespace firth::cli

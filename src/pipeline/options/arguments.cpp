@@ -1,0 +1,144 @@
+// An option's value from the words of a command line, and back.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "base/option_name.hpp"
+#include "base/text.hpp"
+#include "firth/job_options.hpp"
+#include "formats/parsing.hpp"
+#include "pipeline/plain.hpp"
+
+namespace firth {
+namespace pipeline {
+namespace {
+
+[[noreturn]] void refuse_word(const JobOption& option, std::string_view problem) {
+  throw InvalidArgument(fmt::format("{}: {}", option_name(option.name), problem));
+}
+
+PlainValue parse_number(const JobOption& option, std::string_view word) {
+  const std::optional<double> number = formats::to_number(word);
+  if (!number || !std::isfinite(*number)) {
+    refuse_word(option, fmt::format("'{}' is not a number", word));
+  }
+  return {*number};
+}
+
+PlainValue parse_count(const JobOption& option, std::string_view word) {
+  const std::optional<std::int64_t> count = formats::to_integer(word);
+  if (!count || *count < 1) {
+    refuse_word(option, fmt::format("'{}' is not a whole number of at least 1", word));
+  }
+  return {static_cast<std::uint64_t>(*count)};
+}
+
+PlainValue parse_choice(const JobOption& option, std::string_view word) {
+  if (std::ranges::count(option.choices, word) == 0) {
+    refuse_word(option, fmt::format("'{}' is not one of {}", word, fmt::join(option.choices, "|")));
+  }
+  return plain(word);
+}
+
+PlainValue parse_name(const JobOption& option, std::string_view word) {
+  if (word.empty()) refuse_word(option, "the list has an empty item");
+  return plain(word);
+}
+
+// A number has the fewest digits that read back as the same value.
+std::string word_of(const PlainValue& value) {
+  if (const auto* const number = std::get_if<double>(&value.content))
+    return fmt::to_string(*number);
+  if (const auto* const count = std::get_if<std::uint64_t>(&value.content)) {
+    return fmt::to_string(*count);
+  }
+  if (const auto* const path = std::get_if<std::filesystem::path>(&value.content)) {
+    return path->string();
+  }
+  return std::get<std::string>(value.content);
+}
+
+std::vector<std::string> words_of(OptionType type, const PlainValue& value) {
+  if (type == OptionType::flag) return {};
+  const auto* const list = std::get_if<PlainList>(&value.content);
+  if (list == nullptr) return {word_of(value)};
+  std::vector<std::string> words;
+  std::ranges::transform(*list, std::back_inserter(words), word_of);
+  if (type == OptionType::band) return words;
+  return {fmt::to_string(fmt::join(words, ","))};
+}
+
+std::optional<PlainValue> value_in(const FilterFileOptions& job, const JobOption& option) {
+  if (job.taps && option.name == "taps") return plain("<array>");
+  return option.get(job);
+}
+
+// So that it is not taken for an option, or for a file of words.
+std::string file_argument(const std::filesystem::path& path) {
+  const std::string name = path.string();
+  return name != "-" && (name.starts_with('-') || name.starts_with('@')) ? "./" + name : name;
+}
+
+}  // namespace
+}  // namespace pipeline
+
+PlainValue parse_option(const JobOption& option, std::span<const std::string> words) {
+  if (option.type == OptionType::flag) return {true};
+  const std::string& word = words.front();
+  // An unset shell variable must not pass for an option that was left out.
+  if (word.empty()) pipeline::refuse_word(option, "the value is empty");
+  const auto number = std::bind_front(pipeline::parse_number, std::cref(option));
+  const auto name = std::bind_front(pipeline::parse_name, std::cref(option));
+  switch (option.type) {
+    case OptionType::number:
+      return number(word);
+    case OptionType::count:
+      return pipeline::parse_count(option, word);
+    case OptionType::choice:
+      return pipeline::parse_choice(option, word);
+    case OptionType::path:
+      return {std::filesystem::path(word)};
+    case OptionType::band:
+      return pipeline::plain_list(words, number);
+    case OptionType::numbers:
+      return pipeline::plain_list(split(word, ','), number);
+    case OptionType::names:
+      return pipeline::plain_list(split(word, ','), name);
+    default:
+      return {word};
+  }
+}
+
+PlainObject job_keywords(const FilterFileOptions& job) {
+  PlainObject keywords;
+  for (const JobOption& option : job_options()) {
+    if (auto value = pipeline::value_in(job, option)) {
+      keywords.push_back({option.keyword, std::move(*value)});
+    }
+  }
+  return keywords;
+}
+
+std::vector<std::string> job_arguments(const std::filesystem::path& in,
+                                       const std::filesystem::path& out,
+                                       const FilterFileOptions& job) {
+  std::vector<std::string> arguments = {"filter", pipeline::file_argument(in),
+                                        pipeline::file_argument(out)};
+  for (const JobOption& option : job_options()) {
+    const std::optional<PlainValue> value = pipeline::value_in(job, option);
+    if (!value) continue;
+    arguments.push_back(fmt::format("--{}", option.name));
+    for (std::string& word : pipeline::words_of(option.type, *value)) {
+      if (word.starts_with('@')) {
+        arguments.back() += '=' + word;
+      } else {
+        arguments.push_back(std::move(word));
+      }
+    }
+  }
+  return arguments;
+}
+
+}  // namespace firth

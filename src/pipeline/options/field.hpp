@@ -1,0 +1,132 @@
+// Binding a row of the option table to the member that holds its value. The member's C++ type
+// settles the option's type, so a row states only what a type cannot.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+
+#include "firth/job_options.hpp"
+#include "pipeline/plain.hpp"
+
+namespace firth::pipeline {
+
+/// How a member of type T becomes an option's value, and back.
+template <class T>
+struct OptionCodec;
+
+template <class T, OptionType Type, class Held = T>
+struct ScalarCodec {
+  static constexpr OptionType type = Type;
+  static T read(const PlainValue& value) { return std::get<Held>(value.content); }
+  static PlainValue write(const T& value) { return plain(value); }
+};
+
+template <class T, OptionType Type>
+struct ListCodec {
+  static constexpr OptionType type = Type;
+  static std::vector<T> read(const PlainValue& value) {
+    std::vector<T> items;
+    for (const PlainValue& item : std::get<PlainList>(value.content)) {
+      items.push_back(std::get<T>(item.content));
+    }
+    return items;
+  }
+  static PlainValue write(const std::vector<T>& items) { return plain(items); }
+};
+
+template <>
+struct OptionCodec<bool> : ScalarCodec<bool, OptionType::flag> {};
+template <>
+struct OptionCodec<double> : ScalarCodec<double, OptionType::number> {};
+template <>
+struct OptionCodec<std::size_t> : ScalarCodec<std::size_t, OptionType::count, std::uint64_t> {};
+template <>
+struct OptionCodec<std::string> : ScalarCodec<std::string, OptionType::text> {};
+template <>
+struct OptionCodec<std::filesystem::path> : ScalarCodec<std::filesystem::path, OptionType::path> {};
+template <>
+struct OptionCodec<std::vector<double>> : ListCodec<double, OptionType::numbers> {};
+template <>
+struct OptionCodec<std::vector<std::string>> : ListCodec<std::string, OptionType::names> {};
+
+template <>
+struct OptionCodec<Band> {
+  static constexpr OptionType type = OptionType::band;
+  static Band read(const PlainValue& value) {
+    const std::vector<double> edges = OptionCodec<std::vector<double>>::read(value);
+    return {edges.at(0), edges.at(1)};
+  }
+  static PlainValue write(Band band) { return plain(std::vector{band.low, band.high}); }
+};
+
+template <>
+struct OptionCodec<Overwrite> {
+  static constexpr OptionType type = OptionType::flag;
+  static Overwrite read(const PlainValue& value) {
+    return std::get<bool>(value.content) ? Overwrite::replace : Overwrite::refuse;
+  }
+  static PlainValue write(Overwrite overwrite) { return plain(overwrite == Overwrite::replace); }
+};
+
+/// T, or what it holds if it is a std::optional.
+template <class T>
+struct WithoutOptional : std::type_identity<T> {};
+template <class T>
+struct WithoutOptional<std::optional<T>> : std::type_identity<T> {};
+
+/// The member of a job that `Members` lead to, each within the one before.
+template <auto... Members>
+struct MemberPath {
+  template <class Job>
+  static auto& in(Job& job) {
+    return (job.*....*Members);
+  }
+
+  using Member = std::remove_reference_t<decltype(in(std::declval<FilterFileOptions&>()))>;
+  using Value = WithoutOptional<Member>::type;
+
+  /// Its value, unless that is the default.
+  static std::optional<Value> if_set(const FilterFileOptions& job) {
+    const FilterFileOptions untouched;
+    if (in(job) == in(untouched)) return std::nullopt;
+    return in(job);
+  }
+};
+
+/// The type and accessors of an option that is held in one member.
+template <auto... Members>
+[[nodiscard]] JobOption member(std::string_view placeholder = {}) {
+  using Path = MemberPath<Members...>;
+  using Codec = OptionCodec<typename Path::Value>;
+  return {.type = Codec::type,
+          .placeholder = placeholder,
+          .set = [](FilterFileOptions& job,
+                    const PlainValue& value) { Path::in(job) = Codec::read(value); },
+          .get =
+              [](const FilterFileOptions& job) {
+                const auto value = Path::if_set(job);
+                return value ? std::optional(Codec::write(*value)) : std::nullopt;
+              }};
+}
+
+/// The same for a member that is an enumeration, with a name for each of its values in order.
+template <auto... Members>
+[[nodiscard]] JobOption choice(const std::vector<std::string_view>& names) {
+  using Path = MemberPath<Members...>;
+  return {.type = OptionType::choice,
+          .choices = names,
+          .set =
+              [names](FilterFileOptions& job, const PlainValue& value) {
+                const auto found = std::ranges::find(names, std::get<std::string>(value.content));
+                Path::in(job) = static_cast<Path::Value>(found - names.begin());
+              },
+          .get =
+              [names](const FilterFileOptions& job) {
+                const auto value = Path::if_set(job);
+                return value ? std::optional(plain(names.at(static_cast<std::size_t>(*value))))
+                             : std::nullopt;
+              }};
+}
+
+}  // namespace firth::pipeline

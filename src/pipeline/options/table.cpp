@@ -1,0 +1,150 @@
+// The table of options. To add one, give it a member in FilterFileOptions and a row here.
+#include <algorithm>
+#include <utility>
+
+#include "firth/job_options.hpp"
+#include "pipeline/options/field.hpp"
+
+namespace firth {
+namespace pipeline {
+namespace {
+
+struct OptionRow {
+  std::string_view name;
+  JobOption binding;
+  std::string_view help;
+  std::string_view default_text{};
+  std::string_view keyword{};  // Unless given, the name with "_" for "-".
+};
+
+struct OptionSection {
+  std::string_view heading;
+  OptionScope scope;
+  std::vector<OptionRow> rows;
+};
+
+// Minimum phase is a kind of taps that is run causally, so this option sets two members.
+JobOption phase_choice() {
+  JobOption option = choice<&FilterFileOptions::phase>({"causal", "zero"});
+  option.choices.emplace_back("minimum");
+  option.set = [set = option.set](FilterFileOptions& job, const PlainValue& value) {
+    job.design.minimum_phase = std::get<std::string>(value.content) == "minimum";
+    set(job, job.design.minimum_phase ? plain("causal") : value);
+  };
+  option.get = [get = option.get](const FilterFileOptions& job) {
+    return job.design.minimum_phase ? plain("minimum") : get(job);
+  };
+  return option;
+}
+
+std::vector<OptionSection> option_sections() {
+  using Options = FilterFileOptions;
+  using Design = DesignOptions;
+  constexpr auto design = &Options::design;
+  constexpr auto raw = &Options::raw;
+  constexpr auto placement = &Options::placement;
+  const std::vector<std::string_view> types = {"int16", "uint16", "int32", "float32", "float64"};
+
+  // clang-format off
+  return {
+    {"Channels", OptionScope::step, {
+      {"pick", member<&Options::pick>("LIST"),
+       "Filter only these names or numbers, as in Fz,Cz or 0-31"},
+      {"skip", member<&Options::skip>("LIST"), "Copy these channels unfiltered"}}},
+
+    {"Given taps", OptionScope::step, {
+      {"taps", member<&Options::taps_file>("FILE[:VARIABLE]"),
+       "Coefficients in text, .npy, .mat, .fcf, .coe or a C header"},
+      {"taps-scale", member<&Options::taps_scale>("X"), "Multiply the taps by this"}}},
+
+    {"Designed taps", OptionScope::step, {
+      {"band", member<design, &Design::band>("LO HI"), "Pass what lies between these, in Hz"},
+      {"highpass", member<design, &Design::highpass>("HZ"), "Pass what lies above this"},
+      {"lowpass", member<design, &Design::lowpass>("HZ"), "Pass what lies below this"},
+      {"bandstop", member<design, &Design::bandstop>("LO HI"), "Stop what lies between these"},
+      {"notch", member<design, &Design::notch>("HZ[,HZ...]"), "Remove lines such as mains hum"},
+      {"design", choice<design, &Design::method>({"mne", "eeglab", "butter", "catgt"}),
+       "Whose rules to follow; butter is run forward and backward", "mne", "method"},
+      {"transition", member<design, &Design::transition>("HZ[,HZ]"),
+       "The width of the transitions, or of the lower and the upper one"},
+      {"length", member<design, &Design::length>("N"), "The number of taps, made odd"},
+      {"window", choice<design, &Design::window>({"hamming", "hann", "blackman"}),
+       "The window of mne and eeglab", "hamming"},
+      {"order", member<design, &Design::order>("N"), "The order", "5 for butter, 12 for catgt"}}},
+
+    {"Phase", OptionScope::step, {
+      {"phase", phase_choice(), "zero removes the delay, and minimum shortens it",
+       "causal for given taps, else zero"},
+      {"pad", choice<&Options::pad>({"reflect", "edge", "zero"}),
+       "What the filter sees beyond each end", "reflect, but zero for given causal taps"}}},
+
+    {"Stages", OptionScope::step, {
+      {"align-adc", member<&Options::align_adc>(), "Align Neuropixels channels in time"},
+      {"decimate", member<&Options::decimate>("M"),
+       "Keep every Mth frame; a designed filter gets the low-pass that this needs"},
+      {"reference", choice<&Options::reference>({"median", "mean"}),
+       "Subtract it from each frame of the good EEG or probe channels"}}},
+
+    {"Input", OptionScope::job, {
+      {"channels", member<raw, &RawOptions::channels>("N"), "The channels of raw samples"},
+      {"dtype", choice<raw, &RawOptions::type>(types), "The type of raw samples"},
+      {"rate", member<raw, &RawOptions::rate>("HZ"), "Frames per second, where no file says"},
+      {"layout", choice<raw, &RawOptions::layout>({"interleaved", "planar"}),
+       "Of raw or .npy samples: frame by frame, or channel by channel", "interleaved"},
+      {"encoding", member<raw, &RawOptions::encoding>("NAME"),
+       "Of text in files that declare none", "utf-8"}}},
+
+    {"Output", OptionScope::output, {
+      {"out-dtype", choice<&Options::out_type>(types),
+       "The type of raw, .npy or .csv output; an integer type saturates"},
+      {"allow-trigger-loss", member<&Options::allow_trigger_loss>(),
+       "Decimate even if triggers are too close together to survive"},
+      {"report", member<&Options::report>("F.html"),
+       "Write a page with the settings, response and spectra"}}},
+
+    {"Output", OptionScope::job, {
+      {"force", member<&Options::overwrite>(), "Replace files that exist", {}, "overwrite"}}},
+
+    {"Compute", OptionScope::job, {
+      {"device", member<placement, &Placement::device>("D[,D...]"),
+       "auto, cpu, gpu, opencl, all, or one of 'firth devices'", "FIRTH_DEVICE, else auto"},
+      {"threads", member<placement, &Placement::threads>("N"), "The threads to compute on",
+       "one for each core"},
+      {"precision", choice<&Options::precision>({"auto", "float32", "float64"}),
+       "Of the arithmetic; auto is float64 where the samples need it", "auto"}}},
+  };
+  // clang-format on
+}
+
+std::vector<JobOption> make_option_table() {
+  std::vector<JobOption> table;
+  for (OptionSection& section : option_sections()) {
+    for (OptionRow& row : section.rows) {
+      JobOption& option = table.emplace_back(std::move(row.binding));
+      option.name = row.name;
+      option.keyword = row.keyword.empty() ? row.name : row.keyword;
+      std::ranges::replace(option.keyword, '-', '_');
+      option.scope = section.scope;
+      option.heading = section.heading;
+      option.help = row.help;
+      option.default_text = row.default_text;
+    }
+  }
+  return table;
+}
+
+}  // namespace
+}  // namespace pipeline
+
+std::span<const JobOption> job_options() {
+  static const std::vector<JobOption> table = pipeline::make_option_table();
+  return table;
+}
+
+const JobOption* find_job_option(std::string_view name) {
+  const std::span<const JobOption> table = job_options();
+  const auto found = std::ranges::find(table, name, &JobOption::name);
+  return found == table.end() ? nullptr : &*found;
+}
+
+}  // namespace firth

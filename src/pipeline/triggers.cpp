@@ -1,0 +1,61 @@
+#include "pipeline/triggers.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/arithmetic.hpp"
+#include "base/sample_dispatch.hpp"
+
+namespace firth::pipeline {
+namespace {
+
+constexpr std::size_t counter_test_frames = 4096;
+constexpr std::size_t counter_test_bytes = 16U << 20U;
+
+// A few digital lines that toggle fast have no more values than this.
+constexpr std::size_t most_values_of_fast_codes = 8;
+
+// Codes last for some frames, and return to a resting level. A counter changes in most frames, and
+// a clock that stamps packets nearly always rises.
+template <class T>
+bool is_counter(ConstView column, std::size_t factor) {
+  std::set<T> values;
+  std::size_t changes = 0;
+  std::size_t rises = 0;
+  for (std::size_t frame = 1; frame < column.frames; ++frame) {
+    const T before = *static_cast<const T*>(column.at(0, frame - 1));
+    const T value = *static_cast<const T*>(column.at(0, frame));
+    if (!(value < before || value > before)) continue;
+    ++changes;
+    rises += value > before ? 1 : 0;
+    if (values.size() <= most_values_of_fast_codes) values.insert(value);
+  }
+  return values.size() > most_values_of_fast_codes && changes * factor > column.frames &&
+         (2 * changes > column.frames || 10 * rises > 9 * changes);
+}
+
+}  // namespace
+
+ChannelList find_counters(formats::Reader& reader, const ChannelList& triggers,
+                          std::size_t factor) {
+  const RecordingInfo& info = reader.info();
+  if (triggers.empty() || factor == 1 || !info.records) return {};
+  const auto frames_of = [&](std::size_t index) { return info.channels[index].frames_per_record; };
+  const std::size_t records = std::min<std::uint64_t>(
+      {*info.records,
+       divide_up(counter_test_frames, frames_of(std::ranges::min(triggers, {}, frames_of))),
+       divide_up(counter_test_bytes, reader.shape().bytes_per_record())});
+  const formats::Block block(reader.shape(), records);
+  reader.read(0, records, block);
+
+  ChannelList counters;
+  for (const std::size_t index : triggers) {
+    const View column = block.column(index);
+    with_sample_type(column.type, [&]<class T>(T) {
+      if (is_counter<T>(column, factor)) counters.push_back(index);
+    });
+  }
+  return counters;
+}
+
+}  // namespace firth::pipeline
