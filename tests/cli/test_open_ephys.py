@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from support import (
     assert_within,
     causal,
     command,
+    corpus,
     filter_file,
     noise,
     refused,
@@ -232,6 +234,17 @@ def add_messages(root, texts, numbers):
     np.save(folder / "text.npy", np.array([each.encode() for each in texts], "S513"))
 
 
+def test_pulses_and_messages_are_events_on_the_clock_of_the_stream():
+    write_open_ephys("in", {"A": (30000, X), "B": (2500, X)}, first=3000, events=[30, 90, 600])
+    add_messages("in", ["5 µA", "off"], [3060, 3900])
+    events = as_json("info", samples_of("in", "A"))["events"]
+    expected = [(0.001, 0.002, "TTL 1"), (0.002, 0, "5 µA"), (0.02, 0, "TTL 1"), (0.03, 0, "off")]
+    expected += [(3030 / 2500 - 0.1, 60 / 2500, "B TTL 1"), (3600 / 2500 - 0.1, 0, "B TTL 1")]
+    assert [each["text"] for each in events] == [each[2] for each in expected]
+    times = [(each["onset"], each["duration"]) for each in events]
+    assert_within(times, [each[:2] for each in expected], 1e-9)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("gain", [1, 200])
 def test_spikeinterface_reads_a_decimated_band_and_nothing_clips(gain):
@@ -259,6 +272,37 @@ def test_spikeinterface_reads_a_decimated_band_and_nothing_clips(gain):
     events = extractors.read_openephys_event("out")
     (pulse,), (message,) = (events.get_events(name) for name in ("A", "Messages"))
     assert_within([pulse["time"], pulse["duration"], message["time"]], [0.11, 0.02, 0.15], 1e-9)
+
+
+def described(source, *options):
+    return [(each["unit"], each["type"]) for each in as_json("info", source, *options)["channels"]]
+
+
+def test_units_and_types_of_a_public_header():
+    structure = corpus("../recordings/openephys/NP2_4shank/structure.oebin")
+    for folder, channels, expected in [
+        ("NI-DAQmx-104.PXIe-6341", 4, ("V", "misc")),
+        ("Neuropix-PXI-100.ProbeA-LFP", 385, ("uV", "ephys")),
+    ]:
+        Path("in/continuous", folder).mkdir(parents=True)
+        shutil.copyfile(structure, "in/structure.oebin")
+        noise(9, channels).tofile(f"in/continuous/{folder}/continuous.dat")
+        assert set(described(f"in/continuous/{folder}")[:384]) == {expected}
+
+
+def test_inputs_other_than_electrodes_are_in_volts():
+    write_open_ephys("in", {"A": (30000, X)})
+    changed = header("in")
+    changed["continuous"][0]["channels"] = [
+        {"channel_name": "CH1", "bit_volts": 0.195, "units": "µV"},
+        {"channel_name": "AUX1", "bit_volts": 3.74e-5, "units": ""},
+        {"channel_name": "Rädchen", "bit_volts": 1.5e-4, "units": "uV", "type": 2},
+        {"channel_name": "EMG", "bit_volts": 0.195},
+    ]
+    Path("in/structure.oebin").write_text(json.dumps(changed, ensure_ascii=False), "cp1252")
+    assert described("in") == [("µV", "ephys"), ("V", "misc"), ("V", "misc"), ("uV", "emg")]
+    for options, name in ([], "R\ufffddchen"), (["--encoding", "cp1252"], "Rädchen"):
+        assert as_json("info", "in", *options)["channels"][2]["name"] == name
 
 
 def test_samples_alone_and_tables():

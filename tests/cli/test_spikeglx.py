@@ -94,6 +94,26 @@ def test_one_tap_keeps_samples_and_header(header):
     assert (ours[0]["unit"], ours[0]["rate"]) == (theirs["units"], rate)
 
 
+@pytest.mark.parametrize("header", [each for each in HEADERS if "nidq" not in each])
+def test_sites_match_probeinterface(header):
+    import probeinterface
+
+    behind_header(header, "in.bin", lambda channels: noise(3, channels))
+    channels = as_json("info", "in.bin")["channels"][:-1]
+    with_map = corpus(f"spikeglx/{header.replace('.lf.', '.ap.')}")
+    probe = probeinterface.read_spikeglx(with_map)
+    # probeinterface counts from the leftmost column, and SpikeGLX from the shank's edge.
+    offsets = np.array([each["position"][:2] for each in channels]) - probe.contact_positions
+    assert set(map(tuple, offsets)) in ({(11, 0)}, {(14, 0)}, {(27, 0)})
+    shanks = [0] * len(channels) if probe.shank_ids is None else probe.shank_ids.astype(int)
+    assert [each["shank"] for each in channels] == list(shanks)
+    assert {each["type"] for each in channels} == {"ephys"}
+
+    meta = read_meta(with_map)
+    sites = (meta.get("~snsGeomMap") or meta["~snsShankMap"]).split(")")[1:-1]
+    assert [each["bad"] for each in channels] == [site.endswith(":0") for site in sites]
+
+
 def test_band_pass_matches_scipy(device):
     samples = behind_header(PROBE_1, "in.bin", lambda channels: noise(25000, channels))
     filter_file("in.bin", "out.bin", "--band", 300, 6000, "--device", device)
@@ -270,6 +290,8 @@ def test_a_sync_wave_on_an_analog_input_is_copied(source, copied):
     write_spikeglx("in.bin", samples, snsSaveChanSubset="0,33:35", **card, **sync)
     assert treated(filter_file("in.bin", "out.bin", "--lowpass", 500), "copied") == copied
     assert np.array_equal(read_bin("out.bin", 4)[:, 1], samples[:, 1]) == ("XA0" in copied)
+    types = [each["type"] for each in as_json("info", "in.bin")["channels"]]
+    assert types[0] == "ephys" and types[2] == "misc"
 
 
 def test_gains_in_the_head_of_the_table_after_a_part_number():
@@ -415,11 +437,14 @@ def test_names_are_decoded(encoding, options):
 
 
 def test_lost_trigger_changes_are_counted():
-    samples = noise(100, 2)
+    samples = noise(200, 2)
     samples[:, 1] = 0
-    samples[[11, 13], 1] = 1
-    summary = filter_file(write_spikeglx("in.bin", samples), "out.bin", "--decimate", 10)
-    assert summary["channels"][1]["lost_changes"] == 2
+    samples[11:81:2, 1] = 1
+    summary = filter_file(
+        write_spikeglx("in.bin", samples), "out.bin", "--decimate", 10, "--allow-trigger-loss"
+    )
+    kept = np.count_nonzero(np.diff(read_bin("out.bin", 2)[:, 1], prepend=0))
+    assert summary["channels"][1]["lost_changes"] == 70 - kept
     assert warned(summary, "trigger changes", "SY0")
 
 
