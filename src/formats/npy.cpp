@@ -3,8 +3,8 @@
 
 #include <utility>
 
+#include "base/option_name.hpp"
 #include "base/text.hpp"
-#include "firth/taps.hpp"
 #include "formats/channels.hpp"
 #include "formats/npy_header.hpp"
 #include "formats/parsing.hpp"
@@ -85,13 +85,13 @@ std::unique_ptr<Reader> open_npy(const InputRequest& request) {
   }
 
   RecordingInfo info{.format = "NumPy", .files = {request.path}};
-  if (channels > frames && !request.raw.layout) {
-    const std::string doubt = fmt::format(
-        "the array is read as {} frames of {} channels; if its rows are the channels, give "
-        "--layout planar",
-        with_commas(frames), with_commas(channels));
-    if (channels > max_channels) reject(file.name(), doubt);
-    info.warnings.push_back(fmt::format("{}: {}", file.name(), doubt));
+  if (may_be_transposed(frames, channels) && !request.raw.layout &&
+      request.raw.channels != channels) {
+    throw InvalidArgument(fmt::format(
+        "{}: the array is {} x {}, and either axis may be time; give {} if its rows are the "
+        "channels, or {} if its columns are",
+        file.name(), with_commas(frames), with_commas(channels), option_name("layout", "planar"),
+        option_name("layout", "interleaved")));
   }
   check_channel_count(file.name(), static_cast<std::int64_t>(channels));
   info.channels = numbered_channels(channels, request.raw.rate);

@@ -53,6 +53,8 @@ constexpr std::array npy_types = {npy_type<std::int16_t>("i2"),
                                   npy_type<std::int64_t, double>("i8"),
                                   npy_type<std::uint64_t, double>("u8")};
 
+constexpr std::size_t most_npy_axes = 64;  // NumPy's own limit.
+
 [[noreturn]] void reject_damaged(const os::File& file) {
   reject(file.name(), "the .npy header is damaged or cut off");
 }
@@ -89,11 +91,14 @@ std::vector<std::uint64_t> parse_shape(std::string_view value, Ranks ranks, cons
     if (piece.ends_with('L')) piece.remove_suffix(1);  // From Python 2.
     const std::optional<std::int64_t> length = to_integer(piece);
     if (!length || *length < 0) reject_damaged(file);
+    if (shape.size() == most_npy_axes) {
+      reject(file.name(), fmt::format("the array has more than {} dimensions", most_npy_axes));
+    }
     shape.push_back(*length);
   }
   if (ranks == Ranks::one_or_two && (shape.empty() || shape.size() > 2)) {
     reject(file.name(), fmt::format("the array has {} dimensions, {}; it must have 1 or 2",
-                                    shape.size(), printable(value.substr(0, close + 1))));
+                                    shape.size(), as_python_tuple(shape)));
   }
   return shape;
 }

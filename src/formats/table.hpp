@@ -10,6 +10,12 @@ namespace firth::formats {
 /// The type that a table stores. Throws InvalidArgument for integers where there is a scale.
 [[nodiscard]] SampleType table_type(const RecordingInfo& info, const OutputRequest& request);
 
+/// Whether the rows of a table may be its channels, as MNE and MATLAB hold them. With only a few
+/// columns, they would be no recording that way either.
+[[nodiscard]] constexpr bool may_be_transposed(std::uint64_t rows, std::uint64_t columns) noexcept {
+  return columns > rows && columns > 8;
+}
+
 /// Turns a table's blocks into physical units.
 class PhysicalScale {
  public:

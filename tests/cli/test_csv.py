@@ -1,12 +1,12 @@
 """Text tables as recordings."""
 
-import csv
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import (
+    Signal,
     as_json,
     causal,
     filter_file,
@@ -17,7 +17,9 @@ from support import (
     save_taps,
     treated,
     warned,
+    write_edf,
 )
+from table_support import channels_of, events_of, rows_of, saved
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -33,20 +35,6 @@ def table(head="time,Fz,Cz\n", row="{t:.3f},{a},{b}\n", tail=""):
 
 def german(text):
     return text.translate(str.maketrans(",.", ";,"))
-
-
-def saved(text, name="in.csv"):
-    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return name
-
-
-def rows_of(name, **options):
-    with Path(name).open(newline="", encoding="utf-8") as file:
-        return list(csv.reader(file, **options))
-
-
-def channels_of(name, *options):
-    return as_json("info", name, *options)["channels"]
 
 
 # Each holds SAMPLES at 250 Hz, as Fz and Cz.
@@ -80,6 +68,20 @@ WAYS = {
     "time-last": table("Fz,Cz,t\n", "{a},{b},{t:.3f}\n"),
     "time-of-day": table("when,Fz,Cz\n", "2020-01-31 12:00:{t:06.3f},{a},{b}\n"),
     "text-column": table("time,Fz,note,Cz\n", '{t:.3f},{a},"eyes, open\n""yes""",{b}\n'),
+    "comma-space": table("time, Fz, Cz\n", "{t:.3f}, {a:.3f}, {b:.3f}\n"),
+    "comma-space-decimal-commas": table("time, Fz, Cz\n", "{t:.3f}, {a}, {b}\n").replace(".", ","),
+    "doubled-returns": table().replace("\n", "\r\r\n"),
+    "minus-signs": table().replace("-", "\u2212"),
+    "commented-names": table("#time,Fz,Cz\n"),
+    "unix-times": table("stamp,Fz,Cz\n", "1600000000.{ms:03},{a},{b}\n"),
+    "milliseconds-after-a-colon": table("time,Fz,Cz\n", "12:00:00:{ms:03},{a},{b}\n"),
+    "rate-in-title": table("Sampling rate (kHz): 0.25\nFz,Cz\n", "{a},{b}\n"),
+    "period-in-title": table("# dt = 4 ms\nFz,Cz\n", "{a},{b}\n"),
+    "unit-from-title": table("fs = 250\ntime,Fz,Cz\n", "{ms},{a},{b}\n"),
+    "double-spaced": table("Rate,250\nFz,Cz\n", "{a},{b}\n\n"),
+    "text-in-every-row": table("time,Fz,Cz,subject\n", "{t:.3f},{a},{b},S1\n"),
+    "summary-rows": table(tail=",,\nMean,1.5,2.5\n"),
+    "cut-off": table(tail="0.160,12"),
     "footer": table(tail="\nEnd of data\n"),
 }
 
@@ -127,10 +129,8 @@ def test_tables_without_names():
         summary = filter_file(saved(text), "out.npy", *taps)
         assert relative_error(np.load("out.npy"), causal(TAPS, SAMPLES)) < 1e-13
         assert treated(summary, "filtered") == ["ch0", "ch1"]
-    assert warned(summary, "taken as the time") and summary["filters"][0]["rate"] == 250
+    assert summary["filters"][0]["rate"] == 250
 
-    summary = filter_file(saved(table("0,1,2\n", "{a},{b},{a}\n")), "out.npy", *taps)
-    assert warned(summary, "names") and np.load("out.npy").shape == (40, 3)
     refused(saved(table("", "{a},{b}\n")), "no.csv", "--lowpass", 40, saying="--rate")
 
 
@@ -159,37 +159,93 @@ def test_a_missing_sample_spoils_only_what_it_reaches(spelling):
     assert relative_error(cells[~missing].astype(float), causal(TAPS, SAMPLES)[~missing]) < 1e-13
 
 
-def test_rows_that_may_be_missing_samples_are_named():
-    summary = filter_file(saved("a,b\n1.5,2\n,\n3,4\n5\n"), "out.npy", "--taps", save_taps([1]))
-    assert warned(summary, "blank rows", "line 3") and warned(summary, "line 5", "missing")
-    assert np.array_equal(np.load("out.npy"), [[1.5, 2], [3, 4], [5, np.nan]], equal_nan=True)
+def test_short_rows_have_missing_samples():
+    summary = filter_file(saved("a,b\n1.5,2\n3,4\n5\n6,7\n"), "out.npy", "--taps", save_taps([1]))
+    assert warned(summary, "line 4", "missing")
+    assert np.array_equal(
+        np.load("out.npy"), [[1.5, 2], [3, 4], [5, np.nan], [6, 7]], equal_nan=True
+    )
+
+
+@pytest.mark.parametrize("spelling", ["#N/A", "#NV", "#N/D", "#N/B"])
+def test_a_row_that_starts_with_a_missing_sample_is_no_comment(spelling):
+    source = saved(f"a;b\n1,5;2\n{spelling};3\n4;5\n")
+    filter_file(source, "out.npy", "--taps", save_taps([1]))
+    assert np.array_equal(np.load("out.npy"), [[1.5, 2], [np.nan, 3], [4, 5]], equal_nan=True)
 
 
 @pytest.mark.parametrize(
-    ("rate", "form"), [(256, ".3f"), (800, ".3f"), (1000 / 3, ".3f"), (30000, ".6f"), (2000, ".3f")]
+    ("head", "row"),
+    [
+        ("0,1,2", "{a},{b},{a}"),
+        ("0,1,2", "{a:.0f},{b:.0f},{a:.0f}"),
+        ("0,1", "{a},{b}"),
+        ("5,7,9", "{a},{b},{a}"),
+        ("1,2,Cz", "{a},{b},{a}"),
+        ('"9","3"', "{a:.0f},{b:.0f}"),
+    ],
 )
-def test_rounded_times_give_the_true_rate(rate, form):
-    source = saved("time,x\n" + "".join(f"{100 + n / rate:{form}},{n % 7}\n" for n in range(3001)))
-    summary = filter_file(source, "out.npy", "--taps", save_taps([1]))
-    assert summary["filters"][0]["rate"] == pytest.approx(rate, rel=1e-9)
-    assert summary["segments"] == 1
+def test_names_that_are_numbers(head, row):
+    info = as_json("info", saved(table(head + "\n", row + "\n")))
+    assert [c["name"] for c in info["channels"]] == head.replace('"', "").split(",")
+    assert info["records"] == 40
 
 
-def test_a_few_large_times_give_a_round_rate():
-    rows = "".join(f"12:00:00.00{4 * n},{n % 2}\n" for n in range(3))
-    assert channels_of(saved("time,x\n" + rows))[0]["rate"] == 250
+def test_a_first_row_of_whole_numbers_is_a_frame():
+    times = np.arange(40) / 250
+    np.savetxt("in.csv", np.c_[times, np.cos(40 * times)], "%g", ",")
+    assert as_json("info", "in.csv")["records"] == 40
 
 
-def test_a_rising_first_column_of_unknown_name_is_not_filtered_silently():
-    source = saved(table("X_Value,Fz,Cz\n"))
-    assert warned(filter_file(source, "out.csv", "--taps", save_taps(TAPS)), "'X_Value'", "--skip")
+def test_names_that_are_numbers_are_written_so_that_they_read_back():
+    signals = [Signal(name, noise(100, seed=i)) for i, name in enumerate(["9", "3"])]
+    filter_file(write_edf("in.edf", signals, 1), "out.csv", "--taps", save_taps([1]))
+    info = as_json("info", "out.csv")
+    assert ([c["name"] for c in info["channels"]], info["records"]) == (["9", "3"], 100)
 
 
-def test_times_without_a_unit():
-    source = saved(table("Time,Fz,Cz\n", "{ms},{a},{b}\n"))
-    assert warned(as_json("info", source), "taken as seconds", "0.25 Hz", "--rate")
-    assert channels_of(source, "--rate", 250)[0]["rate"] == 250
-    refused(source, "out.csv", "--lowpass", 40, "--rate", 300, saying="--rate is 300")
+@pytest.mark.parametrize("name", ["in.npy", "in.csv"])
+def test_more_channels_than_frames_is_a_question(name):
+    rows = noise(3, 50, dtype=float)
+    np.save("in.npy", rows)
+    np.savetxt("in.csv", rows, delimiter=",")
+    job = [name, "out.npy", "--taps", save_taps(TAPS)]
+    refused(*job, saying=["rows are the channels", "--layout interleaved"])
+    filter_file(*job, "--layout", "interleaved")
+    assert relative_error(np.load("out.npy"), causal(TAPS, rows)) < 1e-13
+
+
+def test_a_named_encoding():
+    text = table("time,\u0160koda \u20ac,Cz\n")
+    for encoding in ("windows-1252", "utf-16le", "utf-32be"):
+        source = saved(text.encode(encoding))
+        assert channels_of(source, "--encoding", encoding)[0]["name"] == "\u0160koda \u20ac"
+        filter_file(source, "out.csv", "--taps", save_taps([1]), "--encoding", encoding, "--force")
+        assert (
+            Path("out.csv").read_bytes().decode(encoding).splitlines()[:2] == text.split("\n")[:2]
+        )
+    assert channels_of(saved(text.encode("windows-1252")))[0]["name"] == "\ufffdkoda \ufffd"
+
+
+@pytest.mark.parametrize(("encoding", "end"), [("utf-16", "\r\n"), ("utf-8", "\r")])
+def test_a_long_table_comes_back_whole(encoding, end):
+    rows = "".join(f"{n % 9}.5,\U0001f600{n // 5000}{end}" for n in range(70_000))
+    source = saved(f"x,note{end}{rows}".encode(encoding))
+    filter_file(source, "out.csv", "--taps", save_taps([1]))
+    assert Path("out.csv").read_bytes() == Path(source).read_bytes()
+
+
+def test_a_first_column_that_only_rises_evenly_is_not_filtered():
+    for text in (table("X_Value,Fz,Cz\n"), table("k,Fz,Cz\n", "{n},{a},{b}\n")):
+        summary = filter_file(saved(text), "out.csv", "--taps", save_taps(TAPS), "--force")
+        assert treated(summary, "filtered") == ["Fz", "Cz"]
+        assert [row[0] for row in rows_of("out.csv")] == [row[0] for row in rows_of("in.csv")]
+
+
+def test_a_slow_signal_in_the_first_column_is_filtered():
+    slow = np.sin(np.arange(20_000) / 3000)
+    np.savetxt("in.csv", np.c_[slow, noise(20_000)], delimiter=",", header="a,b", comments="")
+    assert [c["kind"] for c in channels_of("in.csv")] == ["signal", "signal"]
 
 
 def test_a_temperature_is_not_a_time():
@@ -212,6 +268,37 @@ def test_gaps_are_filtered_apart_and_decimated_with_their_times_and_events():
     assert np.flatnonzero(label == "go").tolist() == [1]
 
 
+def test_comments_notes_and_markers_reach_the_output():
+    rows = table("", "{t:.3f},{a},,\n").splitlines(keepends=True)
+    rows[11] = rows[11].replace(",,", ",cue,5")
+    rows[13] = rows[13].replace(",,", ",press,7")
+    rows[21:21] = ["# drug given\n", "Subject moved\n"]
+    source = saved("time,Fz,note,trigger\n" + "".join(rows) + "Electrode came loose\n")
+    assert events_of(source) == [
+        (0.044, "cue"),
+        (0.052, "press"),
+        (0.084, "drug given"),
+        (0.084, "Subject moved"),
+    ]
+    filter_file(source, "out.csv", "--taps", save_taps([1]))
+    assert Path("out.csv").read_text() == Path(source).read_text().replace(".0,,", ",,")
+    filter_file(source, "fewer.csv", "--taps", "taps.txt", "--decimate", 5)
+    rows = rows_of("fewer.csv")
+    assert rows[3][2:] == ["cue / press", "5 / 7"]
+    assert rows[6:8] + rows[-1:] == [["# drug given"], ["Subject moved"], ["Electrode came loose"]]
+
+
+def test_a_label_in_every_row_is_an_event_that_lasts():
+    source = saved(table("time,Fz,state\n", "{t:.3f},{a},rest\n").replace("rest", "task", 25))
+    events = as_json("info", source)["events"]
+    assert [(e["onset"], e["duration"], e["text"]) for e in events] == [
+        (0, 0.1, "task"),
+        (0.1, 0.06, "rest"),
+    ]
+    filter_file(source, "out.csv", "--taps", save_taps([1]), "--decimate", 10)
+    assert [row[2] for row in rows_of("out.csv")[1:]] == ["task", "task", "rest", "rest"]
+
+
 def test_formulas_are_written_as_text():
     head = '=title()\n=1+1,"@a,b",-x,note\n'
     source = saved(table(head, "{a},{b},{a},+cmd|' /C calc'!A0\n"))
@@ -229,17 +316,32 @@ def test_formulas_are_written_as_text():
         (table().replace(f"{SAMPLES[20, 0]}", "#DIV/0!"), ["line 22", "#DIV/0!"]),
         (table().replace("0.000", "about 0.000"), ["line 2", "about 0.000"]),
         (table("", "{a},{b}\n").replace(f"{SAMPLES[0, 0]}", "#REF!"), ["line 1", "#REF!"]),
-        ("x\n#DIV/0!\n0.5\n-2\n", ["line 2", "has text"]),
+        ("x\n#DIV/0!\n0.5\n-2\n", ["line 2", "#DIV/0!"]),
         (table(tail="0.160,1,2,3\n"), ["line 42", "4 cells"]),
-        (table(tail="Total,1,2\n"), ["line 42", "not a time"]),
-        (table() + table(), ["line 42", "text"]),
+        (table() + "Total,1,2\n" + table(""), ["line 42", "not a time"]),
+        (table(tail="about 0.160,1,2\n"), ["line 42", "not a time"]),
+        (table() + table("time,O1,O2\n"), ["line 42", "other columns"]),
+        (table() + table("when,O1,O2\n"), ["line 42", "text"]),
+        ("a,b\n1.5,2\n,\n3,4\n4,5\n", ["line 3", "NaN"]),
+        ("a,b\n,\n1.5,2\n3,4\n", ["line 2", "NaN"]),
+        ("a\n1.5\n2\n\n3\n4\n", ["line 4", "NaN"]),
+        ("a,b\n1.5,2\n#NAME?,3\n3,4\n", ["line 3", "#NAME?"]),
+        (table(row="{t:.3f},{a} uV,{b}\n"), ["line 2", "unit"]),
+        ("a,b\n1.5,2.5-\n3.5-,4.5-\n" + 9 * "1.5,2.5\n", ["line 3", "'3.5-'"]),
+        (1200 * "note 1\n" + "1.5,2.5\n", ["line 1201", "not in the columns"]),
+        (
+            ",".join(f"{n + 1} Hz" for n in range(65)).join(["a," * 64 + "a\n", "\n"])
+            + 9 * ("1.5," * 64 + "1\n"),
+            "64 rates",
+        ),
+        ("1," * 140_000 + "1\n", ["line 1", "131,072 cells"]),
         (table(row="-{t:.3f},{a},{b}\n"), ["'time'", "even steps"]),
         (table(tail='0.160,"1,2\n'), ["line 42", "never closed"]),
-        (table().encode("utf-16-le"), "byte order mark"),
-        ("a\tb\n1,234\t5,678\n", "thousands"),
+        (table().encode("utf-16-le"), ["line 1", "--encoding utf-16le"]),
+        ("a\tb\n1,234\t5,678\n", ["line 2", "thousands"]),
         ("time,Fz,Cz\n", "no rows of numbers"),
     ],
-    ids=range(13),
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
 def test_a_doubtful_table_is_refused(text, saying):
     refused(saved(text), "out.csv", "--taps", save_taps([1]), saying=saying)

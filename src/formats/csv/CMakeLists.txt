@@ -1,10 +1,21 @@
 target_sources(firth_formats PRIVATE
   cells.cpp
   clock.cpp
+  columns.cpp
+  counter.cpp
   dialect.cpp
+  events.cpp
+  headings.cpp
+  interruptions.cpp
   layout.cpp
   lines.cpp
+  notes_rewriter.cpp
+  pace.cpp
   reader.cpp
   rewriter.cpp
-  table.cpp
+  rows.cpp
+  survey.cpp
+  tally.cpp
+  timing.cpp
+  title.cpp
   writer.cpp)

@@ -4,20 +4,19 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
+#include <utility>
 
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
-#include "formats/unicode.hpp"
 
 namespace firth::formats {
 namespace {
 
 constexpr std::string_view formula_starts = "=+-@";
-
-bool is_digit(char letter) {
-  return letter >= '0' && letter <= '9';
-}
+constexpr double seconds_per_hour = 3600;
+constexpr double seconds_per_day = 24 * seconds_per_hour;
 
 // Just after the quote that closes the cell at `start`, or `start` if it has none.
 std::size_t skip_quoted(std::string_view line, std::size_t start) {
@@ -51,31 +50,81 @@ std::string without_groups(std::string text, char group_mark) {
   return digits + text.substr(end);
 }
 
+// Spreadsheets spell "#N/A" in their own language.
+bool says_missing(std::string_view text) {
+  constexpr auto spellings = std::to_array<std::string_view>(
+      {"", "#n/a", "#n/b", "#n/d", "#nv", "<na>", "n/a", "na", "none", "null"});
+  return text.size() <= 4 && std::ranges::find(spellings, lower_case(text)) != spellings.end();
+}
+
 std::optional<double> unusual_value(std::string_view cell, DecimalMark decimal) {
-  constexpr auto missing = std::to_array<std::string_view>({"", "#n/a", "n/a", "na", "null"});
-  std::string text = lower_case(cell_text(cell));
-  if (std::find(missing.begin(), missing.end(), text) != missing.end()) return std::nan("");
-  text = std::string(trim(with_plain_signs(text)));
+  constexpr std::size_t longest_number = 400;
+  cell = cell_text(cell);
+  if (says_missing(cell)) return std::nan("");
+  if (cell.size() > longest_number) return std::nullopt;
+  std::string text(trim(with_plain_signs(std::string(cell))));
   if (decimal != DecimalMark::either) {
     const char group_mark = decimal == DecimalMark::point ? ',' : '.';
     text = without_groups(text, group_mark);
     if (text.find(group_mark) != std::string::npos) return std::nullopt;
   }
-  std::replace(text.begin(), text.end(), ',', '.');
+  if (text.starts_with(',') || text.ends_with(',')) return std::nullopt;
+  std::ranges::replace(text, ',', '.');
   return to_number(text);
+}
+
+// Of a date such as "2020-01-31". With the year last, the order of the rest is not known.
+std::optional<double> seconds_at_date(std::string_view text) {
+  if (text.size() < 10 || is_digit(text[4]) || text[7] != text[4]) return std::nullopt;
+  const auto year = to_integer(text.substr(0, 4));
+  const auto month = to_integer(text.substr(5, 2));
+  const auto day = to_integer(text.substr(8, 2));
+  if (!year || !month || !day) return std::nullopt;
+  const std::chrono::year_month_day date = std::chrono::year(static_cast<int>(*year)) /
+                                           static_cast<int>(*month) / static_cast<int>(*day);
+  if (!date.ok()) return std::nullopt;
+  return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) *
+         seconds_per_day;
+}
+
+// Takes the numbers of "13:05:00.25" off the front of `text`, and returns how many there were.
+std::size_t take_clock_parts(std::string_view& text, std::array<double, 4>& parts) {
+  for (std::size_t count = 0; count < parts.size();) {
+    std::size_t length = 0;
+    while (length < text.size() &&
+           (is_digit(text[length]) || text[length] == '.' || text[length] == ',')) {
+      ++length;
+    }
+    const std::optional<double> part = cell_value(text.substr(0, length), DecimalMark::either);
+    if (!part || !std::isfinite(*part)) return 0;
+    parts[count++] = *part;
+    text.remove_prefix(length);
+    if (!text.starts_with(':')) return count;
+    text.remove_prefix(1);
+  }
+  return 0;
 }
 
 }  // namespace
 
-void split_cells(std::string_view line, char separator, CsvCells& cells) {
+void split_cells(std::string_view line, const CsvDialect& dialect, CsvCells& cells) {
+  const char separator = dialect.separator;
   cells.clear();
   if (separator == ' ') line = trim(line);
   for (std::size_t start = 0; start <= line.size();) {
-    const std::size_t end = std::min(line.find(separator, skip_quoted(line, start)), line.size());
-    cells.push_back(line.substr(start, end - start));
+    const std::size_t from = skip_quoted(line, start);
+    const std::size_t end =
+        std::min(dialect.spaced ? line.find(", ", from) : line.find(separator, from), line.size());
+    cells.emplace_back(line.data() + start, end - start);
     start = end + 1;
     while (separator == ' ' && start < line.size() && line[start] == ' ') ++start;
   }
+}
+
+CsvCells cells_of(std::string_view line, const CsvDialect& dialect) {
+  CsvCells cells;
+  split_cells(line, dialect, cells);
+  return cells;
 }
 
 std::string_view cell_text(std::string_view cell) {
@@ -88,6 +137,14 @@ bool is_formula(std::string_view text) {
   return text.size() > 1 && text.find_first_of(formula_starts) == 0;
 }
 
+bool is_spreadsheet_error(std::string_view cell) {
+  cell = cell_text(cell);
+  if (cell.size() < 3 || !cell.starts_with('#')) return false;
+  const bool capitals = std::ranges::none_of(
+      cell, [](char letter) { return letter == ' ' || (letter >= 'a' && letter <= 'z'); });
+  return capitals && (cell.ends_with('!') || cell.ends_with('?') || says_missing(cell));
+}
+
 std::string cell_label(std::string_view cell) {
   std::string_view text = cell_text(cell);
   if (text.starts_with('\'') && is_formula(text.substr(1))) {
@@ -95,7 +152,7 @@ std::string cell_label(std::string_view cell) {
   } else if (text.size() > 2 && text.front() == '\'' && text.back() == '\'') {
     text = text.substr(1, text.size() - 2);  // As PhysioNet's tables have their headings.
   }
-  std::string label = printable(text);
+  std::string label(text);
   if (trim(cell).starts_with('"')) replace_all(label, "\"\"", "\"");
   return label;
 }
@@ -111,46 +168,76 @@ std::string text_cell(std::string text, char separator) {
 std::optional<double> cell_value(std::string_view cell, DecimalMark decimal) {
   const fast_float::parse_options options(fast_float::chars_format::general,
                                           decimal == DecimalMark::comma ? ',' : '.');
-  const std::string_view text = trim(cell);
-  const char* const end = text.data() + text.size();
+  const char* begin = cell.data();
+  const char* end = begin + cell.size();
+  while (begin != end && *begin == ' ') ++begin;
+  while (begin != end && end[-1] == ' ') --end;
+  if (begin == end) return std::nan("");
   double value = 0;
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the end is given.
-  const auto result = fast_float::from_chars_advanced(text.data(), end, value, options);
-  if (result.ec == std::errc() && result.ptr == end) return value;
+  const auto result = fast_float::from_chars_advanced(begin, end, value, options);
+  if (result.ec == std::errc() && result.ptr == end && end[-1] != ',') return value;
   return unusual_value(cell, decimal);
 }
 
-std::optional<double> clock_seconds(std::string_view cell) {
-  const std::string text = lower_case(cell_text(cell));
-  const std::size_t colon = text.find(':');
-  if (colon == std::string::npos || colon == 0) return std::nullopt;
-  const std::size_t start = text.find_last_not_of("0123456789", colon - 1) + 1;
-  const std::size_t end = std::min(text.find_first_not_of("0123456789:.,", colon), text.size());
-
-  const std::string_view clock = std::string_view(text).substr(start, end - start);
-  const std::vector<std::string_view> parts = split(clock, ':');
-  if (parts.size() > 3) return std::nullopt;
-  double seconds = 0;
-  for (const std::string_view part : parts) {
-    const double value = cell_value(part, DecimalMark::either).value_or(std::nan(""));
-    if (!std::isfinite(value)) return std::nullopt;
-    seconds = (seconds * 60) + value;
-  }
-  constexpr double half_day = 12 * 3600;
-  if (text.ends_with("am")) return std::fmod(seconds, half_day);
-  if (text.ends_with("pm")) return std::fmod(seconds, half_day) + half_day;
-  return seconds;
+bool is_number(std::string_view cell, DecimalMark decimal) {
+  const std::optional<double> value = cell_value(cell, decimal);
+  return value && !std::isnan(*value);
 }
 
-bool is_blank_or_comment(std::string_view line) {
+std::string with_plain_signs(std::string text) {
+  for (const auto& [sign, plain] : {std::pair{"\u2212", "-"}, {"\u00A0", " "}, {"\u202F", " "}}) {
+    if (text.find(sign) != std::string::npos) replace_all(text, sign, plain);
+  }
+  return text;
+}
+
+std::optional<TimeOfDay> time_of_day(std::string_view cell) {
+  std::string_view text = cell_text(cell);
+  while (text.starts_with('\'') || text.starts_with('[')) text.remove_prefix(1);
+  std::size_t start = text.find(':');
+  if (start == std::string_view::npos) return std::nullopt;
+  while (start > 0 && is_digit(text[start - 1])) --start;
+  const std::string_view date = text.substr(0, start);
+  if (!date.empty() && std::ranges::none_of(date, is_digit)) return std::nullopt;
+
+  text.remove_prefix(start);
+  std::array<double, 4> parts{};  // The fourth is milliseconds.
+  const std::size_t count = take_clock_parts(text, parts);
+  if (count < 2) return std::nullopt;
+  if (count == 2 && date.empty()) return TimeOfDay{(parts[0] * 60) + parts[1], seconds_per_hour};
+
+  double seconds = (parts[0] * seconds_per_hour) + (parts[1] * 60) + parts[2] + (parts[3] / 1000);
+  if (const std::string half = lower_case(trim(text)); half == "am" || half == "pm") {
+    seconds = std::fmod(seconds, seconds_per_day / 2) + (half == "pm" ? seconds_per_day / 2 : 0);
+  }
+  const std::optional<double> midnight = seconds_at_date(date);
+  return midnight ? TimeOfDay{*midnight + seconds, 0} : TimeOfDay{seconds, seconds_per_day};
+}
+
+bool is_blank(std::string_view line) {
   line = trim(line);
-  return line.empty() || line == dos_end_mark ||
-         (line.find_first_of("#%") == 0 && !line.starts_with("#N/A") &&
-          line.substr(0, line.find_first_of(",;\t")).find('!') == std::string_view::npos);
+  return line.empty() || line == "\x1A";  // Old Windows programs end a text with that.
+}
+
+bool is_comment(std::string_view line) {
+  line = trim(line);
+  if (!line.starts_with('#')) return line.starts_with('%');
+  // A word in capitals with a number after it is an error in a language that is not listed.
+  const std::size_t end = std::min(line.find_first_of(",;\t|"), line.size());
+  const std::string_view first = line.substr(0, end);
+  const std::string_view next = trim(line.substr(std::min(end + 1, line.size())));
+  const bool before_number =
+      first.size() > 2 && !next.empty() && (is_digit(next.front()) || next.front() == '-') &&
+      std::ranges::none_of(first, [](char letter) {
+        return letter == ' ' || is_digit(letter) || (letter >= 'a' && letter <= 'z');
+      });
+  return !before_number && !is_spreadsheet_error(first);
 }
 
 std::string_view heading_mark(std::string_view line) {
-  return line.substr(0, line.starts_with("# ") || line.starts_with("% ") ? 2 : 0);
+  if (line.size() < 2 || (line[0] != '#' && line[0] != '%') || !is_comment(line)) return {};
+  if (line[1] == ' ') return line.substr(0, 2);
+  return line.substr(0, is_letter(line[1]) ? 1 : 0);
 }
 
 bool is_blank_row(const CsvCells& cells) {

@@ -1,66 +1,80 @@
-// A table's time column, which gives its rate and its gaps.
+// A table's time column, followed through the whole file. pace.hpp has the model.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
-#include <span>
-#include <string>
+#include <utility>
 #include <vector>
 
-#include "firth/recording.hpp"
-#include "formats/csv/layout.hpp"
+#include "formats/csv/cells.hpp"
+#include "formats/csv/pace.hpp"
 
 namespace firth::formats {
 
-/// Follows the times of a table's frames, in memory that grows only with its gaps.
-class CsvClock {
+inline constexpr std::size_t most_table_segments = 1U << 20U;
+
+/// What a whole time column shows. Times are in its own unit.
+struct ClockFit {
+  struct Break {
+    std::uint64_t frame = 0;
+    std::uint64_t line = 0;
+    double time = 0;
+    bool restart = false;
+  };
+
+  double period = 0;   ///< 0 if the times never rise.
+  double doubt = 0;    ///< How far the true period may be from that, as a part of it.
+  bool steady = true;  ///< The times have no delays.
+  double jitter = 0;
+  double first_time = 0;  ///< Of frame 0.
+  std::vector<Break> breaks{};
+
+  std::uint64_t uneven_line = 0;  ///< Where the times stop having one period, or 0.
+  double mean_period = 0;         ///< From the first time to the last.
+
+  std::uint64_t frames = 0;  ///< Up to the last that has a time.
+  std::uint64_t stamps = 0;  ///< The frames that have one.
+};
+
+/// Its memory grows only with the breaks.
+class TableClock {
  public:
-  /// Gives their roles to the columns that hold times or row numbers, and returns a clock for the
-  /// first of time. `frames` are the first lines of frames.
-  [[nodiscard]] static std::optional<CsvClock> find(std::span<const SampleLine> frames,
-                                                    CsvLayout& layout, RecordingInfo& info);
+  explicit TableClock(ClockHints hints) : hints_(std::move(hints)) {}
 
-  [[nodiscard]] std::size_t column() const noexcept { return column_; }
+  /// Takes the time of a frame, which is finite. Frames without one are left out.
+  void add(const Stamp& stamp);
 
-  /// Takes the cell of the next frame. Returns false if it is neither a time nor missing.
-  [[nodiscard]] bool add(std::string_view cell);
+  /// The same for a time that may have wrapped, at midnight or on the hour.
+  void add(TimeOfDay time, std::uint64_t frame, std::uint64_t line);
 
-  /// Sets the segments, and returns the rate unless there is just one time. A rate that the user
-  /// has `given` decides the unit where the file names none. Throws FileError.
-  [[nodiscard]] std::optional<double> finish(std::optional<double> given,
-                                             RecordingInfo& info) const;
+  /// Says that the next time starts a segment, whatever it is.
+  void mark_break() noexcept { marked_ = true; }
+
+  [[nodiscard]] ClockFit finish() &&;
 
  private:
-  CsvClock(std::size_t column, const CsvLayout& layout, std::span<const SampleLine> frames);
+  void append(Stamp stamp);
+  void fit_stamps(std::size_t end);
+  void end_segment(const Stamp& last);
+  void mark_uneven(std::uint64_t line);
 
-  [[nodiscard]] std::optional<double> time_in(std::string_view cell) const;
-  [[nodiscard]] double rounded_rate(double unit) const;
-  [[nodiscard]] double choose_unit(std::optional<double> given, RecordingInfo& info) const;
+  ClockHints hints_;
+  ClockFit fit_;
+  std::vector<Stamp> stamps_;
+  std::size_t fitted_ = 0;  // The stamps before this are only there as context.
+  Stamp first_;
+  std::optional<Stamp> zero_;  // Held back, since zeros may pad a column that has ended.
+  bool marked_ = false;
+  double cycles_ = 0;  // What has been added to times of day.
 
-  // A table with more is not evenly sampled.
-  static constexpr std::size_t most_segments = 1U << 20U;
-
-  std::size_t column_;
-  std::string name_;
-  DecimalMark decimal_;
-  bool time_of_day_ = false;
-  std::optional<double> unit_;  // In seconds.
-  double gap_ = 0;              // The longest step that is no gap.
-
-  std::uint64_t frames_ = 0;
-  std::optional<double> last_time_;
-  std::uint64_t last_frame_ = 0;
-  double last_step_ = 1;
-  double elapsed_ = 0;  // Since the first time, gaps included.
-  std::vector<Segment> segments_ = {{}};
-
-  // Of the steps that are no gaps.
-  double span_ = 0;
-  std::uint64_t steps_ = 0;
-  double shortest_ = std::numeric_limits<double>::infinity();
-  double longest_ = 0;
+  double first_period_ = 0;
+  double slack_ = 0;  // How far a segment's length in time may be from that of its frames.
+  SharedSlope line_;
+  Stamp segment_start_;
+  std::uint64_t lone_rows_ = 0;  // Segments of one row, in succession.
+  std::uint64_t unmarked_breaks_ = 0;
+  double span_ = 0;  // Of all segments together.
 };
 
 }  // namespace firth::formats

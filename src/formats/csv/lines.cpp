@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "base/encoding.hpp"
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
 
@@ -29,92 +32,137 @@ bool ends_in_quotes(std::string_view line, bool quoted) {
   return quoted;
 }
 
+// Just after the last code unit of `bytes` that is `unit`, or 0.
+std::size_t end_of_last(std::string_view bytes, std::string_view unit) {
+  for (std::size_t end = bytes.size() - (bytes.size() % unit.size()); end > 0; end -= unit.size()) {
+    if (bytes.substr(0, end).ends_with(unit)) return end;
+  }
+  return 0;
+}
+
 }  // namespace
 
-CsvLines::CsvLines(const os::File& file)
+TableEncoding::TableEncoding(const os::File& file, std::string_view named)
+    : name_(named), line_feed_("\n"), carriage_return_("\r") {
+  const ByteOrderMark found =
+      byte_order_mark(read_text(file, 0, std::min<std::uint64_t>(file.status().size, 4)));
+  mark_ = found.bytes;
+  if (!mark_.empty()) name_ = found.encoding;
+  if (name_.empty()) return;
+  prefix_bytes_ = (2 * encode_text("a", name_).size()) - encode_text("aa", name_).size();
+  line_feed_ = encode_text("\n", name_).substr(prefix_bytes_);
+  carriage_return_ = encode_text("\r", name_).substr(prefix_bytes_);
+}
+
+std::string_view TableEncoding::of_lines() const noexcept {
+  return line_feed_ == "\n" ? name_ : utf8_encoding;
+}
+
+std::size_t TableEncoding::whole_lines_in(std::string_view bytes) const {
+  if (const std::size_t length = end_of_last(bytes, line_feed_); length > 0) return length;
+  // A line feed may yet follow the last two carriage returns.
+  bytes.remove_suffix(std::min(bytes.size(), 2 * carriage_return_.size()));
+  return end_of_last(bytes, carriage_return_);
+}
+
+std::string TableEncoding::to_lines(std::string bytes) const {
+  return line_feed_ == "\n" ? std::move(bytes) : decode_text(bytes, name_);
+}
+
+std::string TableEncoding::to_bytes(std::string lines) const {
+  if (line_feed_ == "\n" || lines.empty()) return lines;
+  return encode_text(lines, name_).substr(prefix_bytes_);
+}
+
+CsvLines::CsvLines(const os::File& file, const TableEncoding& encoding)
     : file_(file),
+      encoding_(encoding),
       size_(file.status().size),
-      encoding_(encoding_of(read_text(file, 0, std::min<std::uint64_t>(size_, utf8_mark.size())))),
-      unit_bytes_(is_utf16(encoding_) ? 2 : 1),
-      next_{byte_order_mark(encoding_).size()} {}
+      piece_end_(encoding.mark().size()) {}
 
-void CsvLines::seek(LinePlace place) noexcept {
+void CsvLines::seek(LinePlace place) {
+  next_.number = place.number;
+  if (piece_.empty() || place.piece != next_.piece) load_piece(place.piece);
   next_ = place;
-  piece_.clear();
-  start_ = 0;
+  next_line_feed_ = piece_.find('\n', place.offset);
+  next_return_ = piece_.find('\r', place.offset);
 }
 
-// `index` counts bytes from the start of the next line.
-unsigned CsvLines::unit_at(std::size_t index) const noexcept {
-  const auto byte = [&](std::size_t i) -> unsigned {
-    return static_cast<unsigned char>(piece_[start_ + index + i]);
-  };
-  if (unit_bytes_ == 1) return byte(0);
-  return encoding_ == TextEncoding::utf16_little ? byte(0) | (byte(1) << 8U)
-                                                 : byte(1) | (byte(0) << 8U);
-}
-
-// Reads on until the piece has that much from the start of the next line, if the file has.
-bool CsvLines::holds(std::size_t bytes) {
-  if (piece_.size() - start_ >= bytes) return true;
-  piece_.erase(0, start_);
-  start_ = 0;
-  const std::uint64_t offset = next_.offset + piece_.size();
-  piece_ += read_text(file_, offset, std::min<std::uint64_t>(csv_piece_bytes, size_ - offset));
-  return piece_.size() >= bytes;
-}
-
-std::size_t CsvLines::find_line_end() {
+void CsvLines::load_piece(std::uint64_t offset) {
+  std::string bytes;
   std::size_t length = 0;
-  while (holds(length + unit_bytes_)) {
-    for (const std::size_t held = piece_.size() - start_; length + unit_bytes_ <= held;
-         length += unit_bytes_) {
-      const unsigned unit = unit_at(length);
-      if (unit > '\r') continue;
-      if (unit == '\n' || unit == '\r') return length;
-      if (unit != 0) continue;
-      reject(file_.name(), fmt::format("line {} is not text, or is UTF-16 without a byte order "
-                                       "mark; save the table as UTF-8",
-                                       next_.number));
+  for (std::size_t wanted = csv_piece_bytes; length == 0; wanted *= 2) {
+    if (wanted > longest_csv_line) {
+      reject_line(
+          file_.name(), next_.number,
+          fmt::format("is over {} long; each channel must be a column, and each frame a row",
+                      byte_size(longest_csv_line)));
     }
-    if (length <= longest_csv_line) continue;
-    reject(file_.name(), fmt::format("line {} is over {} long; each row must be one frame",
-                                     next_.number, byte_size(longest_csv_line)));
+    bytes = read_text(file_, offset, std::min<std::uint64_t>(wanted, size_ - offset));
+    length = offset + bytes.size() == size_ ? bytes.size() : encoding_.whole_lines_in(bytes);
   }
-  return length;
+  bytes.resize(length);
+  piece_ = encoding_.to_lines(std::move(bytes));
+  piece_end_ = offset + length;
+  next_ = {offset, 0, next_.number};
+  next_line_feed_ = piece_.find('\n');
+  next_return_ = piece_.find('\r');
+  first_nul_ = piece_.find('\0');
+  has_quotes_ = piece_.find('"') != std::string::npos;
 }
 
-std::string_view CsvLines::next_in_file() {
-  const std::size_t length = find_line_end();
-  const auto has_at = [&](std::size_t index, unsigned unit) {
-    return holds(index + unit_bytes_) && unit_at(index) == unit;
-  };
-  line_end_ = has_at(length, '\n') ? "\n" : "";
-  if (has_at(length, '\r')) line_end_ = has_at(length + unit_bytes_, '\n') ? "\r\n" : "\r";
+bool CsvLines::has_more() {
+  while (next_.offset >= piece_.size()) {
+    if (piece_end_ >= size_) return false;
+    load_piece(piece_end_);
+  }
+  return true;
+}
 
-  const std::string_view line = std::string_view(piece_).substr(start_, length);
-  const std::size_t bytes = length + (line_end_.size() * unit_bytes_);
-  start_ += bytes;
-  next_ = {next_.offset + bytes, next_.number + 1};
-  if (unit_bytes_ == 1) return line;
-  return decoded_ = from_utf16(line, encoding_, file_.name());
+std::string_view CsvLines::next_in_piece() {
+  const std::size_t start = next_.offset;
+  if (next_line_feed_ < start) next_line_feed_ = piece_.find('\n', start);
+  if (next_return_ < start) next_return_ = piece_.find('\r', start);
+  const std::size_t end = std::min({next_line_feed_, next_return_, piece_.size()});
+  if (first_nul_ < end) {
+    reject_line(
+        file_.name(), next_.number,
+        fmt::format("is not text; if the table is UTF-16 without a byte order mark, give {}",
+                    option_name("encoding", "utf-16le")));
+  }
+  // Python's csv module ends lines in CR CR LF on Windows, unless it is told not to.
+  const std::string_view rest = std::string_view(piece_).substr(end);
+  line_end_ = {};
+  for (const std::string_view known : {"\n", "\r\n", "\r\r\n", "\r"}) {
+    if (!rest.starts_with(known)) continue;
+    line_end_ = known;
+    break;
+  }
+  next_.offset = end + line_end_.size();
+  ++next_.number;
+  return std::string_view(piece_).substr(start, end - start);
 }
 
 std::optional<std::string_view> CsvLines::next() {
-  if (!holds(unit_bytes_)) return std::nullopt;
+  if (!has_more()) return std::nullopt;
   place_ = next_;
-  std::string_view line = next_in_file();
-  if (!ends_in_quotes(line, false)) return line;
+  std::string_view line = next_in_piece();
+  const bool comment = line.starts_with('#') || line.starts_with('%');
+  if (!has_quotes_ || comment || !ends_in_quotes(line, false)) return line;
 
   joined_ = line;
   for (bool quoted = true; quoted; quoted = ends_in_quotes(line, true)) {
-    if (!holds(unit_bytes_) || joined_.size() > longest_csv_line) {
-      reject(file_.name(), fmt::format("a quote in line {} is never closed", place_.number));
+    if (!has_more() || joined_.size() > longest_csv_line) {
+      reject_line(file_.name(), place_.number, "has a quote that is never closed");
     }
-    line = next_in_file();
+    line = next_in_piece();
     joined_.append("\n").append(line);
   }
   return joined_;
+}
+
+void reject_line(std::string_view file, std::uint64_t line, std::string_view problem) {
+  reject(file, fmt::format("line {} {}", line, problem));
 }
 
 }  // namespace firth::formats

@@ -4,10 +4,12 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
+#include "base/arithmetic.hpp"
 #include "base/sample_dispatch.hpp"
 #include "base/text.hpp"
-#include "formats/channels.hpp"
+#include "formats/csv/notes_rewriter.hpp"
 #include "formats/parsing.hpp"
 
 namespace firth::formats {
@@ -15,138 +17,170 @@ namespace {
 
 struct RewrittenColumn {
   std::size_t source = 0;
-  std::optional<std::size_t> sample;  // Its place in a block's frames, unless its text is kept.
+  std::optional<std::size_t> sample{};  // Its column in a block, unless its text is kept.
 };
 
 // All in their order; or, if channels were picked, the other columns and then those.
 std::vector<RewrittenColumn> choose_columns(const CsvTable& table, const OutputRequest& request) {
   std::vector<RewrittenColumn> columns;
   for (std::size_t i = 0; i < table.layout.columns.size(); ++i) {
-    if (table.layout.columns[i].role != ColumnRole::channel) columns.push_back({i});
+    if (!table.layout.columns[i].is_channel()) columns.push_back({i});
   }
   for (std::size_t i = 0; i < request.channels.size(); ++i) {
-    const auto [channel, filtered, note] = request.channels[i];
-    const bool changed = filtered || request.decimate > 1 || request.type;
-    columns.push_back({table.channel_columns[channel], changed ? std::optional(i) : std::nullopt});
+    const std::size_t source = table.channel_columns[request.channels[i].source];
+    const bool keeps_text = table.layout.columns[source].provisional || table.has_markers[source] ||
+                            (request.decimate == 1 && !request.type);
+    const bool changed = request.channels[i].filtered || !keeps_text;
+    columns.push_back({source, changed ? std::optional(i) : std::nullopt});
   }
-  if (std::ranges::is_sorted(request.channels, {}, &OutputChannel::source)) {
+  // A time column that is some channels' own must stay before them.
+  if (std::ranges::is_sorted(request.channels, {}, &OutputChannel::source) ||
+      table.timing.groups.size() > 1) {
     std::ranges::sort(columns, {}, &RewrittenColumn::source);
   }
   return columns;
 }
 
-// The input's own, unless the output's extension promises another.
-char choose_separator(const CsvTable& table, const os::Path& path) {
-  const auto [separator, decimal] = table.layout.dialect;
-  const std::string extension = extension_of(path);
-  if (extension == extension_of(table.info.files.front()) || extension == ".txt") return separator;
-  if (extension == ".tsv") return '\t';
-  return decimal == DecimalMark::comma ? ';' : ',';
+std::vector<std::size_t> sources_of(const std::vector<RewrittenColumn>& columns) {
+  std::vector<std::size_t> sources(columns.size());
+  std::ranges::transform(columns, sources.begin(), &RewrittenColumn::source);
+  return sources;
 }
+
+// The markers of the rows that decimation joins, less those that only go on from the row before.
+class JoinedMarkers {
+ public:
+  void add(std::string_view cell, DecimalMark decimal) {
+    const std::optional<double> value = cell_value(cell, decimal);
+    const bool says_nothing = value && !std::islessgreater(*value, 0.0);
+    if (cell_text(cell) == last_) return;
+    last_ = cell_text(cell);
+    if (!says_nothing) new_.emplace_back(cell);
+  }
+
+  // The cell for the joined rows, unless none had a new marker.
+  [[nodiscard]] std::optional<std::string> take(const NotesRewriter& notes) {
+    if (new_.empty()) return std::nullopt;
+    std::string cell;
+    if (new_.size() == 1) {
+      notes.add_cell(new_.front(), cell);
+    } else {
+      for (const std::string& marker : new_)
+        cell += (cell.empty() ? "" : " / ") + cell_label(marker);
+      cell = text_cell(cell, notes.separator());
+    }
+    new_.clear();
+    return cell;
+  }
+
+ private:
+  std::string last_;
+  std::vector<std::string> new_;
+};
 
 class CsvRewriter final : public Writer {
  public:
   CsvRewriter(const os::File& source, const CsvTable& table, const OutputRequest& request,
               OutputFiles& files)
       : table_(table),
-        rows_(source, table),
+        rows_(source, table.encoding, table.rules),
         decimate_(request.decimate),
-        shape_{Layout::interleaved,
-               {request.channels.size(), Column{request.type.value_or(SampleType::float64)}}},
         columns_(choose_columns(table, request)),
+        notes_(table, sources_of(columns_), request),
         kept_(columns_.size()),
-        separator_(choose_separator(table, request.path)),
+        markers_(columns_.size()),
         file_(files.add(request.path)) {
-    file_.write(bytes_of(byte_order_mark(rows_.lines().encoding())));
-    add_preamble();
+    // A row has frame n of every rate, and the slowest comes last. So all must be there at once.
+    const bool one_record = table.timing.groups.size() > 1;
+    shape_.layout = one_record ? Layout::planar : Layout::interleaved;
+    for (const OutputChannel& channel : request.channels) {
+      const std::uint64_t frames = frames_in(table.channel_columns[channel.source]);
+      shape_.columns.push_back({request.type.value_or(SampleType::float64),
+                                one_record ? divide_up(frames, decimate_) : 1});
+    }
+    const CsvDialect& dialect = table.layout.dialect;
+    decimal_comma_ = dialect.decimal == DecimalMark::comma ||
+                     (dialect.decimal == DecimalMark::either && notes_.separator() == ';');
+    spaced_ = dialect.spaced && notes_.separator() == ',';
+    rows_.seek(table.body);
+    file_.write(bytes_of(table.encoding.mark()));
+    notes_.add_title(text_);
   }
 
   [[nodiscard]] const BlockShape& shape() const noexcept override { return shape_; }
 
   void write(const Block& block, std::size_t records) override {
-    constexpr std::size_t piece_bytes = 512U << 10U;
-    const View first = block.column(0);
-    with_sample_type(first.type, [&]<class T>(T) {
-      for (std::size_t i = 0; i < records; ++i) {
-        add_row(static_cast<const T*>(first.data) + (i * shape_.columns.size()));
-        if (text_.size() >= piece_bytes) flush();
-      }
+    const std::size_t rows =
+        shape_.layout == Layout::planar ? divide_up(table_.frames, decimate_) : records;
+    with_sample_type(shape_.columns.front().type, [&]<class T>(T) {
+      for (std::size_t row = 0; row < rows; ++row) add_frame<T>(block, row);
     });
   }
 
   Outcome finish(std::vector<std::string>& /*warnings*/) override {
+    for (RowKind kind = rows_.next(); kind != RowKind::end; kind = rows_.next()) {
+      if (kind == RowKind::frame)
+        text_ += "# ";  // It was cut off, and must not pass for a whole one.
+      add_other_row(kind, text_);
+    }
     flush();
     return Outcome::complete;
   }
 
  private:
-  [[nodiscard]] const CsvDialect& dialect() const noexcept { return table_.layout.dialect; }
+  static constexpr std::size_t piece_bytes = 512U << 10U;
+
+  [[nodiscard]] std::uint64_t frames_in(std::size_t column) const {
+    return table_.timing.groups[table_.timing.group_of[column]].frames;
+  }
 
   void flush() {
-    const TextEncoding encoding = rows_.lines().encoding();
-    if (is_utf16(encoding)) text_ = to_utf16(text_, encoding);
+    text_ = table_.encoding.to_bytes(std::move(text_));
     file_.write(bytes_of(text_));
     text_.clear();
   }
 
-  // As it was, unless a spreadsheet would run it or the new separator would cut it.
-  [[nodiscard]] std::string copied(std::string_view cell) const {
-    std::string text(cell_text(cell));
-    const bool quoted = trim(cell).starts_with('"');
-    const bool runs = is_formula(text) && !cell_value(cell, dialect().decimal);
-    if (!runs && (quoted || cell.find(separator_) == std::string_view::npos)) {
-      return std::string(cell);
-    }
-    if (quoted) replace_all(text, "\"\"", "\"");
-    return text_cell(text, separator_);
+  void add_other_row(RowKind kind, std::string& text) {
+    notes_.add_row(kind, rows_, text);
+    if (text_.size() >= piece_bytes) flush();
   }
 
-  void end_cell(std::size_t index, std::size_t count) {
-    if (index + 1 < count) {
-      text_ += separator_;
-    } else {
-      text_ += table_.line_end;
-    }
-  }
-
-  void add_preamble() {
-    const CsvLayout& layout = table_.layout;
-    CsvCells cells;
-    for (std::size_t row = 0; row < layout.preamble.size(); ++row) {
-      std::string_view line = layout.preamble[row];
-      if (line.size() == 5 && line.starts_with("sep=")) {
-        text_ += "sep=" + (separator_ + table_.line_end);
-        continue;
+  // The rows on the way there go to `text`.
+  void move_to_next_frame(std::string& text) {
+    for (RowKind kind = rows_.next(); kind != RowKind::frame; kind = rows_.next()) {
+      if (kind == RowKind::end) {
+        reject(table_.info.files.front().string(), "it changed while being read");
       }
-      text_ += heading_mark(line);
-      line.remove_prefix(heading_mark(line).size());
-      split_cells(line, dialect().separator, cells);
-      if (row + layout.heading_rows >= layout.preamble.size()) cells = in_output_order(cells);
-      for (std::size_t i = 0; i < cells.size(); ++i) {
-        text_ += copied(cells[i]);
-        end_cell(i, cells.size());
-      }
+      add_other_row(kind, text);
     }
-  }
-
-  [[nodiscard]] CsvCells in_output_order(const CsvCells& cells) const {
-    CsvCells chosen;
-    for (const RewrittenColumn& column : columns_) {
-      chosen.push_back(column.source < cells.size() ? cells[column.source] : "");
-    }
-    return chosen;
+    ++frame_;
   }
 
   // Of the rows that become one, each kept column has its first cell that is not empty, so that
-  // decimation keeps the time of the first and the label of an event.
+  // decimation keeps the time of the first. Markers and comments are all kept.
   void take_source_rows() {
-    const std::uint64_t end = *segment_end(table_.info, segment_);
-    for (std::string& cell : kept_) cell.clear();
-    for (const std::uint64_t last = std::min(end, frame_ + decimate_); frame_ < last; ++frame_) {
-      const CsvCells& cells = rows_.at(frame_);
+    const std::vector<Segment>& segments = table_.timing.segments;
+    const std::uint64_t first = frame_;
+    const std::uint64_t end =
+        segment_ + 1 < segments.size() ? segments[segment_ + 1].first_record : table_.frames;
+    for (const std::uint64_t last = std::min(end, first + decimate_); frame_ < last;) {
+      const bool starts = frame_ == first;
+      move_to_next_frame(starts ? text_ : rows_after_);
+      const CsvCells& cells = rows_.cells();
       for (std::size_t i = 0; i < columns_.size(); ++i) {
-        if (columns_[i].sample || !cell_text(kept_[i]).empty()) continue;
-        kept_[i] = copied(cells[columns_[i].source]);
+        const std::size_t source = columns_[i].source;
+        if (columns_[i].sample && first < frames_in(source)) continue;
+        if (starts || cell_text(kept_[i]).empty()) {
+          kept_[i].clear();
+          notes_.add_cell(cells[source], kept_[i]);
+        }
+        if (decimate_ > 1 && table_.has_markers[source]) {
+          markers_[i].add(cells[source], table_.layout.dialect.decimal);
+        }
+      }
+      for (const std::string_view cell : std::span(cells).subspan(table_.rules.width)) {
+        if (starts || !cell_text(cell).empty())
+          notes_.add_cell(cell, comments_ += notes_.separator());
       }
     }
     if (frame_ == end) ++segment_;
@@ -156,40 +190,60 @@ class CsvRewriter final : public Writer {
   template <class T>
   void add_number(T value) {
     if (std::isnan(static_cast<double>(value))) {
-      // A row of nothing but empty cells would pass for a blank one.
-      const bool alone = shape_.columns.size() == columns_.size() || separator_ == ' ';
+      // A row of nothing but empty cells would pass for a blank one, or for an event.
+      const bool alone = shape_.columns.size() == columns_.size() || notes_.separator() == ' ' ||
+                         !table_.rules.markers.empty();
       text_ += alone && table_.missing.empty() ? "NaN" : table_.missing;
       return;
     }
     std::array<char, 32> digits;
     char* const end = std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr;
-    const bool comma = dialect().decimal == DecimalMark::comma ||
-                       (dialect().decimal == DecimalMark::either && separator_ == ';');
-    if (comma) std::replace(digits.data(), end, '.', ',');
-    const std::string_view quote = comma && separator_ == ',' ? "\"" : "";
-    text_.append(quote).append(digits.data(), end).append(quote);
+    const bool quoted = decimal_comma_ && notes_.separator() == ',' && !spaced_;
+    if (decimal_comma_) std::replace(digits.data(), end, '.', ',');
+    if (quoted) text_ += '"';
+    text_.append(digits.data(), end - digits.data());
+    if (quoted) text_ += '"';
   }
 
   template <class T>
-  void add_row(const T* samples) {
+  void add_frame(const Block& block, std::size_t row) {
+    const std::uint64_t first = frame_;
     take_source_rows();
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      if (const std::optional<std::size_t> place = columns_[i].sample) {
-        add_number(samples[*place]);
+      if (i > 0) text_ += notes_.separator();
+      const auto& [source, sample] = columns_[i];
+      if (sample && first < frames_in(source)) {
+        const View column = block.column(*sample);
+        if (spaced_ && i > 0) text_ += ' ';
+        add_number(static_cast<const T*>(
+            column.data)[static_cast<std::ptrdiff_t>(row) * column.frame_stride]);
+      } else if (const std::optional<std::string> joined = markers_[i].take(notes_)) {
+        text_ += *joined;
       } else {
         text_ += kept_[i];
       }
-      end_cell(i, columns_.size());
     }
+    text_.append(comments_).append(table_.line_end).append(rows_after_);
+    comments_.clear();
+    rows_after_.clear();
+    if (text_.size() >= piece_bytes) flush();
   }
 
   const CsvTable& table_;
   CsvRows rows_;
   std::size_t decimate_;
-  BlockShape shape_;
   std::vector<RewrittenColumn> columns_;
-  std::vector<std::string> kept_;  // For each column, the text for the row being written.
-  char separator_;
+  NotesRewriter notes_;
+  BlockShape shape_;
+  bool decimal_comma_ = false;
+  bool spaced_ = false;
+
+  // For the row being written.
+  std::vector<std::string> kept_;
+  std::vector<JoinedMarkers> markers_;
+  std::string comments_;    // The cells after the last column.
+  std::string rows_after_;  // What stood between the frames that it joins.
+
   os::File& file_;
   std::string text_;
   std::size_t segment_ = 0;

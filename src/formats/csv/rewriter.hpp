@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "formats/csv/table.hpp"
+#include "formats/csv/survey.hpp"
 
 namespace firth::formats {
 
