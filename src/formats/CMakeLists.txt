@@ -17,8 +17,7 @@ firth_add_layer(formats USES base SOURCES
   scale.cpp
   scaled_frames.cpp
   side_files.cpp
-  table.cpp
-  unicode.cpp)
+  table.cpp)
 
 target_link_libraries(firth_formats PRIVATE FastFloat::fast_float hwy::hwy
                                             nlohmann_json::nlohmann_json)

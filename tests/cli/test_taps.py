@@ -1,8 +1,10 @@
 """Taps files. The taps that firth read are seen as the response to an impulse."""
 
 import struct
+import zlib
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from scipy import io, signal
@@ -71,10 +73,8 @@ def test_the_public_iir_file_is_refused():
     refused(*job(corpus("taps/iir_refuse.fcf")), saying="holds an IIR filter")
 
 
-def test_a_public_coe_file_of_fractions_that_says_radix_16():
-    path = corpus("taps/test.coe")
-    cells = path.read_text("utf-8").split("=")[-1].strip("\uff1b").split("\uff0c")
-    assert_taps(path, [float(cell) for cell in cells], error=1e-19)
+def test_a_public_coe_file_with_full_width_punctuation_is_refused():
+    refused(*job(corpus("taps/test.coe")), saying=["line 2", "plain ';'"])
 
 
 def test_a_public_coe_file():
@@ -99,7 +99,9 @@ SAME_TAPS = {
     "no_index.csv": "0,1,2,3\n" + listed(TAPS, ","),
     "centred.csv": "n,h\n-2,0.125\n-1,-0.5\n0,0.75\n1,0.0625\n",
     "remarks.csv": "name,tap,note\n-,-,-\n" + "".join(f"h,{tap},checked\n" for tap in TAPS),
-    "full_width.txt": "tap\n\uff10\uff0e\uff11\uff12\uff15\n-0.5\n0.75\n0.0625",
+    "index_last.csv": "tap,index\n0.125,0\n-0.5,1\n0.75,2\n0.0625,3\n",
+    "two_commas.csv": "0,125, -0,5, 0,75, 0,0625\n",
+    "continued.m": "b = [ 0.125 ... % first\n % more\n -0.5 0.75 0.0625 ];",
     "exponents.txt": " 1.25e-001 -5.0E-001 7.5e-001 6.25e-002",
     "utf16.txt": "Koeffizienten \u00e4\r\n0.125\r\n\u22120.5\r\n0.75\r\n0.0625".encode("utf-16"),
     "pasted.m": "b = [ 0.125, -0.5 ...\n  0.75 0.0625 ];\na = 1;",
@@ -128,7 +130,7 @@ SAME_TAPS = {
     "floats.h": "#define N 4\n// \u8868\n".encode("shift_jis")
     + b"static const float h[N] = { 0.125f, -.5F, /* 9, */ 0.75f,\n 6.25e-2f, };\nint x = 3;",
     "renamed.txt": "const int BL = 4;\nconst real32_T B[4] = {\n" + listed(TAPS) + "\n};",
-    "fractions.coe": "radix=16;\r\ncoefdata=" + listed(TAPS, "\uff0c") + ";",
+    "fractions.coe": "radix=16;\r\ncoefdata=" + listed(TAPS) + ";",
 }
 
 
@@ -186,31 +188,60 @@ def test_iir_text_is_refused(name):
     refused(*job(saved(name, IIR[name])), saying=[name, "holds an IIR filter"])
 
 
+# Each with the line that is wrong.
 DAMAGED = {
-    "short.fcf": (fcf("Numerator:\n0.5\n0.5\n", "Filter Length : 3"), "Filter Length is 3"),
-    "stages.fcf": ("Numerator:\n0.5\nNumerator:\n0.5\n", "one stage"),
-    "lattice.fcf": ("Lattice:\n0.5\n0.25\n", "direct-form"),
-    "short.h": ("const int BL = 3; float B[BL] = {0.5, 0.5};", "declared with 3"),
-    "open.h": ("float B[3] = {0.5, 0.5", "cut off"),
-    "two.h": ("float low[] = {0.5, 0.5}; float high[] = {0.5, -0.5};", "'low' (1 x 2), 'high'"),
-    "wide.coe": ("radix=16; coefficient_width=8; coefdata=01,1ff;", "'1ff'"),
-    "unsigned.coe": ("radix=16; coefdata=c5,fe2b;", "Coefficient_Width"),
-    "open.coe": ("radix=10; coefdata=1,2,", "cut off"),
-    "empty.csv": ('tap\n""\n0.5\n', "empty cell"),
-    "first_empty.csv": (",0.5,0.25\n0.25,0.5,0.125\n", "empty cell"),
-    "counted.txt": ("3\n0.5\n0.25\n0.125\n", "may be the number of taps"),
-    "named_0.csv": ("0\n0.25\n0.5\n0.25\n", "write 0.0 if it is a tap"),
-    "missing.csv": ("tap\nn/a\n0.5\n", "'n/a' is not a number"),
-    "error.csv": ("tap\n0.5\n#DIV/0!\n0.5\n", "'#DIV/0!' is not a number"),
-    "worded.csv": ("tap\nabout 0.5\n0.5\n", "not a number"),
-    "unmarked.txt": ("0.5\n0.5\n".encode("utf-16-le"), "byte order mark"),
+    "short.fcf": (fcf("Numerator:\n0.5\n0.5\n", "Filter Length : 3"), 5, "Filter Length is 3"),
+    "stages.fcf": ("Numerator:\n0.5\nNumerator:\n0.5\n", 3, "one stage"),
+    "lattice.fcf": ("Lattice:\n0.5\n0.25\n", 1, "direct-form"),
+    "short.h": ("const int BL = 3;\nfloat B[BL] = {0.5, 0.5};", 2, "declared with 3"),
+    "open.h": ("/* a\nb */\nfloat B[3] = {0.5, 0.5", 3, "cut off"),
+    "hole.h": ("float B[] = {0.5,\n0.5, , 0.5};", 2, "not a decimal number"),
+    "wide.coe": ("radix=16; coefficient_width=8;\ncoefdata=01,\n1ff;", 3, "'1ff'"),
+    "unsigned.coe": ("radix=16; coefdata=c5,fe2b;", 1, "Coefficient_Width"),
+    "open.coe": ("radix=10; coefdata=1,2,", 1, "cut off"),
+    "empty.csv": ('tap\n""\n0.5\n', 2, "empty cell"),
+    "first_empty.csv": (",0.5,0.25\n0.25,0.5,0.125\n", 1, "empty cell"),
+    "empty.tsv": ("0.5\t\t0.25\t0.125\n", 1, "empty cell"),
+    "semicolons.csv": ("0,5;;0,25\n", 1, "empty cell"),
+    "no_values.csv": ("index,coef\n0,\n1,\n2,\n", 2, "empty"),
+    "no_values.tsv": ("index\tcoef\n0\t\n1\t\n2\t\n", 2, "empty"),
+    "only_index.csv": ("index\n0\n1\n2\n", 2, "no taps"),
+    "last_value.csv": ("index,coef\n0,\n1,\n2,0.5\n", 4, "no cell empty"),
+    "counted.txt": ("3\n0.5\n0.25\n0.125\n", 1, "may be the number of taps"),
+    "named_0.csv": ("0\n0.25\n0.5\n0.25\n", 1, "write 0.0 if it is a tap"),
+    "missing.csv": ("tap\nn/a\n0.5\n", 2, "'n/a' is not a number"),
+    "nan.txt": ("0.5\nnan\n", 2, "finite"),
+    "error.csv": ("tap\n0.5\n#DIV/0!\n0.5\n", 3, "'#DIV/0!' is not a number"),
+    "german_error.csv": ("n;tap\n0;#NV\n1;#NV\n2;#NV\n", 2, "'#NV' is not a number"),
+    "percent.csv": ("tap\n25%\n50%\n25%\n", 2, "percentage"),
+    "worded.csv": ("tap\nabout 0.5\n0.5\n", 2, "not a number"),
+    "full_width.txt": ("tap\n\uff10\uff0e\uff15\n0.5\n", 2, "not a number"),
+    "continued.m": ("% low-pass\nb = [0.5 ...\n 0.25 ...\n x];", 4, "'x' is not a number"),
+    "unmarked.txt": ("0.5\n0.5\n".encode("utf-16-le"), 1, "--encoding utf-16le"),
 }
 
 
 @pytest.mark.parametrize("name", DAMAGED)
 def test_doubtful_text_is_refused(name):
-    text, saying = DAMAGED[name]
-    refused(*job(saved(name, text)), saying=[name, saying])
+    text, line, saying = DAMAGED[name]
+    refused(*job(saved(name, text)), saying=[f"{name}: line {line}:", saying])
+
+
+def test_several_arrays_are_listed():
+    source = saved("two.h", "float low[] = {0.5, 0.5}; float high[] = {0.5, -0.5};")
+    refused(*job(source), saying="'low' (1 x 2), 'high'")
+
+
+def test_a_named_encoding():
+    assert_taps(saved("wide.txt", listed(TAPS).encode("utf-16-le")), TAPS, "--encoding", "utf-16le")
+
+
+@pytest.mark.parametrize(
+    ("piece", "count", "saying"),
+    [("1\n", 5_000_000, "4,194,304"), ("1,", 5_000_000, "4,194,304"), ("a=1\n", 70_000, "65,536")],
+)
+def test_text_past_the_limits(piece, count, saying):
+    refused(*job(saved("taps.txt", piece * count)), saying=saying)
 
 
 @pytest.mark.parametrize(
@@ -226,6 +257,37 @@ def test_a_stored_rate_is_checked(text):
     name = saved("taps.txt", text.format(listed(TAPS)))
     assert_taps(name, TAPS, "--rate", 500)
     refused(*job(name), "--rate", 1000, saying=["500 Hz", "1000 Hz"])
+
+
+def element(kind, content):
+    return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+
+def mat_array(kind, lengths, content, name=b""):
+    flags = element(6, struct.pack("<II", kind, 0))
+    return element(
+        14, flags + element(5, struct.pack("<2i", *lengths)) + element(1, name) + content
+    )
+
+
+def saved_mat5(variable, packed):
+    if packed:
+        body = zlib.compress(variable)
+        variable = struct.pack("<II", 15, len(body)) + body
+    return saved("taps.mat", b"MATLAB 5.0 MAT-file".ljust(124) + b"\0\1IM" + variable)
+
+
+def saved_mat73(fill):
+    with h5py.File("taps.mat", "w", userblock_size=512) as file:
+        fill(file)
+    with Path("taps.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    return "taps.mat"
+
+
+def of_class(member, name):
+    member.attrs["MATLAB_class"] = np.array(name, f"S{len(name) + 1}")
+    return member
 
 
 @pytest.mark.usefixtures("matio")
@@ -267,6 +329,52 @@ class TestMat:
         assert_taps("saved.mat", TAPS)
         Path("cut.mat").write_bytes(Path("saved.mat").read_bytes()[:-12])
         refused(*job("cut.mat"), saying="cut.mat")
+
+    @pytest.mark.parametrize("packed", [False, True])
+    def test_the_limit_of_depth(self, packed):
+        def nested(depth):
+            array = mat_array(6, (1, 4), element(9, struct.pack("<4d", *TAPS)))
+            for level in range(depth, 0, -1):
+                array = mat_array(1, (1, 1), array, b"c" if level == 1 else b"")
+            return saved_mat5(array, packed)
+
+        assert_taps(nested(32), TAPS)
+        refused(*job(nested(33)), saying="32 deep")
+
+    @pytest.mark.parametrize("packed", [False, True])
+    def test_claims_within_a_cell(self, packed):
+        for inner, saying in [
+            (mat_array(6, (40_000, 40_000), element(9, bytes(8))), "claims 1600000000 values"),
+            (mat_array(1, (40_000, 40_000), b""), "100,000 arrays"),
+            (struct.pack("<II", 14, 1 << 30), "damaged"),
+        ]:
+            refused(*job(saved_mat5(mat_array(1, (1, 1), inner, b"c"), packed)), saying=saying)
+
+    def test_version_7_3_with_a_cell_in_a_struct(self):
+        def fill(file):
+            taps = of_class(file.create_dataset("#refs#/a", data=np.c_[TAPS]), "double")
+            lab = of_class(file.create_group("lab"), "struct")
+            of_class(lab.create_dataset("bank", data=[[taps.ref]], dtype=h5py.ref_dtype), "cell")
+
+        assert_taps(saved_mat73(fill), TAPS)
+
+    def test_version_7_3_that_holds_itself(self):
+        def fill_struct(file):
+            file["lab/lab"] = of_class(file.create_group("lab"), "struct")
+
+        def fill_cell(file):
+            cell = of_class(file.create_dataset("c", (1, 1), h5py.ref_dtype), "cell")
+            cell[0, 0] = cell.ref
+
+        def fill_claim(file):
+            of_class(
+                file.create_dataset("c", (40_000, 40_000), h5py.ref_dtype, chunks=True), "cell"
+            )
+
+        for fill in (fill_struct, fill_cell, fill_claim):
+            refused(
+                *job(saved_mat73(fill)), saying="10,000 arrays, or structs and cells more than 32"
+            )
 
     def test_nested_structs_and_cells(self):
         cells = np.array([np.array([1.0, 2.0]), np.array(TAPS)], object)

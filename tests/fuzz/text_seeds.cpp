@@ -1,11 +1,11 @@
-#include "formats/unicode.hpp"
+#include "base/encoding.hpp"
 #include "fuzz/seeds.hpp"
 
 namespace firth::fuzz {
 namespace {
 
 std::string as_utf16(std::string_view text) {
-  return "\xFF\xFE" + formats::to_utf16(text, formats::TextEncoding::utf16_little);
+  return "\xFF\xFE" + encode_text(text, "UTF-16LE");
 }
 
 }  // namespace
@@ -19,6 +19,14 @@ std::vector<std::string> csv_seeds() {
           "\xEF\xBB\xBFsep=|\n|0|1\n0|0.5|1\n1|0.25|2\n2|1|3\n",
           "# time a\n0.00  1.5\n0.01 -2\n% note\n0.02  3\n",
           "when,x\r2020-01-01 23:59:59.5,1\r2020-01-02 00:00:00.0,2\r2020-01-02 00:00:00.5,3\r",
+          "Interval=\t0.5 s\nChannelTitle=\tFlow\nRange=\t2 V\n0\t1.5\t#* go\n0.5\t2\n1\t3\n"
+          "Interval=\t0.5 s\nChannelTitle=\tFlow\nRange=\t2 V\n0\t4\n0.5\t5\n1\t6\n",
+          "X[s],a,X[s],b\n,100 Hz,,50 Hz\n0,1.5,0,7\n0.01,2,0.02,8\n0.02,3,,\n0.03,4,,\n",
+          "a.acq\n10 msec/sample\n2 "
+          "channels\nEMG\nmV\nGo\nV\nsec,CH1,CH2\n,4,4\n0,1.5,0\n0.01,2,5\n0.02,3,0\n",
+          "# {\"column\": [\"nSeq\", \"I1\", \"A1\"], \"sampling rate\": "
+          "100}\n14\t0\t5\n15\t1\t6\n0\t1\t7\n2\t0\t8\n",
+          "time,segment,x,marker\n0,0,1.5,\n0.005,,,blink\n0.01,0,2,cue\n0.02,1,3,7\n0.03,1,4,\n",
           "x\n0,5\n\"\"\n-0,05\n"};
 }
 
@@ -41,7 +49,7 @@ std::vector<std::string> taps_seeds() {
       "double NUM[2][2] = {{0.5, 0.5}, {1, 0.5}}, DEN[] = {1};\n",
       "; Fs = 48 kHz\nRadix = 16;\nCoefficient_Width = 16;\nCoefData = 00c5,\nfe2b;\n",
       "radix=2; coefdata=0110 1011;\n",
-      "radix=10;\ncoefdata=-0.25\uFF0C0.5;\n"};
+      "radix=10;\ncoefdata=-0.25,0.5;\n"};
 }
 // NOLINTEND(bugprone-suspicious-missing-comma)
 

@@ -1,6 +1,7 @@
 // Shared libraries that are loaded while the program runs.
 #pragma once
 
+#include <mutex>
 #include <string>
 
 namespace firth::os {
@@ -32,5 +33,9 @@ class Library {
   void* handle_ = nullptr;
   std::string error_;
 };
+
+/// For calls into a library that is not safe for threads. A fork waits until the lock is free, so
+/// that a child never finds it held, or the library in the middle of a call.
+[[nodiscard]] std::unique_lock<std::mutex> lock_libraries();
 
 }  // namespace firth::os

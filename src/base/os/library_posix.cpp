@@ -1,8 +1,22 @@
 #include "base/os/library.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 namespace firth::os {
+namespace {
+
+std::mutex library_calls;
+
+// At the start, since a fork during a later registration would leave that unfinished in the child.
+[[maybe_unused]] const int fork_waits_for_libraries = pthread_atfork(
+    [] { library_calls.lock(); }, [] { library_calls.unlock(); }, [] { library_calls.unlock(); });
+
+}  // namespace
+
+std::unique_lock<std::mutex> lock_libraries() {
+  return std::unique_lock(library_calls);
+}
 
 Library Library::load(const std::string& name) {
   Library library;

@@ -6,6 +6,11 @@
 
 namespace firth::os {
 
+std::unique_lock<std::mutex> lock_libraries() {
+  static std::mutex library_calls;
+  return std::unique_lock(library_calls);
+}
+
 Library Library::load(const std::string& name) {
   Library library;
   // The program's folder and System32, but never the working directory.

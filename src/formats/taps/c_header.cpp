@@ -1,4 +1,4 @@
-// Arrays and constants in C. Comments may be in any encoding, so only ASCII marks are looked for.
+// Arrays and constants in C.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,30 +14,25 @@
 namespace firth::formats {
 namespace {
 
-struct CSource {
-  std::string code;
+// Blanks the comments, and returns them.
+std::string take_comments(TapsSource& source) {
   std::string comments;
-};
-
-// A backslash does not continue a comment here: in GBK and Shift JIS it is half of a letter.
-CSource separate_comments(std::string_view text, std::string_view file) {
-  CSource source;
+  std::string_view text = source.text();
   for (std::size_t slash = 0; (slash = text.find('/')) != std::string_view::npos;) {
-    source.code.append(text.substr(0, slash)).push_back(' ');
     text.remove_prefix(slash);
     const bool block = text.starts_with("/*");
     if (!block && !text.starts_with("//")) {
-      source.code.back() = '/';
       text.remove_prefix(1);
       continue;
     }
     const std::size_t end = text.find(block ? "*/" : "\n", 2);
-    if (block && end == std::string_view::npos) reject(file, "a comment is never closed");
-    source.comments.append(text.substr(0, end)).push_back('\n');
-    text.remove_prefix(std::min(end, text.size()) + (block ? 2 : 0));
+    if (block && end == std::string_view::npos) source.reject(text, "a comment is never closed");
+    comments.append(text.substr(0, end)).push_back('\n');
+    const std::string_view comment = text.substr(0, block ? end + 2 : end);
+    source.blank(comment);
+    text.remove_prefix(comment.size());
   }
-  source.code.append(text);
-  return source;
+  return comments;
 }
 
 // With any suffix for its type.
@@ -50,16 +45,19 @@ std::optional<double> c_number(std::string_view word) {
 TapsVariable parse_initializer(std::string_view text) {
   TapsVariable array;
   for (std::string_view row : words_of(text, "}")) {
-    row.remove_prefix(std::min(row.find_first_not_of(", \t\n{"), row.size()));
-    const std::vector<std::string_view> words = words_of(row, ",");
-    if (words.empty()) continue;
+    row.remove_prefix(std::min(row.find_first_not_of(", \t\n\v{"), row.size()));
+    if (row.empty()) continue;
+    if (row.ends_with(',')) row.remove_suffix(1);
+    const std::vector<std::string_view> words = split(row, ',');
     if (array.matrix.rows > 0 && words.size() != array.matrix.columns()) {
-      return {.problem = "has rows of unequal lengths"};
+      return {.problem = "has rows of unequal lengths", .place = row};
     }
     for (const std::string_view word : words) {
       const std::optional<double> number = c_number(word);
       if (!number) {
-        return {.problem = fmt::format("has {}, which is not a decimal number", excerpt(word))};
+        return {
+            .problem = fmt::format("has {}, which is not a decimal number", excerpt(word)),
+            .place = word.substr(std::min(word.find_first_not_of(taps_white_space), word.size()))};
       }
       array.matrix.values.push_back(*number);
     }
@@ -91,12 +89,15 @@ class CDeclarations {
     const std::optional<double> declared = declared_size(declarator.substr(bracket));
     if (!values.empty() && declared && *declared != static_cast<double>(values.size())) {
       array = {.name = array.name,
-               .problem = fmt::format("is declared with {} numbers, but has {}", *declared,
-                                      values.size())};
+               .problem =
+                   fmt::format("is declared with {} numbers, but has {}", *declared, values.size()),
+               .place = declarator};
     }
     // Filter Designer keeps the lengths of an IIR filter's sections in these.
     if (array.name != "NL" && array.name != "DL") variables_.push_back(std::move(array));
   }
+
+  [[nodiscard]] std::size_t size() const noexcept { return constants_.size() + variables_.size(); }
 
   [[nodiscard]] std::vector<TapsVariable> finish() && { return std::move(variables_); }
 
@@ -118,37 +119,35 @@ class CDeclarations {
   std::vector<TapsVariable> variables_;
 };
 
-// Returns the code without the preprocessor's lines.
-std::string take_definitions(std::string_view code, CDeclarations& declarations) {
-  std::string rest;
-  for (const std::string_view line : words_of(code, "\n")) {
-    if (!line.starts_with('#')) {
-      rest.append(line).push_back('\n');
-    } else if (const auto words = words_of(line, "# \t()");
-               words.size() == 3 && words[0] == "define") {
-      declarations.add_constant(words[1], words[2]);
-    }
+// Blanks the preprocessor's lines.
+void take_definitions(TapsSource& source, CDeclarations& declarations) {
+  for (const std::string_view line : words_of(source.text(), "\n")) {
+    if (!line.starts_with('#')) continue;
+    const std::vector<std::string_view> words = words_of(line, "# \t\v()");
+    if (words.size() == 3 && words[0] == "define") declarations.add_constant(words[1], words[2]);
+    check_variable_count(declarations.size(), source, line);
+    source.blank(line);
   }
-  return rest;
 }
 
 // Where the brace that `text` starts with is closed.
-std::size_t closing_brace(std::string_view text, std::string_view file) {
+std::size_t closing_brace(std::string_view text, const TapsSource& source) {
   std::size_t depth = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '{') ++depth;
     if (text[i] == '}' && --depth == 0) return i;
   }
-  reject(file, "a '{' is never closed; is the file cut off?");
+  source.reject(text, "a '{' is never closed; is the file cut off?");
 }
 
 void read_statement(std::string_view statement, CDeclarations& declarations,
-                    std::string_view file) {
+                    const TapsSource& source) {
   const std::string type = lower_case(statement.substr(0, statement.find('=')));
-  const bool floating = std::ranges::any_of(words_of(type, " \t\n<:"), [](std::string_view word) {
+  const bool floating = std::ranges::any_of(words_of(type, " \t\n\v<:"), [](std::string_view word) {
     return word.starts_with("float") || word.starts_with("double") || word.starts_with("real");
   });
   for (std::size_t equals = 0; (equals = statement.find('=')) != std::string_view::npos;) {
+    check_variable_count(declarations.size(), source, statement);
     const std::string_view declarator = trim(statement.substr(0, equals));
     statement = trim(statement.substr(equals + 1));
     if (!statement.starts_with('{')) {
@@ -156,7 +155,7 @@ void read_statement(std::string_view statement, CDeclarations& declarations,
                                 statement.substr(0, statement.find_first_of(",=")));
       continue;
     }
-    const std::size_t close = closing_brace(statement, file);
+    const std::size_t close = closing_brace(statement, source);
     declarations.add_array(declarator, statement.substr(1, close - 1), floating);
     statement.remove_prefix(close + 1);
   }
@@ -164,21 +163,22 @@ void read_statement(std::string_view statement, CDeclarations& declarations,
 
 }  // namespace
 
-TapsContents parse_c_header(std::string_view text, std::string_view file) {
-  const CSource source = separate_comments(text, file);
-  if (lower_case(source.comments).find("discrete-time iir") != std::string::npos) {
+TapsContents parse_c_header(TapsSource& source) {
+  const std::string& file = source.file();
+  const std::string comments = take_comments(source);
+  if (lower_case(comments).find("discrete-time iir") != std::string::npos) {
     reject_iir(file, "its comments say so");
   }
   CDeclarations declarations;
-  const std::string code = take_definitions(source.code, declarations);
-  for (const std::string_view statement : words_of(code, ";")) {
-    read_statement(statement, declarations, file);
+  take_definitions(source, declarations);
+  for (const std::string_view statement : words_of(source.text(), ";")) {
+    read_statement(statement, declarations, source);
   }
   std::vector<TapsVariable> variables = std::move(declarations).finish();
   if (std::ranges::all_of(variables, is_rate_name, &TapsVariable::name)) {
     reject(file, "there is no array of taps in it");
   }
-  return {std::move(variables), rate_in_comments(source.comments)};
+  return {std::move(variables), rate_in_comments(comments)};
 }
 
 }  // namespace firth::formats

@@ -12,53 +12,55 @@
 namespace firth::formats {
 namespace {
 
-using CoeStatements = std::map<std::string, std::string>;  // Keys are in lower case.
+using CoeStatements = std::map<std::string, std::string_view>;  // Keys are in lower case.
 
-CoeStatements read_statements(std::string_view text, std::string_view file) {
+CoeStatements read_statements(TapsSource& source) {
   CoeStatements statements;
-  std::string open;
-  const auto close = [&] {
-    const auto [key, value] = setting_of(open);
-    statements[lower_case(key)] = value;
-    open.clear();
-  };
-  for (const std::string_view line : words_of(text, "\n")) {
-    if (line.starts_with(';') && (line.size() > 1 || open.empty())) continue;
+  std::string_view open;
+  for (const std::string_view line : words_of(source.text(), "\n")) {
+    if (line.starts_with(';') && (line.size() > 1 || open.empty())) {
+      source.blank(line);
+      continue;
+    }
     // People put several statements on a line, too.
     const std::vector<std::string_view> pieces = split(line, ';');
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       if (i > 0 && pieces[i].find('=') == std::string_view::npos) break;
-      open.append(pieces[i]).push_back('\n');
-      if (i + 1 < pieces.size()) close();
+      open = {open.empty() ? pieces[i].data() : open.data(), pieces[i].data() + pieces[i].size()};
+      if (i + 1 == pieces.size()) break;
+      const auto [key, value] = setting_of(std::exchange(open, {}));
+      statements[lower_case(key)] = value;
+      check_variable_count(statements.size(), source, line);
     }
   }
   // Nothing else gives the number of taps.
   if (lower_case(setting_of(open).key) == "coefdata") {
-    reject(file, "CoefData does not end in ';'; is the file cut off?");
+    source.reject(open.substr(open.size()),
+                  "CoefData does not end in a plain ';'; is the file cut off?");
   }
   return statements;
 }
 
 // Without Coefficient_Width, words of one length are as wide as their digits.
 std::int64_t word_width(CoeStatements& statements, const std::vector<std::string_view>& words,
-                        int radix, std::string_view file) {
+                        int radix, const TapsSource& source) {
   if (const auto width = to_integer(statements["coefficient_width"])) return *width;
   for (const std::string_view word : words) {
     if (word.size() == words.front().size()) continue;
-    reject(file, "it has no Coefficient_Width, so which taps are negative is not known");
+    source.reject(word, "there is no Coefficient_Width, so which taps are negative is not known");
   }
   return static_cast<std::int64_t>(words.front().size()) * (radix == 16 ? 4 : 1);
 }
 
 std::vector<double> read_words(const std::vector<std::string_view>& words, int radix,
-                               std::int64_t width, std::string_view file) {
+                               std::int64_t width, const TapsSource& source) {
   std::vector<double> taps;
   for (const std::string_view word : words) {
     const std::optional<std::uint64_t> bits = to_bits(word, radix);
     const std::optional<double> tap = bits ? from_twos_complement(*bits, width) : std::nullopt;
     if (!tap) {
-      reject(file,
-             fmt::format("{} is not a word of {} bits in radix {}", excerpt(word), width, radix));
+      source.reject(word, fmt::format("{} is not a word of {} bits in radix {}", excerpt(word),
+                                      width, radix));
     }
     taps.push_back(*tap);
   }
@@ -67,8 +69,10 @@ std::vector<double> read_words(const std::vector<std::string_view>& words, int r
 
 }  // namespace
 
-TapsContents parse_coe(std::string_view text, std::string_view file) {
-  CoeStatements statements = read_statements(text, file);
+TapsContents parse_coe(TapsSource& source) {
+  const std::string& file = source.file();
+  const std::optional<double> rate = rate_in_comments(source.text());
+  CoeStatements statements = read_statements(source);
   const std::vector<std::string_view> words = words_of(statements["coefdata"], ", \t\n");
   if (words.empty()) reject(file, "it has no CoefData, so there are no taps in it");
   const std::int64_t radix = to_integer(statements["radix"]).value_or(0);
@@ -80,14 +84,15 @@ TapsContents parse_coe(std::string_view text, std::string_view file) {
   if (radix == 10 || fractions) {
     for (const std::string_view word : words) {
       const std::optional<double> tap = to_number(word);
-      if (!tap) reject(file, fmt::format("{} is not a number", excerpt(word)));
+      if (!tap) source.reject(word, fmt::format("{} is not a number", excerpt(word)));
       taps.matrix.values.push_back(*tap);
     }
   } else {
     const auto base = static_cast<int>(radix);
-    taps.matrix.values = read_words(words, base, word_width(statements, words, base, file), file);
+    taps.matrix.values =
+        read_words(words, base, word_width(statements, words, base, source), source);
   }
-  return {{std::move(taps)}, rate_in_comments(text)};
+  return {{std::move(taps)}, rate};
 }
 
 }  // namespace firth::formats

@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
 
@@ -215,7 +216,11 @@ ChosenTaps choose_taps(const TapsContents& contents, const std::string& wanted,
   const IirEvidence iir(contents.variables);
   const TapsVariable& found =
       only_candidate(variables_within(contents.variables, wanted, file), iir, file);
-  if (!found.problem.empty()) reject(file, fmt::format("'{}' {}", found.name, found.problem));
+  if (!found.problem.empty()) {
+    const std::string problem = fmt::format("'{}' {}", found.name, found.problem);
+    if (found.place.data() != nullptr) contents.source->reject(found.place, problem);
+    reject(file, problem);
+  }
   refuse_iir_rows(found.matrix, file);
   if (found.matrix.columns() == 2) refuse_iir_rows(found.matrix.transposed(), file);
 
@@ -235,10 +240,16 @@ bool is_rate_name(std::string_view name) {
   return std::find(names.begin(), names.end(), letters) != names.end();
 }
 
+void check_variable_count(std::size_t count, const TapsSource& source, std::string_view part) {
+  constexpr std::size_t most = 65536;
+  if (count <= most) return;
+  source.reject(part, fmt::format("there are more than {} variables", with_commas(most)));
+}
+
 void reject_iir(std::string_view file, std::string_view evidence) {
   reject(file, fmt::format("holds an IIR filter ({}), and firth runs FIR filters; export an FIR "
-                           "one, or use --design butter for a Butterworth response",
-                           evidence));
+                           "one, or use {} for a Butterworth response",
+                           evidence, option_name("design", "butter")));
 }
 
 }  // namespace firth::formats

@@ -1,6 +1,7 @@
 // What a taps file holds, whatever its form, and which part of that is the filter.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,12 +17,14 @@ struct TapsVariable {
 
   /// Why it cannot be taps, as in "holds complex numbers". It matters only if this one is chosen.
   std::string problem;
-  bool unscaled = false;  ///< Fixed-point words whose scale the file does not give.
+  bool unscaled = false;     ///< Fixed-point words whose scale the file does not give.
+  std::string_view place{};  ///< Where in the source the problem is, if that is text.
 };
 
 struct TapsContents {
   std::vector<TapsVariable> variables;
-  std::optional<double> rate;  ///< One that is not a variable, but stands in a comment.
+  std::optional<double> rate;            ///< One that is not a variable, but stands in a comment.
+  std::unique_ptr<TapsSource> source{};  ///< If the file is text.
 };
 
 struct ChosenTaps {
@@ -36,6 +39,9 @@ struct ChosenTaps {
 
 /// Whether `name` is "Fs", "sample_rate", "Sampling Frequency" or the like.
 [[nodiscard]] bool is_rate_name(std::string_view name);
+
+/// Throws a FileError about `part` of the text if there are more variables than the limit.
+void check_variable_count(std::size_t count, const TapsSource& source, std::string_view part);
 
 /// Throws the FileError for an IIR filter, which `evidence` gave away.
 [[noreturn]] void reject_iir(std::string_view file, std::string_view evidence);

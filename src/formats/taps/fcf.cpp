@@ -18,7 +18,8 @@ using FcfSettings = std::map<std::string, std::string>;  // In lower case.
 
 struct FcfList {
   std::string label;  // In lower case.
-  std::vector<std::string_view> words;
+  std::string_view line;
+  std::vector<std::string_view> words{};
 };
 
 // Hexadecimal and binary words are the bits of the filter's own arithmetic.
@@ -66,7 +67,8 @@ class FcfNumbers {
   std::optional<std::int64_t> fraction_;
 };
 
-const FcfList& numerator_of(const std::vector<FcfList>& lists, std::string_view file) {
+const FcfList& numerator_of(const std::vector<FcfList>& lists, const TapsSource& source) {
+  const std::string& file = source.file();
   const FcfList* numerator = nullptr;
   for (const FcfList& list : lists) {
     if (list.label == "denominator") reject_iir(file, "it has a denominator");
@@ -74,9 +76,10 @@ const FcfList& numerator_of(const std::vector<FcfList>& lists, std::string_view 
   }
   for (const FcfList& list : lists) {
     if (list.label != "numerator" || numerator != nullptr) {
-      reject(file, fmt::format("has a list {} where one 'Numerator:' should be all; export a "
-                               "direct-form FIR filter of one stage",
-                               excerpt(list.label)));
+      source.reject(list.line,
+                    fmt::format("there is a list {} where one 'Numerator:' should be all; export a "
+                                "direct-form FIR filter of one stage",
+                                excerpt(list.label)));
     }
     numerator = &list;
   }
@@ -86,40 +89,44 @@ const FcfList& numerator_of(const std::vector<FcfList>& lists, std::string_view 
 
 }  // namespace
 
-TapsContents parse_fcf(std::string_view text, std::string_view file) {
+TapsContents parse_fcf(const TapsSource& source) {
+  const std::string& file = source.file();
   FcfSettings settings;
   std::string comments;
   std::vector<FcfList> lists;
-  for (const std::string_view line : words_of(text, "\n")) {
+  for (const std::string_view line : words_of(source.text(), "\n")) {
     if (line.starts_with('%')) {
       const auto [key, value] = setting_of(line.substr(1));
       settings.emplace(lower_case(key), lower_case(value));
       comments.append(line).push_back('\n');
     } else if (line.ends_with(':')) {
-      lists.push_back({lower_case(trim(line.substr(0, line.size() - 1)))});
+      lists.push_back({lower_case(trim(line.substr(0, line.size() - 1))), line});
+      check_variable_count(lists.size(), source, line);
     } else {
-      if (lists.empty()) lists.push_back({"numerator"});
+      if (lists.empty()) lists.push_back({"numerator", line});
       for (const std::string_view word : words_of(line, " \t")) lists.back().words.push_back(word);
     }
   }
   if (settings.contains("discrete-time iir filter (real)")) reject_iir(file, "its comments say so");
 
-  const std::vector<std::string_view>& words = numerator_of(lists, file).words;
+  const std::vector<std::string_view>& words = numerator_of(lists, source).words;
   const FcfNumbers numbers(settings, words.front());
   Matrix matrix{1};
   for (const std::string_view word : words) {
     const std::optional<double> tap = numbers.read(word);
     if (!tap) {
-      reject(file, fmt::format("{} is not a number in the format that its comments give; export "
-                               "the filter as decimal",
-                               excerpt(word)));
+      source.reject(word,
+                    fmt::format("{} is not a number in the format that its comments give; export "
+                                "the filter as decimal",
+                                excerpt(word)));
     }
     matrix.values.push_back(*tap);
   }
   const std::optional<std::int64_t> length = to_integer(settings["filter length"]);
   if (length && std::cmp_not_equal(*length, words.size())) {
-    reject(file, fmt::format("its Filter Length is {}, but it has {} taps; is the file cut off?",
-                             *length, words.size()));
+    source.reject(words.back(),
+                  fmt::format("its Filter Length is {}, but it has {} taps; is the file cut off?",
+                              *length, words.size()));
   }
   return {{{"Numerator", std::move(matrix)}}, rate_in_comments(comments)};
 }

@@ -1,9 +1,9 @@
 // MATLAB's binary files, v4 to v7.3, through matio.
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "formats/parsing.hpp"
 #include "formats/taps/forms.hpp"
-#include "formats/unicode.hpp"
 
 #ifdef FIRTH_MATIO_LIBRARY
 #include "formats/taps/matio.hpp"
@@ -17,7 +17,7 @@ bool is_binary_mat(const os::Path& path) {
   constexpr std::uint64_t header_bytes = 128;
   const std::string start = read_text(file, 0, std::min(file.status().size, header_bytes));
   // Version 4 has no mark of its own.
-  return start.find('\0') != std::string::npos && !is_utf16(encoding_of(start)) &&
+  return start.find('\0') != std::string::npos && byte_order_mark(start).bytes.empty() &&
          (start.starts_with("MATLAB") || extension_of(path) == ".mat");
 }
 

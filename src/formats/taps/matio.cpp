@@ -6,8 +6,6 @@
 #include <matio.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -15,6 +13,7 @@
 #include "base/os/library.hpp"
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
+#include "formats/taps/mat_limits.hpp"
 
 namespace firth::formats {
 namespace {
@@ -42,49 +41,6 @@ struct Matio {
   FIRTH_MATIO(field_names, Mat_VarGetStructFieldnames);
 #undef FIRTH_MATIO
 };
-
-std::uint64_t mat_word(const os::File& file, std::uint64_t offset, bool big_endian) {
-  std::string bytes = read_text(file, offset, 4);
-  if (big_endian) std::reverse(bytes.begin(), bytes.end());
-  std::uint32_t word = 0;
-  std::memcpy(&word, bytes.data(), sizeof word);
-  return word;
-}
-
-// After 128 bytes of header, each variable starts with a word for its type and one for its length.
-bool is_whole_mat5(const os::File& file, bool big_endian) {
-  const std::uint64_t size = file.status().size;
-  std::uint64_t end = 128;
-  while (end + 8 <= size) end += 8 + mat_word(file, end + 4, big_endian);
-  return end == size;
-}
-
-// Each variable starts with its type, rows, columns, whether it is complex, and its name's length.
-bool is_whole_mat4(const os::File& file) {
-  constexpr std::array<double, 10> number_bytes = {8, 4, 4, 2, 2, 1};  // By the type's tens.
-  const std::uint64_t size = file.status().size;
-  std::uint64_t end = 0;
-  while (end + 20 <= size) {
-    const bool big_endian = mat_word(file, end, false) > 9999;
-    const auto word = [&](std::size_t index) {
-      return static_cast<double>(mat_word(file, end + (4 * index), big_endian));
-    };
-    const double length = 20 + word(4) +
-                          (word(1) * word(2) * (word(3) == 0 ? 1 : 2) *
-                           number_bytes[mat_word(file, end, big_endian) / 10 % 10]);
-    if (length > static_cast<double>(size)) return false;
-    end += static_cast<std::uint64_t>(length);
-  }
-  return end == size;
-}
-
-// matio takes a file that is cut off for a shorter one, so that a numerator could lose its
-// denominator. For version 7.3, HDF5 checks.
-bool is_whole_mat(const os::File& file) {
-  const std::string mark = file.status().size < 128 ? "" : read_text(file, 124, 4);
-  if (!mark.ends_with("IM") && !mark.ends_with("MI")) return is_whole_mat4(file);
-  return mark.find('\2') != std::string::npos || is_whole_mat5(file, mark.ends_with("MI"));
-}
 
 template <class T>
 std::vector<double> widened(const matvar_t& variable, std::size_t count) {
@@ -130,7 +86,7 @@ class MatReader {
       : matio_(matio),
         name_(file.name()),
         // Deflate shrinks bytes at most 1032 times.
-        numbers_left_(std::min(most_numbers, file.status().size * 1032)),
+        numbers_left_(std::min<std::uint64_t>(most_taps_numbers, file.status().size * 1032)),
         file_(matio.open(name_.c_str(), MAT_ACC_RDONLY), matio.close) {
     if (!file_) {
       reject(name_, "is not a MATLAB file, or is damaged");
@@ -141,7 +97,7 @@ class MatReader {
     using Variable = std::unique_ptr<matvar_t, decltype(matio_.free_variable)>;
     while (const Variable next{matio_.next_variable(file_.get()), matio_.free_variable}) {
       // What has no name is MATLAB's own record of the file's objects.
-      if (next->name != nullptr && *next->name != '\0') add(*next, printable(next->name));
+      if (next->name != nullptr && *next->name != '\0') add(*next, decode_field(next->name));
     }
     if (!variables_.empty()) return std::move(variables_);
     reject(name_,
@@ -149,10 +105,7 @@ class MatReader {
   }
 
  private:
-  // For all variables together: four times the longest filter.
-  static constexpr std::uint64_t most_numbers = 16U << 20U;
-
-  // NOLINTNEXTLINE(misc-no-recursion): no deeper than matio itself has gone.
+  // NOLINTNEXTLINE(misc-no-recursion): the depth has been checked.
   void add(matvar_t& variable, const std::string& name) {
     if (variable.dims == nullptr || variable.isLogical != 0) return;
     double count = 1;  // The product of lengths may be beyond any integer.
@@ -181,7 +134,7 @@ class MatReader {
       if (members[i] == nullptr || (!cell && names[i % fields] == nullptr)) continue;
       const std::string place = numbered ? fmt::format("({})", (i / fields) + 1) : "";
       add(*members[i], cell ? fmt::format("{}{{{}}}", name, i + 1)
-                            : fmt::format("{}{}.{}", name, place, printable(names[i % fields])));
+                            : fmt::format("{}{}.{}", name, place, decode_field(names[i % fields])));
     }
   }
 
@@ -212,18 +165,15 @@ class MatReader {
 
 std::vector<TapsVariable> read_with_matio(const os::Path& path) {
   const os::File file = open_regular(path);
-  if (!is_whole_mat(file)) {
-    reject(file.name(), "is cut off, or is not a MATLAB file; from Octave, use save -v7");
-  }
-
+  // Neither matio nor HDF5 is safe for threads.
+  const std::unique_lock lock = os::lock_libraries();
   static const Matio matio;
   if (!matio.library) {
     reject(file.name(), fmt::format("a binary .mat file needs the matio library, which cannot be "
                                     "loaded ({}); install it, or use writematrix(b, 'taps.txt')",
                                     matio.library.error()));
   }
-  static std::mutex one_at_a_time;  // Neither matio nor HDF5 is safe for threads.
-  const std::scoped_lock lock(one_at_a_time);
+  check_mat_limits(file, matio.library);
   matio.set_log("firth", note_matio_message);
   return MatReader(matio, file).read();
 }

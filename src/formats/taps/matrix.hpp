@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/taps/source.hpp"
+
 namespace firth::formats {
 
 struct Matrix {
@@ -19,8 +21,9 @@ struct Matrix {
   [[nodiscard]] Matrix transposed() const;
 };
 
-/// Reads at least one number from text that has no comments: a table of any usual kind, or a MATLAB
-/// or Python literal. Throws a FileError about `file` for anything else, and rather than guess.
-[[nodiscard]] Matrix parse_matrix(std::string_view text, std::string_view file);
+/// Reads at least one number from a part of `source` that has no comments: a table of any usual
+/// kind, or a MATLAB or Python literal. Throws a FileError for anything else, and rather than
+/// guess.
+[[nodiscard]] Matrix parse_matrix(std::string_view text, TapsSource& source);
 
 }  // namespace firth::formats

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "base/encoding.hpp"
+#include "base/option_name.hpp"
 #include "base/sample_dispatch.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
@@ -17,15 +17,12 @@ namespace firth {
 namespace formats {
 namespace {
 
-// Room for the longest filter with all its digits.
-constexpr std::size_t largest_taps_file = 256U << 20U;
-
 Matrix read_npy_matrix(const os::Path& path) {
   const os::File file = open_regular(path);
   const NpyHeader header = read_npy_header(file);
   const std::size_t rows = header.shape.size() == 2 ? header.shape.front() : 1;
   const std::size_t count = rows * header.shape.back();
-  if (count * sizeof(double) > largest_taps_file) {
+  if (count > 2 * most_taps_numbers) {
     reject(file.name(), fmt::format("{} numbers are too many for taps", with_commas(count)));
   }
   const std::string stored = read_text(file, header.data_offset, count * header.encoding.size);
@@ -45,15 +42,17 @@ Matrix read_npy_matrix(const os::Path& path) {
 TapsContents read_contents(const os::Path& path, std::string_view encoding) {
   if (extension_of(path) == ".npy") return {{{"", read_npy_matrix(path)}}};
   if (is_binary_mat(path)) return read_mat(path);
-  return parse_taps_text(decode_file_text(read_whole(path, largest_taps_file, "taps"), encoding),
-                         extension_of(path), path.string());
+  auto source = std::make_unique<TapsSource>(path, encoding);
+  TapsContents contents = parse_taps_text(*source, extension_of(path));
+  contents.source = std::move(source);
+  return contents;
 }
 
 [[noreturn]] void ask_for_scale(const Matrix& words, std::string_view file) {
   const double sum = std::accumulate(words.values.begin(), words.values.end(), 0.0);
   reject(file, fmt::format("holds fixed-point words, which add up to {}, and not their scale; give "
-                           "--taps-scale, as in {} for 15 bits after the point",
-                           sum, 0x1p-15));
+                           "{}, as in {} for 15 bits after the point",
+                           sum, option_name("taps-scale"), 0x1p-15));
 }
 
 Taps to_taps(Matrix matrix, std::string_view file) {

@@ -15,7 +15,8 @@ std::vector<std::string_view> words_of(std::string_view text, std::string_view s
   std::vector<std::string_view> words;
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of(separators), text.size());
-    if (!trim(text.substr(0, end)).empty()) words.push_back(trim(text.substr(0, end)));
+    if (const std::string_view word = trim(text.substr(0, end)); !word.empty())
+      words.push_back(word);
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return words;

@@ -8,6 +8,8 @@
 
 namespace firth::formats {
 
+inline constexpr std::string_view taps_white_space = " \t\n\v";
+
 /// The pieces between any of `separators`, trimmed, less the empty ones.
 [[nodiscard]] std::vector<std::string_view> words_of(std::string_view text,
                                                      std::string_view separators);
