@@ -25,7 +25,7 @@ constexpr std::size_t second_probe = 7;
 // An instruction takes about 600 bytes, with its slot. A longer trace than the first limit allows
 // is not recorded until the model runs.
 constexpr std::size_t most_instructions_at_loading = 20'000;
-constexpr std::size_t most_instructions = 2'000'000;
+constexpr std::size_t most_instructions_in_a_run = 2'000'000;
 
 // The value for `key` in a short list that has the latest first.
 template <class Entry, class Make>
@@ -118,7 +118,7 @@ Network::Network(const std::filesystem::path& path)
     fold_constants();
     infer_outputs();
     constants_->end_budget();
-    most_instructions_ = most_instructions;
+    most_instructions_ = most_instructions_in_a_run;
   } catch (const InvalidArgument& error) {
     throw FileError(fmt::format("{}: {}", path.string(), error.what()));
   }

@@ -46,7 +46,7 @@ struct Fir::State {
                      .overrides = overrides}) {}
 
   const dsp::FirStage* stage;
-  PhaseCode phase;
+  std::uint8_t phase;       // A PhaseCode.
   std::uint64_t baselines;  // Their fingerprint.
   dsp::ChainRunner runner;
 };

@@ -72,10 +72,11 @@ class FirPlanner {
       : planner_(planner),
         step_(planner.step),
         stream_(planner.stream),
-        warnings_(planner.plan.warnings) {}
+        warnings_(planner.plan.warnings),
+        given_(step_.taps) {}
 
   void plan() {
-    if (step_.taps) take_given_taps();
+    if (given_) take_given_taps();
     std::vector<ChainBuilder::Part> parts;
     for (const ChannelList& group : stream_.groups(planner_.selected)) {
       if (StagePointer stage = stage_for(group)) parts.push_back({group, std::move(stage)});
@@ -97,7 +98,6 @@ class FirPlanner {
   void take_given_taps() {
     const ChannelList& selected = planner_.selected;
     require_one_rate(stream_, selected, "a filter of given taps");
-    given_ = step_.taps;
     if (given_->filters() != 1 && given_->filters() != selected.size()) {
       if (given_->length() != selected.size()) {
         throw InvalidArgument(fmt::format(
