@@ -36,10 +36,12 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
     "opencl": {"device_view.hpp", "opencl", "opencl.hpp"},
     "schedule": {"split_kernel.hpp"},
     "dsp": {
+        "chain.hpp",
         "design.hpp",
         "fir.hpp",
         "reference.hpp",
         "response.hpp",
+        "step.hpp",
         "trigger.hpp",
     },
     "ml": {"model.hpp", "tensor.hpp"},
@@ -63,11 +65,12 @@ LIBRARIES: dict[str, tuple[str, ...]] = {
     "unsupported": ("src/dsp/",),  # Eigen's FFT and polynomials.
     "fast_float": ("src/formats/",),
     "fmt": ("src/",),
-    "hwy": ("src/dsp/", "src/formats/", "src/ml/"),
+    "hwy": ("src/dsp/", "src/formats/", "src/ml/", "src/schedule/"),
     "matio.h": ("src/formats/",),
     "nanobind": ("src/python/",),
     "nlohmann": ("src/cli/", "src/formats/", "src/opencl/", "src/pipeline/"),
     "sndfile.h": ("src/formats/",),
+    "zlib.h": ("src/formats/",),
     "xxhash.h": ("src/base/",),
 }
 

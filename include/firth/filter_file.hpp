@@ -9,12 +9,12 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "firth/design.hpp"
-#include "firth/fir.hpp"
 #include "firth/recording.hpp"
-#include "firth/reference.hpp"
+#include "firth/step.hpp"
 #include "firth/taps_file.hpp"
 
 namespace firth {
@@ -26,37 +26,60 @@ struct Progress {
   std::span<const std::string> warnings;       ///< All so far.
 };
 
+/// A Step whose coefficients may be in files.
+struct JobStep : Step {
+  JobStep() = default;
+  JobStep(Step step) : Step(std::move(step)) {}  // NOLINT(google-explicit-constructor)
+
+  std::filesystem::path taps_file{};  ///< A name for read_taps(), in place of `taps`.
+  std::optional<double> taps_scale{};
+};
+
+/// Throws InvalidArgument if `step` does nothing, or would be wrong for every stream.
+void validate(const JobStep& step);
+
+struct LoadedStep {
+  Step step;
+  std::vector<std::filesystem::path> files{};  ///< Those that were read.
+};
+
+/// Validates a step and reads its files, whose text is in `encoding` unless it declares its own.
+[[nodiscard]] LoadedStep load_step(const JobStep& step, std::string_view encoding = {});
+
+/// A file that a job writes. The members are as in FilterFileOptions.
+struct JobOutput {
+  std::filesystem::path path{};
+  std::vector<JobStep> steps{};
+  std::optional<SampleType> out_type{};
+  bool allow_trigger_loss = false;
+  std::filesystem::path report{};
+};
+
 struct FilterFileOptions {
-  /// The filter is `taps`, `taps_file` (a name for read_taps()) or the cut-offs of `design`. With
-  /// none of them, the job is just its stages. Per-channel taps have a filter for each channel that
-  /// is filtered.
+  /// A job of one step can have it here, in the members up to `skip`. JobStep describes them.
   std::optional<Taps> taps{};
   std::filesystem::path taps_file{};
   std::optional<double> taps_scale{};
-
-  /// Its `minimum_phase` applies to given taps too.
   DesignOptions design{};
-
-  /// Unless set, causal for given taps and for minimum phase, and otherwise zero.
   std::optional<Phase> phase{};
-
-  /// Unless set, reflect; but zeros for given causal taps, and edge for a causal design on a pipe.
   std::optional<Pad> pad{};
-
   std::size_t decimate = 1;
-  bool allow_trigger_loss = false;  ///< Counts the changes that decimation loses, and goes on.
   bool align_adc = false;
   std::optional<Statistic> reference{};
-
-  /// Each is a channel's name, a number or a range such as "0-31". Numbers count from 0, unless
-  /// they are channels' names; those after "index:" always do.
   std::vector<std::string> pick{};
   std::vector<std::string> skip{};
 
+  /// Any steps, each on the result of the one before, in place of that one.
+  std::vector<JobStep> steps{};
+
   RawOptions raw{};
   std::optional<SampleType> out_type{};
+  bool allow_trigger_loss = false;  ///< Counts the changes that decimation loses, and goes on.
   Overwrite overwrite = Overwrite::refuse;
   std::filesystem::path report{};  ///< Where to write an HTML page about the job, if anywhere.
+
+  /// More outputs, each by its own steps from the input, which is still read once.
+  std::vector<JobOutput> also{};
 
   Placement placement{};
   Precision precision = Precision::automatic;
@@ -79,8 +102,10 @@ struct ChannelSummary {
 
 /// The filter that the channels of one rate went through.
 struct FilterSummary {
+  std::size_t step = 0;  ///< From 0.
   std::vector<std::size_t> channels;
-  std::optional<double> rate;  ///< Of the input.
+  std::optional<double> rate;  ///< Of its input.
+  Phase phase = Phase::zero;
   std::size_t taps = 0;
   double delay = 0;               ///< The taps' own, in input frames.
   std::size_t delay_removed = 0;  ///< What zero phase took out of that.
@@ -99,17 +124,18 @@ struct JobSummary {
   std::filesystem::path input;  ///< As they were named.
   std::filesystem::path output;
   std::string format;                        ///< The input's.
-  std::vector<std::filesystem::path> files;  ///< All that were written.
+  std::vector<std::filesystem::path> files;  ///< All that the job wrote; empty in `also`.
   std::string description;                   ///< What was done, in one line.
-  Phase phase = Phase::causal;
+  Phase phase = Phase::causal;               ///< Of the first filter.
   std::vector<FilterSummary> filters;
-  std::vector<ChannelSummary> channels;  ///< One for each of the input's.
+  std::vector<ChannelSummary> channels;  ///< One for each of the input's, then for each new one.
   std::size_t segments = 1;
   std::vector<SegmentStart> segment_starts;
   std::size_t passes = 1;
   std::uint64_t samples = 0;  ///< Of the input, over all channels.
   double seconds = 0;
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings;  ///< With those of `also`.
+  std::vector<JobSummary> also;       ///< Of the other outputs.
 
   /// The samples that were clipped, over all channels.
   [[nodiscard]] std::uint64_t clipped() const noexcept;
@@ -120,7 +146,7 @@ void validate(const FilterFileOptions& options);
 
 /// Filters `in` into `out`, whose extension picks its format; "-" is standard input or output.
 ///
-/// Memory does not grow with the recording. `in` is never changed, and the output appears whole or,
+/// Memory does not grow with the recording. `in` is never changed, and the outputs appear whole or,
 /// if anything is thrown, not at all. But a pipe cannot be read again, so the whole frames that
 /// came through one are in the output even then.
 JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::path& out,

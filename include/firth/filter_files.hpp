@@ -24,7 +24,7 @@ struct FileResult {
 };
 
 struct FilterFilesOptions {
-  FilterFileOptions job{};  ///< For every recording. It cannot have a report.
+  FilterFileOptions job{};  ///< For every recording. It can have no report and no `also`.
 
   /// Skips a recording if all the files of its output exist, whatever options made them. An Open
   /// Ephys stream that was only copied along with another is not skipped.

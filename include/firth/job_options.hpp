@@ -36,6 +36,13 @@ enum class OptionType : std::uint8_t {
   names,    ///< One word with commas; a list of strings.
 };
 
+/// Room for one value of every option, each in the member of its scope.
+struct OptionValues {
+  JobStep step{};
+  JobOutput output{};
+  FilterFileOptions job{};
+};
+
 struct JobOption {
   std::string_view name;  ///< As in "out-dtype", which the command spells "--out-dtype".
   std::string keyword;    ///< Python's, as in "out_dtype".
@@ -49,10 +56,10 @@ struct JobOption {
   std::string_view default_text;  ///< What holds without it; empty if that is just its absence.
 
   /// Stores a value of the option's type.
-  std::function<void(FilterFileOptions&, const PlainValue&)> set;
+  std::function<void(OptionValues&, const PlainValue&)> set;
 
-  /// The value in a job, unless that is the default.
-  std::function<std::optional<PlainValue>(const FilterFileOptions&)> get;
+  /// Its value, unless that is the default.
+  std::function<std::optional<PlainValue>(const OptionValues&)> get;
 };
 
 /// Every option. Those of a step are in the order in which they act.
@@ -65,7 +72,20 @@ struct JobOption {
 /// InvalidArgument, naming the option.
 [[nodiscard]] PlainValue parse_option(const JobOption& option, std::span<const std::string> words);
 
-/// The options that `job` sets, by their keywords. Taps that are in no file appear as "<array>".
+/// Each output of a job, from `out` on, with its steps. Throws InvalidArgument if `options` have
+/// both a list of steps and the members of one.
+[[nodiscard]] std::vector<JobOutput> outputs_of(const std::filesystem::path& out,
+                                                const FilterFileOptions& options);
+
+/// The reverse: the options of `job` as a whole, with one or more `outputs` in place of its own.
+[[nodiscard]] FilterFileOptions with_outputs(const FilterFileOptions& job,
+                                             std::span<const JobOutput> outputs);
+
+/// The options that `step` sets, by their keywords. Values that are in no file appear as "<array>".
+[[nodiscard]] PlainObject step_keywords(const JobStep& step);
+
+/// Likewise for a job. Several steps are a list under "steps", and more outputs a list under
+/// "also", where each has its name under "output".
 [[nodiscard]] PlainObject job_keywords(const FilterFileOptions& job);
 
 /// The same as the arguments with which the command runs the job again, from "filter" on.

@@ -16,15 +16,16 @@ namespace firth {
 /// A group of options, which act in the order of these members. Channels that a step does not pick
 /// pass it untouched, except that a change of rate takes every channel.
 struct Step {
-  /// Each is a channel's name, a number or a range such as "0-31". Numbers count from 0, unless
-  /// they are channels' names; those after "index:" always do. With no picks, a step takes the
-  /// signals, less the levels.
+  /// Each is a channel's name, "EEG*", "type:eeg", "shank:0", a number or a range such as "0-31".
+  /// Numbers count from 0, unless they are channels' names; those after "index:" always do. With no
+  /// picks, a step takes the signals, less the levels.
   std::vector<std::string> pick{};
   std::vector<std::string> skip{};
 
   /// The filter is `taps` or the cut-offs of `design`, if there is any. Per-channel taps have a
   /// filter for each channel that the step takes.
   std::optional<Taps> taps{};
+  std::optional<double> taps_rate{};  ///< If they are for one rate, any other is refused.
 
   /// Its `minimum_phase` applies to given taps too.
   DesignOptions design{};

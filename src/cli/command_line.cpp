@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <initializer_list>
 #include <memory>
+#include <set>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -18,8 +19,17 @@ namespace {
 
 constexpr std::size_t help_column = 30;
 
-void add_table_option(CLI::App& command, const JobOption& option, FilterFileOptions& target) {
-  const auto store = [&option, &target](const CLI::results_t& words) {
+// The options that have been given since their step, their output or the job began.
+using GivenOptions = std::shared_ptr<std::set<const JobOption*>>;
+
+// Each value is stored as it is parsed, since --then and --also change where it belongs.
+void add_table_option(CLI::App& command, const JobOption& option, OptionValues& target,
+                      const GivenOptions& given) {
+  const auto store = [&option, &target, given](const CLI::results_t& words) {
+    if (!given->insert(&option).second && option.type != OptionType::flag) {
+      throw UsageError(fmt::format("--{} is given twice{}", option.name,
+                                   option.scope == OptionScope::step ? " in one step" : ""));
+    }
     option.set(target, check_usage([&] { return parse_option(option, words); }));
     return true;
   };
@@ -33,18 +43,20 @@ void add_table_option(CLI::App& command, const JobOption& option, FilterFileOpti
             ->type_size(option.type == OptionType::band ? 2 : 1)
             ->type_name(fmt::format("{}{}", option.placeholder, fmt::join(option.choices, "|")));
   }
-  added->group(std::string(option.heading))
+  added->trigger_on_parse()
+      ->group(std::string(option.heading))
       ->description(option.default_text.empty()
                         ? std::string(option.help)
                         : fmt::format("{}\n(default: {})", option.help, option.default_text));
 }
 
 /// Adds the options of the table that have one of these names or headings.
-void add_table_options(CLI::App& command, FilterFileOptions& target,
+void add_table_options(CLI::App& command, OptionValues& target,
                        std::initializer_list<std::string_view> wanted) {
+  const auto given = std::make_shared<GivenOptions::element_type>();
   for (const JobOption& option : job_options()) {
     if (std::ranges::count(wanted, option.name) + std::ranges::count(wanted, option.heading) > 0) {
-      add_table_option(command, option, target);
+      add_table_option(command, option, target, given);
     }
   }
 }
@@ -68,10 +80,40 @@ void add_explain(CLI::App& command, bool& explain) {
       ->group("Compute");
 }
 
+void add_steps_and_outputs(CLI::App& command, FilterArguments& to) {
+  const auto given = std::make_shared<GivenOptions::element_type>();
+  for (const JobOption& option : job_options())
+    add_table_option(command, option, to.options, given);
+  const auto forget = [given](OptionScope scope) {
+    std::erase_if(*given, [scope](const JobOption* option) { return option->scope <= scope; });
+  };
+  const auto next_step = [&to, forget] {
+    to.end_step();
+    forget(OptionScope::step);
+  };
+  const auto next_output = [&to, forget](const std::string& name) {
+    to.end_output();
+    to.options.output.path = name;
+    forget(OptionScope::output);
+  };
+  command.add_flag_callback("--then", next_step, "Start another step, on the result")
+      ->disable_flag_override()
+      ->trigger_on_parse()
+      ->group("Stages");
+  command
+      .add_option_function<std::string>(
+          "--also", next_output,
+          "Start another output, by the steps and output options that follow")
+      ->type_name("OUT")
+      ->trigger_on_parse()
+      ->group("Output");
+}
+
 void declare(CLI::App& command, FilterArguments& to) {
   command.description("Filter a recording");
   command.footer(R"(Example:
   firth filter in.edf out.edf --band 1 40 --notch 50
+  firth filter psg.edf out.edf --pick type:eeg --band 0.3 35 --then --pick type:emg --highpass 10
   firth filter in.imec0.ap.bin out.imec0.ap.bin --band 300 6000 --design butter \
       --align-adc --reference median
   firth filter --out-dir filtered raw/*.edf @options.txt --skip-existing
@@ -80,7 +122,7 @@ void declare(CLI::App& command, FilterArguments& to) {
       ->required();
   add_text(command, "OUT", "", to.rest,
            "The input's own format, .npy or .csv; - is standard output");
-  for (const JobOption& option : job_options()) add_table_option(command, option, to.options);
+  add_steps_and_outputs(command, to);
   add_text(command, "--out-dir", "DIR", to.out_dir,
            "Every file named is an input, and goes into DIR under its name")
       ->group("Output");

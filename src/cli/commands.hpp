@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "firth/filter_file.hpp"
+#include "firth/job_options.hpp"
 
 namespace firth::cli {
 
@@ -42,18 +42,23 @@ struct FilterArguments {
   bool skip_existing = false;
   bool quiet = false;
   bool explain = false;
-  FilterFileOptions options;
+  OptionValues options;            ///< With the step and the output that are being given.
+  std::vector<JobOutput> outputs;  ///< Those before that one.
+
+  /// What --then and --also do.
+  void end_step();
+  void end_output();
 };
 
 struct DesignArguments {
   std::string output;
   std::string plot;
-  FilterFileOptions options;
+  OptionValues options;
 };
 
 struct InfoArguments {
   std::string file;
-  FilterFileOptions options;
+  OptionValues options;
 };
 
 struct InferArguments {
@@ -63,7 +68,7 @@ struct InferArguments {
   std::string output_name;
   bool quiet = false;
   bool explain = false;
-  FilterFileOptions options;
+  OptionValues options;
 };
 
 struct DevicesArguments {
@@ -75,7 +80,7 @@ struct DoctorArguments {
 };
 
 /// Each does the work. main() prints an exception's message, and turns it into the exit status.
-ExitStatus run(const FilterArguments& arguments, Style style);
+ExitStatus run(FilterArguments arguments, Style style);
 ExitStatus run(const DesignArguments& arguments, Style style);
 ExitStatus run(const InfoArguments& arguments, Style style);
 ExitStatus run(const InferArguments& arguments, Style style);

@@ -117,19 +117,20 @@ Json figures_json(const Designed& filter, const FilterFigures& figures) {
 }
 
 void check_design_usage(const DesignArguments& arguments, Style style) {
-  const FilterFileOptions& options = arguments.options;
+  const OptionValues& options = arguments.options;
   if ((arguments.output == "-" || arguments.plot == "-") && style == Style::json) {
     throw UsageError("--json and - cannot both have standard output");
   }
-  check_usage([&] { validate(options.design); });
-  const bool given = !options.taps_file.empty();
-  if (given == (options.design.has_cutoffs() || options.decimate > 1)) {
+  check_usage([&] { validate(options.step.design); });
+  const bool given = !options.step.taps_file.empty();
+  if (given == (options.step.design.has_cutoffs() || options.step.decimate > 1)) {
     throw UsageError(
         "give either cut-offs (--band, --highpass, --lowpass, --bandstop, --notch, --decimate) or "
         "--taps");
   }
-  if (options.taps_scale && !given) throw UsageError("--taps-scale needs --taps");
-  if (options.raw.rate && *options.raw.rate <= 0) throw UsageError("--rate must be above 0");
+  if (options.step.taps_scale && !given) throw UsageError("--taps-scale needs --taps");
+  if (options.job.raw.rate && *options.job.raw.rate <= 0)
+    throw UsageError("--rate must be above 0");
 }
 
 double required_rate(std::optional<double> rate) {
@@ -137,17 +138,18 @@ double required_rate(std::optional<double> rate) {
   return *rate;
 }
 
-Designed designed_filter(const FilterFileOptions& options) {
-  const double rate = required_rate(options.raw.rate);
-  const DesignOptions cutoffs = with_anti_alias(rate, options.design, options.decimate);
+Designed designed_filter(const OptionValues& options) {
+  const double rate = required_rate(options.job.raw.rate);
+  const DesignOptions cutoffs = with_anti_alias(rate, options.step.design, options.step.decimate);
   return {design(rate, cutoffs), rate, describe(cutoffs), {}, cutoffs};
 }
 
-Designed given_filter(const FilterFileOptions& options) {
-  const TapsFile file = read_taps(options.taps_file, options.taps_scale, options.raw.encoding);
-  const double rate = required_rate(options.raw.rate ? options.raw.rate : file.rate);
-  const std::string name = printable_line(options.taps_file.string());
-  if (!options.design.minimum_phase) return {file.taps, rate, name, file.path};
+Designed given_filter(const OptionValues& options) {
+  const TapsFile file =
+      read_taps(options.step.taps_file, options.step.taps_scale, options.job.raw.encoding);
+  const double rate = required_rate(options.job.raw.rate ? options.job.raw.rate : file.rate);
+  const std::string name = printable_line(options.step.taps_file.string());
+  if (!options.step.design.minimum_phase) return {file.taps, rate, name, file.path};
   return {minimum_phase(file.taps), rate, name + " (minimum phase)", file.path};
 }
 
@@ -155,14 +157,14 @@ Designed given_filter(const FilterFileOptions& options) {
 
 ExitStatus run(const DesignArguments& arguments, Style style) {
   check_design_usage(arguments, style);
-  const FilterFileOptions& options = arguments.options;
+  const OptionValues& options = arguments.options;
   const Designed filter =
-      options.taps_file.empty() ? designed_filter(options) : given_filter(options);
+      options.step.taps_file.empty() ? designed_filter(options) : given_filter(options);
   const FilterFigures figures = measure(filter.taps.filter(), filter.rate, filter.cutoffs);
   save_design({.taps = arguments.output,
                .plot = arguments.plot,
                .source = filter.source,
-               .overwrite = options.overwrite},
+               .overwrite = options.job.overwrite},
               filter.taps, filter.rate, filter.cutoffs);
 
   if (style == Style::json) {

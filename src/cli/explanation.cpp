@@ -29,6 +29,7 @@ std::string explanation_text(const JobSummary& summary) {
                         counted(filter.taps, "tap"));
     text += explanation_text(filter.placement);
   }
+  for (const JobSummary& other : summary.also) text += explanation_text(other);
   return text;
 }
 

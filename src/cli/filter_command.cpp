@@ -24,7 +24,10 @@ void check_one_job(const FilterArguments& arguments, Style style) {
     throw UsageError(fmt::format("'{}' follows IN and OUT; for many inputs, give --out-dir DIR",
                                  arguments.rest[1]));
   }
-  if (arguments.rest.front() != "-") return;
+  if (arguments.rest.front() != "-" &&
+      std::ranges::count(arguments.outputs, "-", &JobOutput::path) == 0) {
+    return;
+  }
   if (style == Style::json) {
     throw UsageError("--json and the samples cannot both go to standard output");
   }
@@ -35,13 +38,13 @@ void check_one_job(const FilterArguments& arguments, Style style) {
 
 class FilterCommand {
  public:
-  FilterCommand(const FilterArguments& arguments, Style style)
-      : arguments_(arguments), style_(style) {}
+  FilterCommand(const FilterArguments& arguments, FilterFileOptions job, Style style)
+      : arguments_(arguments), job_(std::move(job)), style_(style) {}
 
   ExitStatus run_one() {
     const JobSummary summary = filter_file(arguments_.in, arguments_.rest.front(), watched_job());
     print_summary(summary);
-    if (style_ == Style::json) print_plain_as_json(to_plain(summary, arguments_.options));
+    if (style_ == Style::json) print_plain_as_json(to_plain(summary, job_));
     return ExitStatus::done;
   }
 
@@ -54,7 +57,7 @@ class FilterCommand {
                       [this](const FileResult& result) { print_result(result); }});
     const bool failed = std::ranges::count(results, FileOutcome::failed, &FileResult::outcome) > 0;
     if (style_ == Style::json) {
-      print_plain_as_json(to_plain(results, arguments_.options));
+      print_plain_as_json(to_plain(results, job_));
     } else if (!arguments_.quiet || failed) {
       print_message(totals_text(results));
     }
@@ -65,7 +68,7 @@ class FilterCommand {
   // The job's options, with progress that goes to the terminal.
   FilterFileOptions watched_job() {
     const bool show_bar = !arguments_.quiet && detail::is_terminal(detail::StandardStream::error);
-    FilterFileOptions job = arguments_.options;
+    FilterFileOptions job = job_;
     job.progress = [this, show_bar](const Progress& progress) {
       // Before the first call there is nothing to clear away, and a signal may end the process.
       if (!std::exchange(started_, true)) defer_interruption();
@@ -85,7 +88,7 @@ class FilterCommand {
   void print_summary(const JobSummary& summary) {
     bar_.reset();
     print_new_warnings(summary.warnings);
-    if (shows_text()) print_message(summary_text(summary, arguments_.options));
+    if (shows_text()) print_message(summary_text(summary, job_));
     if (arguments_.explain) print_message(explanation_text(summary));
   }
 
@@ -109,6 +112,7 @@ class FilterCommand {
   }
 
   const FilterArguments& arguments_;
+  FilterFileOptions job_;
   Style style_;
   bool started_ = false;
   std::optional<ProgressBar> bar_;  // Of the job that is running.
@@ -117,14 +121,26 @@ class FilterCommand {
 
 }  // namespace
 
-ExitStatus run(const FilterArguments& arguments, Style style) {
+void FilterArguments::end_step() {
+  options.output.steps.push_back(std::exchange(options.step, {}));
+}
+
+void FilterArguments::end_output() {
+  end_step();
+  outputs.push_back(std::exchange(options.output, {}));
+}
+
+ExitStatus run(FilterArguments arguments, Style style) {
+  arguments.end_output();
+  FilterFileOptions job = with_outputs(arguments.options.job, arguments.outputs);
   const bool many = !arguments.out_dir.empty();
   if (!many) check_one_job(arguments, style);
-  if (many && !arguments.options.report.empty()) {
-    throw UsageError("--report is for one recording, not for --out-dir");
+  if (many && (!job.report.empty() || !job.also.empty())) {
+    throw UsageError(fmt::format("{} is for one recording, not for --out-dir",
+                                 job.also.empty() ? "--report" : "--also"));
   }
-  check_usage([&] { validate(arguments.options); });
-  FilterCommand command(arguments, style);
+  check_usage([&] { validate(job); });
+  FilterCommand command(arguments, std::move(job), style);
   return many ? command.run_many() : command.run_one();
 }
 

@@ -46,11 +46,11 @@ ExitStatus run(const InferArguments& arguments, Style style) {
   if (arguments.out == "-" && style == Style::json) {
     throw UsageError("--json and the array cannot both go to standard output");
   }
-  Model model(arguments.model, {arguments.options.placement});
+  Model model(arguments.model, {arguments.options.job.placement});
   const std::size_t output = chosen_output(arguments, model);
   std::vector<std::filesystem::path> sources(model.files().begin(), model.files().end());
   sources.emplace_back(arguments.in);
-  const WriteArrayOptions writing{arguments.options.overwrite, sources};
+  const WriteArrayOptions writing{arguments.options.job.overwrite, sources};
   check_array_output(arguments.out, writing);
 
   const Array in = read_array(arguments.in);

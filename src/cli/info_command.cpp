@@ -79,7 +79,7 @@ std::string info_text(const RecordingInfo& info) {
 }  // namespace
 
 ExitStatus run(const InfoArguments& arguments, Style style) {
-  const Recording recording(arguments.file, arguments.options.raw);
+  const Recording recording(arguments.file, arguments.options.job.raw);
   for (const std::string& warning : recording.info().warnings) print_warning(warning);
   if (style == Style::json) {
     print_plain_as_json(to_plain(recording.info()));

@@ -29,24 +29,24 @@ std::vector<std::string> file_names(const JobSummary& summary) {
   return names;
 }
 
-std::string delay_text(const FilterSummary& filter, Phase phase) {
+std::string delay_text(const FilterSummary& filter) {
   std::string text = fmt::format("delay {} samples", filter.delay);
   if (filter.rate) {
     const double seconds = filter.delay / *filter.rate;
     text += seconds < 10 ? fmt::format(" ({:.4g} ms)", 1000 * seconds)
                          : fmt::format(" ({})", duration_text(seconds));
   }
-  if (phase == Phase::causal) return text;
+  if (filter.phase == Phase::causal) return text;
   const double left = filter.delay - static_cast<double>(filter.delay_removed);
   if (left == 0) return text + " removed";
   return text + (left == 0.5 ? " removed but for half a sample"
                              : fmt::format(", of which {} removed", filter.delay_removed));
 }
 
-std::string filter_text(const FilterSummary& filter, Phase phase) {
+std::string filter_text(const FilterSummary& filter) {
   return fmt::format("{} on {}{}; {}", filter.taps, counted(filter.channels.size(), "channel"),
                      filter.rate ? fmt::format(" at {:.9g} Hz", *filter.rate) : "",
-                     delay_text(filter, phase));
+                     delay_text(filter));
 }
 
 std::string gaps_text(const JobSummary& summary) {
@@ -58,24 +58,10 @@ std::string gaps_text(const JobSummary& summary) {
                      name_list(starts));
 }
 
-std::vector<std::string> inputs_with(std::span<const FileResult> results, FileOutcome outcome) {
-  std::vector<std::string> names;
-  for (const FileResult& result : results) {
-    if (result.outcome == outcome) names.push_back(result.input.string());
-  }
-  return names;
-}
-
-}  // namespace
-
-std::string summary_text(const JobSummary& summary, const FilterFileOptions& options) {
-  std::string text = fmt::format("{} ({}) -> {}\n", printable_line(summary.input.string()),
-                                 summary.format, name_list(file_names(summary)));
-  text += summary_line(
-      "command", "firth " + join_words(job_arguments(summary.input, summary.output, options)));
-  text += summary_line("filter", summary.description);
+std::string output_text(const JobSummary& summary) {
+  std::string text = summary_line("filter", summary.description);
   for (const FilterSummary& filter : summary.filters) {
-    text += summary_line("taps", filter_text(filter, summary.phase));
+    text += summary_line("taps", filter_text(filter));
   }
   if (summary.segments > 1) {
     text += summary_line("gaps", gaps_text(summary));
@@ -93,8 +79,29 @@ std::string summary_text(const JobSummary& summary, const FilterFileOptions& opt
   const std::uint64_t clipped = summary.clipped();
   text += summary_line("clipped", clipped == 0 ? "none" : counted(clipped, "sample"));
   const FilterSummary& first = summary.filters.front();
-  text +=
-      summary_line("device", fmt::format("{}, {}", first.device, precision_name(first.precision)));
+  return text + summary_line("device",
+                             fmt::format("{}, {}", first.device, precision_name(first.precision)));
+}
+
+std::vector<std::string> inputs_with(std::span<const FileResult> results, FileOutcome outcome) {
+  std::vector<std::string> names;
+  for (const FileResult& result : results) {
+    if (result.outcome == outcome) names.push_back(result.input.string());
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string summary_text(const JobSummary& summary, const FilterFileOptions& options) {
+  std::string text = fmt::format("{} ({}) -> {}\n", printable_line(summary.input.string()),
+                                 summary.format, name_list(file_names(summary)));
+  text += summary_line(
+      "command", "firth " + join_words(job_arguments(summary.input, summary.output, options)));
+  text += output_text(summary);
+  for (const JobSummary& other : summary.also) {
+    text += summary_line("also", printable_line(other.output.string())) + output_text(other);
+  }
   const auto samples = static_cast<double>(summary.samples);
   return text +
          summary_line(

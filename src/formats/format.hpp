@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/os/file.hpp"
+#include "base/rates.hpp"
 #include "firth/recording.hpp"
 #include "formats/block.hpp"
 #include "formats/output_files.hpp"
@@ -112,9 +113,6 @@ struct InputRequest {
   /// Called now and then while a pipe is silent or a long file is scanned. It may throw to stop.
   std::function<void()> while_waiting;
 };
-
-/// Whether two rates differ by no more than a measured one does from its nominal one.
-[[nodiscard]] bool is_same_rate(double a, double b) noexcept;
 
 /// Opens a recording in the format that its name picks.
 [[nodiscard]] std::unique_ptr<Reader> open_reader(const InputRequest& request);

@@ -114,10 +114,6 @@ void check_raw_options(const RawOptions& raw, const Reader& reader) {
 
 }  // namespace
 
-bool is_same_rate(double a, double b) noexcept {
-  return std::abs((a / b) - 1) <= 1e-3;
-}
-
 std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (request.raw.rate && !(*request.raw.rate > 0 && std::isfinite(*request.raw.rate))) {
     throw InvalidArgument(

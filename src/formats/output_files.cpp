@@ -225,7 +225,7 @@ void OutputFiles::commit() {
     create_folders(entry.place.parent_path());
   }
   const std::list<os::FileLock> locks = lock_folders();
-  if (last_step_) last_step_();
+  for (const std::function<void()>& last_step : last_steps_) last_step();
   std::vector<const Entry*> drafts;
   for (Entry& entry : entries_) {
     if (entry.draft.empty()) continue;

@@ -90,7 +90,9 @@ class OutputFiles {
   /// Has commit() call `last_step` when no other job can change the output's folders any more, for
   /// an output that several jobs add to. It may write to the files from add(), and call remove(),
   /// allow_replacing() and withdraw().
-  void before_placing(std::function<void()> last_step) { last_step_ = std::move(last_step); }
+  void before_placing(std::function<void()> last_step) {
+    last_steps_.push_back(std::move(last_step));
+  }
 
   /// Makes commit() wait until the files are on the disk. That can take longer than the whole job,
   /// so it is for output that could not be made again after a power cut.
@@ -129,7 +131,7 @@ class OutputFiles {
   std::map<os::FileId, std::string> input_names_;
   InputAccess access_;
   std::list<Entry> entries_;
-  std::function<void()> last_step_;
+  std::vector<std::function<void()>> last_steps_;
   std::map<os::Path, std::list<Entry>::iterator> places_;
   std::set<os::Path> replaceable_;
   std::set<os::Path> outdated_;

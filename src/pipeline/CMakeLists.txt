@@ -2,17 +2,14 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   block_size.cpp
   filter_file.cpp
   filter_files.cpp
-  lane.cpp
-  losses.cpp
+  output.cpp
   plan.cpp
+  port.cpp
   progress_teller.cpp
   pump.cpp
-  recipe.cpp
-  results.cpp
-  routes.cpp
+  route.cpp
   scans.cpp
-  selection.cpp
-  stages.cpp
+  steps.cpp
   summaries.cpp
   triggers.cpp)
 

@@ -1,65 +1,50 @@
 #include "pipeline/block_size.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/arithmetic.hpp"
 
 namespace firth::pipeline {
 namespace {
 
-// The engine goes over the last N frames again with each block, so blocks are many times as long.
-constexpr std::size_t lengths_per_block = 16;
+// A chain goes over its overlap again with each block, so blocks are many times as long.
+constexpr std::size_t overlaps_per_block = 16;
 
 // Less input than this does not pay for handing a block from thread to thread.
 constexpr std::size_t least_block_bytes = 4U << 20U;
 
-// For the two input blocks, the two output blocks and what the stages hold of one.
-constexpr std::size_t block_budget_bytes = 112U << 20U;
-
-std::size_t input_frames(const formats::Reader& reader, const Route& route) {
-  return reader.shape().columns[route.sources.front()].frames_per_record;
-}
-
-std::size_t efficient_records(const formats::Reader& reader, std::span<const Route> routes) {
-  const std::size_t input_bytes = reader.shape().bytes_per_record();
-  std::size_t bytes = 2 * input_bytes;
-  std::size_t filter_records = 1;
-  for (const Route& route : routes) {
-    const std::size_t frames = input_frames(reader, route);
-    const std::size_t output_bytes = route.targets.size() * size_of(route.output_type);
-    bytes += divide_up(frames * ((2 * output_bytes) + route.stage_bytes_per_frame), route.decimate);
-    filter_records = std::max(filter_records, divide_up(route.taps, frames));
-  }
-  const std::size_t wanted =
-      std::max(lengths_per_block * filter_records, least_block_bytes / input_bytes);
-  // The engine holds one filter's length of input whatever the block, so less would save little.
-  return std::max(filter_records, std::min(wanted, block_budget_bytes / bytes));
-}
+// For the two blocks of the input, and the two of each output.
+constexpr double block_budget_bytes = 112U << 20U;
 
 }  // namespace
 
-BlockSize choose_block_size(const formats::Reader& reader, const formats::BlockShape& output,
-                            std::span<const Route> routes) {
-  const RecordingInfo& info = reader.info();
-  const std::uint64_t all_records = info.records.value_or(UINT64_MAX);
+std::size_t choose_block_records(const formats::Reader& reader,
+                                 std::span<const Destination> destinations) {
+  const std::size_t input_bytes = reader.shape().bytes_per_record();
+  auto record_bytes = static_cast<double>(2 * input_bytes);
+  std::uint64_t kept_bytes = 0;
+  std::size_t overlap_records = 1;
+  for (const Destination& destination : destinations) {
+    for (const Route& route : destination.routes) {
+      const std::size_t frames = route.input_frames_per_record();
+      const SampleType type = destination.writer->shape().columns[route.targets().front()].type;
+      record_bytes += static_cast<double>(2 * frames * route.targets().size() * size_of(type)) *
+                      route.stage().rate_ratio();
+      kept_bytes += route.stage().kept_samples() * std::max(size_of(type), sizeof(float));
+      overlap_records = std::max(overlap_records, divide_up(route.stage().overlap() + 1, frames));
+    }
+  }
+  const std::size_t wanted =
+      std::max(overlaps_per_block * overlap_records, least_block_bytes / input_bytes);
+  const auto affordable = static_cast<std::size_t>(block_budget_bytes / record_bytes);
+  // A chain holds its overlap of input whatever the block, so less would save little.
   const std::size_t records =
-      std::min<std::uint64_t>(efficient_records(reader, routes), all_records);
-
-  // The lane that holds back most leaves all the others that far ahead.
-  std::size_t lag = 0;
-  for (const Route& route : routes) {
-    const std::size_t held = route.held_frames + route.decimate;
-    lag = std::max(lag, divide_up(held, input_frames(reader, route)));
-  }
-  const std::size_t span = std::min<std::uint64_t>(records + lag + 1, all_records);
-
-  BlockSize size{records, 0};
-  for (const Route& route : routes) {
-    const std::size_t frames = divide_up(span * input_frames(reader, route), route.decimate) + 1;
-    const std::size_t per_record = output.columns[route.targets.front()].frames_per_record;
-    size.output_records = std::max(size.output_records, divide_up(frames, per_record));
-  }
-  return size;
+      std::min<std::uint64_t>(std::max(overlap_records, std::min(wanted, affordable)),
+                              reader.info().records.value_or(UINT64_MAX));
+  require_memory(kept_bytes + std::llround(record_bytes * static_cast<double>(records)),
+                 "this job");
+  return records;
 }
 
 }  // namespace firth::pipeline

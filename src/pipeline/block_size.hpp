@@ -1,22 +1,16 @@
-// How a job is cut into blocks. It depends on the recording's shape and the taps alone, never on
+// How a job is cut into blocks. It depends on the recording's shape and the steps alone, never on
 // the machine, so that a rerun gives the same bytes.
 #pragma once
 
 #include <cstddef>
 #include <span>
 
-#include "formats/format.hpp"
-#include "pipeline/lane.hpp"
+#include "pipeline/pump.hpp"
 
 namespace firth::pipeline {
 
-struct BlockSize {
-  std::size_t input_records = 0;
-  std::size_t output_records = 0;  ///< Room for one block's results, and for what lanes carry over.
-};
-
-[[nodiscard]] BlockSize choose_block_size(const formats::Reader& reader,
-                                          const formats::BlockShape& output,
-                                          std::span<const Route> routes);
+/// The records of an input block. Throws OutOfMemory if the job as a whole would not fit.
+[[nodiscard]] std::size_t choose_block_records(const formats::Reader& reader,
+                                               std::span<const Destination> destinations);
 
 }  // namespace firth::pipeline

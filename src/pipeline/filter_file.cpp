@@ -2,15 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <exception>
+#include <list>
 
 #include "base/option_name.hpp"
+#include "dsp/plan/context.hpp"
+#include "firth/job_options.hpp"
 #include "pipeline/job.hpp"
-#include "pipeline/losses.hpp"
+#include "pipeline/output.hpp"
 #include "pipeline/progress_teller.hpp"
-#include "pipeline/pump.hpp"
-#include "pipeline/results.hpp"
 
 namespace firth {
 namespace pipeline {
@@ -22,42 +24,54 @@ std::uint64_t samples_per_record(const RecordingInfo& info) {
   return samples;
 }
 
-// One job. Its members are made in the order in which a job can be refused, all before a sample is
-// written: bad taps, a bad input, options that do not suit it, an output that cannot be written.
+// One job. It is refused, if at all, before a sample is written, and in this order: bad taps, a bad
+// input, steps that do not suit it, an output that cannot be written.
 class Job {
  public:
   Job(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
       const formats::OutputGuard& guard)
-      : options_(options),
-        teller_(options.progress, summary_.warnings),
-        recipe_(options),
-        reader_(open_input(in)),
-        pipe_(dynamic_cast<formats::PipeReader*>(reader_.get())),
-        record_samples_(samples_per_record(info())),
-        plan_(make_plan(*reader_, out, options, recipe_, summary_.warnings)),
-        files_(options.overwrite, guard, [this] { teller_.while_writing(); }),
-        writer_(open_output()),
-        report_(options.report.empty() ? nullptr : &files_.add(options.report)),
-        pool_(options.placement.threads) {
-    summary_.input = in;
-    summary_.output = out;
-    summary_.format = info().format;
-    summary_.description = describe_job(options, plan_.groups.front(), options.reference);
-    summary_.phase = phase_of(options);
-    summary_.segments = info().segments.size();
-    if (pipe_ != nullptr && formats::is_stream(out)) pipe_->return_frames_on_arrival();
+      : in_(in),
+        wanted_(outputs_of(out, options)),
+        teller_(options.progress, warnings_),
+        pool_(options.placement.threads),
+        files_(options.overwrite, guard, [this] { teller_.while_writing(); }) {
+    std::vector<os::Path> step_files;
+    std::vector<std::vector<Step>> steps;
+    for (const JobOutput& output : wanted_) {
+      steps.push_back(load_steps(output, options.raw.encoding, step_files));
+    }
+    reader_ = formats::open_reader({in, options.raw, [this] { teller_.while_reading(); }});
+    pipe_ = dynamic_cast<formats::PipeReader*>(reader_.get());
+    warnings_ = info().warnings;
+    for (std::size_t i = 0; i < wanted_.size(); ++i) {
+      dsp::with_context(i == 0 ? "" : wanted_[i].path.string(),
+                        [&] { outputs_.emplace_back(*reader_, wanted_[i], steps[i], options); });
+    }
+    gather_warnings();
+    open_outputs(step_files);
   }
 
   JobSummary run() {
-    while (run_pass() != formats::Outcome::complete) ++summary_.passes;
-    add_results(info(), plan_, routes_, *writer_, summary_);
-    refuse_losses(summary_.channels);
-    if (report_ != nullptr) attempt([this] { write_report(); });
+    while (!std::ranges::all_of(outputs_, &Output::is_complete)) run_pass();
+    std::vector<JobSummary> summaries;
+    for (Output& output : outputs_) {
+      attempt([&] { output.refuse_losses(); });
+      JobSummary& summary = summaries.emplace_back(output.summary());
+      summary.input = in_;
+      summary.samples = samples_;
+      summary.warnings.insert(summary.warnings.begin(), info().warnings.begin(),
+                              info().warnings.end());
+      attempt([&] { output.write_report(summary); });
+    }
     teller_.tell();  // The last chance to cancel.
     files_.commit();
     throw_what_was_put_off();
-    summary_.files = files_.paths();
-    return summary_;
+
+    JobSummary first = std::move(summaries.front());
+    first.files = files_.paths();
+    first.warnings = warnings_;
+    first.also.assign(summaries.begin() + 1, summaries.end());
+    return first;
   }
 
  private:
@@ -65,78 +79,64 @@ class Job {
 
   [[nodiscard]] std::optional<std::uint64_t> total_samples() const {
     if (!info().records) return std::nullopt;
-    return *info().records * record_samples_;
+    return *info().records * samples_per_record(info());
   }
 
-  std::unique_ptr<formats::Reader> open_input(const os::Path& in) {
-    auto reader = formats::open_reader({in, options_.raw, [this] { teller_.while_reading(); }});
-    summary_.warnings = reader->info().warnings;
-    return reader;
-  }
-
-  std::unique_ptr<formats::Writer> open_output() {
+  void open_outputs(const std::vector<os::Path>& step_files) {
     teller_.start_pass(1, total_samples(), nullptr);
     for (const os::Path& file : info().files) files_.protect(file);
-    files_.protect(recipe_.taps_path());
+    for (const os::Path& file : step_files) files_.protect(file);
     if (pipe_ != nullptr) files_.make_durable();
-    return formats::open_writer(*reader_, plan_.output, files_);
-  }
-
-  // A writer that asks for another pass may want other sample types in it.
-  formats::Outcome run_pass() {
-    routes_ = {};  // The last pass's memory is given back first.
-    routes_ = make_routes(*reader_, plan_, writer_->shape(), options_, pool_);
-    add_warnings(routes_, summary_);
-    stops_at_clipping_ = stops_at_clipping(info(), plan_.output, *writer_);
-    summary_.samples = 0;
-    teller_.start_pass(summary_.passes, total_samples(), pipe_);
-    attempt([this] { move_samples(); });
-    add_warnings(routes_, summary_);
-    writer_->take_clipped_counts(clipped_in_columns());
-    return writer_->finish(summary_.warnings);
-  }
-
-  void move_samples() {
-    Pump pump(*reader_, *writer_, routes_.all,
-              choose_block_size(*reader_, writer_->shape(), routes_.all), pool_);
-    const bool can_lose = options_.decimate > 1 ||
-                          (stops_at_clipping_ && is_integer(routes_.all.front().output_type));
-    pump.run([&](std::uint64_t records) {
-      summary_.samples = records * record_samples_;
-      teller_.set_samples(summary_.samples);
-      teller_.tell();
-      if (can_lose) refuse_losses(summarise_channels(info(), plan_, routes_));
-    });
-    if (pipe_ != nullptr) pipe_->check_end();
-  }
-
-  void refuse_losses(std::span<const ChannelSummary> channels) const {
-    if (!options_.allow_trigger_loss) refuse_lost_triggers(info(), channels);
-    if (stops_at_clipping_) refuse_clipping(info(), plan_.output.path, channels);
-  }
-
-  [[nodiscard]] std::vector<std::uint64_t> clipped_in_columns() const {
-    const std::vector<ChannelSummary> channels = summarise_channels(info(), plan_, routes_);
-    std::vector<std::uint64_t> counts;
-    for (const formats::OutputChannel& column : plan_.output.channels) {
-      counts.push_back(channels[column.source].counts.clipped);
+    for (Output& output : outputs_) output.open(files_);
+    if (pipe_ != nullptr && std::ranges::any_of(wanted_, formats::is_stream, &JobOutput::path)) {
+      pipe_->return_frames_on_arrival();
     }
-    return counts;
   }
 
-  void write_report() {
-    const Report report = make_report(info(), plan_, routes_, options_, summary_);
-    report_->write(formats::bytes_of(report_page(report)));
+  // A warning about any output but the first says which it is about.
+  void gather_warnings() {
+    for (Output& output : outputs_) {
+      const JobSummary& summary = output.summary();
+      const std::string name = &output == &outputs_.front() ? "" : summary.output.string() + ": ";
+      for (const std::string& warning : summary.warnings) {
+        if (std::ranges::count(warnings_, name + warning) == 0) warnings_.push_back(name + warning);
+      }
+    }
+  }
+
+  // The outputs that are not complete share one reading of the input.
+  void run_pass() {
+    std::vector<Output*> open;
+    std::vector<Destination> destinations;
+    for (Output& output : outputs_) {
+      if (output.is_complete()) continue;
+      open.push_back(&output);
+      destinations.push_back(output.start_pass(pool_));
+    }
+    gather_warnings();
+    samples_ = 0;
+    teller_.start_pass(++passes_, total_samples(), pipe_);
+    attempt([&, record_samples = samples_per_record(info())] {
+      pump(*reader_, destinations, [&](std::uint64_t records) {
+        samples_ = records * record_samples;
+        teller_.set_samples(samples_);
+        teller_.tell();
+        for (Output* output : open) output->refuse_losses();
+      });
+      if (pipe_ != nullptr) pipe_->check_end();
+    });
+    for (Output* output : open) output->finish_pass();
+    gather_warnings();
   }
 
   // What came through a pipe cannot be read again. So once some has, an error is put off until the
   // output is in its place.
-  template <class Step>
-  void attempt(const Step& step) {
+  template <class Function>
+  void attempt(const Function& function) {
     try {
-      step();
+      function();
     } catch (...) {
-      if (pipe_ != nullptr && summary_.samples > 0) {
+      if (pipe_ != nullptr && samples_ > 0) {
         if (!failure_) failure_ = std::current_exception();
         return;
       }
@@ -151,31 +151,40 @@ class Job {
     try {
       std::rethrow_exception(failure_);
     } catch (const FileError& error) {
-      if (formats::is_stream(plan_.output.path)) throw;
-      throw FileError(fmt::format("{}; the frames before that are in {}", unspelt_message(error),
-                                  plan_.output.path.string()),
-                      error.cause());
+      const os::Path& out = wanted_.front().path;
+      if (formats::is_stream(out)) throw;
+      throw FileError(
+          fmt::format("{}; the frames before that are in {}", unspelt_message(error), out.string()),
+          error.cause());
     }
   }
 
-  const FilterFileOptions& options_;
-  JobSummary summary_;
+  const os::Path& in_;
+  std::vector<JobOutput> wanted_;
+  std::vector<std::string> warnings_;
   ProgressTeller teller_;
-  Recipe recipe_;
-  std::unique_ptr<formats::Reader> reader_;
-  formats::PipeReader* pipe_;  // The reader, if the input is a pipe.
-  std::uint64_t record_samples_;
-  Plan plan_;
-  formats::OutputFiles files_;
-  std::unique_ptr<formats::Writer> writer_;
-  os::File* report_;
   ThreadPool pool_;
-  Routes routes_;
-  bool stops_at_clipping_ = false;
+  std::unique_ptr<formats::Reader> reader_;
+  formats::PipeReader* pipe_ = nullptr;  // The reader, if the input is a pipe.
+  formats::OutputFiles files_;
+  std::list<Output> outputs_;
+  std::size_t passes_ = 0;
+  std::uint64_t samples_ = 0;  // Of the input, in this pass.
   std::exception_ptr failure_;
 };
 
 }  // namespace
+
+std::vector<Step> load_steps(const JobOutput& output, std::string_view encoding,
+                             std::vector<os::Path>& files) {
+  std::vector<Step> steps;
+  for (const JobStep& step : output.steps) {
+    LoadedStep loaded = load_step(step, encoding);
+    steps.push_back(std::move(loaded.step));
+    files.insert(files.end(), loaded.files.begin(), loaded.files.end());
+  }
+  return steps;
+}
 
 JobSummary run_job(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
                    const formats::OutputGuard& guard) {
@@ -183,6 +192,7 @@ JobSummary run_job(const os::Path& in, const os::Path& out, const FilterFileOpti
   validate(options);
   JobSummary summary = Job(in, out, options, guard).run();
   summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  for (JobSummary& other : summary.also) other.seconds = summary.seconds;
   return summary;
 }
 

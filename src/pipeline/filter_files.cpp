@@ -8,8 +8,10 @@
 #include <set>
 #include <utility>
 
+#include "base/option_name.hpp"
 #include "base/os/folder.hpp"
 #include "firth/error.hpp"
+#include "firth/job_options.hpp"
 #include "formats/format.hpp"
 #include "formats/open_ephys/open_ephys.hpp"
 #include "formats/side_files.hpp"
@@ -238,8 +240,13 @@ std::vector<FileResult> run_batch(std::span<const os::Path> inputs, const os::Pa
   const FilterFileOptions& job = options.job;
   validate(job);
   if (!job.report.empty()) throw InvalidArgument("a report is for one recording, not for many");
+  if (!job.also.empty()) {
+    throw InvalidArgument(
+        fmt::format("{} is for one recording, not for many", option_name("also")));
+  }
   if (folder.empty()) throw InvalidArgument("the folder for the outputs has no name");
-  if (!job.taps_file.empty()) static_cast<void>(read_taps(job.taps_file, job.taps_scale));
+  std::vector<os::Path> step_files;
+  static_cast<void>(load_steps(outputs_of({}, job).front(), job.raw.encoding, step_files));
   return Batch(inputs, folder, options, mode).run();
 }
 

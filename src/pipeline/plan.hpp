@@ -1,26 +1,33 @@
-// What a job will do to each channel. It is settled, and refused if need be, before any sample
-// is written.
+// What one output of a job holds, and how that is made. It is settled, and refused if need be,
+// before any sample is written.
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "dsp/plan/plan.hpp"
 #include "firth/filter_file.hpp"
 #include "formats/format.hpp"
-#include "pipeline/recipe.hpp"
 
 namespace firth::pipeline {
 
+using dsp::ChannelList;
+
 struct Plan {
-  std::vector<FilterGroup> groups;  ///< From the highest rate down; at least one.
-  std::vector<bool> referenced;     ///< For each channel of the input. They are all in one group.
-  std::vector<bool> counters;       ///< For each channel: a trigger that is decimated like a level.
-  formats::OutputRequest output;    ///< Its channels that are not filtered are copied.
+  dsp::ChainPlan chain;  ///< Its filters are only those that the output needs.
+  ChannelList columns;   ///< The chain's channel in each column of the output.
+  formats::OutputRequest request;
+
+  [[nodiscard]] const Channel& channel(std::size_t column) const {
+    return chain.channels[columns[column]];
+  }
+  [[nodiscard]] const dsp::Provenance& provenance(std::size_t column) const {
+    return chain.provenance[columns[column]];
+  }
 };
 
-/// Throws InvalidArgument if the options do not suit the recording.
-[[nodiscard]] Plan make_plan(formats::Reader& input, const os::Path& out,
-                             const FilterFileOptions& options, const Recipe& recipe,
-                             std::vector<std::string>& warnings);
+/// `steps` are those of `output`, with their files read. Throws InvalidArgument if they do not suit
+/// the recording.
+[[nodiscard]] Plan make_plan(formats::Reader& input, const JobOutput& output,
+                             std::span<const Step> steps, const FilterFileOptions& options);
 
 }  // namespace firth::pipeline

@@ -1,14 +1,19 @@
 #include "pipeline/pump.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <future>
+#include <list>
 #include <optional>
 
 #include "formats/channels.hpp"
+#include "pipeline/block_size.hpp"
 
 namespace firth::pipeline {
 namespace {
+
+using formats::Block;
 
 // The records of one input block. A block never crosses a gap.
 struct Stretch {
@@ -37,74 +42,105 @@ constexpr std::launch in_background = std::launch::async | std::launch::deferred
 
 constexpr std::chrono::milliseconds writer_wait_step{100};
 
+// The two blocks of a destination. They grow to whatever its chains give at once.
+class OutputBlocks {
+ public:
+  OutputBlocks(Destination destination, std::function<void()> while_waiting)
+      : destination_(destination), while_waiting_(std::move(while_waiting)) {}
+
+  void process(const Block& input, const Stretch& stretch) {
+    make_room_for(stretch.count);
+    for (Route& route : destination_.routes) {
+      route.process(input, stretch.count, blocks_[turn_]);
+      if (stretch.ends_segment) route.end_segment(blocks_[turn_]);
+    }
+    start_writing();
+  }
+
+  void finish_writing() {
+    if (!writing_.valid()) return;
+    while (writing_.wait_for(writer_wait_step) == std::future_status::timeout) while_waiting_();
+    writing_.get();
+  }
+
+ private:
+  void make_room_for(std::size_t input_records) {
+    std::size_t records = 1;
+    for (const Route& route : destination_.routes) {
+      records = std::max(records, route.output_records_for(input_records));
+    }
+    if (records <= capacity_) return;
+    finish_writing();
+    // The next block also gives what this one holds back, which is seldom more than this share.
+    capacity_ = records + (records / 8) + 1;
+    std::vector<Block> larger;
+    larger.emplace_back(destination_.writer->shape(), capacity_);
+    for (Route& route : destination_.routes) {
+      route.change_output(blocks_.empty() ? nullptr : &blocks_[turn_], larger.front());
+    }
+    blocks_ = std::move(larger);
+    blocks_.emplace_back(destination_.writer->shape(), capacity_);
+    turn_ = 0;
+  }
+
+  void start_writing() {
+    std::size_t records = SIZE_MAX;
+    for (const Route& route : destination_.routes) {
+      records = std::min(records, route.filled_records());
+    }
+    if (records == 0) return;
+    finish_writing();
+    const Block& full = blocks_[turn_];
+    turn_ ^= 1U;
+    for (Route& route : destination_.routes) route.move_on(full, records, blocks_[turn_]);
+    writing_ = std::async(in_background,
+                          [this, &full, records] { destination_.writer->write(full, records); });
+  }
+
+  Destination destination_;
+  std::function<void()> while_waiting_;
+  std::vector<Block> blocks_;
+  std::size_t capacity_ = 0;  // In records.
+  std::size_t turn_ = 0;
+  std::future<void> writing_;
+};
+
 }  // namespace
 
-Pump::Pump(formats::Reader& reader, formats::Writer& writer, std::span<const Route> routes,
-           const BlockSize& size, ThreadPool& pool)
-    : reader_(reader),
-      writer_(writer),
-      block_records_(size.input_records),
-      inputs_{{{reader.shape(), size.input_records}, {reader.shape(), size.input_records}}},
-      outputs_{{{writer.shape(), size.output_records}, {writer.shape(), size.output_records}}} {
-  for (const Route& route : routes) {
-    lanes_.emplace_back(*route.stage, Port(inputs_[0], reader.shape(), route.sources, pool),
-                        Port(outputs_[0], writer.shape(), route.targets, pool));
-  }
-}
-
-void Pump::run(const std::function<void(std::uint64_t)>& tell) {
-  const RecordingInfo& info = reader_.info();
-  std::future<Stretch> reading;
-  std::future<void> writing;
-  std::size_t input_turn = 0;
-  std::size_t output_turn = 0;
+void pump(formats::Reader& reader, std::span<const Destination> destinations,
+          const std::function<void(std::uint64_t)>& tell) {
+  const RecordingInfo& info = reader.info();
+  const std::size_t block_records = choose_block_records(reader, destinations);
+  const std::array<Block, 2> inputs{
+      {{reader.shape(), block_records}, {reader.shape(), block_records}}};
+  std::size_t turn = 0;
   std::uint64_t records_done = 0;
+  std::list<OutputBlocks> outputs;
+  for (const Destination& each : destinations)
+    outputs.emplace_back(each, [&] { tell(records_done); });
 
   // A pipe is waited for on this thread, so that a silent one cannot hold up an error.
   const auto start_reading = [&](Stretch wanted) {
-    reading = std::async(info.records ? in_background : std::launch::deferred,
-                         [this, wanted, &block = inputs_[input_turn]]() mutable {
-                           const std::size_t count =
-                               reader_.read(wanted.first, wanted.count, block);
-                           wanted.ends_segment = wanted.ends_segment || count == 0;
-                           wanted.count = count;
-                           return wanted;
-                         });
+    return std::async(info.records ? in_background : std::launch::deferred,
+                      [&reader, wanted, &block = inputs[turn]]() mutable {
+                        wanted.count = reader.read(wanted.first, wanted.count, block);
+                        wanted.ends_segment = wanted.ends_segment || wanted.count == 0;
+                        return wanted;
+                      });
   };
 
-  const auto finish_writing = [&] {
-    if (!writing.valid()) return;
-    while (writing.wait_for(writer_wait_step) == std::future_status::timeout) tell(records_done);
-    writing.get();
-  };
-
-  const auto start_writing = [&] {
-    std::size_t records = SIZE_MAX;
-    for (const Lane& lane : lanes_) records = std::min(records, lane.filled_records());
-    if (records == 0) return;
-    finish_writing();
-    const formats::Block& full = outputs_[output_turn];
-    output_turn ^= 1U;
-    for (Lane& lane : lanes_) lane.move_on(full, records, outputs_[output_turn]);
-    writing = std::async(in_background, [this, &full, records] { writer_.write(full, records); });
-  };
-
-  start_reading(stretch_from(info, 0, 0, block_records_));
+  std::future<Stretch> reading = start_reading(stretch_from(info, 0, 0, block_records));
   while (reading.valid()) {
     const Stretch stretch = reading.get();
-    const formats::Block& input = inputs_[input_turn];
-    input_turn ^= 1U;
-    if (const auto next = stretch_after(info, stretch, block_records_)) start_reading(*next);
-
-    for (Lane& lane : lanes_) {
-      lane.process(input, stretch.count, outputs_[output_turn]);
-      if (stretch.ends_segment) lane.end_segment(outputs_[output_turn]);
-    }
-    start_writing();
+    const Block& input = inputs[turn];
+    turn ^= 1U;
+    if (const auto next = stretch_after(info, stretch, block_records))
+      reading = start_reading(*next);
+    for (OutputBlocks& output : outputs) output.process(input, stretch);
     records_done = stretch.first + stretch.count;
     tell(records_done);
   }
-  finish_writing();
+  for (OutputBlocks& output : outputs) output.finish_writing();
 }
 
 }  // namespace firth::pipeline

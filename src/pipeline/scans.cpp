@@ -37,15 +37,6 @@ void for_each_sample(ConstView view, const Visit& visit) {
   }
 }
 
-template <class From, class To, class Convert>
-ConstView converted(ConstView samples, AlignedBuffer& memory, const Convert& convert) {
-  memory.reserve(samples.channels * samples.frames * sizeof(To));
-  To* next = memory.as<To>();
-  for_each_sample<From>(samples, [&](From sample, std::ptrdiff_t) { *next++ = convert(sample); });
-  return dense_view(memory.data(), sample_type_of<To>, samples.channels, samples.frames,
-                    lies_frame_by_frame(samples) ? Layout::interleaved : Layout::planar);
-}
-
 template <class Float>
 bool count_not_finite_of(ConstView samples, std::span<std::uint64_t> counts, ThreadPool& pool) {
   // Most blocks have none, which all threads can find out together.
@@ -69,15 +60,14 @@ bool count_not_finite_of(ConstView samples, std::span<std::uint64_t> counts, Thr
 }  // namespace
 
 ConstView missing_as_nan(ConstView samples, std::int16_t missing, AlignedBuffer& memory) {
-  return converted<std::int16_t, float>(samples, memory, [missing](std::int16_t value) {
-    return value == missing ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(value);
+  memory.reserve(samples.channels * samples.frames * sizeof(float));
+  auto* next = memory.as<float>();
+  for_each_sample<std::int16_t>(samples, [&](std::int16_t value, std::ptrdiff_t /*channel*/) {
+    *next++ =
+        value == missing ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(value);
   });
-}
-
-ConstView offset_binary_as_signed(ConstView samples, AlignedBuffer& memory) {
-  return converted<std::uint16_t, std::int16_t>(samples, memory, [](std::uint16_t value) {
-    return static_cast<std::int16_t>(value - 32768);
-  });
+  return dense_view(memory.data(), SampleType::float32, samples.channels, samples.frames,
+                    lies_frame_by_frame(samples) ? Layout::interleaved : Layout::planar);
 }
 
 bool count_not_finite(ConstView samples, std::span<std::uint64_t> counts, ThreadPool& pool) {

@@ -14,9 +14,6 @@ namespace firth::pipeline {
 [[nodiscard]] ConstView missing_as_nan(ConstView samples, std::int16_t missing,
                                        AlignedBuffer& memory);
 
-/// uint16 `samples` as int16 in `memory`, with 32768 as zero.
-[[nodiscard]] ConstView offset_binary_as_signed(ConstView samples, AlignedBuffer& memory);
-
 /// Adds the NaNs and infinities of each channel to `counts`, and returns whether there were any.
 bool count_not_finite(ConstView samples, std::span<std::uint64_t> counts, ThreadPool& pool);
 

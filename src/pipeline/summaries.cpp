@@ -32,6 +32,7 @@ PlainValue plain_share(const DeviceShare& share) {
 
 PlainValue plain_filter(const FilterSummary& filter) {
   return ObjectMaker()
+      .add("step", filter.step)
       .add("rate", filter.rate)
       .add("taps", filter.taps)
       .add("delay", filter.delay)
@@ -101,7 +102,15 @@ PlainValue to_plain(const Explanation& placement) {
 }
 
 PlainValue to_plain(const JobSummary& summary, const FilterFileOptions& options) {
+  const std::vector<JobStep> steps = outputs_of({}, options).front().steps;
   const char* const phase = summary.phase == Phase::zero ? "zero" : "causal";
+  const std::size_t first_step = summary.filters.empty() ? 0 : summary.filters.front().step;
+  std::size_t decimate = 1;
+  for (const Step& step : steps) decimate *= step.decimate;
+  PlainList also;
+  for (std::size_t i = 0; i < summary.also.size(); ++i) {
+    also.push_back(to_plain(summary.also[i], with_outputs(options, {&options.also.at(i), 1})));
+  }
   return ObjectMaker()
       .add("input", summary.input)
       .add("output", summary.output)
@@ -110,8 +119,8 @@ PlainValue to_plain(const JobSummary& summary, const FilterFileOptions& options)
       .add("description", summary.description)
       .add("arguments", job_arguments(summary.input, summary.output, options))
       .add("options", PlainValue{job_keywords(options)})
-      .add("phase", options.design.minimum_phase ? "minimum" : phase)
-      .add("decimate", options.decimate)
+      .add("phase", steps[first_step].design.minimum_phase ? "minimum" : phase)
+      .add("decimate", decimate)
       .add("segments", summary.segments)
       .add("segment_starts", plain_list(summary.segment_starts, plain_segment_start))
       .add("passes", summary.passes)
@@ -121,6 +130,7 @@ PlainValue to_plain(const JobSummary& summary, const FilterFileOptions& options)
       .add("warnings", summary.warnings)
       .add("filters", plain_list(summary.filters, plain_filter))
       .add("channels", plain_list(summary.channels, plain_channel_summary))
+      .add("also", PlainValue{std::move(also)})
       .done();
 }
 

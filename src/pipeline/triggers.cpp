@@ -18,7 +18,7 @@ constexpr std::size_t most_values_of_fast_codes = 8;
 // Codes last for some frames, and return to a resting level. A counter changes in most frames, and
 // a clock that stamps packets nearly always rises.
 template <class T>
-bool is_counter(ConstView column, std::size_t factor) {
+bool is_counter(ConstView column, double factor) {
   std::set<T> values;
   std::size_t changes = 0;
   std::size_t rises = 0;
@@ -30,16 +30,17 @@ bool is_counter(ConstView column, std::size_t factor) {
     rises += value > before ? 1 : 0;
     if (values.size() <= most_values_of_fast_codes) values.insert(value);
   }
-  return values.size() > most_values_of_fast_codes && changes * factor > column.frames &&
+  return values.size() > most_values_of_fast_codes &&
+         static_cast<double>(changes) * factor > static_cast<double>(column.frames) &&
          (2 * changes > column.frames || 10 * rises > 9 * changes);
 }
 
 }  // namespace
 
-ChannelList find_counters(formats::Reader& reader, const ChannelList& triggers,
-                          std::size_t factor) {
+dsp::ChannelList find_counters(formats::Reader& reader, const dsp::ChannelList& triggers,
+                               double factor) {
   const RecordingInfo& info = reader.info();
-  if (triggers.empty() || factor == 1 || !info.records) return {};
+  if (triggers.empty() || factor <= 1 || !info.records) return {};
   const auto frames_of = [&](std::size_t index) { return info.channels[index].frames_per_record; };
   const std::size_t records = std::min<std::uint64_t>(
       {*info.records,
@@ -48,7 +49,7 @@ ChannelList find_counters(formats::Reader& reader, const ChannelList& triggers,
   const formats::Block block(reader.shape(), records);
   reader.read(0, records, block);
 
-  ChannelList counters;
+  dsp::ChannelList counters;
   for (const std::size_t index : triggers) {
     const View column = block.column(index);
     with_sample_type(column.type, [&]<class T>(T) {

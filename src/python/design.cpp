@@ -30,7 +30,7 @@ bool are_centred(const TapsArray& array) {
 
 nb::object read_taps_file(const std::filesystem::path& name, const nb::dict& keywords) {
   const std::optional<double> scale = keyword<double>(keywords, "scale", "a number");
-  const std::string encoding = options_from(keywords).raw.encoding;
+  const std::string encoding = options_from(keywords).job.raw.encoding;
   try {
     return make_taps([&] { return read_taps(name, scale, encoding).taps; });
   } catch (const FileError& error) {
@@ -45,16 +45,19 @@ nb::object read_taps_file(const std::filesystem::path& name, const nb::dict& key
 
 void bind_design(nb::module_& module) {
   module.def("design", [](double rate, const nb::dict& keywords) {
-    const FilterFileOptions job = options_from(keywords);
-    return make_taps([&] { return design(rate, with_anti_alias(rate, job.design, job.decimate)); });
+    const OptionValues values = options_from(keywords);
+    return make_taps([&] {
+      return design(rate, with_anti_alias(rate, values.step.design, values.step.decimate));
+    });
   });
   module.def("anti_alias", [](nb::handle factor) {
     const std::size_t count = cast_count("factor", factor);
     return make_taps([&] { return design(1, anti_alias(1, count)); });
   });
   module.def("aliasing_warning", [](const TapsArray& taps, const nb::dict& keywords) {
-    const FilterFileOptions job = options_from(keywords);
-    return without_gil([&] { return aliasing_warning(taps_of(taps), job.decimate, job.raw.rate); });
+    const OptionValues values = options_from(keywords);
+    return without_gil(
+        [&] { return aliasing_warning(taps_of(taps), values.step.decimate, values.job.raw.rate); });
   });
   module.def("are_centred", are_centred);
   module.def("minimum_phase", [](const TapsArray& taps) {

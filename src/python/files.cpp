@@ -18,10 +18,12 @@ using Path = std::filesystem::path;
 // `progress`.
 template <class Run>
 nb::object run_job(const nb::dict& keywords, const Run& run) {
-  FilterFileOptions job = options_from(keywords);
+  OptionValues values = options_from(keywords);
   if (const auto taps = keyword<TapsArray>(keywords, "taps_array", "an array")) {
-    job.taps = taps_of(*taps);
+    values.step.taps = taps_of(*taps);
   }
+  values.output.steps = {values.step};
+  FilterFileOptions job = with_outputs(values.job, {&values.output, 1});
   const nb::object progress = keywords.get("progress", nb::none());
   const PlainValue summary = [&] {
     WithoutGil released;
@@ -48,7 +50,7 @@ nb::object run_many(const std::vector<Path>& inputs, const Path& folder, const n
 
 void bind_recording(nb::module_& module) {
   module.def("open_recording", [](const Path& path, const nb::dict& keywords) {
-    const RawOptions raw = options_from(keywords).raw;
+    const RawOptions raw = options_from(keywords).job.raw;
     return without_gil([&] { return Recording(path, raw, WithoutGil::check_signals); });
   });
   nb::class_<Recording>(module, "Recording")

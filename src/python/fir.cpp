@@ -15,15 +15,15 @@ namespace firth::python {
 namespace {
 
 Fir open_fir(const TapsArray& taps, const nb::dict& options) {
-  const FilterFileOptions job = options_from(options);
+  const OptionValues values = options_from(options);
   const FirOptions chosen{
-      .channels = job.raw.channels.value_or(1),
-      .phase = job.phase.value_or(Phase::causal),
-      .pad = job.pad.value_or(Pad::reflect),
-      .causal_pad = job.pad.value_or(Pad::zero),
-      .decimate = job.decimate,
-      .precision = job.precision,
-      .placement = job.placement,
+      .channels = values.job.raw.channels.value_or(1),
+      .phase = values.step.phase.value_or(Phase::causal),
+      .pad = values.step.pad.value_or(Pad::reflect),
+      .causal_pad = values.step.pad.value_or(Pad::zero),
+      .decimate = values.step.decimate,
+      .precision = values.job.precision,
+      .placement = values.job.placement,
       .expected_frames =
           keyword<std::uint64_t>(options, "expected_frames", "a number of frames").value_or(0)};
   return without_gil([&] { return Fir(taps_of(taps), chosen); });

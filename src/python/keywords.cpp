@@ -70,15 +70,15 @@ PlainValue value_from(const JobOption& option, nb::handle value) {
 
 }  // namespace
 
-FilterFileOptions options_from(const nb::dict& keywords) {
+OptionValues options_from(const nb::dict& keywords) {
   const std::span<const JobOption> table = job_options();
-  FilterFileOptions job;
+  OptionValues values;
   for (const auto [key, value] : keywords) {
     const auto option =
         std::ranges::find(table, nb::cast<std::string_view>(key), &JobOption::keyword);
-    if (option != table.end() && !value.is_none()) option->set(job, value_from(*option, value));
+    if (option != table.end() && !value.is_none()) option->set(values, value_from(*option, value));
   }
-  return job;
+  return values;
 }
 
 nb::dict keyword_help() {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "firth/filter_file.hpp"
+#include "firth/job_options.hpp"
 
 namespace firth::python {
 
@@ -14,7 +14,7 @@ namespace nb = nanobind;
 
 /// From those of `keywords` that are in the table and not None. Throws TypeError or
 /// InvalidArgument for a value that does not suit its option.
-[[nodiscard]] FilterFileOptions options_from(const nb::dict& keywords);
+[[nodiscard]] OptionValues options_from(const nb::dict& keywords);
 
 /// For each keyword of the table, a line that says what it does.
 [[nodiscard]] nb::dict keyword_help();

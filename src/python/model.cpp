@@ -18,7 +18,7 @@ namespace {
 using DenseFloats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
 Model open_model(const std::filesystem::path& path, const nb::dict& options) {
-  const ModelOptions chosen{.placement = options_from(options).placement,
+  const ModelOptions chosen{.placement = options_from(options).job.placement,
                             .while_running = WithoutGil::check_signals};
   return without_gil([&] { return Model(path, chosen); });
 }

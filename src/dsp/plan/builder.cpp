@@ -249,16 +249,15 @@ std::vector<Branch> ChainBuilder::branches() const {
   return all;
 }
 
-void require_one_rate(const ChainBuilder& stream, const ChannelList& channels,
-                      std::string_view purpose) {
-  const std::vector<ChannelList> rates = grouped_by(channels, [&](std::size_t index) {
-    return -stream.provenance()[index].frames_per_record.value();
-  });
+void require_one_rate(std::span<const Channel> all, std::span<const Provenance> provenance,
+                      const ChannelList& channels, std::string_view purpose) {
+  const std::vector<ChannelList> rates = grouped_by(
+      channels, [&](std::size_t index) { return -provenance[index].frames_per_record.value(); });
   if (rates.size() <= 1) return;
   std::vector<std::string> lists;
   for (const ChannelList& group : rates) {
-    lists.push_back(fmt::format("{:g} Hz: {}", stream.channels()[group.front()].rate.value_or(0),
-                                list_names(stream.channels(), group)));
+    lists.push_back(
+        fmt::format("{:g} Hz: {}", all[group.front()].rate.value_or(0), list_names(all, group)));
   }
   throw InvalidArgument(
       fmt::format("{} needs one rate, and the channels have several ({}); choose with {}", purpose,

@@ -6,34 +6,17 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/rates.hpp"
 #include "dsp/chain/compose.hpp"
 #include "dsp/plan/selection.hpp"
 #include "firth/design.hpp"
 #include "firth/stream.hpp"
 
 namespace firth::dsp {
-
-/// A fraction in its lowest terms.
-struct Ratio {
-  std::uint64_t up = 1;
-  std::uint64_t down = 1;
-
-  [[nodiscard]] double value() const noexcept {
-    return static_cast<double>(up) / static_cast<double>(down);
-  }
-
-  [[nodiscard]] friend Ratio operator*(Ratio a, Ratio b) noexcept {
-    const std::uint64_t common = std::gcd(a.up * b.up, a.down * b.down);
-    return {a.up * b.up / common, a.down * b.down / common};
-  }
-
-  friend bool operator==(Ratio, Ratio) = default;
-};
 
 /// What has been done to a channel.
 struct Provenance {
@@ -49,7 +32,12 @@ struct Provenance {
   std::optional<double> lowpass{};
   std::vector<double> notches{};
 
-  std::vector<std::string> phrases{};  ///< In ASCII, as in "band-pass 1-40 Hz (mne)", "zero phase".
+  /// Of the step that is being planned, in ASCII: "band-pass 1-40 Hz (mne)", "zero phase".
+  std::vector<std::string> phrases{};
+  std::vector<std::string> history{};  ///< The phrases of each earlier step that changed it.
+
+  /// Its turn among all the channels that steps have picked by name, if one has.
+  std::optional<std::size_t> picked_as{};
 
   /// Notes the cut-offs of a filter that it has gone through.
   void narrow_to(const DesignOptions& design);
@@ -143,7 +131,12 @@ class ChainBuilder {
 };
 
 /// Throws InvalidArgument, saying that `purpose` needs one rate, unless `channels` share theirs.
-void require_one_rate(const ChainBuilder& stream, const ChannelList& channels,
-                      std::string_view purpose);
+void require_one_rate(std::span<const Channel> all, std::span<const Provenance> provenance,
+                      const ChannelList& channels, std::string_view purpose);
+
+inline void require_one_rate(const ChainBuilder& stream, const ChannelList& channels,
+                             std::string_view purpose) {
+  require_one_rate(stream.channels(), stream.provenance(), channels, purpose);
+}
 
 }  // namespace firth::dsp

@@ -1,17 +1,41 @@
 #include "dsp/plan/other_channels.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "dsp/stages/trigger/held_samples.hpp"
 
 namespace firth::dsp {
+namespace {
+
+// In order, as the input numbers them.
+ChannelList counters_among(StepPlanner& planner, ChannelList channels, Ratio ratio) {
+  const ChainBuilder& stream = planner.stream;
+  std::erase_if(channels, [&](std::size_t index) {
+    return stream.channels()[index].kind != ChannelKind::trigger ||
+           stream.provenance()[index].is_computed;
+  });
+  if (channels.empty() || !planner.options.find_counters) return {};
+  const ChannelList sources = planner.sources_of(channels);
+  const double factor = static_cast<double>(stream.inputs()[sources.front()].frames_per_record) /
+                        (stream.provenance()[channels.front()].frames_per_record * ratio).value();
+  ChannelList counters = planner.options.find_counters(sources, factor);
+  std::ranges::sort(counters);
+  if (counters.empty()) return {};
+  planner.plan.warnings.push_back(
+      fmt::format("{}: taken for a counter or clock, so 1 value in {:g} is kept",
+                  list_names(stream.inputs(), counters), 1 / ratio.value()));
+  return counters;
+}
+
+}  // namespace
 
 std::vector<ChainBuilder::Part> rate_change_of_others(StepPlanner& planner,
                                                       const ChannelList& others, Ratio ratio,
                                                       const MakeRateChange& anti_aliased) {
   ChainBuilder& stream = planner.stream;
-  ChannelList counters = planner.options.counters;
-  std::ranges::sort(counters);
+  const ChannelList counters = counters_among(planner, others, ratio);
 
   ChannelList signals;
   ChannelList levels;

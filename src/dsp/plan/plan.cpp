@@ -1,12 +1,13 @@
 #include "dsp/plan/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "base/option_name.hpp"
+#include "dsp/plan/context.hpp"
 #include "firth/error.hpp"
 
 namespace firth {
@@ -21,16 +22,39 @@ namespace {
 
 constexpr std::array stage_table{&fir_kind, &reference_kind};
 
-void plan_step(StepPlanner planner) {
+// The step as a whole is described by the channel that it has done most to, at the highest rate.
+void close_step(StepPlanner& planner) {
+  ChainBuilder& stream = planner.stream;
+  const std::size_t fullest = std::ranges::max(planner.selected, {}, [&](std::size_t index) {
+    const Provenance& done = stream.provenance(index);
+    return std::pair(done.phrases.size(), done.frames_per_record.value());
+  });
+  const auto line_of = [](const Provenance& done) {
+    return fmt::to_string(fmt::join(done.phrases, ", "));
+  };
+  planner.plan.steps.push_back(line_of(stream.provenance(fullest)));
+  for (std::size_t index = 0; index < stream.channels().size(); ++index) {
+    Provenance& done = stream.provenance(index);
+    if (!done.phrases.empty()) done.history.push_back(line_of(done));
+    done.phrases.clear();
+  }
+}
+
+void plan_step(StepPlanner planner, std::size_t& picks) {
   const Step& step = planner.step;
   validate(step);
   const std::vector<Channel>& channels = planner.stream.channels();
   const ChannelList picked = find_channels(channels, step.pick, planner.plan.warnings);
   const ChannelList skipped = find_channels(channels, step.skip, planner.plan.warnings);
   planner.selected = channels_to_filter(channels, picked, skipped);
+  for (const std::size_t index : planner.selected) {
+    std::optional<std::size_t>& turn = planner.stream.provenance(index).picked_as;
+    if (!picked.empty() && !turn) turn = picks++;
+  }
   for (const StageKind* kind : stage_table) {
     if (kind->is_asked_for(step)) kind->plan(planner);
   }
+  close_step(planner);
 }
 
 }  // namespace
@@ -39,23 +63,37 @@ ChainPlan plan_chain(std::span<const Step> steps, std::vector<Channel> channels,
                      const PlanOptions& options) {
   ChainPlan plan{.lost_changes = std::make_shared<LostChanges>(channels.size())};
   ChainBuilder stream(std::move(channels));
+  std::size_t picks = 0;
   for (std::size_t number = 0; number < steps.size(); ++number) {
-    const auto in_step = [&](const Error& error) {
-      return steps.size() == 1 ? unspelt_message(error)
-                               : fmt::format("step {}: {}", number + 1, unspelt_message(error));
-    };
-    try {
-      plan_step({steps[number], number, options, stream, {}, plan});
-    } catch (const RateTooLow& error) {
-      throw RateTooLow(in_step(error));
-    } catch (const InvalidArgument& error) {
-      throw InvalidArgument(in_step(error));
-    }
+    with_context(step_context(number, steps.size()),
+                 [&] { plan_step({steps[number], number, options, stream, {}, plan}, picks); });
   }
   plan.channels = stream.channels();
   plan.provenance = stream.provenance();
   plan.branches = stream.branches();
   return plan;
+}
+
+std::string join_steps(const std::vector<std::string>& steps) {
+  return fmt::to_string(fmt::join(steps, "; then "));
+}
+
+ChannelList StepPlanner::sources_of(const ChannelList& channels) const {
+  ChannelList sources;
+  for (const std::size_t index : channels) {
+    if (const auto source = stream.provenance(index).source) sources.push_back(*source);
+  }
+  return sources;
+}
+
+void StepPlanner::record(const ChannelList& channels, const std::string& phrase,
+                         std::string clause) {
+  for (const std::size_t index : channels) {
+    stream.provenance(index).is_computed = true;
+    stream.provenance(index).phrases.push_back(phrase);
+  }
+  plan.actions.push_back(
+      {number, sources_of(channels), stream.channels()[channels.front()].rate, std::move(clause)});
 }
 
 }  // namespace dsp

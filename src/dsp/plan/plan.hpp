@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -19,11 +20,13 @@ namespace firth::dsp {
 struct PlanOptions {
   bool is_live = true;  ///< As in ChainOptions.
 
-  /// The trigger channels that are counters or clocks, which a change of rate only thins out.
-  ChannelList counters{};
+  /// Those of some trigger channels of the input that are counters or clocks, which a rate that is
+  /// `factor` times lower only thins out. Without it, none is.
+  std::function<ChannelList(const ChannelList& triggers, double factor)> find_counters{};
 
-  /// What to say if a channel that is to be aligned has no ADC delay, where more is known of why.
-  std::optional<std::string> why_no_adc_delay{};
+  /// What is known of an earlier ADC alignment. It is a warning if channels are aligned now, and
+  /// the reason for the refusal if they have no delay.
+  std::optional<std::string> alignment_remark{};
 };
 
 /// A filter that channels of one rate go through, for summaries and reports.
@@ -31,19 +34,32 @@ struct PlannedFilter {
   std::size_t step = 0;
   ChannelList sources;         ///< Its channels, as the input numbers them. New ones are left out.
   std::optional<double> rate;  ///< Of its input.
+  Ratio frames_per_record{};   ///< Likewise.
   DesignOptions design{};      ///< As it suits the rate. It has no cut-offs if the taps were given.
   Taps taps{1.0};              ///< Before any ADC alignment.
   std::size_t length = 1;      ///< Of the taps that are run.
   Phase phase = Phase::zero;
   Pad pad = Pad::reflect;
+  bool has_minimum_phase = false;
+  bool aligns = false;
   std::size_t decimate = 1;
+};
+
+/// Anything else that a step does to channels of one rate, for the methods in a report.
+struct PlannedAction {
+  std::size_t step = 0;
+  ChannelList sources;
+  std::optional<double> rate;
+  std::string clause;  ///< Follows "Signals were", as in "rectified".
 };
 
 struct ChainPlan {
   std::vector<Channel> channels;  ///< Of the output. Provenance has their frames per record.
   std::vector<Provenance> provenance;
   std::vector<Branch> branches;
+  std::vector<std::string> steps;  ///< What each step does, in one line of ASCII.
   std::vector<PlannedFilter> filters;
+  std::vector<PlannedAction> actions;
   std::shared_ptr<LostChanges> lost_changes;  ///< The stages of trigger channels count into this.
   std::vector<std::string> warnings;
 };
@@ -51,6 +67,9 @@ struct ChainPlan {
 /// `channels` may have several rates. Throws InvalidArgument, naming the step if there are several.
 [[nodiscard]] ChainPlan plan_chain(std::span<const Step> steps, std::vector<Channel> channels,
                                    const PlanOptions& options);
+
+/// One line for what several steps do.
+[[nodiscard]] std::string join_steps(const std::vector<std::string>& steps);
 
 /// What a kind of stage is given, to add its share of one step.
 struct StepPlanner {
@@ -64,6 +83,13 @@ struct StepPlanner {
 
   /// Kinds of stage add to its filters and warnings, and use its lost changes.
   ChainPlan& plan;
+
+  /// `channels` as the input numbers them, less any new ones.
+  [[nodiscard]] ChannelList sources_of(const ChannelList& channels) const;
+
+  /// Notes that `channels` have new values, with a phrase of Provenance and a clause of
+  /// PlannedAction.
+  void record(const ChannelList& channels, const std::string& phrase, std::string clause);
 };
 
 /// One line of the table of stages.

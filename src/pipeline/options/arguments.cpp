@@ -70,9 +70,44 @@ std::vector<std::string> words_of(OptionType type, const PlainValue& value) {
   return {fmt::to_string(fmt::join(words, ","))};
 }
 
-std::optional<PlainValue> value_in(const FilterFileOptions& job, const JobOption& option) {
-  if (job.taps && option.name == "taps") return plain("<array>");
-  return option.get(job);
+// Calls `visit(option, value)` for each option of `scope` that is set.
+template <class Visit>
+void visit_options(const OptionValues& values, OptionScope scope, const Visit& visit) {
+  for (const JobOption& option : job_options()) {
+    if (option.scope != scope) continue;
+    std::optional<PlainValue> value = option.get(values);
+    if (values.step.taps && option.name == "taps") value = plain("<array>");
+    if (value) visit(option, std::move(*value));
+  }
+}
+
+void add_keywords(const OptionValues& values, OptionScope scope, PlainObject& keywords) {
+  visit_options(values, scope, [&](const JobOption& option, PlainValue value) {
+    keywords.push_back({option.keyword, std::move(value)});
+  });
+}
+
+PlainObject output_keywords(const JobOutput& output) {
+  const auto plain_step = [](const JobStep& step) { return PlainValue{step_keywords(step)}; };
+  PlainObject keywords = output.steps.size() == 1
+                             ? step_keywords(output.steps.front())
+                             : PlainObject{{"steps", plain_list(output.steps, plain_step)}};
+  add_keywords({.output = output}, OptionScope::output, keywords);
+  return keywords;
+}
+
+void add_arguments(const OptionValues& values, OptionScope scope,
+                   std::vector<std::string>& arguments) {
+  visit_options(values, scope, [&](const JobOption& option, const PlainValue& value) {
+    arguments.push_back(fmt::format("--{}", option.name));
+    for (std::string& word : words_of(option.type, value)) {
+      if (word.starts_with('@')) {
+        arguments.back() += '=' + word;
+      } else {
+        arguments.push_back(std::move(word));
+      }
+    }
+  });
 }
 
 // So that it is not taken for an option, or for a file of words.
@@ -111,33 +146,38 @@ PlainValue parse_option(const JobOption& option, std::span<const std::string> wo
   }
 }
 
-PlainObject job_keywords(const FilterFileOptions& job) {
+PlainObject step_keywords(const JobStep& step) {
   PlainObject keywords;
-  for (const JobOption& option : job_options()) {
-    if (auto value = pipeline::value_in(job, option)) {
-      keywords.push_back({option.keyword, std::move(*value)});
-    }
-  }
+  pipeline::add_keywords({step}, OptionScope::step, keywords);
+  return keywords;
+}
+
+PlainObject job_keywords(const FilterFileOptions& job) {
+  PlainObject keywords = pipeline::output_keywords(outputs_of({}, job).front());
+  pipeline::add_keywords({.job = job}, OptionScope::job, keywords);
+  const auto plain_output = [](const JobOutput& output) {
+    PlainObject own = pipeline::output_keywords(output);
+    own.insert(own.begin(), {"output", {output.path}});
+    return PlainValue{std::move(own)};
+  };
+  if (!job.also.empty()) keywords.push_back({"also", pipeline::plain_list(job.also, plain_output)});
   return keywords;
 }
 
 std::vector<std::string> job_arguments(const std::filesystem::path& in,
                                        const std::filesystem::path& out,
                                        const FilterFileOptions& job) {
-  std::vector<std::string> arguments = {"filter", pipeline::file_argument(in),
-                                        pipeline::file_argument(out)};
-  for (const JobOption& option : job_options()) {
-    const std::optional<PlainValue> value = pipeline::value_in(job, option);
-    if (!value) continue;
-    arguments.push_back(fmt::format("--{}", option.name));
-    for (std::string& word : pipeline::words_of(option.type, *value)) {
-      if (word.starts_with('@')) {
-        arguments.back() += '=' + word;
-      } else {
-        arguments.push_back(std::move(word));
-      }
+  std::vector<std::string> arguments = {"filter", pipeline::file_argument(in)};
+  for (const JobOutput& output : outputs_of(out, job)) {
+    if (arguments.size() > 2) arguments.emplace_back("--also");
+    arguments.push_back(pipeline::file_argument(output.path));
+    for (const JobStep& step : output.steps) {
+      if (&step != &output.steps.front()) arguments.emplace_back("--then");
+      pipeline::add_arguments({step}, OptionScope::step, arguments);
     }
+    pipeline::add_arguments({.output = output}, OptionScope::output, arguments);
   }
+  pipeline::add_arguments({.job = job}, OptionScope::job, arguments);
   return arguments;
 }
 

@@ -75,22 +75,22 @@ struct WithoutOptional : std::type_identity<T> {};
 template <class T>
 struct WithoutOptional<std::optional<T>> : std::type_identity<T> {};
 
-/// The member of a job that `Members` lead to, each within the one before.
+/// The member of OptionValues that `Members` lead to, each within the one before.
 template <auto... Members>
 struct MemberPath {
-  template <class Job>
-  static auto& in(Job& job) {
-    return (job.*....*Members);
+  template <class Values>
+  static auto& in(Values& values) {
+    return (values.*....*Members);
   }
 
-  using Member = std::remove_reference_t<decltype(in(std::declval<FilterFileOptions&>()))>;
+  using Member = std::remove_reference_t<decltype(in(std::declval<OptionValues&>()))>;
   using Value = WithoutOptional<Member>::type;
 
   /// Its value, unless that is the default.
-  static std::optional<Value> if_set(const FilterFileOptions& job) {
-    const FilterFileOptions untouched;
-    if (in(job) == in(untouched)) return std::nullopt;
-    return in(job);
+  static std::optional<Value> if_set(const OptionValues& values) {
+    static const OptionValues untouched;
+    if (in(values) == in(untouched)) return std::nullopt;
+    return in(values);
   }
 };
 
@@ -101,11 +101,11 @@ template <auto... Members>
   using Codec = OptionCodec<typename Path::Value>;
   return {.type = Codec::type,
           .placeholder = placeholder,
-          .set = [](FilterFileOptions& job,
-                    const PlainValue& value) { Path::in(job) = Codec::read(value); },
+          .set = [](OptionValues& values,
+                    const PlainValue& value) { Path::in(values) = Codec::read(value); },
           .get =
-              [](const FilterFileOptions& job) {
-                const auto value = Path::if_set(job);
+              [](const OptionValues& values) {
+                const auto value = Path::if_set(values);
                 return value ? std::optional(Codec::write(*value)) : std::nullopt;
               }};
 }
@@ -117,13 +117,13 @@ template <auto... Members>
   return {.type = OptionType::choice,
           .choices = names,
           .set =
-              [names](FilterFileOptions& job, const PlainValue& value) {
+              [names](OptionValues& values, const PlainValue& value) {
                 const auto found = std::ranges::find(names, std::get<std::string>(value.content));
-                Path::in(job) = static_cast<Path::Value>(found - names.begin());
+                Path::in(values) = static_cast<Path::Value>(found - names.begin());
               },
           .get =
-              [names](const FilterFileOptions& job) {
-                const auto value = Path::if_set(job);
+              [names](const OptionValues& values) {
+                const auto value = Path::if_set(values);
                 return value ? std::optional(plain(names.at(static_cast<std::size_t>(*value))))
                              : std::nullopt;
               }};

@@ -1,4 +1,5 @@
-// The table of options. To add one, give it a member in FilterFileOptions and a row here.
+// The table of options. To add one, give it a member in Step, JobStep, JobOutput or
+// FilterFileOptions, and a row here.
 #include <algorithm>
 #include <utility>
 
@@ -25,92 +26,95 @@ struct OptionSection {
 
 // Minimum phase is a kind of taps that is run causally, so this option sets two members.
 JobOption phase_choice() {
-  JobOption option = choice<&FilterFileOptions::phase>({"causal", "zero"});
+  JobOption option = choice<&OptionValues::step, &Step::phase>({"causal", "zero"});
   option.choices.emplace_back("minimum");
-  option.set = [set = option.set](FilterFileOptions& job, const PlainValue& value) {
-    job.design.minimum_phase = std::get<std::string>(value.content) == "minimum";
-    set(job, job.design.minimum_phase ? plain("causal") : value);
+  option.set = [set = option.set](OptionValues& values, const PlainValue& value) {
+    values.step.design.minimum_phase = std::get<std::string>(value.content) == "minimum";
+    set(values, values.step.design.minimum_phase ? plain("causal") : value);
   };
-  option.get = [get = option.get](const FilterFileOptions& job) {
-    return job.design.minimum_phase ? plain("minimum") : get(job);
+  option.get = [get = option.get](const OptionValues& values) {
+    return values.step.design.minimum_phase ? plain("minimum") : get(values);
   };
   return option;
 }
 
 std::vector<OptionSection> option_sections() {
-  using Options = FilterFileOptions;
+  using Job = FilterFileOptions;
   using Design = DesignOptions;
-  constexpr auto design = &Options::design;
-  constexpr auto raw = &Options::raw;
-  constexpr auto placement = &Options::placement;
+  constexpr auto step = &OptionValues::step;
+  constexpr auto output = &OptionValues::output;
+  constexpr auto job = &OptionValues::job;
+  constexpr auto design = &Step::design;
+  constexpr auto raw = &Job::raw;
+  constexpr auto placement = &Job::placement;
   const std::vector<std::string_view> types = {"int16", "uint16", "int32", "float32", "float64"};
 
   // clang-format off
   return {
     {"Channels", OptionScope::step, {
-      {"pick", member<&Options::pick>("LIST"),
-       "Filter only these names or numbers, as in Fz,Cz or 0-31"},
-      {"skip", member<&Options::skip>("LIST"), "Copy these channels unfiltered"}}},
+      {"pick", member<step, &Step::pick>("LIST"),
+       "Take only these channels, as in Fz,Cz, EEG*, type:eeg, shank:0 or 0-31"},
+      {"skip", member<step, &Step::skip>("LIST"), "Leave these channels as they are"}}},
 
     {"Given taps", OptionScope::step, {
-      {"taps", member<&Options::taps_file>("FILE[:VARIABLE]"),
+      {"taps", member<step, &JobStep::taps_file>("FILE[:VARIABLE]"),
        "Coefficients in text, .npy, .mat, .fcf, .coe or a C header"},
-      {"taps-scale", member<&Options::taps_scale>("X"), "Multiply the taps by this"}}},
+      {"taps-scale", member<step, &JobStep::taps_scale>("X"), "Multiply the taps by this"}}},
 
     {"Designed taps", OptionScope::step, {
-      {"band", member<design, &Design::band>("LO HI"), "Pass what lies between these, in Hz"},
-      {"highpass", member<design, &Design::highpass>("HZ"), "Pass what lies above this"},
-      {"lowpass", member<design, &Design::lowpass>("HZ"), "Pass what lies below this"},
-      {"bandstop", member<design, &Design::bandstop>("LO HI"), "Stop what lies between these"},
-      {"notch", member<design, &Design::notch>("HZ[,HZ...]"), "Remove lines such as mains hum"},
-      {"design", choice<design, &Design::method>({"mne", "eeglab", "butter", "catgt"}),
+      {"band", member<step, design, &Design::band>("LO HI"), "Pass what lies between these, in Hz"},
+      {"highpass", member<step, design, &Design::highpass>("HZ"), "Pass what lies above this"},
+      {"lowpass", member<step, design, &Design::lowpass>("HZ"), "Pass what lies below this"},
+      {"bandstop", member<step, design, &Design::bandstop>("LO HI"), "Stop what lies between these"},
+      {"notch", member<step, design, &Design::notch>("HZ[,HZ...]"), "Remove lines such as mains hum"},
+      {"design", choice<step, design, &Design::method>({"mne", "eeglab", "butter", "catgt"}),
        "Whose rules to follow; butter is run forward and backward", "mne", "method"},
-      {"transition", member<design, &Design::transition>("HZ[,HZ]"),
+      {"transition", member<step, design, &Design::transition>("HZ[,HZ]"),
        "The width of the transitions, or of the lower and the upper one"},
-      {"length", member<design, &Design::length>("N"), "The number of taps, made odd"},
-      {"window", choice<design, &Design::window>({"hamming", "hann", "blackman"}),
+      {"length", member<step, design, &Design::length>("N"), "The number of taps, made odd"},
+      {"window", choice<step, design, &Design::window>({"hamming", "hann", "blackman"}),
        "The window of mne and eeglab", "hamming"},
-      {"order", member<design, &Design::order>("N"), "The order", "5 for butter, 12 for catgt"}}},
+      {"order", member<step, design, &Design::order>("N"), "The order", "5 for butter, 12 for catgt"}}},
 
     {"Phase", OptionScope::step, {
       {"phase", phase_choice(), "zero removes the delay, and minimum shortens it",
        "causal for given taps, else zero"},
-      {"pad", choice<&Options::pad>({"reflect", "edge", "zero"}),
+      {"pad", choice<step, &Step::pad>({"reflect", "edge", "zero"}),
        "What the filter sees beyond each end", "reflect, but zero for given causal taps"}}},
 
     {"Stages", OptionScope::step, {
-      {"align-adc", member<&Options::align_adc>(), "Align Neuropixels channels in time"},
-      {"decimate", member<&Options::decimate>("M"),
+      {"align-adc", member<step, &Step::align_adc>(), "Align Neuropixels channels in time"},
+      {"decimate", member<step, &Step::decimate>("M"),
        "Keep every Mth frame; a designed filter gets the low-pass that this needs"},
-      {"reference", choice<&Options::reference>({"median", "mean"}),
+      {"reference", choice<step, &Step::reference>({"median", "mean"}),
        "Subtract it from each frame of the good EEG or probe channels"}}},
 
     {"Input", OptionScope::job, {
-      {"channels", member<raw, &RawOptions::channels>("N"), "The channels of raw samples"},
-      {"dtype", choice<raw, &RawOptions::type>(types), "The type of raw samples"},
-      {"rate", member<raw, &RawOptions::rate>("HZ"), "Frames per second, where no file says"},
-      {"layout", choice<raw, &RawOptions::layout>({"interleaved", "planar"}),
+      {"channels", member<job, raw, &RawOptions::channels>("N"), "The channels of raw samples"},
+      {"dtype", choice<job, raw, &RawOptions::type>(types), "The type of raw samples"},
+      {"rate", member<job, raw, &RawOptions::rate>("HZ"), "Frames per second, where no file says"},
+      {"layout", choice<job, raw, &RawOptions::layout>({"interleaved", "planar"}),
        "Of raw or .npy samples: frame by frame, or channel by channel", "interleaved"},
-      {"encoding", member<raw, &RawOptions::encoding>("NAME"),
+      {"encoding", member<job, raw, &RawOptions::encoding>("NAME"),
        "Of text in files that declare none", "utf-8"}}},
 
     {"Output", OptionScope::output, {
-      {"out-dtype", choice<&Options::out_type>(types),
+      {"out-dtype", choice<output, &JobOutput::out_type>(types),
        "The type of raw, .npy or .csv output; an integer type saturates"},
-      {"allow-trigger-loss", member<&Options::allow_trigger_loss>(),
+      {"allow-trigger-loss", member<output, &JobOutput::allow_trigger_loss>(),
        "Decimate even if triggers are too close together to survive"},
-      {"report", member<&Options::report>("F.html"),
+      {"report", member<output, &JobOutput::report>("F.html"),
        "Write a page with the settings, response and spectra"}}},
 
     {"Output", OptionScope::job, {
-      {"force", member<&Options::overwrite>(), "Replace files that exist", {}, "overwrite"}}},
+      {"force", member<job, &Job::overwrite>(), "Replace files that exist", {}, "overwrite"}}},
 
     {"Compute", OptionScope::job, {
-      {"device", member<placement, &Placement::device>("D[,D...]"),
+      {"device", member<job, placement, &Placement::device>("D[,D...]"),
        "auto, cpu, gpu, opencl, all, or one of 'firth devices'", "FIRTH_DEVICE, else auto"},
-      {"threads", member<placement, &Placement::threads>("N"), "The threads to compute on",
+      {"threads", member<job, placement, &Placement::threads>("N"), "The threads to compute on",
        "one for each core"},
-      {"precision", choice<&Options::precision>({"auto", "float32", "float64"}),
+      {"precision", choice<job, &Job::precision>({"auto", "float32", "float64"}),
        "Of the arithmetic; auto is float64 where the samples need it", "auto"}}},
   };
   // clang-format on

@@ -2,6 +2,7 @@ target_sources(firth_pipeline PRIVATE
   chart.cpp
   design_files.cpp
   excerpts.cpp
+  gather.cpp
   markup.cpp
   methods.cpp
   report.cpp

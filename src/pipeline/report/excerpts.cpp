@@ -21,16 +21,12 @@ constexpr std::size_t fewest_windows = 8;
 /// About one frame for each pixel of a plot.
 constexpr std::size_t stretch_frames = 1024;
 
-/// In input frames: long enough to resolve the filter's transitions, and to outlast decimation.
-std::size_t excerpt_window_length(const ExcerptPlan& plan) {
-  const std::size_t wanted =
-      std::max({plan.taps, std::size_t{4096}, stretch_frames * plan.decimate});
+/// Long enough to resolve the filter's transitions, and to outlast a fall in rate.
+std::size_t window_ticks(const ExcerptPlan& plan) {
+  const auto [up, down] = plan.ratio;
+  const std::size_t wanted = std::max({plan.taps, std::size_t{4096}, stretch_frames * down / up});
   const std::size_t length = std::min(std::bit_ceil(wanted), std::size_t{1} << 16U);
-  return std::max<std::size_t>(length / plan.decimate, 16) * plan.decimate;
-}
-
-std::size_t excerpt_window_count(std::size_t window_length) {
-  return std::max(frames_to_look_at / window_length, fewest_windows);
+  return std::max<std::size_t>(length / down, divide_up(16, up));
 }
 
 template <class T>
@@ -85,16 +81,16 @@ void Excerpts::Spread::pool() noexcept {
 
 Excerpts::Excerpts(const ExcerptPlan& plan, Side side)
     : plan_(plan),
-      step_(side == Side::output ? plan.decimate : 1),
-      window_length_(excerpt_window_length(plan)),
-      fourier_(std::bit_ceil(window_length_ / step_)),
+      tick_(side == Side::output ? plan.ratio.up : plan.ratio.down),
+      window_length_(window_ticks(plan) * tick_),
+      fourier_(std::bit_ceil(window_length_)),
       spreads_(plan.channels),
       not_finite_(plan.channels) {
   const std::size_t count = std::min(plan.channels, detailed_channels);
   for (std::size_t i = 0; i < count; ++i) {
     details_.push_back({.channel = count == 1 ? 0 : i * (plan.channels - 1) / (count - 1),
                         .power = std::vector<double>((fourier_.size() / 2) + 1)});
-    samples_.emplace_back(window_length_ / step_);
+    samples_.emplace_back(window_length_);
   }
 }
 
@@ -110,19 +106,18 @@ void Excerpts::add(ConstView block) {
 
   while (block.frames > 0) {
     const bool inside = position_ >= window_start_;
-    const std::uint64_t wanted =
-        inside ? (window_length_ / step_) - filled_ : (window_start_ - position_) / step_;
+    const std::uint64_t wanted = inside ? window_length_ - filled_ : window_start_ - position_;
     const auto count = static_cast<std::size_t>(std::min<std::uint64_t>(wanted, block.frames));
     if (inside) fill_window(block.slice_frames(0, count));
-    position_ += count * step_;
+    position_ += count;
     block = block.slice_frames(count, block.frames - count);
-    if (filled_ == window_length_ / step_) close_window();
+    if (filled_ == window_length_) close_window();
   }
 }
 
 void Excerpts::end_segment() {
-  // Decimation starts afresh in each segment. This keeps the two sides' positions equal.
-  position_ += (plan_.decimate - (position_ % plan_.decimate)) % plan_.decimate;
+  // A change of rate starts afresh in each segment. This keeps the two sides' positions equal.
+  position_ = round_up(position_, tick_);
   if (filled_ > 0) close_window();
 }
 
@@ -179,24 +174,25 @@ void Excerpts::add_spectra() {
 
 // Each window replaces the last until the middle of the recording, far from what its ends distort.
 void Excerpts::keep_stretch() {
-  const std::uint64_t latest = plan_.input_frames > 0 ? plan_.input_frames / 2 : 2 * window_length_;
+  const std::uint64_t latest = all_ticks() > 0 ? all_ticks() / 2 * tick_ : 2 * window_length_;
   if (window_start_ > latest) return;
-  const std::size_t steps = divide_up(filled_ * step_, plan_.decimate);
-  const std::size_t first = (steps - std::min(steps, stretch_frames)) / 2 * plan_.decimate / step_;
-  const std::size_t count = std::min(filled_ - first, stretch_frames * plan_.decimate / step_);
+  const std::size_t ticks = divide_up(filled_, tick_);
+  const std::size_t shown = divide_up(stretch_frames, plan_.ratio.up);
+  const std::size_t first = (ticks - std::min(ticks, shown)) / 2 * tick_;
+  const std::size_t count = std::min(filled_ - first, shown * tick_);
   for (std::size_t i = 0; i < details_.size(); ++i) {
     const std::span<const double> stretch = std::span(samples_[i]).subspan(first, count);
     details_[i].stretch.assign(stretch.begin(), stretch.end());
   }
-  stretch_start_ = (window_start_ / step_) + first;
+  stretch_start_ = window_start_ + first;
 }
 
 // Windows are spread evenly over a known length. Over an unknown one they grow ever rarer.
 void Excerpts::plan_next_window() {
-  const std::uint64_t spacing =
-      std::max(plan_.input_frames, position_) / excerpt_window_count(window_length_);
-  const std::uint64_t next = (window_start_ + spacing) / plan_.decimate * plan_.decimate;
-  window_start_ = std::max(next, position_);
+  const std::size_t windows =
+      std::max(frames_to_look_at / (window_length_ / tick_ * plan_.ratio.down), fewest_windows);
+  const std::uint64_t spacing = std::max(all_ticks(), position_ / tick_) / windows * tick_;
+  window_start_ = std::max(window_start_ + spacing, position_);
 }
 
 }  // namespace firth::pipeline

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/rates.hpp"
 #include "dsp/design/fourier.hpp"
 #include "firth/view.hpp"
 
@@ -17,7 +18,7 @@ struct ExcerptPlan {
   std::size_t channels = 0;
   std::uint64_t input_frames = 0;  ///< 0 if unknown, as in a pipe.
   std::size_t taps = 1;            ///< Longer filters need finer spectra.
-  std::size_t decimate = 1;
+  Ratio ratio{};                   ///< Output frames for each input frame.
 };
 
 enum class Side : std::uint8_t { input, output };
@@ -78,10 +79,16 @@ class Excerpts {
   void add_spectra();
   void keep_stretch();
   void plan_next_window();
+  [[nodiscard]] std::uint64_t all_ticks() const noexcept {
+    return plan_.input_frames / plan_.ratio.down;
+  }
 
   ExcerptPlan plan_;
-  std::size_t step_;           ///< Input frames for each frame of this side.
-  std::size_t window_length_;  ///< In input frames, as are the positions.
+
+  // A tick is the shortest time that is a whole number of frames on both sides. Windows start and
+  // end on ticks. Positions and lengths are in the frames of this side.
+  std::size_t tick_;
+  std::size_t window_length_;
   dsp::RealFourier fourier_;
 
   std::uint64_t position_ = 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 #include "base/text.hpp"
@@ -63,10 +64,9 @@ std::string window_name(std::optional<Window> window) {
   return window == Window::blackman ? "Blackman" : "Hamming";
 }
 
-std::string filter_phrase(const Report& report, const ReportGroup& group,
-                          const FilterFigures& figures) {
-  const DesignOptions& design = group.design;
-  const Timebase timebase{group.rate};
+std::string filter_phrase(const dsp::PlannedFilter& filter, const FilterFigures& figures) {
+  const DesignOptions& design = filter.design;
+  const Timebase timebase{filter.rate};
   std::string kind;
   std::vector<std::string> details;
   if (design.method == DesignMethod::butter) {
@@ -81,58 +81,98 @@ std::string filter_phrase(const Report& report, const ReportGroup& group,
                            design.method == DesignMethod::mne ? "MNE-Python" : "EEGLAB"),
                transition_widths(design, timebase)};
   }
-  if (group.taps.filters() > 1) {
+  if (filter.taps.filters() > 1) {
     details.emplace_back("one for each channel");
   } else {
     std::ranges::copy(figure_phrases(figures, timebase), std::back_inserter(details));
-    if (report.phase == Phase::causal) details.push_back(delay_phrase(figures, timebase));
+    if (filter.phase == Phase::causal) details.push_back(delay_phrase(figures, timebase));
   }
 
   std::string text = fmt::format(
       "{} with a {} FIR filter of {} taps{}", what_was_filtered(design, timebase),
-      report.phase == Phase::zero && !figures.linear_phase ? "non-causal" : phase_name(report),
-      with_commas(group.taps.length()), kind);
+      filter.phase == Phase::zero && !figures.linear_phase ? "non-causal" : phase_name(filter),
+      with_commas(filter.taps.length()), kind);
   if (!details.empty()) text += fmt::format(" ({})", fmt::join(details, "; "));
   return text;
 }
 
-std::string group_sentence(const Report& report, const ReportGroup& group,
-                           const FilterFigures& figures) {
-  std::vector<std::string> steps;
-  if (is_filtered(group)) steps.push_back(filter_phrase(report, group, figures));
-  if (report.align_adc)
-    steps.emplace_back("corrected for the sampling delays of the probe’s multiplexed converters");
-  if (report.decimate > 1) {
-    const auto factor = static_cast<double>(report.decimate);
-    steps.push_back(group.rate
-                        ? fmt::format("downsampled to {} Hz", readable(*group.rate / factor, 6))
-                        : fmt::format("downsampled by a factor of {}", report.decimate));
+// What one step did to some channels.
+struct Sentence {
+  dsp::ChannelList sources;
+  std::optional<double> rate;
+  std::vector<std::string> clauses{};
+};
+
+Sentence filter_sentence(const dsp::PlannedFilter& filter, const FilterFigures& figures) {
+  Sentence sentence{filter.sources, filter.rate};
+  if (is_filtered(filter)) sentence.clauses.push_back(filter_phrase(filter, figures));
+  if (filter.aligns) {
+    sentence.clauses.emplace_back(
+        "corrected for the sampling delays of the probe’s multiplexed converters");
   }
-  if (!group.reference.empty()) {
-    steps.push_back(fmt::format("re-referenced to the common {} of {} channels", group.reference,
-                                with_commas(group.channels.size())));
+  if (filter.decimate > 1) {
+    const auto factor = static_cast<double>(filter.decimate);
+    sentence.clauses.push_back(
+        filter.rate ? fmt::format("downsampled to {} Hz", readable(*filter.rate / factor, 6))
+                    : fmt::format("downsampled by a factor of {}", filter.decimate));
   }
-  if (steps.empty()) steps.emplace_back("copied without filtering");
-  return fmt::format("Signals{} were {}",
-                     group.rate ? fmt::format(" sampled at {} Hz", readable(*group.rate, 6)) : "",
-                     listed(steps));
+  return sentence;
+}
+
+// An action goes on the sentence about its first channel, if there is one.
+std::vector<Sentence> step_sentences(const Report& report, std::size_t step,
+                                     std::span<const FilterFigures> figures) {
+  std::vector<Sentence> sentences;
+  for (std::size_t i = 0; i < report.filters.size(); ++i) {
+    if (report.filters[i].step == step)
+      sentences.push_back(filter_sentence(report.filters[i], figures[i]));
+  }
+  for (const dsp::PlannedAction& action : report.actions) {
+    if (action.step != step) continue;
+    auto found = std::ranges::find_if(sentences, [&](const Sentence& sentence) {
+      return action.sources.empty() || std::ranges::count(sentence.sources, action.sources[0]) > 0;
+    });
+    if (found == sentences.end()) found = sentences.insert(found, {action.sources, action.rate});
+    found->clauses.push_back(action.clause);
+  }
+  std::erase_if(sentences, [](const Sentence& sentence) { return sentence.clauses.empty(); });
+  return sentences;
+}
+
+// Among several steps, one that leaves out some of the channels names its own.
+std::string subject_of(const Report& report, const Sentence& sentence, bool follows_a_step) {
+  std::size_t all = 0;
+  for (const ReportGroup& group : report.groups) all += group.channels.size();
+  const std::size_t own = sentence.sources.size();
+  const std::string names =
+      report.steps.size() > 1 && own > 0 && own < all
+          ? fmt::format(" ({})", dsp::list_names(report.input_channels, sentence.sources))
+          : "";
+  return fmt::format(
+      "{}{}{}", follows_a_step ? "Then signals" : "Signals", names,
+      sentence.rate ? fmt::format(" sampled at {} Hz", readable(*sentence.rate, 6)) : "");
 }
 
 }  // namespace
 
-bool is_filtered(const ReportGroup& group) {
-  return group.taps != Taps{1.0};
+bool is_filtered(const dsp::PlannedFilter& filter) {
+  return filter.taps != Taps{1.0};
 }
 
-std::string phase_name(const Report& report) {
-  if (report.minimum_phase) return "causal minimum-phase";
-  return report.phase == Phase::zero ? "zero-phase" : "causal";
+std::string phase_name(const dsp::PlannedFilter& filter) {
+  if (filter.has_minimum_phase) return "causal minimum-phase";
+  return filter.phase == Phase::zero ? "zero-phase" : "causal";
 }
 
 std::string methods_text(const Report& report, std::span<const FilterFigures> figures) {
   std::vector<std::string> sentences;
-  for (std::size_t i = 0; i < report.groups.size(); ++i) {
-    sentences.push_back(group_sentence(report, report.groups[i], figures[i]));
+  for (std::size_t step = 0; step < report.steps.size(); ++step) {
+    bool follows_a_step = step > 0;
+    for (const Sentence& sentence : step_sentences(report, step, figures)) {
+      sentences.push_back(fmt::format(
+          "{} were {}", subject_of(report, sentence, std::exchange(follows_a_step, false)),
+          listed(sentence.clauses)));
+    }
   }
   if (sentences.empty()) sentences.emplace_back("Signals were copied without filtering");
   return fmt::format("{}, using firth {}.", fmt::join(sentences, ". "), version());

@@ -120,60 +120,79 @@ std::string channels_section(const ReportGroup& group) {
 }
 
 /// What became of the filter's delay.
-std::string delay_remark(const Report& report, const ReportGroup& group,
-                         const FilterFigures& figures) {
-  const Timebase timebase{group.rate};
-  if (report.phase == Phase::causal) {
-    const double delay = figures.delay + (report.align_adc ? dsp::interpolator_reach : 0);
+std::string delay_remark(const dsp::PlannedFilter& filter, const FilterFigures& figures) {
+  const Timebase timebase{filter.rate};
+  if (filter.phase == Phase::causal) {
+    const double delay = figures.delay + (filter.aligns ? dsp::interpolator_reach : 0);
     return fmt::format("The output lags the input by {}{}.", timebase.duration(delay),
                        figures.linear_phase
                            ? ""
                            : " on average, but each frequency by its own group delay, as plotted");
   }
-  const std::size_t removed = (group.taps.length() - 1) / 2;
+  const std::size_t removed = (filter.taps.length() - 1) / 2;
   const std::string_view result =
       !figures.linear_phase
           ? "but the taps are not linear-phase, so each frequency keeps a shift of its own"
-      : group.taps.length() % 2 == 0 ? "which leaves half a sample"
-                                     : "so the output lines up with the input";
+      : filter.taps.length() % 2 == 0 ? "which leaves half a sample"
+                                      : "so the output lines up with the input";
   return fmt::format("A delay of {} was removed, {}.",
                      timebase.duration(static_cast<double>(removed)), result);
 }
 
-std::string response_section(const Report& report, const ReportGroup& group,
-                             const FilterFigures& figures) {
-  const Timebase timebase{group.rate};
-  std::string remarks = delay_remark(report, group, figures);
-  if (group.taps.filters() > 1)
+std::string response_section(const dsp::PlannedFilter& filter, const FilterFigures& figures) {
+  const Timebase timebase{filter.rate};
+  std::string remarks = delay_remark(filter, figures);
+  if (filter.taps.filters() > 1)
     remarks += " Each channel has its own filter; this is the first channel’s.";
   return svg_picture(picture_width, response_charts_height, "The response of the filter",
-                     response_charts(group.taps.filter(), timebase, figures, 0)) +
+                     response_charts(filter.taps.filter(), timebase, figures, 0)) +
          note(remarks);
+}
+
+/// What tells a section from others of its kind: its rate, and if need be its channels.
+template <class Part>
+std::string qualifier(const Report& report, const Part& part, const std::vector<Part>& all) {
+  if (all.size() == 1) return "";
+  const std::string rate = part.rate ? fmt::format(" at {} Hz", readable(*part.rate, 6)) : "";
+  if (std::ranges::count(all, part.rate, &Part::rate) == 1) return rate;
+  return escaped(
+      fmt::format("{}, for {}", rate, dsp::list_names(report.input_channels, part.sources)));
+}
+
+std::string filter_section(const Report& report, const dsp::PlannedFilter& filter,
+                           const FilterFigures& figures) {
+  if (!is_filtered(filter)) return "";
+  return fmt::format("<h2>Filter{}{}</h2>\n{}",
+                     report.steps.size() > 1 ? fmt::format(" of step {}", filter.step + 1) : "",
+                     qualifier(report, filter, report.filters), response_section(filter, figures));
+}
+
+/// Those of the first filter that a group went through, which suggest an axis for its spectra.
+FilterFigures figures_for(const Report& report, const ReportGroup& group,
+                          std::span<const FilterFigures> figures) {
+  for (std::size_t i = 0; i < figures.size(); ++i) {
+    if (std::ranges::count(report.filters[i].sources, group.sources.front()) > 0) return figures[i];
+  }
+  return figures_to_show(Taps{1.0}.filter(), {group.rate}, {});
 }
 
 std::string group_sections(const Report& report, const ReportGroup& group,
                            const FilterFigures& figures) {
   const Timebase timebase{group.rate};
-  const std::string which = report.groups.size() > 1
-                                ? fmt::format(" at {} Hz{}", readable(timebase.rate(), 6),
-                                              group.reference.empty() ? "" : ", with the reference")
-                                : "";
+  const std::string which = qualifier(report, group, report.groups);
   std::string html;
   const auto section = [&](std::string_view title, const std::string& content) {
     html += fmt::format("<h2>{}{}</h2>\n{}", title, which, content);
   };
-  if (is_filtered(group)) section("Filter", response_section(report, group, figures));
-  if (group.channels.empty()) return html;
   if (group.input.frames() > 1 && group.output.frames() > 0) {
     const std::uint64_t seen = group.input.frames_in_windows();
     const std::string source = seen == group.input.frames()
                                    ? "the whole recording"
                                    : timebase.duration(static_cast<double>(seen)) +
                                          " of excerpts from across the recording";
-    section("Spectra", spectra_picture(group, report.decimate, figures) +
+    section("Spectra", spectra_picture(group, figures) +
                            note(fmt::format("Averaged Hann-windowed periodograms of {}.", source)));
-    section("Signal", stretch_picture(group, report.decimate) +
-                          note("Each panel has its own vertical scale."));
+    section("Signal", stretch_picture(group) + note("Each panel has its own vertical scale."));
   }
   section("Channels", channels_section(group));
   return html;
@@ -191,6 +210,13 @@ std::string padding_phrase(Pad pad) {
   return pad == Pad::edge ? "the end samples" : "zeros";
 }
 
+std::string filter_setting(const dsp::PlannedFilter& filter) {
+  return fmt::format("{}{}, {}, {} padded with {}",
+                     filter.design.has_cutoffs() ? describe(filter.design) + ", " : "",
+                     counted(filter.taps.length(), "tap"), phase_name(filter),
+                     filter.phase == Phase::zero ? "ends" : "start", padding_phrase(filter.pad));
+}
+
 std::string settings_table(const Report& report) {
   std::string html = "<table>\n";
   const auto row = [&html](std::string_view name, std::string_view value) {
@@ -199,19 +225,14 @@ std::string settings_table(const Report& report) {
   };
   row("Input", report.input);
   row("Output", report.output);
-  row("Taps from", report.taps_file);
-  for (const ReportGroup& group : report.groups) {
-    row("Signals", signals_phrase(group));
-    if (!is_filtered(group)) continue;
-    const std::string length = counted(group.taps.length(), "tap");
-    row("Filter", group.design.has_cutoffs() ? describe(group.design) + ", " + length : length);
+  row("Taps from", listed(report.taps_files));
+  for (const ReportGroup& group : report.groups) row("Signals", signals_phrase(group));
+  for (std::size_t step = 0; step < report.steps.size(); ++step) {
+    row(report.steps.size() > 1 ? fmt::format("Step {}", step + 1) : "Step", report.steps[step]);
+    for (const dsp::PlannedFilter& filter : report.filters) {
+      if (filter.step == step && is_filtered(filter)) row("Filter", filter_setting(filter));
+    }
   }
-  row("Phase", phase_name(report) +
-                   (report.phase == Phase::zero ? ", ends padded with " : ", start padded with ") +
-                   padding_phrase(report.pad));
-  row("ADC alignment", report.align_adc ? "yes" : "");
-  row("Decimation", report.decimate > 1 ? fmt::format("by {}", report.decimate) : "");
-  for (const ReportGroup& group : report.groups) row("Reference", group.reference);
   row("Copied unfiltered", listed(report.copied_channels));
   for (const auto& [name, value] : report.facts) row(name, value);
   return html + "</table>\n";
@@ -251,9 +272,12 @@ std::string warnings_list(const Report& report) {
 std::string report_page(const Report& report) {
   std::vector<FilterFigures> figures;
   std::string sections;
+  for (const dsp::PlannedFilter& filter : report.filters) {
+    figures.push_back(figures_to_show(filter.taps.filter(), {filter.rate}, filter.design));
+    sections += filter_section(report, filter, figures.back());
+  }
   for (const ReportGroup& group : report.groups) {
-    figures.push_back(figures_to_show(group.taps.filter(), {group.rate}, group.design));
-    sections += group_sections(report, group, figures.back());
+    sections += group_sections(report, group, figures_for(report, group, figures));
   }
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">

@@ -7,8 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "firth/design.hpp"
-#include "firth/fir.hpp"
+#include "dsp/plan/plan.hpp"
 #include "pipeline/report/excerpts.hpp"
 
 namespace firth::pipeline {
@@ -27,28 +26,27 @@ struct ReportChannel {
   ChannelCounts counts;
 };
 
-/// Channels of one rate that went through the same steps.
+/// Channels of one rate that went through one chain.
 struct ReportGroup {
   std::optional<double> rate;  ///< Of the input.
-  Taps taps;                   ///< Before ADC alignment. {1.0} if nothing was filtered.
-  DesignOptions design;        ///< Whence the taps; no cut-offs if they were given.
+  double rate_ratio = 1;       ///< Output frames for each input frame.
+  dsp::ChannelList sources;
   std::vector<ReportChannel> channels;
   Excerpts input;
   Excerpts output;
-  std::string reference{};  ///< "median", "mean" or empty.
 };
 
 /// Every string is plain text, in UTF-8.
 struct Report {
   std::string input;  ///< File names, as they are to be shown.
   std::string output;
-  std::string taps_file;  ///< Empty unless taps were given.
+  std::vector<std::string> taps_files;
+  std::vector<Channel> input_channels;
 
-  Phase phase = Phase::zero;
-  bool minimum_phase = false;
-  Pad pad = Pad::reflect;
-  std::size_t decimate = 1;
-  bool align_adc = false;
+  /// As in the plan.
+  std::vector<std::string> steps;
+  std::vector<dsp::PlannedFilter> filters;
+  std::vector<dsp::PlannedAction> actions;
 
   std::vector<ReportGroup> groups;
   std::vector<std::string> copied_channels;

@@ -24,12 +24,11 @@ struct Trace {
   std::string_view colour;
 };
 
-Trace trace_of(const ReportGroup& group, Side side, std::size_t decimate) {
+Trace trace_of(const ReportGroup& group, Side side) {
   const double rate = Timebase{group.rate}.rate();
   if (side == Side::input)
     return {group.input, &ReportChannel::input, rate, "before", ink::original};
-  return {group.output, &ReportChannel::output, rate / static_cast<double>(decimate), "after",
-          ink::result};
+  return {group.output, &ReportChannel::output, rate * group.rate_ratio, "after", ink::result};
 }
 
 /// Only channels of one unit can share an axis: this is the unit that most detailed channels have.
@@ -110,16 +109,15 @@ Axis level_axis(const std::vector<double>& values, std::string label) {
 }  // namespace
 
 double physical_deviation(const ReportGroup& group, std::size_t channel, Side side) {
-  const Trace trace = trace_of(group, side, 1);
+  const Trace trace = trace_of(group, side);
   return trace.excerpts.deviation(channel) * std::abs((group.channels[channel].*trace.scale).gain);
 }
 
-std::string spectra_picture(const ReportGroup& group, std::size_t decimate,
-                            const FilterFigures& figures) {
+std::string spectra_picture(const ReportGroup& group, const FilterFigures& figures) {
   const Timebase timebase{group.rate};
   const std::string unit = commonest_unit(group);
-  const Trace input = trace_of(group, Side::input, decimate);
-  const Trace output = trace_of(group, Side::output, decimate);
+  const Trace input = trace_of(group, Side::input);
+  const Trace output = trace_of(group, Side::output);
   const MedianSpectrum before = median_spectrum(group, input, unit);
   const MedianSpectrum after = median_spectrum(group, output, unit);
 
@@ -156,11 +154,11 @@ std::string spectra_picture(const ReportGroup& group, std::size_t decimate,
   return svg_picture(picture_width, 335, "Power spectra before and after", chart.svg());
 }
 
-std::string stretch_picture(const ReportGroup& group, std::size_t decimate) {
+std::string stretch_picture(const ReportGroup& group) {
   constexpr std::size_t most_rows = 6;
   constexpr double row_height = 112;
-  const Trace input = trace_of(group, Side::input, decimate);
-  const Trace output = trace_of(group, Side::output, decimate);
+  const Trace input = trace_of(group, Side::input);
+  const Trace output = trace_of(group, Side::output);
   const std::size_t details = group.input.details().size();
   const std::size_t rows = std::min(details, most_rows);
 
@@ -201,7 +199,7 @@ std::string levels_picture(const ReportGroup& group) {
   // A flat channel has no place on a logarithmic axis, so it sits on the floor.
   for (double& value : levels) value = std::max(value, 1.1 * level.low);
   for (const Side side : {Side::input, Side::output}) {
-    const Trace trace = trace_of(group, side, 1);
+    const Trace trace = trace_of(group, side);
     const auto point = [&](std::size_t i) {
       return Point{static_cast<double>(i), levels[(side == Side::input ? 0 : count) + i]};
     };

@@ -12,11 +12,10 @@ namespace firth::pipeline {
 [[nodiscard]] double physical_deviation(const ReportGroup& group, std::size_t channel, Side side);
 
 /// The median power spectral density over the detailed channels.
-[[nodiscard]] std::string spectra_picture(const ReportGroup& group, std::size_t decimate,
-                                          const FilterFigures& figures);
+[[nodiscard]] std::string spectra_picture(const ReportGroup& group, const FilterFigures& figures);
 
 /// The same stretch of a few channels, with the input and the output side by side.
-[[nodiscard]] std::string stretch_picture(const ReportGroup& group, std::size_t decimate);
+[[nodiscard]] std::string stretch_picture(const ReportGroup& group);
 
 /// Every channel's standard deviation, where dead and noisy ones stand out.
 [[nodiscard]] std::string levels_picture(const ReportGroup& group);

@@ -20,6 +20,7 @@ from firth._recording import as_picks, type_name
 class FilterSummary:
     """The filter that the channels of one rate went through. Delays are in input frames."""
 
+    step: int
     channels: list[int]
     rate: float | None
     taps: int
@@ -68,6 +69,7 @@ class Summary:
     seconds: float
     clipped: int
     warnings: list[str]
+    also: list["Summary"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,5 +173,6 @@ def _summary(values: dict[str, Any]) -> Summary:
     parts: dict[str, Any] = {
         "filters": [FilterSummary(**each) for each in values["filters"]],
         "channels": [ChannelSummary(**each) for each in values["channels"]],
+        "also": [_summary(each) for each in values["also"]],
     }
     return Summary(**values | parts)

@@ -70,7 +70,7 @@ TEST(Excerpts, ShowTheSameMomentsOnBothSidesOfDecimationAndGaps) {
   constexpr std::size_t factor = 7;
   const std::vector<std::size_t> segments = {10'001, 3, 30'003, 25'000};
   for (const std::uint64_t known_frames : {0, 65'007}) {
-    const ExcerptPlan plan{.channels = 1, .input_frames = known_frames, .decimate = factor};
+    const ExcerptPlan plan{.channels = 1, .input_frames = known_frames, .ratio = {1, factor}};
     Excerpts input(plan, Side::input);
     Excerpts output(plan, Side::output);
     std::int32_t clock = 0;

@@ -98,6 +98,11 @@ class FirPlanner {
   void take_given_taps() {
     const ChannelList& selected = planner_.selected;
     require_one_rate(stream_, selected, "a filter of given taps");
+    if (const auto rate = rate_of(selected);
+        rate && step_.taps_rate && !is_same_rate(*step_.taps_rate, *rate)) {
+      throw InvalidArgument(fmt::format("the rate is {} Hz, but the taps were designed for {} Hz",
+                                        *rate, *step_.taps_rate));
+    }
     if (given_->filters() != 1 && given_->filters() != selected.size()) {
       if (given_->length() != selected.size()) {
         throw InvalidArgument(fmt::format(
@@ -169,12 +174,13 @@ class FirPlanner {
       if (!channel.adc_delay) {
         throw InvalidArgument(fmt::format("{} needs to know when channel '{}' was sampled; {}",
                                           option_name("align-adc"), channel.name,
-                                          planner_.options.why_no_adc_delay.value_or(
+                                          planner_.options.alignment_remark.value_or(
                                               "that takes a Neuropixels probe of known type, or a "
                                               "~muxTbl in the SpikeGLX header")));
       }
       delays.push_back(*std::exchange(channel.adc_delay, 0.0));
     }
+    if (const auto& remark = planner_.options.alignment_remark) warnings_.push_back(*remark);
     const bool has_any = std::ranges::any_of(delays, [](double delay) { return delay != 0; });
     return has_any ? fractional_delay(taps, delays) : taps;
   }
@@ -195,6 +201,7 @@ class FirPlanner {
       phrases.push_back(step_.design.has_cutoffs() ? describe(plain) : "anti-alias low-pass");
     }
     if (has_filter(step_)) phrases.emplace_back(phase_phrase(step_));
+    filter.aligns = step_.align_adc;
     if (step_.align_adc) phrases.emplace_back("ADC alignment");
     for (const std::size_t index : group) stream_.provenance(index).is_aligned |= step_.align_adc;
     const Taps taps = step_.align_adc ? aligned(filter.taps, group) : filter.taps;
@@ -202,15 +209,14 @@ class FirPlanner {
   }
 
   [[nodiscard]] PlannedFilter filter_for(const ChannelList& group) const {
-    PlannedFilter filter{.step = planner_.number,
-                         .rate = rate_of(group),
-                         .phase = phase_of(step_),
-                         .pad = pad_of(step_, planner_.options.is_live),
-                         .decimate = step_.decimate};
-    for (const std::size_t index : group) {
-      if (const auto source = stream_.provenance(index).source) filter.sources.push_back(*source);
-    }
-    return filter;
+    return {.step = planner_.number,
+            .sources = planner_.sources_of(group),
+            .rate = rate_of(group),
+            .frames_per_record = stream_.provenance(group.front()).frames_per_record,
+            .phase = phase_of(step_),
+            .pad = pad_of(step_, planner_.options.is_live),
+            .has_minimum_phase = step_.design.minimum_phase,
+            .decimate = step_.decimate};
   }
 
   StagePointer add_filter(PlannedFilter filter, const Taps& taps, const ChannelList& group,

@@ -63,12 +63,11 @@ void plan_reference(StepPlanner& planner) {
   stream.append(
       {{path, make_frame_stage(path.size(), {make_common_reference(statistic, {group}, gains)})}});
 
-  for (const std::size_t index : members) {
-    Provenance& done = stream.provenance(index);
-    done.is_computed = done.is_referenced = true;
-    done.phrases.emplace_back(statistic == Statistic::median ? "median reference"
-                                                             : "mean reference");
-  }
+  for (const std::size_t index : members) stream.provenance(index).is_referenced = true;
+  const std::string_view name = statistic == Statistic::median ? "median" : "mean";
+  planner.record(members, fmt::format("{} reference", name),
+                 fmt::format("re-referenced to the common {} of {} channels", name,
+                             with_commas(members.size())));
 }
 
 }  // namespace

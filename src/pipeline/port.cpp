@@ -1,4 +1,4 @@
-#include "pipeline/lane.hpp"
+#include "pipeline/port.hpp"
 
 #include "base/copy_samples.hpp"
 
@@ -7,15 +7,13 @@ namespace firth::pipeline {
 using formats::Block;
 using formats::ColumnRun;
 
-Port::Port(const Block& block, const formats::BlockShape& shape,
-           const std::vector<std::size_t>& columns, ThreadPool& pool)
-    : runs_(block.runs(columns)),
-      frames_per_record_(shape.columns[columns.front()].frames_per_record),
-      pool_(&pool) {
+Port::Port(const Block& block, Layout layout, std::span<const std::size_t> columns,
+           ThreadPool& pool)
+    : runs_(block.runs(columns)), pool_(&pool) {
   if (runs_.size() == 1) return;
   const View one = block.column(columns.front());
   memory_.reserve(columns.size() * one.frames * size_of(one.type));
-  copy_ = dense_view(memory_.data(), one.type, columns.size(), one.frames, shape.layout);
+  copy_ = dense_view(memory_.data(), one.type, columns.size(), one.frames, layout);
 }
 
 ConstView Port::gather(const Block& block, std::size_t frames) {
@@ -51,26 +49,6 @@ void Port::carry(const Block& from, std::size_t first, std::size_t frames, const
     copy_samples(from.view(run).slice_frames(first, frames), to.view(run).slice_frames(0, frames),
                  *pool_);
   }
-}
-
-void Lane::process(const Block& in, std::size_t records, const Block& out) {
-  const ConstView frames = in_.gather(in, records * in_.frames_per_record());
-  fill(out, stage_->process(frames, out_.room(out, filled_)));
-}
-
-void Lane::end_segment(const Block& out) {
-  fill(out, stage_->finish(out_.room(out, filled_)));
-}
-
-void Lane::fill(const Block& out, std::size_t frames) {
-  out_.scatter(out, filled_, frames);
-  filled_ += frames;
-}
-
-void Lane::move_on(const Block& full, std::size_t records, const Block& next) {
-  const std::size_t written = records * out_.frames_per_record();
-  filled_ -= written;
-  out_.carry(full, written, filled_, next);
 }
 
 }  // namespace firth::pipeline

@@ -1,0 +1,61 @@
+// One output of a job, from its plan to its summary.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "pipeline/plan.hpp"
+#include "pipeline/pump.hpp"
+
+namespace firth::pipeline {
+
+class Output {
+ public:
+  /// Plans the output, and makes no file yet. All the arguments but `steps` outlive it.
+  Output(formats::Reader& input, const JobOutput& wanted, std::span<const Step> steps,
+         const FilterFileOptions& options);
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output() = default;
+
+  void open(formats::OutputFiles& files);
+
+  [[nodiscard]] bool is_complete() const noexcept { return is_complete_; }
+
+  /// Makes new routes, since a writer that asks for another pass may want other sample types.
+  [[nodiscard]] Destination start_pass(ThreadPool& pool);
+
+  /// Throws InvalidArgument, naming the option that settles it, if the output has lost what its
+  /// user has not agreed to lose.
+  void refuse_losses();
+
+  /// Completes the files and the summary, unless the writer asks for another pass.
+  void finish_pass();
+
+  void write_report(const JobSummary& summary);
+
+  /// Its warnings are those so far. A route gains some if a device fails.
+  [[nodiscard]] const JobSummary& summary();
+
+ private:
+  void add_warning(const std::string& warning);
+  void take_lost_changes();
+  [[nodiscard]] std::vector<ChannelCounts> counts_of_columns() const;
+  [[nodiscard]] std::vector<ChannelSummary> summarise_channels() const;
+  void complete_summary();
+
+  formats::Reader& input_;
+  const JobOutput& wanted_;
+  const FilterFileOptions& options_;
+  Plan plan_;
+  std::unique_ptr<formats::Writer> writer_;
+  os::File* report_ = nullptr;
+  std::optional<RouteSetting> setting_;
+  std::vector<Route> routes_;
+  std::vector<std::uint64_t> lost_changes_;  // Of each channel of the input, in this pass.
+  bool is_complete_ = false;
+  JobSummary summary_;
+};
+
+}  // namespace firth::pipeline

@@ -1,0 +1,117 @@
+#include "pipeline/report/gather.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "firth/job_options.hpp"
+#include "firth/words.hpp"
+#include "formats/parsing.hpp"
+
+namespace firth::pipeline {
+namespace {
+
+// A recording can be a folder, which is then not named either.
+os::Path file_name(const os::Path& path) {
+  const bool folder = !path.has_filename() || os::status_of(path).kind == os::FileKind::folder;
+  return folder ? "FOLDER" : path.filename();
+}
+
+// A report is passed on, and a folder may be named after its subject. A warning can name any file
+// in the folders of `paths`, or in those around them.
+std::vector<std::string> without_folders(std::vector<std::string> warnings,
+                                         const std::vector<os::Path>& paths) {
+  const auto longest_first = [](const std::string& a, const std::string& b) {
+    return a.size() == b.size() ? a < b : a.size() > b.size();
+  };
+  std::set<std::string, decltype(longest_first)> folders(longest_first);
+  for (const os::Path& path : paths) {
+    for (os::Path folder = path.parent_path(); folder.has_relative_path();) {
+      folders.insert((folder / "").string());
+      folder = folder.parent_path();
+    }
+  }
+  for (std::string& warning : warnings) {
+    for (const std::string& folder : folders) formats::replace_all(warning, folder, "");
+  }
+  return warnings;
+}
+
+// Takes the folders off the paths that options name, and adds them to `paths` as they were.
+JobOutput with_bare_names(const JobOutput& output, std::vector<os::Path>& paths) {
+  const auto stripped = [&](OptionValues values) {
+    for (const JobOption& option : job_options()) {
+      const std::optional<PlainValue> value = option.get(values);
+      if (!value || option.type != OptionType::path) continue;
+      paths.push_back(std::get<os::Path>(value->content));
+      option.set(values, {paths.back().filename()});
+    }
+    return values;
+  };
+  JobOutput bare = stripped({.output = output}).output;
+  for (JobStep& step : bare.steps) step = stripped({step}).step;
+  paths.push_back(output.path);
+  bare.path = file_name(output.path);
+  return bare;
+}
+
+ReportChannel::Scale scale_of(const Channel& channel, bool has_baseline) {
+  return {channel.gain, has_baseline ? -channel.gain * channel.baseline : 0};
+}
+
+ReportGroup group_of(const RouteSetting& setting, const Route& route, const JobSummary& summary) {
+  const std::vector<Channel>& inputs = setting.input.info().channels;
+  const Route::Watch& seen = *route.watched();
+  std::vector<ReportChannel> channels;
+  for (std::size_t i = 0; i < seen.sources.size(); ++i) {
+    const std::size_t column = route.targets()[i];
+    const Channel& result = setting.plan.channel(column);
+    channels.push_back({result.name, result.unit, scale_of(inputs[seen.sources[i]], true),
+                        scale_of(result, is_integer(setting.output.columns[column].type)),
+                        summary.channels[seen.sources[i]].counts});
+  }
+  return {inputs[seen.sources.front()].rate,
+          route.stage().rate_ratio(),
+          seen.sources,
+          std::move(channels),
+          seen.input,
+          seen.output};
+}
+
+}  // namespace
+
+Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
+                     const JobOutput& output, const JobSummary& summary) {
+  const RecordingInfo& info = setting.input.info();
+  std::vector<os::Path> paths = info.files;
+  const JobOutput bare = with_bare_names(output, paths);
+  Report report{.input = info.files.front().filename().string(),
+                .output = bare.path.string(),
+                .input_channels = info.channels,
+                .steps = setting.plan.chain.steps,
+                .filters = setting.plan.chain.filters,
+                .actions = setting.plan.chain.actions,
+                .warnings = without_folders(summary.warnings, paths)};
+  for (const JobStep& step : bare.steps) {
+    if (!step.taps_file.empty()) report.taps_files.push_back(step.taps_file.string());
+  }
+  for (const Route& route : routes) {
+    if (route.watched()) report.groups.push_back(group_of(setting, route, summary));
+  }
+  for (const ChannelSummary& channel : summary.channels) {
+    if (channel.treatment == Treatment::copied) report.copied_channels.push_back(channel.name);
+  }
+  const FilterSummary& first = summary.filters.front();
+  const FilterFileOptions job = with_outputs(setting.options, {&bare, 1});
+  report.facts = {
+      {"Format", info.format},
+      {"Device", first.device},
+      {"Precision", first.precision == Precision::float64 ? "float64" : "float32"},
+      {"Command", "firth " + join_words(job_arguments(file_name(summary.input), bare.path, job))}};
+  if (summary.segments > 1) {
+    report.facts.emplace_back("Segments", fmt::format("{}, filtered apart", summary.segments));
+  }
+  return report;
+}
+
+}  // namespace firth::pipeline

@@ -1,0 +1,103 @@
+// A route takes some columns of each input block, through one chain, to an output block.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "dsp/chain/runner.hpp"
+#include "pipeline/plan.hpp"
+#include "pipeline/port.hpp"
+#include "pipeline/report/excerpts.hpp"
+
+namespace firth::pipeline {
+
+/// What the routes of one output have in common. All of it outlives them.
+struct RouteSetting {
+  const formats::Reader& input;
+  const Plan& plan;
+  const formats::BlockShape& output;
+  const FilterFileOptions& options;
+  ThreadPool& pool;
+};
+
+/// Chains hold back different amounts, so each route fills the output block to a level of its own.
+/// The records that all have filled are written, and what lies above moves to the next block.
+class Route {
+ public:
+  /// The branch's outputs are columns of the output, which are alike. Throws DeviceError for an
+  /// unusable device.
+  Route(dsp::Branch branch, const RouteSetting& setting);
+
+  [[nodiscard]] const dsp::Stage& stage() const noexcept { return *branch_.stage; }
+  [[nodiscard]] const ChannelList& sources() const noexcept { return branch_.inputs; }
+  [[nodiscard]] const ChannelList& targets() const noexcept { return branch_.outputs; }
+  [[nodiscard]] std::size_t input_frames_per_record() const noexcept { return in_per_record_; }
+
+  /// Whether any of its results are new values, and not stored ones that were copied or chosen.
+  [[nodiscard]] bool computes() const noexcept { return computes_; }
+
+  /// Null if the samples are copied bit for bit.
+  [[nodiscard]] dsp::ChainRunner* runner() const noexcept { return runner_.get(); }
+
+  /// Keeps excerpts for the report, if each result has a channel of the input to be compared with.
+  void watch();
+
+  struct Watch {
+    Excerpts input;
+    Excerpts output;
+    ChannelList sources;
+    std::optional<Port> port{};
+  };
+  [[nodiscard]] const std::optional<Watch>& watched() const noexcept { return watch_; }
+
+  /// How large the output block must be for `records` more of input, and the end of the segment.
+  [[nodiscard]] std::size_t output_records_for(std::size_t records) const noexcept;
+
+  /// Goes on in output blocks that are like `block`. What was filled is copied there from `old`.
+  void change_output(const formats::Block* old, const formats::Block& block);
+
+  void process(const formats::Block& in, std::size_t records, const formats::Block& out);
+  void end_segment(const formats::Block& out);
+
+  [[nodiscard]] std::size_t filled_records() const noexcept { return filled_ / out_per_record_; }
+
+  /// Goes on in `next`, now that the first `records` of `full` are to be written.
+  void move_on(const formats::Block& full, std::size_t records, const formats::Block& next);
+
+  /// For each source, its samples that were missing or not finite.
+  [[nodiscard]] const std::vector<std::uint64_t>& missing() const noexcept { return missing_in_; }
+
+  /// For each target.
+  [[nodiscard]] std::vector<ChannelCounts> counts() const;
+
+ private:
+  [[nodiscard]] dsp::RunnerOptions runner_options() const;
+  [[nodiscard]] ConstView with_missing_as_nan(ConstView samples);
+  void deliver(const formats::Block& out, ConstView results);
+
+  dsp::Branch branch_;
+  const RouteSetting* setting_;
+  std::size_t in_per_record_;
+  std::size_t out_per_record_;
+  bool computes_;
+  std::unique_ptr<dsp::ChainRunner> runner_;
+
+  std::optional<Port> in_;
+  std::optional<Port> out_;
+  std::uint64_t position_ = 0;  // The input frames of this segment so far.
+  std::size_t filled_ = 0;      // Frames of the output block.
+
+  AlignedBuffer converted_;
+  std::vector<std::uint64_t> missing_in_;
+  std::vector<std::uint64_t> missing_out_;  // A chain counts only those of integer output.
+  bool has_missing_ = false;
+  std::optional<Watch> watch_;
+};
+
+/// Routes that between them fill every column of the output. Those that compute come first.
+[[nodiscard]] std::vector<Route> make_routes(const RouteSetting& setting);
+
+}  // namespace firth::pipeline

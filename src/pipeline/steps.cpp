@@ -1,0 +1,117 @@
+// A job's outputs and steps: checking them, and reading the files that they name.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/option_name.hpp"
+#include "dsp/plan/context.hpp"
+#include "firth/error.hpp"
+#include "firth/job_options.hpp"
+
+namespace firth {
+namespace pipeline {
+namespace {
+
+JobStep only_step_of(const FilterFileOptions& options) {
+  JobStep step(Step{.pick = options.pick,
+                    .skip = options.skip,
+                    .taps = options.taps,
+                    .design = options.design,
+                    .phase = options.phase,
+                    .pad = options.pad,
+                    .align_adc = options.align_adc,
+                    .decimate = options.decimate,
+                    .reference = options.reference});
+  step.taps_file = options.taps_file;
+  step.taps_scale = options.taps_scale;
+  return step;
+}
+
+Taps scaled(const Taps& taps, double scale) {
+  std::vector<double> values;
+  for (std::size_t row = 0; row < taps.filters(); ++row) {
+    for (const double tap : taps.filter(row)) values.push_back(tap * scale);
+  }
+  return Taps::per_channel(std::move(values), taps.filters());
+}
+
+void validate_output(const JobOutput& output) {
+  if (output.report == "-") {
+    throw InvalidArgument(fmt::format("{} needs the name of a file", option_name("report")));
+  }
+  if (output.steps.empty()) validate(Step{});
+  for (std::size_t number = 0; number < output.steps.size(); ++number) {
+    dsp::with_context(dsp::step_context(number, output.steps.size()),
+                      [&] { validate(output.steps[number]); });
+  }
+}
+
+}  // namespace
+}  // namespace pipeline
+
+void validate(const JobStep& step) {
+  if (step.taps && !step.taps_file.empty()) {
+    throw InvalidArgument("give taps or a taps file, not both");
+  }
+  Step with_values = static_cast<const Step&>(step);
+  if (!step.taps_file.empty()) with_values.taps = Taps{1.0};
+  if (step.taps_scale && !with_values.taps) {
+    throw InvalidArgument(
+        fmt::format("{} needs {}", option_name("taps-scale"), option_name("taps")));
+  }
+  validate(with_values);
+}
+
+LoadedStep load_step(const JobStep& step, std::string_view encoding) {
+  validate(step);
+  LoadedStep loaded{static_cast<const Step&>(step)};
+  if (!step.taps_file.empty()) {
+    TapsFile file = read_taps(step.taps_file, step.taps_scale, encoding);
+    loaded.step.taps = std::move(file.taps);
+    loaded.step.taps_rate = file.rate;
+    loaded.files.push_back(std::move(file.path));
+  } else if (step.taps && step.taps_scale) {
+    loaded.step.taps = pipeline::scaled(*step.taps, *step.taps_scale);
+  }
+  return loaded;
+}
+
+std::vector<JobOutput> outputs_of(const std::filesystem::path& out,
+                                  const FilterFileOptions& options) {
+  const JobStep only = pipeline::only_step_of(options);
+  if (const PlainObject given = step_keywords(only); !options.steps.empty() && !given.empty()) {
+    throw InvalidArgument(
+        fmt::format("'{}' is an option of a step, and there is a list of steps; put it in one",
+                    given.front().name));
+  }
+  std::vector<JobOutput> outputs{{out, options.steps.empty() ? std::vector{only} : options.steps,
+                                  options.out_type, options.allow_trigger_loss, options.report}};
+  outputs.insert(outputs.end(), options.also.begin(), options.also.end());
+  return outputs;
+}
+
+FilterFileOptions with_outputs(const FilterFileOptions& job, std::span<const JobOutput> outputs) {
+  const JobOutput& first = outputs.front();
+  return {.steps = first.steps,
+          .raw = job.raw,
+          .out_type = first.out_type,
+          .allow_trigger_loss = first.allow_trigger_loss,
+          .overwrite = job.overwrite,
+          .report = first.report,
+          .also = {outputs.begin() + 1, outputs.end()},
+          .placement = job.placement,
+          .precision = job.precision,
+          .progress = job.progress};
+}
+
+void validate(const FilterFileOptions& options) {
+  for (const JobOutput& output : outputs_of({}, options)) {
+    dsp::with_context(output.path.string(), [&] { pipeline::validate_output(output); });
+  }
+  if (std::ranges::any_of(options.also, [](const JobOutput& each) { return each.path.empty(); })) {
+    throw InvalidArgument(fmt::format("an output of {} has no name", option_name("also")));
+  }
+}
+
+}  // namespace firth
