@@ -1,7 +1,6 @@
 // Decimating trigger channels, whose values are codes and so cannot be filtered.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -25,6 +24,12 @@ class TriggerDecimator {
   /// Throws InvalidArgument if either is 0, or there are more channels than a Fir can have.
   TriggerDecimator(std::size_t channels, std::size_t factor);
 
+  TriggerDecimator(const TriggerDecimator& other);
+  TriggerDecimator(TriggerDecimator&& other) noexcept;
+  TriggerDecimator& operator=(const TriggerDecimator& other);
+  TriggerDecimator& operator=(TriggerDecimator&& other) noexcept;
+  ~TriggerDecimator();
+
   /// Writes a frame for each `factor` frames that are now complete, and returns their number.
   /// Throws InvalidArgument, and changes nothing, unless both views have the stream's channels and
   /// one sample type throughout, and `out` has room.
@@ -41,18 +46,7 @@ class TriggerDecimator {
   [[nodiscard]] std::vector<std::uint64_t> lost_changes() const;
 
  private:
-  // Values are held as their bits.
-  struct Track {
-    std::uint64_t last_in = 0;
-    std::uint64_t last_out = 0;
-    std::uint64_t level_before = 0;  // What the output held before its last change.
-    std::array<std::uint64_t, most_delay + 1> waiting{};
-    std::size_t waiting_count = 0;
-    std::uint64_t lost = 0;
-
-    void add_change(std::uint64_t value) noexcept;
-    std::uint64_t next_output() noexcept;
-  };
+  struct Track;
 
   void check_type(ConstView view) const;
 

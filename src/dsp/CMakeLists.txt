@@ -1,5 +1,5 @@
 # Each folder adds its own sources.
-firth_add_layer(dsp USES base opencl schedule SOURCES trigger.cpp)
+firth_add_layer(dsp USES base opencl schedule)
 firth_use_simd(firth_dsp)
 
 add_subdirectory(chain)

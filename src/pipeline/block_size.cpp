@@ -29,10 +29,15 @@ std::size_t choose_block_records(const formats::Reader& reader,
     for (const Route& route : destination.routes) {
       const std::size_t frames = route.input_frames_per_record();
       const SampleType type = destination.writer->shape().columns[route.targets().front()].type;
-      record_bytes += static_cast<double>(2 * frames * route.targets().size() * size_of(type)) *
-                      route.stage().rate_ratio();
-      kept_bytes += route.stage().kept_samples() * std::max(size_of(type), sizeof(float));
-      overlap_records = std::max(overlap_records, divide_up(route.stage().overlap() + 1, frames));
+      const dsp::Stage& chain = route.stage();
+      const double frame_bytes =
+          static_cast<double>(2 * route.targets().size() * size_of(type)) * chain.rate_ratio();
+      record_bytes += static_cast<double>(frames) * frame_bytes;
+      // The output blocks also have room for what is held back, which is half the overlap at zero
+      // phase.
+      kept_bytes += (chain.kept_samples() * std::max(size_of(type), sizeof(float))) +
+                    std::llround(static_cast<double>(chain.overlap()) * frame_bytes / 2);
+      overlap_records = std::max(overlap_records, divide_up(chain.overlap() + 1, frames));
     }
   }
   const std::size_t wanted =

@@ -113,7 +113,6 @@ class Job {
       open.push_back(&output);
       destinations.push_back(output.start_pass(pool_));
     }
-    gather_warnings();
     samples_ = 0;
     teller_.start_pass(++passes_, total_samples(), pipe_);
     attempt([&, record_samples = samples_per_record(info())] {

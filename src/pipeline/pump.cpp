@@ -116,8 +116,10 @@ void pump(formats::Reader& reader, std::span<const Destination> destinations,
   std::size_t turn = 0;
   std::uint64_t records_done = 0;
   std::list<OutputBlocks> outputs;
-  for (const Destination& each : destinations)
+  for (const Destination& each : destinations) {
+    for (Route& route : each.routes) route.start(inputs[0]);
     outputs.emplace_back(each, [&] { tell(records_done); });
+  }
 
   // A pipe is waited for on this thread, so that a silent one cannot hold up an error.
   const auto start_reading = [&](Stretch wanted) {

@@ -36,7 +36,13 @@ Route::Route(dsp::Branch branch, const RouteSetting& setting)
           targets(),
           [&](std::size_t column) { return setting.plan.provenance(column).is_computed; })),
       missing_in_(sources().size()),
-      missing_out_(targets().size()) {
+      missing_out_(targets().size()) {}
+
+void Route::start(const formats::Block& input) {
+  const RouteSetting& setting = *setting_;
+  const Layout layout = setting.input.shape().layout;
+  in_.emplace(input, layout, sources(), setting.pool);
+  if (watch_) watch_->port.emplace(input, layout, watch_->sources, setting.pool);
   const bool is_copy =
       !computes_ && sources().size() == targets().size() &&
       setting.plan.provenance(targets().front()).frames_per_record == Ratio{in_per_record_} &&
@@ -104,13 +110,8 @@ ConstView Route::with_missing_as_nan(ConstView samples) {
 }
 
 void Route::process(const formats::Block& in, std::size_t records, const formats::Block& out) {
-  const Layout layout = setting_->input.shape().layout;
   const std::size_t frames = records * in_per_record_;
-  if (watch_) {
-    if (!watch_->port) watch_->port.emplace(in, layout, watch_->sources, setting_->pool);
-    watch_->input.add(with_missing_as_nan(watch_->port->gather(in, frames)));
-  }
-  if (!in_) in_.emplace(in, layout, sources(), setting_->pool);
+  if (watch_) watch_->input.add(with_missing_as_nan(watch_->port->gather(in, frames)));
   ConstView samples = in_->gather(in, frames);
   const View room = out_->room(out, filled_);
   position_ += frames;

@@ -27,8 +27,7 @@ struct RouteSetting {
 /// The records that all have filled are written, and what lies above moves to the next block.
 class Route {
  public:
-  /// The branch's outputs are columns of the output, which are alike. Throws DeviceError for an
-  /// unusable device.
+  /// The branch's outputs are columns of the output, which are alike.
   Route(dsp::Branch branch, const RouteSetting& setting);
 
   [[nodiscard]] const dsp::Stage& stage() const noexcept { return *branch_.stage; }
@@ -39,7 +38,7 @@ class Route {
   /// Whether any of its results are new values, and not stored ones that were copied or chosen.
   [[nodiscard]] bool computes() const noexcept { return computes_; }
 
-  /// Null if the samples are copied bit for bit.
+  /// Null before start(), and if the samples are copied bit for bit.
   [[nodiscard]] dsp::ChainRunner* runner() const noexcept { return runner_.get(); }
 
   /// Keeps excerpts for the report, if each result has a channel of the input to be compared with.
@@ -52,6 +51,10 @@ class Route {
     std::optional<Port> port{};
   };
   [[nodiscard]] const std::optional<Watch>& watched() const noexcept { return watch_; }
+
+  /// Comes before the members below. `input` is like all the blocks that will be given. Throws
+  /// DeviceError for an unusable device.
+  void start(const formats::Block& input);
 
   /// How large the output block must be for `records` more of input, and the end of the segment.
   [[nodiscard]] std::size_t output_records_for(std::size_t records) const noexcept;

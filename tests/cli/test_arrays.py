@@ -1,5 +1,7 @@
 """Raw samples and .npy arrays, against SciPy."""
 
+import re
+import resource
 import subprocess
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from support import (
     noise,
     refused,
     relative_error,
+    run,
     save_taps,
     warned,
     write_edf,
@@ -81,7 +84,7 @@ def test_npy_keeps_its_axes(order):
     np.save("rows.npy", rows)
     filter_file("rows.npy", "a.npy", "--taps", taps, "--layout", "planar", "--decimate", 3)
     assert relative_error(np.load("a.npy"), causal(UNEVEN, rows.T)[::3].T) < 2e-6
-    assert warned(filter_file("rows.npy", "b.npy", "--taps", taps), "--layout planar")
+    refused("rows.npy", "b.npy", "--taps", taps, saying="--layout planar")
 
     np.save("one.npy", rows[0])
     filter_file("one.npy", "c.npy", "--taps", taps)
@@ -203,6 +206,22 @@ def test_minimum_phase_keeps_the_magnitude_and_cuts_the_delay(given):
     gains = [np.abs(np.fft.rfft(np.load(name))) for name in ("linear.npy", "least.npy")]
     assert_within(*gains, 0.01)
     assert linear["delay"] == (linear["taps"] - 1) / 2 > 2 * least["delay"]
+
+
+def test_a_job_that_does_not_fit_states_about_what_it_needs():
+    def job(channels):
+        with Path(f"{channels}.dat").open("wb") as file:
+            file.truncate(1_000_000 * channels * 2)
+        options = f"--channels {channels} --dtype int16 --rate 10000 --highpass 0.1 --device cpu"
+        return ["filter", f"{channels}.dat", "out.dat", "--quiet", *options.split()]
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+
+    message = run(*job(6400), preexec_fn=limit).stderr.decode()
+    stated_kib = float(re.search(r"needs ([\d.]+) GiB", message)[1]) * 2**20 / 100
+    peak_kib = int(subprocess.run(measured(*job(64)), capture_output=True, check=True).stderr)
+    assert 0.7 * stated_kib < peak_kib < 1.3 * stated_kib
 
 
 def test_memory_does_not_grow_with_the_file():

@@ -78,7 +78,9 @@ def test_wrong_usage_has_status_2(source, arguments, saying):
 
 
 def test_every_option_is_in_the_manual():
-    manual = (ROOT / "docs/command-line.md").read_text("utf-8")
+    manual = "".join(
+        (ROOT / "docs" / page).read_text("utf-8") for page in ("command-line.md", "steps.md")
+    )
     options = re.findall(r"^  (--[a-z-]+) ", run("filter", "--help").stdout.decode(), re.M)
     assert "--out-dtype" in options
     assert [name for name in options if not re.search(f"`{name}[ `]", manual)] == []

@@ -372,7 +372,9 @@ def test_decimation_keeps_times_events_and_annotations():
         assert reader.getFileDuration() == 20
 
     refused(source, "no.edf", "--decimate", 4, saying="the factors that it can hold are 5, 25, 125")
-    refused(source, "no.edf", "--decimate", 5, "--skip", "half", saying=["alias", "half"])
+    filter_file(source, "skipped.edf", "--decimate", 5, "--skip", "half")
+    filter_file(source, "all.edf", "--decimate", 5)
+    assert Path("skipped.edf").read_bytes() == Path("all.edf").read_bytes()
 
 
 def test_reference_is_taken_in_physical_units():

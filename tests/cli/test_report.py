@@ -169,7 +169,9 @@ def test_counts_nan_in_a_pipe_of_unknown_rate(tmp_path):
 @pytest.mark.parametrize("value", [0, np.nan, 1e300])
 def test_survives_recordings_with_nothing_to_show(tmp_path, frames, value):
     np.save(tmp_path / "in.npy", value * np.random.default_rng(0).standard_normal((frames, 30)))
-    page = report(tmp_path, "in.npy", "--rate 100 --decimate 3 --reference mean")
+    page = report(
+        tmp_path, "in.npy", "--layout interleaved --rate 100 --decimate 3 --reference mean"
+    )
     assert "re-referenced to the common mean of 30 channels" in page.methods
 
 

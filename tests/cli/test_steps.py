@@ -27,7 +27,7 @@ RAW = ("--channels", 6, "--dtype", "int16")
 
 
 @pytest.fixture
-def x():
+def x(workspace):
     samples = noise(30_011, 6)
     np.save("in.npy", samples.astype(np.float32))
     samples.tofile("in.dat")

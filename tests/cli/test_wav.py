@@ -21,15 +21,14 @@ def read(path, width):
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 4])
-def test_each_width_saturates_at_its_own_limits(width):
+def test_each_width_keeps_its_samples_and_is_never_clipped(width):
     full = 2 ** (8 * width - 1)
     x = np.random.default_rng(0).integers(-full, full, (5001, 3))
-    summary = filter_file(write_wav("in.WAV", x, width), "out.Wav", "--taps", save_taps(2 * TAPS))
-    exact = causal(2 * TAPS, x)
-    assert_within(read("out.Wav", width), np.clip(exact, -full, full - 1), 0.52)
-    beyond = ((exact < -full - 0.5) | (exact > full - 0.5)).sum(axis=0)
-    assert beyond.all()
-    assert [each["clipped"] for each in summary["channels"]] == list(beyond)
+    source = write_wav("in.WAV", x, width)
+    refused(source, "out.Wav", "--taps", save_taps(2 * TAPS), saying=["clipped", "--out-dtype"])
+    gentle = TAPS / np.abs(TAPS).sum()
+    filter_file(source, "out.Wav", "--taps", save_taps(gentle))
+    assert_within(read("out.Wav", width), causal(gentle, x), 0.52)
 
     filter_file("in.WAV", "out.npy", "--taps", save_taps([1]))
     assert np.array_equal(np.load("out.npy"), x / full)

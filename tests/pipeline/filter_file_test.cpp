@@ -55,6 +55,30 @@ TEST_F(FilterFile, TakesTapsFromMemoryAndTellsItsProgress) {
   EXPECT_EQ(done.back(), samples.size());
 }
 
+TEST_F(FilterFile, WritesSeveralOutputsOfSeveralSteps) {
+  const Step doubled{.taps = Taps{2}};
+  const Step delayed{.taps = Taps{0, 1}};
+  options = {.steps = {doubled, delayed},
+             .raw = options.raw,
+             .also = {{folder / "other.dat", {doubled, doubled}}},
+             .placement = options.placement};
+  EXPECT_EQ(run().also.size(), 1U);
+
+  std::vector<std::int16_t> first(samples.size());
+  std::vector<std::int16_t> other(samples.size());
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (i >= channels) first[i] = static_cast<std::int16_t>(2 * samples[i - channels]);
+    other[i] = static_cast<std::int16_t>(4 * samples[i]);
+  }
+  EXPECT_TRUE(folder.read<std::int16_t>("out.dat") == first);
+  EXPECT_TRUE(folder.read<std::int16_t>("other.dat") == other);
+}
+
+TEST_F(FilterFile, RefusesTheMembersOfOneStepBesideAListOfSteps) {
+  options.steps = {Step{.reference = Statistic::mean}};
+  EXPECT_THROW(run(), InvalidArgument);
+}
+
 TEST_F(FilterFile, CanBeCancelledAtEveryCall) {
   folder.write("out.dat", std::string("old"));
   options.overwrite = Overwrite::replace;

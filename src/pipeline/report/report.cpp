@@ -153,7 +153,7 @@ std::string response_section(const dsp::PlannedFilter& filter, const FilterFigur
 template <class Part>
 std::string qualifier(const Report& report, const Part& part, const std::vector<Part>& all) {
   if (all.size() == 1) return "";
-  const std::string rate = part.rate ? fmt::format(" at {} Hz", readable(*part.rate, 6)) : "";
+  std::string rate = part.rate ? fmt::format(" at {} Hz", readable(*part.rate, 6)) : "";
   if (std::ranges::count(all, part.rate, &Part::rate) == 1) return rate;
   return escaped(
       fmt::format("{}, for {}", rate, dsp::list_names(report.input_channels, part.sources)));

@@ -1,1 +1,1 @@
-target_sources(firth_dsp PRIVATE held_samples.cpp)
+target_sources(firth_dsp PRIVATE held_samples.cpp trigger_decimator.cpp)

@@ -2,14 +2,20 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "dsp/chain/blocks.hpp"
+#include "dsp/stages/trigger/change_queue.hpp"
 #include "firth/error.hpp"
 
 namespace firth {
+
+static_assert(TriggerDecimator::most_delay == dsp::ChangeQueue::most_delay);
+
+struct TriggerDecimator::Track {
+  dsp::ChangeQueue queue{};
+  std::uint64_t lost = 0;
+};
 
 TriggerDecimator::TriggerDecimator(std::size_t channels, std::size_t factor) : factor_(factor) {
   dsp::check_channels(channels, {});
@@ -17,33 +23,17 @@ TriggerDecimator::TriggerDecimator(std::size_t channels, std::size_t factor) : f
   tracks_.resize(channels);
 }
 
+TriggerDecimator::TriggerDecimator(const TriggerDecimator& other) = default;
+TriggerDecimator::TriggerDecimator(TriggerDecimator&& other) noexcept = default;
+TriggerDecimator& TriggerDecimator::operator=(const TriggerDecimator& other) = default;
+TriggerDecimator& TriggerDecimator::operator=(TriggerDecimator&& other) noexcept = default;
+TriggerDecimator::~TriggerDecimator() = default;
+
 void TriggerDecimator::check_type(ConstView view) const {
   if (type_ && view.type != *type_) {
     throw InvalidArgument(
         fmt::format("a stream of {} triggers cannot take {}", name_of(*type_), name_of(view.type)));
   }
-}
-
-// With no room, the newest waiting value makes way, so that the output ends at the right level.
-void TriggerDecimator::Track::add_change(std::uint64_t value) noexcept {
-  last_in = value;
-  if (waiting_count == waiting.size()) {
-    --waiting_count;
-    ++lost;
-    if (value == waiting[waiting_count - 1]) {
-      ++lost;
-      return;
-    }
-  }
-  waiting[waiting_count++] = value;
-}
-
-std::uint64_t TriggerDecimator::Track::next_output() noexcept {
-  if (waiting_count == 0) return last_out;
-  level_before = std::exchange(last_out, waiting.front());
-  std::shift_left(waiting.begin(), waiting.end(), 1);
-  --waiting_count;
-  return last_out;
 }
 
 template <class Bits>
@@ -53,9 +43,9 @@ void TriggerDecimator::process_channel(Track& track, ConstView in, View out) con
   for (std::size_t frame = 0; frame < in.frames; ++frame) {
     Bits value = 0;
     std::memcpy(&value, in.at(0, frame), sizeof value);
-    if (value != track.last_in) track.add_change(value);
+    track.lost += track.queue.add(value);
     if (++open < factor_) continue;
-    value = static_cast<Bits>(track.next_output());
+    value = static_cast<Bits>(track.queue.next_output());
     std::memcpy(out.at(0, written++), &value, sizeof value);
     open = 0;
   }
@@ -89,12 +79,11 @@ std::size_t TriggerDecimator::finish(View out) {
   for (std::size_t channel = 0; channel < tracks_.size(); ++channel) {
     Track& track = tracks_[channel];
     if (frames == 1) {
-      const std::uint64_t value = track.next_output();
+      const std::uint64_t value = track.queue.next_output();
       // The low bytes come first on every machine that firth runs on.
       std::memcpy(out.at(channel, 0), &value, size_of(out.type));
     }
-    const bool ends_a_pulse = track.waiting_count == 1 && track.last_in == track.level_before;
-    track = {.lost = track.lost + (ends_a_pulse ? 0 : track.waiting_count)};
+    track = {.lost = track.lost + track.queue.lost_at_end()};
   }
   open_frames_ = 0;
   return frames;
