@@ -26,10 +26,10 @@ std::uint64_t samples_per_record(const RecordingInfo& info) {
 
 // One job. It is refused, if at all, before a sample is written, and in this order: bad taps, a bad
 // input, steps that do not suit it, an output that cannot be written.
-class Job {
+class FileJob {
  public:
-  Job(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
-      const formats::OutputGuard& guard)
+  FileJob(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
+          const formats::OutputGuard& guard)
       : in_(in),
         wanted_(outputs_of(out, options)),
         teller_(options.progress, warnings_),
@@ -189,7 +189,7 @@ JobSummary run_job(const os::Path& in, const os::Path& out, const FilterFileOpti
                    const formats::OutputGuard& guard) {
   const auto start = std::chrono::steady_clock::now();
   validate(options);
-  JobSummary summary = Job(in, out, options, guard).run();
+  JobSummary summary = FileJob(in, out, options, guard).run();
   summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   for (JobSummary& other : summary.also) other.seconds = summary.seconds;
   return summary;
