@@ -24,10 +24,15 @@ std::string explanation_text(const Explanation& placement) {
 
 std::string explanation_text(const JobSummary& summary) {
   std::string text;
+  std::string last;
   for (const FilterSummary& filter : summary.filters) {
+    // The filters of one chain are placed together.
+    const std::string own = explanation_text(filter.placement);
+    if (filter.step > 0 && own == last) continue;
+    last = own;
     text += fmt::format("Filtering {} with {}:\n", counted(filter.channels.size(), "channel"),
                         counted(filter.taps, "tap"));
-    text += explanation_text(filter.placement);
+    text += own;
   }
   for (const JobSummary& other : summary.also) text += explanation_text(other);
   return text;

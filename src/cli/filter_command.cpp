@@ -71,7 +71,10 @@ class FilterCommand {
     FilterFileOptions job = job_;
     job.progress = [this, show_bar](const Progress& progress) {
       // Before the first call there is nothing to clear away, and a signal may end the process.
-      if (!std::exchange(started_, true)) defer_interruption();
+      if (!std::exchange(started_, true)) {
+        defer_interruption();
+        if (!job_.also.empty()) defer_broken_pipe();
+      }
       const bool has_capture = !progress.total_samples && progress.samples > 0;
       throw_if_interrupted(has_capture ? "what came through the pipe is kept"
                                        : "any unfinished output is discarded");

@@ -33,6 +33,13 @@ void defer_interruption() {
 #endif
 }
 
+void defer_broken_pipe() {
+#ifdef SIGPIPE
+  const auto note = [](int number) { noted_signal = number; };
+  if (std::signal(SIGPIPE, note) == SIG_IGN) std::signal(SIGPIPE, SIG_IGN);
+#endif
+}
+
 void throw_if_interrupted(std::string_view consequence) {
   if (noted_signal != 0) throw std::runtime_error("interrupted; " + std::string(consequence));
 }

@@ -8,6 +8,9 @@ namespace firth::cli {
 /// drafts away. A second ends the process at once.
 void defer_interruption();
 
+/// The same for a reader of standard output that goes away, so that other outputs can be completed.
+void defer_broken_pipe();
+
 /// If a signal was noted, throws an error that says so, and what the `consequence` is.
 void throw_if_interrupted(std::string_view consequence);
 

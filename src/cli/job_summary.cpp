@@ -61,7 +61,7 @@ std::string gaps_text(const JobSummary& summary) {
 std::string output_text(const JobSummary& summary) {
   std::string text = summary_line("filter", summary.description);
   for (const FilterSummary& filter : summary.filters) {
-    text += summary_line("taps", filter_text(filter));
+    if (filter.taps > 1) text += summary_line("taps", filter_text(filter));
   }
   if (summary.segments > 1) {
     text += summary_line("gaps", gaps_text(summary));

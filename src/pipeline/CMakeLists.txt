@@ -1,11 +1,11 @@
 firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   block_size.cpp
+  column_view.cpp
   filter_file.cpp
   filter_files.cpp
   output.cpp
   plan.cpp
-  port.cpp
-  progress_teller.cpp
+  progress_reporter.cpp
   pump.cpp
   route.cpp
   scans.cpp

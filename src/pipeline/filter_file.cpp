@@ -12,7 +12,7 @@
 #include "firth/job_options.hpp"
 #include "pipeline/job.hpp"
 #include "pipeline/output.hpp"
-#include "pipeline/progress_teller.hpp"
+#include "pipeline/progress_reporter.hpp"
 
 namespace firth {
 namespace pipeline {
@@ -32,15 +32,15 @@ class FileJob {
           const formats::OutputGuard& guard)
       : in_(in),
         wanted_(outputs_of(out, options)),
-        teller_(options.progress, warnings_),
+        progress_(options.progress, warnings_),
         pool_(options.placement.threads),
-        files_(options.overwrite, guard, [this] { teller_.while_writing(); }) {
+        files_(options.overwrite, guard, [this] { progress_.while_writing(); }) {
     std::vector<os::Path> step_files;
     std::vector<std::vector<Step>> steps;
     for (const JobOutput& output : wanted_) {
       steps.push_back(load_steps(output, options.raw.encoding, step_files));
     }
-    reader_ = formats::open_reader({in, options.raw, [this] { teller_.while_reading(); }});
+    reader_ = formats::open_reader({in, options.raw, [this] { progress_.while_reading(); }});
     pipe_ = dynamic_cast<formats::PipeReader*>(reader_.get());
     warnings_ = info().warnings;
     for (std::size_t i = 0; i < wanted_.size(); ++i) {
@@ -63,9 +63,9 @@ class FileJob {
                               info().warnings.end());
       attempt([&] { output.write_report(summary); });
     }
-    teller_.tell();  // The last chance to cancel.
+    progress_.report();  // The last chance to cancel.
     files_.commit();
-    throw_what_was_put_off();
+    throw_deferred_failure();
 
     JobSummary first = std::move(summaries.front());
     first.files = files_.paths();
@@ -83,7 +83,7 @@ class FileJob {
   }
 
   void open_outputs(const std::vector<os::Path>& step_files) {
-    teller_.start_pass(1, total_samples(), nullptr);
+    progress_.start_pass(1, total_samples(), nullptr);
     for (const os::Path& file : info().files) files_.protect(file);
     for (const os::Path& file : step_files) files_.protect(file);
     if (pipe_ != nullptr) files_.make_durable();
@@ -112,56 +112,66 @@ class FileJob {
       if (output.is_complete()) continue;
       open.push_back(&output);
       destinations.push_back(output.start_pass(pool_));
+      if (pipe_ == nullptr) continue;
+      destinations.back().on_failure = [this, &output] { defer_failure(output.summary().output); };
     }
     samples_ = 0;
-    teller_.start_pass(++passes_, total_samples(), pipe_);
+    progress_.start_pass(++passes_, total_samples(), pipe_);
     attempt([&, record_samples = samples_per_record(info())] {
       pump(*reader_, destinations, [&](std::uint64_t records) {
         samples_ = records * record_samples;
-        teller_.set_samples(samples_);
-        teller_.tell();
-        for (Output* output : open) output->refuse_losses();
+        progress_.set_samples(samples_);
+        progress_.report();
+        for (Output* output : open) attempt([&] { output->refuse_losses(); });
       });
-      if (pipe_ != nullptr) pipe_->check_end();
+      if (pipe_ != nullptr && !failure_) pipe_->check_end();
     });
+    if (failure_ && samples_ == 0) std::rethrow_exception(failure_);
     for (Output* output : open) output->finish_pass();
     gather_warnings();
   }
 
-  // What came through a pipe cannot be read again. So once some has, an error is put off until the
-  // output is in its place.
+  // For the `catch` of a failure that leaves the frames before it in `output`.
+  void defer_failure(const os::Path& output) {
+    if (failure_) return;
+    failure_ = std::current_exception();
+    failed_output_ = output;
+  }
+
+  // What came through a pipe cannot be read again. So once some has, an error only ends the
+  // reading, and is thrown when the outputs are in their places.
   template <class Function>
   void attempt(const Function& function) {
     try {
       function();
     } catch (...) {
       if (pipe_ != nullptr && samples_ > 0) {
-        if (!failure_) failure_ = std::current_exception();
+        defer_failure(wanted_.front().path);
+        pipe_->stop();
         return;
       }
-      if (teller_.cancellation()) std::rethrow_exception(teller_.cancellation());
+      if (progress_.cancellation()) std::rethrow_exception(progress_.cancellation());
       throw;
     }
   }
 
-  void throw_what_was_put_off() const {
-    if (teller_.cancellation()) std::rethrow_exception(teller_.cancellation());
+  void throw_deferred_failure() const {
+    if (progress_.cancellation()) std::rethrow_exception(progress_.cancellation());
     if (!failure_) return;
     try {
       std::rethrow_exception(failure_);
     } catch (const FileError& error) {
-      const os::Path& out = wanted_.front().path;
-      if (formats::is_stream(out)) throw;
-      throw FileError(
-          fmt::format("{}; the frames before that are in {}", unspelt_message(error), out.string()),
-          error.cause());
+      if (formats::is_stream(failed_output_)) throw;
+      throw FileError(fmt::format("{}; the frames before that are in {}", unspelt_message(error),
+                                  failed_output_.string()),
+                      error.cause());
     }
   }
 
   const os::Path& in_;
   std::vector<JobOutput> wanted_;
   std::vector<std::string> warnings_;
-  ProgressTeller teller_;
+  ProgressReporter progress_;
   ThreadPool pool_;
   std::unique_ptr<formats::Reader> reader_;
   formats::PipeReader* pipe_ = nullptr;  // The reader, if the input is a pipe.
@@ -170,6 +180,7 @@ class FileJob {
   std::size_t passes_ = 0;
   std::uint64_t samples_ = 0;  // Of the input, in this pass.
   std::exception_ptr failure_;
+  os::Path failed_output_;
 };
 
 }  // namespace

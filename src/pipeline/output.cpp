@@ -67,10 +67,14 @@ std::vector<FilterSummary> summarise_filters(const RecordingInfo& info, const Pl
   for (const dsp::PlannedFilter& filter : plan.chain.filters) {
     filters.push_back(summarise_filter(filter, *route_of(filter.sources, routes).runner()));
   }
-  if (const Route& first = routes.front(); filters.empty() && first.runner() != nullptr) {
+  for (const Route& route : routes) {
+    const auto is_on_route = [&](const dsp::PlannedFilter& filter) {
+      return &route_of(filter.sources, routes) == &route;
+    };
+    if (!route.computes() || std::ranges::any_of(plan.chain.filters, is_on_route)) continue;
     filters.push_back(summarise_filter(
-        {.sources = first.sources(), .rate = info.channels[first.sources().front()].rate},
-        *first.runner()));
+        {.sources = route.sources(), .rate = info.channels[route.sources().front()].rate},
+        *route.runner()));
   }
   return filters;
 }
@@ -113,7 +117,7 @@ Destination Output::start_pass(ThreadPool& pool) {
   setting_.emplace(RouteSetting{input_, plan_, writer_->shape(), options_, pool});
   routes_ = make_routes(*setting_);
   for (Route& route : routes_) {
-    if (report_ != nullptr && route.computes()) route.watch();
+    if (report_ != nullptr && route.computes()) route.collect_excerpts();
   }
   lost_changes_.assign(input_.info().channels.size(), 0);
   ++summary_.passes;
@@ -152,8 +156,8 @@ void Output::refuse_losses() {
       option_name("out-dtype", "float32")));
 }
 
-// What a chain clips is beyond narrower storage too, so the writer has counted it again. It is
-// asked only once it has stopped writing.
+// A writer whose storage is narrower than its columns counts what it clips, and that includes what
+// the chain has clipped. It can be asked only once it has stopped writing.
 std::vector<ChannelCounts> Output::counts_of_columns() const {
   std::vector<ChannelCounts> all(plan_.columns.size());
   for (const Route& route : routes_) {

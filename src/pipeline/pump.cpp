@@ -46,15 +46,36 @@ constexpr std::chrono::milliseconds writer_wait_step{100};
 class OutputBlocks {
  public:
   OutputBlocks(Destination destination, std::function<void()> while_waiting)
-      : destination_(destination), while_waiting_(std::move(while_waiting)) {}
+      : destination_(std::move(destination)), while_waiting_(std::move(while_waiting)) {}
+
+  [[nodiscard]] bool has_failed() const noexcept { return has_failed_; }
 
   void process(const Block& input, const Stretch& stretch) {
-    make_room_for(stretch.count);
-    for (Route& route : destination_.routes) {
-      route.process(input, stretch.count, blocks_[turn_]);
-      if (stretch.ends_segment) route.end_segment(blocks_[turn_]);
+    unless_failed([&] {
+      make_room_for(stretch.count);
+      for (Route& route : destination_.routes) {
+        route.process(input, stretch.count, blocks_[turn_]);
+        if (stretch.ends_segment) route.end_segment(blocks_[turn_]);
+      }
+      start_writing();
+    });
+  }
+
+  void finish() {
+    unless_failed([&] { finish_writing(); });
+  }
+
+ private:
+  template <class Function>
+  void unless_failed(const Function& function) {
+    if (has_failed_) return;
+    try {
+      function();
+    } catch (...) {
+      if (!destination_.on_failure) throw;
+      has_failed_ = true;
+      destination_.on_failure();
     }
-    start_writing();
   }
 
   void finish_writing() {
@@ -63,7 +84,6 @@ class OutputBlocks {
     writing_.get();
   }
 
- private:
   void make_room_for(std::size_t input_records) {
     std::size_t records = 1;
     for (const Route& route : destination_.routes) {
@@ -102,13 +122,14 @@ class OutputBlocks {
   std::vector<Block> blocks_;
   std::size_t capacity_ = 0;  // In records.
   std::size_t turn_ = 0;
+  bool has_failed_ = false;
   std::future<void> writing_;
 };
 
 }  // namespace
 
 void pump(formats::Reader& reader, std::span<const Destination> destinations,
-          const std::function<void(std::uint64_t)>& tell) {
+          const std::function<void(std::uint64_t)>& report) {
   const RecordingInfo& info = reader.info();
   const std::size_t block_records = choose_block_records(reader, destinations);
   const std::array<Block, 2> inputs{
@@ -118,7 +139,7 @@ void pump(formats::Reader& reader, std::span<const Destination> destinations,
   std::list<OutputBlocks> outputs;
   for (const Destination& each : destinations) {
     for (Route& route : each.routes) route.start(inputs[0]);
-    outputs.emplace_back(each, [&] { tell(records_done); });
+    outputs.emplace_back(each, [&] { report(records_done); });
   }
 
   // A pipe is waited for on this thread, so that a silent one cannot hold up an error.
@@ -139,10 +160,11 @@ void pump(formats::Reader& reader, std::span<const Destination> destinations,
     if (const auto next = stretch_after(info, stretch, block_records))
       reading = start_reading(*next);
     for (OutputBlocks& output : outputs) output.process(input, stretch);
+    if (std::ranges::all_of(outputs, &OutputBlocks::has_failed)) return;
     records_done = stretch.first + stretch.count;
-    tell(records_done);
+    report(records_done);
   }
-  for (OutputBlocks& output : outputs) output.finish_writing();
+  for (OutputBlocks& output : outputs) output.finish();
 }
 
 }  // namespace firth::pipeline

@@ -14,14 +14,19 @@ namespace firth::pipeline {
 struct Destination {
   formats::Writer* writer = nullptr;
   std::span<Route> routes;
+
+  /// If set, it is called from the `catch` of the destination's first failure, and the others go on
+  /// without it. Otherwise that failure ends the pass.
+  std::function<void()> on_failure{};
 };
 
 /// One pass over the input. There are two blocks for it and two for each writer: while the caller's
 /// thread runs the routes on one of each, other threads read the next and write the last.
 ///
-/// After each block, and now and then while a writer is slow, `tell` is given the number of records
-/// that are done. If anything throws, the other threads have stopped by the time that it comes out.
+/// After each block, and now and then while a writer is slow, `report` is given the number of
+/// records that are done. If anything throws, the other threads have stopped by the time that it
+/// comes out.
 void pump(formats::Reader& reader, std::span<const Destination> destinations,
-          const std::function<void(std::uint64_t records)>& tell);
+          const std::function<void(std::uint64_t records)>& report);
 
 }  // namespace firth::pipeline

@@ -42,7 +42,7 @@ void Route::start(const formats::Block& input) {
   const RouteSetting& setting = *setting_;
   const Layout layout = setting.input.shape().layout;
   in_.emplace(input, layout, sources(), setting.pool);
-  if (watch_) watch_->port.emplace(input, layout, watch_->sources, setting.pool);
+  if (excerpts_) excerpts_->columns.emplace(input, layout, excerpts_->sources, setting.pool);
   const bool is_copy =
       !computes_ && sources().size() == targets().size() &&
       setting.plan.provenance(targets().front()).frames_per_record == Ratio{in_per_record_} &&
@@ -75,7 +75,7 @@ dsp::RunnerOptions Route::runner_options() const {
   return options;
 }
 
-void Route::watch() {
+void Route::collect_excerpts() {
   ChannelList compared;
   for (const std::size_t column : targets()) {
     const std::optional<std::size_t> source = setting_->plan.provenance(column).source;
@@ -86,7 +86,7 @@ void Route::watch() {
       targets().size(), setting_->input.info().records.value_or(0) * in_per_record_,
       stage().overlap() + 1,
       setting_->plan.provenance(targets().front()).frames_per_record * Ratio{1, in_per_record_}};
-  watch_.emplace(Watch{{plan, Side::input}, {plan, Side::output}, std::move(compared)});
+  excerpts_.emplace(RouteExcerpts{{plan, Side::input}, {plan, Side::output}, std::move(compared)});
 }
 
 std::size_t Route::output_records_for(std::size_t records) const noexcept {
@@ -111,7 +111,7 @@ ConstView Route::with_missing_as_nan(ConstView samples) {
 
 void Route::process(const formats::Block& in, std::size_t records, const formats::Block& out) {
   const std::size_t frames = records * in_per_record_;
-  if (watch_) watch_->input.add(with_missing_as_nan(watch_->port->gather(in, frames)));
+  if (excerpts_) excerpts_->input.add(with_missing_as_nan(excerpts_->columns->gather(in, frames)));
   ConstView samples = in_->gather(in, frames);
   const View room = out_->room(out, filled_);
   position_ += frames;
@@ -128,14 +128,14 @@ void Route::end_segment(const formats::Block& out) {
   const View room = out_->room(out, filled_);
   if (runner_) deliver(out, room.slice_frames(0, runner_->finish(Samples::of(room))));
   position_ = 0;
-  if (!watch_) return;
-  watch_->input.end_segment();
-  watch_->output.end_segment();
+  if (!excerpts_) return;
+  excerpts_->input.end_segment();
+  excerpts_->output.end_segment();
 }
 
 void Route::deliver(const formats::Block& out, ConstView results) {
   if (has_missing_) count_not_finite(results, missing_out_, setting_->pool);
-  if (watch_) watch_->output.add(with_missing_as_nan(results));
+  if (excerpts_) excerpts_->output.add(with_missing_as_nan(results));
   out_->scatter(out, filled_, results.frames);
   filled_ += results.frames;
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "dsp/chain/runner.hpp"
+#include "pipeline/column_view.hpp"
 #include "pipeline/plan.hpp"
-#include "pipeline/port.hpp"
 #include "pipeline/report/excerpts.hpp"
 
 namespace firth::pipeline {
@@ -42,15 +42,15 @@ class Route {
   [[nodiscard]] dsp::ChainRunner* runner() const noexcept { return runner_.get(); }
 
   /// Keeps excerpts for the report, if each result has a channel of the input to be compared with.
-  void watch();
+  void collect_excerpts();
 
-  struct Watch {
+  struct RouteExcerpts {
     Excerpts input;
     Excerpts output;
     ChannelList sources;
-    std::optional<Port> port{};
+    std::optional<ColumnView> columns{};
   };
-  [[nodiscard]] const std::optional<Watch>& watched() const noexcept { return watch_; }
+  [[nodiscard]] const std::optional<RouteExcerpts>& excerpts() const noexcept { return excerpts_; }
 
   /// Comes before the members below. `input` is like all the blocks that will be given. Throws
   /// DeviceError for an unusable device.
@@ -88,8 +88,8 @@ class Route {
   bool computes_;
   std::unique_ptr<dsp::ChainRunner> runner_;
 
-  std::optional<Port> in_;
-  std::optional<Port> out_;
+  std::optional<ColumnView> in_;
+  std::optional<ColumnView> out_;
   std::uint64_t position_ = 0;  // The input frames of this segment so far.
   std::size_t filled_ = 0;      // Frames of the output block.
 
@@ -97,7 +97,7 @@ class Route {
   std::vector<std::uint64_t> missing_in_;
   std::vector<std::uint64_t> missing_out_;  // A chain counts only those of integer output.
   bool has_missing_ = false;
-  std::optional<Watch> watch_;
+  std::optional<RouteExcerpts> excerpts_;
 };
 
 /// Routes that between them fill every column of the output. Those that compute come first.

@@ -137,7 +137,7 @@ void Learner::observe(const Parts& prior, double seconds, Parts& factors) noexce
   const int outlier = !is_far ? 0 : ratio > 1 ? 1 : -1;
   if (std::exchange(last_outlier_, outlier) != outlier && is_far) return;
 
-  // One time cannot say which part was wrong, so each answers for it as far as it made it up.
+  // One time cannot say which part was wrong, so each is corrected in proportion to its size.
   const double rate = samples_ == 0 || is_far ? 1 : learning_rate;
   const double largest = std::max({predicted.launch, predicted.transfer, predicted.compute});
   const auto correction = [&](double part) { return std::pow(ratio, rate * part / largest); };

@@ -26,9 +26,10 @@ constexpr double untried_discount = 0.7;
 // A combination may be far slower than predicted. After this many seconds, trying one costs little.
 constexpr double age_to_experiment = 1;
 
-// A job that looks shorter than the first does not even read the model, and no GPU opens as quickly
-// as the second.
+// A job that looks shorter than this does not even read the saved costs.
 constexpr double least_seconds_to_read_costs = 0.03;
+
+// No GPU opens more quickly than this.
 constexpr double least_seconds_to_open = 0.25;
 
 // Until they have been timed, the cores may be this many times as quick as they are thought to be.
@@ -49,7 +50,7 @@ constexpr std::size_t threads_to_spare_one = 8;
 constexpr double openings_to_retry_a_gpu = 3;
 
 // Work is done in rounds while the assignment may change. They are parts of the time so far: a
-// small one for a trial, and a large one for a assignment that has been timed.
+// small one for a trial, and a large one for an assignment that has been timed.
 constexpr double shortest_round_seconds = 0.02;
 constexpr double longest_round_seconds = 1;
 constexpr double trial_round = 1.0 / 64;

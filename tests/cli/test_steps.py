@@ -1,6 +1,9 @@
 """Several steps, and several outputs, in one job."""
 
+import os
+import resource
 from pathlib import Path
+from signal import SIGPIPE
 
 import numpy as np
 import pytest
@@ -181,3 +184,42 @@ def test_the_report_describes_every_step():
 )
 def test_a_refused_job_writes_none_of_its_outputs(words, saying, status):
     refused("in.dat", "a.dat", *RAW, *words.split(), saying=saying, status=status)
+
+
+def test_a_ratio_of_rates_past_the_limit_is_refused(x):
+    step = ("--taps", "low.txt", "--decimate", len(x) * 100)
+    refused("in.dat", "a.dat", *RAW, *step, "--then", *step, saying="step 2: the steps together")
+
+
+@pytest.mark.usefixtures("x")
+def test_filters_in_series_do_not_need_float64():
+    steps = "--rate 1000 --band 1 200 --then --notch 50 --then --notch 100"
+    summary = filter_file("in.dat", "a.dat", *RAW, *steps.split())
+    assert {each["precision"] for each in summary["filters"]} == {"float32"}
+
+
+def test_an_output_that_fails_does_not_cut_short_another_from_a_pipe():
+    x = noise(2_000_000, 6)
+    job = ["-", "a.dat", *RAW, "--taps", save_taps(LOW), "--phase", "zero", "--decimate", 10]
+    job += ["--also", "b.dat", "--taps", "taps.txt"]
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (x.nbytes // 2, x.nbytes // 2))
+
+    result = run("filter", *job, input=x.tobytes(), preexec_fn=limit)
+    assert result.returncode == 1
+    assert "the frames before that are in b.dat" in result.stderr.decode()
+    assert_within(np.fromfile("a.dat", np.int16).reshape(-1, 6), zero_phase(LOW, x)[::10], 0.51)
+
+
+def test_a_capture_is_kept_when_the_reader_of_another_output_goes_away():
+    x = noise(100_000, 6)
+    reading, writing = os.pipe()
+    os.close(reading)
+    job = ["-", "a.dat", *RAW, "--taps", save_taps(LOW), "--also", "-", "--taps", "taps.txt"]
+    result = run("filter", *job, input=x.tobytes(), stdout=writing)
+    os.close(writing)
+    assert result.returncode == -SIGPIPE
+    kept = np.fromfile("a.dat", np.int16).reshape(-1, 6)
+    assert len(kept) > 0
+    assert_within(kept, causal(LOW, x)[: len(kept)], 0.51)

@@ -176,10 +176,18 @@ class Series final : public Stage {
     return sum;
   }
 
+  // A filter whose pass band has a gain of 1 can magnify the worst of signals up to about four
+  // times, but several such filters together do hardly more than one. So only the excess is
+  // multiplied.
   [[nodiscard]] double gain() const noexcept override {
-    double product = 1;
-    for (const StagePointer& stage : stages_) product *= stage->gain();
-    return product;
+    constexpr double unit_filter = 4;
+    double greatest = 0;
+    double excess = 1;
+    for (const StagePointer& stage : stages_) {
+      greatest = std::max(greatest, std::min(stage->gain(), unit_filter));
+      excess *= std::max(stage->gain() / unit_filter, 1.0);
+    }
+    return greatest * excess;
   }
 
   [[nodiscard]] StageCost cost() const noexcept override {

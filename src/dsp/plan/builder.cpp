@@ -8,11 +8,15 @@
 #include <utility>
 
 #include "base/option_name.hpp"
+#include "base/text.hpp"
 #include "dsp/stages/frames/frame_stage.hpp"
 #include "firth/error.hpp"
 
 namespace firth::dsp {
 namespace {
+
+// So that products of terms, and of a term and a number of frames, fit in 64 bits.
+constexpr std::uint64_t largest_rate_term = std::uint64_t{1} << 26;
 
 // Channels that have the same key, in the order of the keys.
 template <class Key>
@@ -62,7 +66,13 @@ void ChainBuilder::change_rate(const ChannelList& channels, Ratio ratio) {
   for (const std::size_t index : channels) {
     scale(channels_[index].rate);
     scale(channels_[index].adc_delay);
-    provenance_[index].frames_per_record = provenance_[index].frames_per_record * ratio;
+    Ratio& frames = provenance_[index].frames_per_record;
+    frames = frames * ratio;
+    if (std::max(frames.up, frames.down) > largest_rate_term) {
+      throw InvalidArgument(
+          fmt::format("the steps together change the rate of '{}' by a ratio with terms past {}",
+                      channels_[index].name, with_commas(largest_rate_term)));
+    }
   }
 }
 

@@ -57,6 +57,11 @@ dsp::RunnerOptions runner_options(const ChainOptions& options, const dsp::ChainP
       .expected_frames = options.expected_frames,
       .purpose = fmt::format("running these steps on {} channels", with_commas(options.channels)),
       .overrides = overrides};
+  // Codes go through the working precision too, and float32 could change those of 32 bits.
+  if (options.precision == Precision::float32 &&
+      std::ranges::count(plan.channels, ChannelKind::trigger, &Channel::kind) > 0) {
+    runner.conversion.precision = Precision::automatic;
+  }
   const std::vector<double> baselines = baselines_of(options.descriptions);
   if (std::ranges::any_of(baselines, [](double value) { return value != 0; })) {
     runner.conversion.in_baseline = baselines;

@@ -61,7 +61,7 @@ ReportChannel::Scale scale_of(const Channel& channel, bool has_baseline) {
 
 ReportGroup group_of(const RouteSetting& setting, const Route& route, const JobSummary& summary) {
   const std::vector<Channel>& inputs = setting.input.info().channels;
-  const Route::Watch& seen = *route.watched();
+  const Route::RouteExcerpts& seen = *route.excerpts();
   std::vector<ReportChannel> channels;
   for (std::size_t i = 0; i < seen.sources.size(); ++i) {
     const std::size_t column = route.targets()[i];
@@ -96,7 +96,7 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
     if (!step.taps_file.empty()) report.taps_files.push_back(step.taps_file.string());
   }
   for (const Route& route : routes) {
-    if (route.watched()) report.groups.push_back(group_of(setting, route, summary));
+    if (route.excerpts()) report.groups.push_back(group_of(setting, route, summary));
   }
   for (const ChannelSummary& channel : summary.channels) {
     if (channel.treatment == Treatment::copied) report.copied_channels.push_back(channel.name);

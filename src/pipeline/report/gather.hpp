@@ -8,7 +8,7 @@
 
 namespace firth::pipeline {
 
-/// The routes that compute were watched, and `summary` is the output's.
+/// The routes that compute have collected excerpts, and `summary` is the output's.
 [[nodiscard]] Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
                                    const JobOutput& output, const JobSummary& summary);
 

@@ -11,11 +11,11 @@ namespace firth::pipeline {
 
 /// Shows some columns of a block, which are alike, as one view: in place if they are evenly spaced,
 /// as they nearly always are, and else through a copy.
-class Port {
+class ColumnView {
  public:
-  /// `block` is like all that the port will be given.
-  Port(const formats::Block& block, Layout layout, std::span<const std::size_t> columns,
-       ThreadPool& pool);
+  /// `block` is like all that it will be given.
+  ColumnView(const formats::Block& block, Layout layout, std::span<const std::size_t> columns,
+             ThreadPool& pool);
 
   /// The first `frames` of the columns.
   [[nodiscard]] ConstView gather(const formats::Block& block, std::size_t frames);

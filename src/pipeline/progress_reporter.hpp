@@ -16,11 +16,11 @@
 
 namespace firth::pipeline {
 
-class ProgressTeller {
+class ProgressReporter {
  public:
-  /// Both outlive the teller. It belongs to the thread that makes it.
-  ProgressTeller(const std::function<void(const Progress&)>& callback,
-                 const std::vector<std::string>& warnings)
+  /// Both outlive the reporter. It belongs to the thread that makes it.
+  ProgressReporter(const std::function<void(const Progress&)>& callback,
+                   const std::vector<std::string>& warnings)
       : callback_(callback), warnings_(warnings) {}
 
   /// If there is a `pipe`, an exception from the callback from now on only stops its reading, so
@@ -31,7 +31,7 @@ class ProgressTeller {
   void set_samples(std::uint64_t samples) noexcept { progress_.samples = samples; }
 
   /// Calls the callback, unless it has thrown before.
-  void tell();
+  void report();
 
   /// For a wait for input, on any thread.
   void while_reading();

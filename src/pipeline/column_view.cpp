@@ -1,4 +1,4 @@
-#include "pipeline/port.hpp"
+#include "pipeline/column_view.hpp"
 
 #include "base/copy_samples.hpp"
 
@@ -7,8 +7,8 @@ namespace firth::pipeline {
 using formats::Block;
 using formats::ColumnRun;
 
-Port::Port(const Block& block, Layout layout, std::span<const std::size_t> columns,
-           ThreadPool& pool)
+ColumnView::ColumnView(const Block& block, Layout layout, std::span<const std::size_t> columns,
+                       ThreadPool& pool)
     : runs_(block.runs(columns)), pool_(&pool) {
   if (runs_.size() == 1) return;
   const View one = block.column(columns.front());
@@ -16,7 +16,7 @@ Port::Port(const Block& block, Layout layout, std::span<const std::size_t> colum
   copy_ = dense_view(memory_.data(), one.type, columns.size(), one.frames, layout);
 }
 
-ConstView Port::gather(const Block& block, std::size_t frames) {
+ConstView ColumnView::gather(const Block& block, std::size_t frames) {
   if (runs_.size() == 1) return block.view(runs_.front()).slice_frames(0, frames);
   const View copy = copy_.slice_frames(0, frames);
   std::size_t channel = 0;
@@ -28,13 +28,13 @@ ConstView Port::gather(const Block& block, std::size_t frames) {
   return copy;
 }
 
-View Port::room(const Block& block, std::size_t first) const {
+View ColumnView::room(const Block& block, std::size_t first) const {
   if (runs_.size() > 1) return copy_.slice_frames(0, copy_.frames - first);
   const View all = block.view(runs_.front());
   return all.slice_frames(first, all.frames - first);
 }
 
-void Port::scatter(const Block& block, std::size_t first, std::size_t frames) {
+void ColumnView::scatter(const Block& block, std::size_t first, std::size_t frames) {
   if (runs_.size() == 1) return;
   std::size_t channel = 0;
   for (const ColumnRun& run : runs_) {
@@ -44,7 +44,7 @@ void Port::scatter(const Block& block, std::size_t first, std::size_t frames) {
   }
 }
 
-void Port::carry(const Block& from, std::size_t first, std::size_t frames, const Block& to) {
+void ColumnView::carry(const Block& from, std::size_t first, std::size_t frames, const Block& to) {
   for (const ColumnRun& run : runs_) {
     copy_samples(from.view(run).slice_frames(first, frames), to.view(run).slice_frames(0, frames),
                  *pool_);

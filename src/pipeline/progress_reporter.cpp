@@ -1,15 +1,15 @@
-#include "pipeline/progress_teller.hpp"
+#include "pipeline/progress_reporter.hpp"
 
 namespace firth::pipeline {
 
-void ProgressTeller::start_pass(std::size_t pass, std::optional<std::uint64_t> total_samples,
-                                formats::PipeReader* pipe) {
+void ProgressReporter::start_pass(std::size_t pass, std::optional<std::uint64_t> total_samples,
+                                  formats::PipeReader* pipe) {
   progress_ = {.pass = pass, .total_samples = total_samples};
   pipe_ = pipe;
-  tell();
+  report();
 }
 
-void ProgressTeller::tell() {
+void ProgressReporter::report() {
   if (!callback_ || cancelled_) return;
   progress_.warnings = warnings_;
   if (pipe_ != nullptr) progress_.samples = pipe_->samples_arrived();
@@ -23,11 +23,11 @@ void ProgressTeller::tell() {
   }
 }
 
-void ProgressTeller::while_reading() {
-  if (std::this_thread::get_id() == owner_) tell();
+void ProgressReporter::while_reading() {
+  if (std::this_thread::get_id() == owner_) report();
 }
 
-void ProgressTeller::while_writing() {
+void ProgressReporter::while_writing() {
   while_reading();
   if (cancelled_) std::rethrow_exception(cancellation_);
 }
