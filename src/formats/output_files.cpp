@@ -203,15 +203,18 @@ void OutputFiles::write_later_files() {
   }
 }
 
-// Every job takes its locks in the same order, so no two wait for each other.
+// Every job takes its locks in the same order, so no two wait for each other. A folder is known by
+// its identity, since a job that reached it by two paths would wait for itself.
 std::list<os::FileLock> OutputFiles::lock_folders() const {
-  std::set<os::Path> folders;
+  std::map<os::FileId, os::Path> folders;
   for (const Entry& entry : entries_) {
-    if (entry.file && !entry.draft.empty()) folders.insert(entry.place.parent_path());
+    if (!entry.file || entry.draft.empty()) continue;
+    const os::Path folder = entry.place.parent_path();
+    folders.try_emplace(os::status_of(folder).id, folder);
   }
   std::list<os::FileLock> locks;
   if (entries_.size() + outdated_.size() == 1) return locks;
-  for (const os::Path& folder : folders) {
+  for (const auto& [id, folder] : folders) {
     locks.emplace_back(folder / ".firth-lock.part", while_waiting_);
   }
   return locks;

@@ -202,8 +202,12 @@ Access access_to(const Path& path) {
 
 Path full_path(const Path& path) {
   std::error_code error;
-  const Path full = std::filesystem::weakly_canonical(Path(".") / path, error);
-  return error ? path : full;
+  Path full = std::filesystem::weakly_canonical(Path(".") / path, error);
+  if (!error) return full;
+  // Another process may have moved the file away while it was being looked at.
+  const bool has_folder = path.has_relative_path() && path != ".";
+  return has_folder ? full_path(path.has_parent_path() ? path.parent_path() : ".") / path.filename()
+                    : path;
 }
 
 void rename_file(const Path& from, const Path& to, IfExists if_exists) {
