@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "firth/error.hpp"
 #include "firth/filter_file.hpp"
 
 namespace firth {
@@ -33,6 +34,9 @@ struct FilterFilesOptions {
   /// Called on the caller's thread after each input. An exception from it, or from the job's
   /// `progress`, ends the run and comes out of filter_files(); finished outputs stay.
   std::function<void(const FileResult&)> finished{};
+
+  /// Spells the options that a `reason` names. By default they are the command's flags.
+  OptionSpelling spelling{};
 };
 
 /// Filters each input into `folder`, which is created if need be, under its own name. Returns a

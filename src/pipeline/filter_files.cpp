@@ -102,6 +102,9 @@ class Batch {
     } catch (const std::bad_alloc&) {
       if (cancelled_) throw;
       result.reason = "out of memory";
+    } catch (const Error& error) {
+      if (cancelled_) throw;
+      result.reason = options_.spelling ? error.message(options_.spelling) : error.what();
     } catch (const std::exception& error) {
       if (cancelled_) throw;
       result.reason = error.what();

@@ -43,7 +43,8 @@ nb::object run_many(const std::vector<Path>& inputs, const Path& folder, const n
   const bool skip_existing =
       keyword<bool>(keywords, "skip_existing", "True or False").value_or(false);
   const auto run = [&](const FilterFileOptions& job) {
-    return Function(inputs, folder, {.job = job, .skip_existing = skip_existing});
+    return Function(inputs, folder,
+                    {.job = job, .skip_existing = skip_existing, .spelling = spell_as_keyword});
   };
   return run_job(keywords, run)["results"];
 }

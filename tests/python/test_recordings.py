@@ -182,3 +182,6 @@ def test_one_of_many_recordings_fails_alone():
     )
     [again] = firth.filter_files(["in.edf"], "filtered", lowpass=40, skip_existing=True)
     assert (again.outcome, again.summary) == ("skipped", None)
+    with pytest.warns(firth.FirthWarning, match="overwrite=True"):
+        [refused] = firth.filter_files(["in.edf"], "filtered", lowpass=40)
+    assert "--force" not in refused.reason
