@@ -29,7 +29,8 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string plain_unit(std::string_view unit) {
-  for (const std::string_view micro : {"\u00B5", "\u03BC"}) {
+  // The last is the one byte of a unit that has not been decoded yet.
+  for (const std::string_view micro : {"\u00B5", "\u03BC", "\xB5"}) {
     if (unit.starts_with(micro)) return "u" + lower_case(unit.substr(micro.size()));
   }
   return lower_case(unit);

@@ -13,13 +13,6 @@
 
 namespace firth::formats {
 
-std::string plain_unit(std::string_view unit) {
-  std::string text = lower_case(unit);
-  for (const char* micro : {"\u00B5", "\u03BC"}) replace_all(text, micro, "u");
-  if (text.starts_with('\xB5')) text.front() = 'u';
-  return text;
-}
-
 std::string decode_unit(std::string_view bytes, std::string_view encoding) {
   struct Sign {
     std::string_view bytes;

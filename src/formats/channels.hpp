@@ -20,6 +20,9 @@ inline constexpr std::string_view unscaled_unit = "counts";
 /// the words.
 [[nodiscard]] ChannelKind kind_from_label(std::string_view label);
 
+/// Whether the label makes a trigger only as a counter or a clock, which its values can disprove.
+[[nodiscard]] bool names_counter(std::string_view label);
+
 /// The type that a label and a unit show. A voltage with no other hint is of type `voltage`.
 [[nodiscard]] ChannelType type_from_label(std::string_view label, std::string_view unit,
                                           ChannelType voltage = ChannelType::misc);
@@ -27,9 +30,6 @@ inline constexpr std::string_view unscaled_unit = "counts";
 /// The same for all the signals of a recording, which is surer: "E1" is an eye electrode beside
 /// "E2" alone, and a site of the cap beside "E3".
 void set_types_from_labels(std::span<Channel> channels, ChannelType voltage = ChannelType::misc);
-
-/// In lower case and with "u" for any micro sign, so that spellings of one unit are equal.
-[[nodiscard]] std::string plain_unit(std::string_view unit);
 
 /// decode_field() for a unit. Programs write its µ or ° in UTF-8 or in one byte whatever the
 /// encoding of the rest, so both are known.

@@ -76,7 +76,9 @@ struct ElectrodeName {
 ElectrodeName electrode_name(std::string_view label) {
   const std::string lower = lower_case(label);
   std::string_view name = trim(lower);
-  if (name.starts_with("eeg ") || name.starts_with("pol ")) name.remove_prefix(4);
+  if (name.starts_with("eeg ") || name.starts_with("pol ") || name.starts_with("raw_")) {
+    name.remove_prefix(4);
+  }
   const std::string_view stem = name.substr(0, name.find_first_of("0123456789 -_.:/"));
   name.remove_prefix(stem.size());
   return {std::string(stem), to_integer(name.substr(0, name.find_first_not_of(decimal_digits)))};
@@ -89,6 +91,15 @@ bool is_scalp_site(const ElectrodeName& name) {
   return number >= 1 && ((is_listed(name.stem, "fp o") && number <= 2) ||
                          (is_listed(name.stem, "fc c cp") && number <= 6) ||
                          (is_listed(name.stem, "af f ft t tp p po") && number <= 10));
+}
+
+// Short words must be whole, or "trigeminal" would be a trigger. In second place, as in "EMG Dig",
+// "dig" is the digastric muscle.
+bool has_codes(const Label& label) {
+  return label.has_word(
+             "din dio dout dtrig interpolated mkr sti stim sync synch trg trig ttl "
+             "annotation* digital* event* marker* status* stimulus* trigger*") ||
+         (!label.words().empty() && label.words().front() == "dig");
 }
 
 bool is_counter(const Label& label) {
@@ -213,14 +224,12 @@ void set_eye_pair(std::span<Channel> channels, const std::vector<ElectrodeName>&
 
 ChannelKind kind_from_label(std::string_view label) {
   const Label parts(label);
-  // Short words must be whole, or "trigeminal" would be a trigger. In second place, as in
-  // "EMG Dig", "dig" is the digastric muscle.
-  const bool trigger = parts.has_word(
-                           "din dio dout dtrig interpolated mkr sti stim sync synch trg trig ttl "
-                           "annotation* digital* event* marker* status* stimulus* trigger*") ||
-                       (!parts.words().empty() && parts.words().front() == "dig") ||
-                       is_counter(parts);
-  return trigger ? ChannelKind::trigger : ChannelKind::signal;
+  return has_codes(parts) || is_counter(parts) ? ChannelKind::trigger : ChannelKind::signal;
+}
+
+bool names_counter(std::string_view label) {
+  const Label parts(label);
+  return is_counter(parts) && !has_codes(parts);
 }
 
 ChannelType type_from_label(std::string_view label, std::string_view unit, ChannelType voltage) {
@@ -248,6 +257,15 @@ void set_types_from_labels(std::span<Channel> channels, ChannelType voltage) {
                          (unit.empty() || is_voltage(unit));
     const std::string_view prefix = channel.name.starts_with("EEG") ? "EEG" : "";
     channel.type = type_from_label(contact ? prefix : channel.name, unit, voltage);
+  }
+  // Beside a cap, ExG inputs are for anything else. Without one, they are the electrodes.
+  if (std::ranges::count(channels, ChannelType::eeg, &Channel::type) == 0) {
+    for (std::size_t i = 0; i < channels.size(); ++i) {
+      if (names[i].stem == "exg" && channels[i].kind == ChannelKind::signal &&
+          channels[i].type == ChannelType::misc) {
+        channels[i].type = ChannelType::eeg;
+      }
+    }
   }
   // Sleep labs call the eye electrodes E1 and E2, and some EEG labs HL and HR.
   if (!long_series.contains("e")) set_eye_pair(channels, names, {"e", 1}, {"e", 2});

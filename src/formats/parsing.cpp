@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "base/encoding.hpp"
@@ -13,16 +12,6 @@
 
 namespace firth::formats {
 namespace {
-
-bool is_utf8(std::string_view text) {
-  int owed = 0;  // Continuation bytes.
-  for (const char letter : text) {
-    const int ones = std::countl_one(static_cast<unsigned char>(letter));
-    if ((ones == 1) != (owed > 0) || ones > 4) return false;
-    owed = ones == 1 ? owed - 1 : std::max(ones - 1, 0);
-  }
-  return owed == 0;
-}
 
 std::string_view take_line_with_end(std::string_view& text) noexcept {
   const std::size_t end =
@@ -104,23 +93,6 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
 bool ends_in_fraction(std::string_view text) {
   const std::string_view word = text.substr(text.rfind(' ') + 1);
   return word.find('.') != std::string_view::npos && to_number(word);
-}
-
-std::string printable(std::string_view text) {
-  const bool latin1 = !is_utf8(text);
-  std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (code < ' ' || code == 0x7F || (latin1 && code >= 0x80 && code < 0xA0)) {
-      result += ' ';
-    } else if (latin1 && code >= 0x80) {
-      result += static_cast<char>(0xC0U | (code >> 6U));
-      result += static_cast<char>(0x80U | (code & 0x3FU));
-    } else {
-      result += letter;
-    }
-  }
-  return result;
 }
 
 bool is_ascii(std::string_view bytes) noexcept {

@@ -12,9 +12,6 @@
 
 namespace firth::formats {
 
-/// The byte order mark that some editors put before UTF-8 text.
-inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-
 /// Throws a FileError that reads "<file>: <problem>".
 [[noreturn]] void reject(std::string_view file, std::string_view problem);
 
@@ -39,9 +36,6 @@ inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
 /// Whether the last word of `text` is a number with a point, as in "about 0.5".
 [[nodiscard]] bool ends_in_fraction(std::string_view text);
-
-/// Header text as UTF-8 on one line. Text that is not UTF-8 already is taken as Latin-1.
-[[nodiscard]] std::string printable(std::string_view text);
 
 /// Whether all are ASCII, and none is a control character.
 [[nodiscard]] bool is_ascii(std::string_view bytes) noexcept;

@@ -72,6 +72,21 @@ def test_lost_packets_and_pauses_are_gaps(stamps):
     assert np.allclose(onsets, times[[0, *gaps]], rtol=0, atol=0.005)
 
 
+@pytest.mark.parametrize("every", [3, 4, 5, 6])
+def test_a_clock_that_runs_fast_and_is_set_right_now_and_then(every):
+    packets = np.random.default_rng(7).integers(7, 9, 100)
+    lead = np.concatenate([np.linspace(0, 0.014, 12 * count) for count in packets])
+    times = np.arange(len(lead)) / 256 - lead
+    rate, firsts, _ = timing_of(stamped(1 + times[::every], ".3f", "time (s),x\n"))
+    assert rate == pytest.approx(256 / every, rel=5e-4) and firsts == [0]
+
+
+def test_times_in_days_are_a_question():
+    source = stamped(45_000.4 + np.arange(3000) / 250 / 86_400, ".11f")
+    refused(source, "out.csv", "--lowpass", 10, saying="give --rate")
+    assert timing_of(source, "--rate", 250)[:2] == (250, [0])
+
+
 def test_many_lost_packets():
     random = np.random.default_rng(6)
     kept = np.flatnonzero(np.repeat(random.random(1000) > 0.1, 12))

@@ -19,7 +19,7 @@ from support import (
     treated,
     zero_phase,
 )
-from table_support import channels_of, events_of, recording, rows_of, saved
+from table_support import channels_of, events_of, recording, rows_of, saved, timing_of
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -205,6 +205,24 @@ FORMS = {
         ["EEG.AF3", "EEG.F7"],
         ((0.5, "22"),),
     ),
+    "openvibe": Form(
+        "Time:512Hz,Epoch,C3,C4,Event Id,Comment\n"
+        + rows(lambda n, a, b: f"{n / 512:.10f},{n // 32},{a},{b},{'769' * (n == 256)},"),
+        512,
+        ["C3", "C4"],
+        ((0.5, "769"),),
+    ),
+    "empatica": Form(
+        "1600000000.000000, 1600000000.000000\n32.000000, 32.000000\n"
+        + rows(lambda _, a, b: f"{a},{b}"),
+        32,
+        ["ch0", "ch1"],
+    ),
+    "signals-named-like-counters": Form(
+        "time (s),sample,Real-time ECG\n" + rows(lambda n, a, b: f"{n / 125},{a},{b}"),
+        125,
+        ["sample", "Real-time ECG"],
+    ),
     "pandas": Form(
         pd.DataFrame(
             {"Fz": A, "Cz": B}, pd.date_range("2020-12-31 23:59:58", periods=FRAMES, freq="4ms")
@@ -368,6 +386,19 @@ def test_a_public_table(name, rate, signals, title_rows, separator):
         )
         < 1e-12
     )
+
+
+@pytest.mark.parametrize("factor", [3, 4, 6, 8])
+def test_a_public_table_is_still_one_segment_after_decimation(factor):
+    filter_file(recording("muse_ssvep/run2.csv"), "out.csv", "--decimate", factor)
+    given = ["--rate", 256 / factor] if factor > 5 else []
+    rate, firsts, _ = timing_of("out.csv", *given)
+    assert rate == pytest.approx(256 / factor, rel=5e-4) and firsts == [0]
+
+
+def test_a_reference_leaves_out_the_other_sensors_of_a_public_table():
+    summary = filter_file(recording("csv/openbci_v6.txt"), "out.txt", "--reference", "mean")
+    assert [each["name"] for each in summary["channels"] if each["referenced"]] == EXG[:8]
 
 
 def test_the_markers_of_a_public_table():

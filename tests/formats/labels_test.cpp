@@ -63,6 +63,9 @@ TEST(Labels, AreReadBesideEachOther) {
   EXPECT_EQ(types_of("E1,E2,E3,E1-M2"), "eeg eeg eeg eeg");
   EXPECT_EQ(types_of("EEG LAT1-Ref,EEG LAT8-Ref,V1,V10,ACC1,ACC6"), "eeg eeg eeg eeg eeg eeg");
   EXPECT_EQ(types_of("V1|mV,V8|mV", ChannelType::misc), "ecg misc");
+  EXPECT_EQ(types_of("Cz,EXG1"), "eeg misc");
+  EXPECT_EQ(types_of("EXG 0|,Accel 0|,Analog 0|", ChannelType::misc), "eeg misc misc");
+  EXPECT_EQ(types_of("RAW_TP9|,Delta_TP9|", ChannelType::misc), "eeg misc");
   EXPECT_EQ(types_of("Cz,HL,HR"), "eeg eog eog");
   EXPECT_EQ(types_of("C1|,C2|,C7|", ChannelType::misc), "misc misc misc");
 }

@@ -63,6 +63,11 @@ class ColumnSample {
     return 10 * (runs[0] + runs[1]) >= 9 * std::ssize(steps_) - 10;
   }
 
+  // It often falls and often rises, as no counter or clock does.
+  [[nodiscard]] bool wavers() const {
+    return !steps_.empty() && step(3) < 0 && step(7) > 0 && !counts();
+  }
+
   // The length of its unit in seconds, if it holds Unix times of this century.
   [[nodiscard]] std::optional<double> unix_time_unit() const {
     if (numbers_.size() < 2 || step(2) < 0) return std::nullopt;
@@ -187,11 +192,33 @@ void find_role(CsvColumn& column, const ColumnSample& sample, const CsvLayout& l
     column.role = ColumnRole::segment;
   } else if (!alone && sample.counts() && is_named_counter(column, words, layout)) {
     column.role = ColumnRole::counter;
+  } else if (names_counter(column.name) && sample.wavers()) {
+    column.role = ColumnRole::signal;  // Such as "sample", or "real-time ECG".
   } else if (kind_from_label(column.name) == ChannelKind::trigger || words.joined() == "notused") {
     if (!alone || !sample.has_numbers() || sample.is_whole()) column.role = ColumnRole::trigger;
   } else if (&column == layout.columns.data() && layout.numeric.size() > 1) {
     guess_first_column(column, sample);
   }
+}
+
+// The number that every cell of a line has, or NaN.
+double common_value(const SampleLine& line, const CsvDialect& dialect) {
+  const CsvCells cells = cells_of(line.text, dialect);
+  const bool same = std::ranges::all_of(
+      cells, [&](std::string_view cell) { return cell_text(cell) == cell_text(cells.front()); });
+  return (same ? cell_value(cells.front(), dialect.decimal) : std::nullopt).value_or(std::nan(""));
+}
+
+// In place of a title, wearables give each column its Unix time of start and then its rate.
+bool starts_with_time_and_rate(std::span<const SampleLine> frames, const CsvDialect& dialect) {
+  constexpr double largest = 1e6;
+  if (frames.size() < 3) return false;
+  const double start = common_value(frames[0], dialect);
+  const double rate = common_value(frames[1], dialect);
+  const std::optional<double> first =
+      cell_value(cells_of(frames[2].text, dialect).front(), dialect.decimal);
+  return start > 1e9 && start < 4e9 && rate > 0 && rate < largest && first &&
+         std::abs(*first) < largest;
 }
 
 }  // namespace
@@ -217,8 +244,13 @@ void find_roles(std::span<const SampleLine> frames, CsvLayout& layout) {
   }
 }
 
-void skip_filler_row(std::span<const SampleLine> frames, CsvLayout& layout) {
+void skip_filler_rows(std::span<const SampleLine> frames, CsvLayout& layout) {
   if (frames.size() < 2) return;
+  if (layout.title.empty() && starts_with_time_and_rate(frames, layout.dialect)) {
+    layout.title = {{frames[0].text, frames[0].place.number, TitleKind::cells},
+                    {frames[1].text, frames[1].place.number, TitleKind::rates}};
+    return;
+  }
   const CsvCells cells = cells_of(frames.front().text, layout.dialect);
   bool zeros = true;
   bool counts = true;

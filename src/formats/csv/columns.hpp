@@ -15,8 +15,9 @@ namespace firth::formats {
 void find_roles(std::span<const SampleLine> frames, CsvLayout& layout);
 
 /// Adds the first of `frames` to the title if it only stands in for a row: if it has a zero for
-/// every value, a time of day included, or each channel's number of samples and no time.
-void skip_filler_row(std::span<const SampleLine> frames, CsvLayout& layout);
+/// every value, a time of day included, or each channel's number of samples and no time. A
+/// start time and a rate in the first two rows go there too.
+void skip_filler_rows(std::span<const SampleLine> frames, CsvLayout& layout);
 
 /// From each number of a column in `frames` to the next, in their order.
 [[nodiscard]] std::vector<double> steps_in(std::span<const SampleLine> frames,

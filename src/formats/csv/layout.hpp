@@ -47,6 +47,7 @@ enum class TitleKind : std::uint8_t {
   cells,       ///< Something else for each column, such as its unit.
   quantities,  ///< Each column's rate, period or number of samples.
   rate,        ///< The rate, and nothing else.
+  rates,       ///< The same for each column.
   channel,     ///< A part of a list that gives each channel's name and unit a line.
 };
 
@@ -58,7 +59,8 @@ struct TitleRow {
   std::size_t keys = 0;  ///< The cells before that of the first column.
 
   [[nodiscard]] bool has_cell_per_column() const noexcept {
-    return kind == TitleKind::names || kind == TitleKind::cells || kind == TitleKind::quantities;
+    return kind == TitleKind::names || kind == TitleKind::cells || kind == TitleKind::quantities ||
+           kind == TitleKind::rates;
   }
 };
 

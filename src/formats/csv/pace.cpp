@@ -54,7 +54,9 @@ bool recur_evenly(const std::vector<std::size_t>& pauses) {
   for (std::size_t i = 1; i < pauses.size(); ++i) {
     lengths.push_back(static_cast<double>(pauses[i] - pauses[i - 1]));
   }
-  return quantile(lengths, 0.9) - quantile(lengths, 0.1) <= 2;
+  // Among many, a small spread is no chance: that of random losses is three times their median.
+  const double spread = pauses.size() >= 16 ? std::max(2.0, quantile(lengths, 0.5) / 2) : 2;
+  return quantile(lengths, 0.9) - quantile(lengths, 0.1) <= spread;
 }
 
 // Stamps that rise in equal steps, apart from pauses, may still be those of packets.
@@ -72,6 +74,7 @@ bool are_packets(std::span<const Stamp> stamps, const std::vector<std::size_t>& 
   const double burst = quantile(bursts, 0.5);
   // Rounding, or a correction at the start of each packet.
   if (pause <= 2.5 * usual_step && recur_evenly(pauses)) return true;
+  if (pause < 1.8 * usual_step) return true;  // A lost row would leave two steps.
   if (is_expected_period(usual_step, hints)) return false;
   if (is_expected_period(slope_between(stamps[pauses.front()], stamps[pauses.back()]), hints)) {
     return true;

@@ -363,7 +363,7 @@ CsvTable survey_csv(const os::File& file, const InputRequest& request) {
   find_roles(frames(), layout);
   leave_out_blank_rows(sample, layout);
   const std::size_t title_rows = layout.title.size();
-  skip_filler_row(frames(), layout);
+  skip_filler_rows(frames(), layout);
 
   for (;;) {
     CsvTable table{encoding, layout, RowRules(layout), frames().front().place};

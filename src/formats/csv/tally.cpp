@@ -49,11 +49,21 @@ bool is_sparse(const ColumnTally& tally, std::uint64_t frames) {
          2 * tally.stretches > tally.numbers;
 }
 
-// Whole numbers that are 0 or 1, or nearly always 0, or that seldom change.
+// Whole numbers that are 0 or 1, or nearly always 0, or that seldom change, or that only count
+// upwards, as the numbers of epochs do.
 bool has_few_values(const ColumnTally& tally) {
   return tally.whole && tally.numbers >= fewest_frames_to_judge &&
          (tally.binary || 10 * tally.zeros >= 9 * tally.numbers ||
-          50 * tally.changes <= tally.numbers);
+          50 * tally.changes <= tally.numbers ||
+          (tally.increments == tally.changes && 2 * tally.changes <= tally.numbers));
+}
+
+// An empty column with a name such as "Comment" is for what did not happen, while "ch3", "Cz" or
+// one with a unit is a channel whose samples are missing.
+bool is_named_like_a_channel(const CsvColumn& column) {
+  return column.role != ColumnRole::signal || column.name.empty() || !column.unit.empty() ||
+         std::ranges::any_of(column.name, is_digit) || column.name.size() < 4 ||
+         type_from_label(column.name, "") != ChannelType::misc;
 }
 
 // Beside real signals, such a column is codes unless its name or unit says what it measures. A
@@ -96,7 +106,7 @@ void settle_roles(CsvLayout& layout, std::span<const ColumnTally> tallies, std::
     if (tally.texts > 0 || (empty && tally.in_event_rows)) {
       column = {.name = column.name, .role = ColumnRole::text};
     } else if (empty &&
-               (i >= layout.usual_cells ||
+               (i >= layout.usual_cells || !is_named_like_a_channel(column) ||
                 (column.name.empty() && (i == 0 || i > layout.numeric.back() || has_names)))) {
       column.role = ColumnRole::other;
     } else if (column.role == ColumnRole::signal && has_full_signal && is_sparse(tally, frames)) {

@@ -26,6 +26,7 @@ struct ColumnTally {
   bool binary = true;
   std::uint64_t zeros = 0;
   std::uint64_t changes = 0;
+  std::uint64_t increments = 0;  ///< The changes that add 1.
   double last = 0;
 
   void add_number(double value, std::uint64_t frame) noexcept {
@@ -36,6 +37,7 @@ struct ColumnTally {
       binary = binary && (value == 0 || value == 1);
       zeros += value == 0 ? 1 : 0;
       changes += numbers > 0 && value != last ? 1 : 0;
+      increments += numbers > 0 && value == last + 1 ? 1 : 0;
       last = value;
     }
     ++numbers;

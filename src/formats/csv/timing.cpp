@@ -67,7 +67,7 @@ class TimingJudge {
     timing.segments = segments_of(clock, found);
     if (clock != nullptr && !found.rate) {
       warn(
-          fmt::format("{} has no unit, and its steps of {:g} may be seconds or less, so the rate "
+          fmt::format("{} has no unit, and its steps of {:g} need not be seconds, so the rate "
                       "is not known unless it is given",
                       layout_.describe(clock->column), clock->fit.period));
     }
@@ -117,9 +117,10 @@ class TimingJudge {
                                                double tolerance) const {
     const std::optional<double> known = layout_.columns[clock.column].seconds;
     for (const double rate : given_ ? std::vector{*given_} : stated_) {
-      // The last is for "times" that count frames.
-      for (const double unit :
-           known ? std::vector{*known} : std::vector{1.0, 1e-3, 1e-6, 1e-9, 1 / rate}) {
+      // Spreadsheets count in days. The last is for "times" that count frames.
+      for (const double unit : known
+                                   ? std::vector{*known}
+                                   : std::vector{1.0, 1e-3, 1e-6, 1e-9, 60.0, 86400.0, 1 / rate}) {
         if (is_near(1 / (period * unit), rate, tolerance))
           return ClockRate{roundest(rate, 1e-12), unit};
       }
@@ -135,6 +136,7 @@ class TimingJudge {
   [[nodiscard]] ClockRate rate_of(const TimeColumn& clock) const {
     // Milliseconds would make this the rate of the fastest amplifiers, in kHz.
     constexpr double slowest_in_seconds = 49.9;
+    constexpr double fastest_in_seconds = 1.01e6;  // Faster ones are more likely in days.
     const ClockFit& fit = clock.fit;
     if (fit.uneven_line != 0) return rate_of_uneven(clock);
     if (const auto found = match(clock, fit.period, fit.steady ? 5e-3 + fit.doubt : 0.02)) {
@@ -143,7 +145,8 @@ class TimingJudge {
     if (title_has_given_rate()) return {.rate = given_, .gaps_hold = false};
 
     std::optional<double> unit = layout_.columns[clock.column].seconds;
-    if (!unit && 1 / fit.period >= slowest_in_seconds) unit = 1;
+    const double per_unit = 1 / fit.period;
+    if (!unit && per_unit >= slowest_in_seconds && per_unit <= fastest_in_seconds) unit = 1;
     if (!unit && given_) {
       ask(fmt::format(
           "{} is {:g}, but {} rises in steps of {:g}, which fit that in no unit of time",

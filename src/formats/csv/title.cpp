@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "formats/channels.hpp"
 
 namespace firth::formats {
 namespace {
@@ -111,7 +110,7 @@ std::optional<TitleNumber> with_meaning(TitleNumber found, const TitleKey& key, 
   const std::optional<double> hertz = hertz_in(unit);
   const std::optional<double> seconds = seconds_in(unit);
 
-  if (key.names_rate() || kind == TitleKind::rate ||
+  if (key.names_rate() || kind == TitleKind::rate || kind == TitleKind::rates ||
       (hertz && (kind == TitleKind::quantities || unit.starts_with("samples/")))) {
     found.rate = found.number * hertz.value_or(1);
   } else if (seconds && (per_sample || key.names_period() || kind == TitleKind::quantities)) {
