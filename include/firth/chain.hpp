@@ -39,6 +39,14 @@ struct ChainOptions {
   std::uint64_t expected_frames = 0;
 };
 
+/// Where a channel of a chain's output comes from, and what has been done to it.
+struct ChannelOrigin {
+  std::optional<std::size_t> source{};  ///< The input channel that it is, unless it is a new one.
+  bool is_referenced = false;
+  std::optional<double> highpass{};  ///< The narrowest cut-offs that it has gone through, in Hz.
+  std::optional<double> lowpass{};
+};
+
 /// Steps that run as one. Samples go to a device once and come back once, and are rounded only on
 /// their way out.
 ///
@@ -62,6 +70,9 @@ class Chain {
 
   [[nodiscard]] const Stream& output() const noexcept;
 
+  /// For each channel of the output.
+  [[nodiscard]] std::vector<ChannelOrigin> origins() const;
+
   std::size_t process(ConstView in, View out);
   std::size_t finish(View out);
   std::size_t process(const DeviceView& in, const DeviceView& out);
@@ -76,6 +87,9 @@ class Chain {
   /// All the output frames of a signal of `input_frames`.
   [[nodiscard]] std::uint64_t total_frames(std::uint64_t input_frames) const noexcept;
 
+  /// What to tell the user if a whole signal of `input_frames` is shorter than a filter.
+  [[nodiscard]] std::optional<std::string> length_warning(std::uint64_t input_frames) const;
+
   /// The input that some output frames depend on. If that goes past the end of the signal, the last
   /// of them come from finish().
   [[nodiscard]] FrameRange input_for(FrameRange outputs) const noexcept;
@@ -86,12 +100,16 @@ class Chain {
 
   void reset();
 
-  /// A chain that restores the state has the same steps and channels.
+  /// A chain that restores the state has the same steps and channels. One that is just an FIR
+  /// filter also restores what a Fir of that filter has saved.
   [[nodiscard]] std::vector<std::byte> save_state() const;
   void restore_state(std::span<const std::byte> state);
 
   /// For each channel of the output.
   [[nodiscard]] std::vector<ChannelCounts> counts() const;
+
+  /// That which the first block fixed, or a restored state has.
+  [[nodiscard]] std::optional<SampleType> output_type() const noexcept;
 
   [[nodiscard]] std::string device() const;
   [[nodiscard]] Explanation explain() const;

@@ -50,6 +50,11 @@ struct JobOption {
   std::string_view heading;  ///< Under which the help lists it.
 
   OptionType type = OptionType::flag;
+
+  /// Whether, in place of a path, it can be the numbers that the file would hold: a list of
+  /// doubles, or a list of such rows.
+  bool takes_array = false;
+
   std::vector<std::string_view> choices;
   std::string_view placeholder;  ///< For its words in the help, as in "LO HI". A choice has none.
   std::string_view help;
@@ -81,14 +86,15 @@ struct JobOption {
 [[nodiscard]] FilterFileOptions with_outputs(const FilterFileOptions& job,
                                              std::span<const JobOutput> outputs);
 
-/// The options that `step` sets, by their keywords. Values that are in no file appear as "<array>".
+/// The options that `step` sets, by their keywords.
 [[nodiscard]] PlainObject step_keywords(const JobStep& step);
 
 /// Likewise for a job. Several steps are a list under "steps", and more outputs a list under
 /// "also", where each has its name under "output".
 [[nodiscard]] PlainObject job_keywords(const FilterFileOptions& job);
 
-/// The same as the arguments with which the command runs the job again, from "filter" on.
+/// The same as the arguments with which the command runs the job again, from "filter" on. Numbers
+/// that are in no file appear as "<array>".
 [[nodiscard]] std::vector<std::string> job_arguments(const std::filesystem::path& in,
                                                      const std::filesystem::path& out,
                                                      const FilterFileOptions& job);

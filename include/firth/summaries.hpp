@@ -1,6 +1,7 @@
 // What `--json` prints, and Python's results hold. docs/command-line.md lists the fields.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -16,6 +17,7 @@ namespace firth {
 
 /// `info` is that of a Recording, and so has a length.
 [[nodiscard]] PlainValue to_plain(const RecordingInfo& info);
+[[nodiscard]] PlainValue to_plain(const Channel& channel, std::uint64_t records);
 
 [[nodiscard]] PlainValue to_plain(const Explanation& placement);
 

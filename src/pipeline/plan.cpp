@@ -72,15 +72,9 @@ void warn_of_short_segments(const RecordingInfo& info, dsp::ChainPlan& chain) {
   for (std::size_t i = 0; i < info.segments.size(); ++i) {
     records = std::min(records, *formats::segment_end(info, i) - info.segments[i].first_record);
   }
-  for (const dsp::PlannedFilter& filter : chain.filters) {
-    const std::uint64_t frames = filter.frames_per_record.ceiling_of(records);
-    if (filter.phase != Phase::zero || frames >= filter.taps.length()) continue;
-    chain.warnings.push_back(
-        fmt::format("the filter's {} taps are longer than the {} frames of the {}, so padding "
-                    "distorts the result",
-                    with_commas(filter.taps.length()), with_commas(frames),
-                    info.segments.size() > 1 ? "shortest segment" : "recording"));
-    return;
+  const std::string_view what = info.segments.size() > 1 ? "shortest segment" : "recording";
+  if (auto warning = dsp::length_warning(chain.filters, records, what)) {
+    chain.warnings.push_back(std::move(*warning));
   }
 }
 

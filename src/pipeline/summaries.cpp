@@ -73,24 +73,6 @@ PlainValue plain_event(const StreamEvent& event) {
       .done();
 }
 
-PlainValue plain_channel(const Channel& channel, std::uint64_t records) {
-  const std::optional<Position>& at = channel.position;
-  return ObjectMaker()
-      .add("name", channel.name)
-      .add("kind", name_of(channel.kind))
-      .add("type", name_of(channel.type))
-      .add("bad", channel.bad)
-      .add("rate", channel.rate)
-      .add("frames", records * channel.frames_per_record)
-      .add("unit", channel.unit)
-      .add("gain", channel.gain)
-      .add("baseline", channel.baseline)
-      .add("position", at ? plain(std::array{at->x, at->y, at->z}) : PlainValue{})
-      .add("shank", channel.shank)
-      .add("adc_delay", channel.adc_delay)
-      .done();
-}
-
 }  // namespace
 
 PlainValue to_plain(const Explanation& placement) {
@@ -154,9 +136,27 @@ PlainValue to_plain(std::span<const FileResult> results, const FilterFileOptions
   return all.add("results", plain_list(results, plain_result)).done();
 }
 
+PlainValue to_plain(const Channel& channel, std::uint64_t records) {
+  const std::optional<Position>& at = channel.position;
+  return ObjectMaker()
+      .add("name", channel.name)
+      .add("kind", name_of(channel.kind))
+      .add("type", name_of(channel.type))
+      .add("bad", channel.bad)
+      .add("rate", channel.rate)
+      .add("frames", records * channel.frames_per_record)
+      .add("unit", channel.unit)
+      .add("gain", channel.gain)
+      .add("baseline", channel.baseline)
+      .add("position", at ? plain(std::array{at->x, at->y, at->z}) : PlainValue{})
+      .add("shank", channel.shank)
+      .add("adc_delay", channel.adc_delay)
+      .done();
+}
+
 PlainValue to_plain(const RecordingInfo& info) {
   const std::uint64_t records = info.records.value_or(0);
-  const auto with_length = [&](const Channel& channel) { return plain_channel(channel, records); };
+  const auto with_length = [&](const Channel& channel) { return to_plain(channel, records); };
   return ObjectMaker()
       .add("format", info.format)
       .add("files", info.files)

@@ -6,9 +6,9 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 nanobind_add_module(firth_python STABLE_ABI NB_DOMAIN firth NB_SUPPRESS_WARNINGS PROTECT_STACK
   arrays.cpp
+  chain.cpp
   design.cpp
   files.cpp
-  fir.cpp
   gil.cpp
   keywords.cpp
   module.cpp

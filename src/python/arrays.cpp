@@ -1,8 +1,6 @@
 #include "arrays.hpp"
 
-#include <algorithm>
 #include <cstdint>
-#include <vector>
 
 namespace firth::python {
 namespace {
@@ -35,20 +33,6 @@ ConstView view_of(const InputArray& array) {
 
 View view_of(const OutputArray& array) {
   return basic_view<void>(array);
-}
-
-Taps taps_of(const TapsArray& array) {
-  return Taps::per_channel(std::vector(array.data(), array.data() + array.size()), array.shape(0));
-}
-
-nb::object array_of(const Taps& taps) {
-  const nb::object array =
-      nb::module_::import_("numpy").attr("empty")(nb::make_tuple(taps.filters(), taps.length()));
-  const auto rows = nb::cast<nb::ndarray<double, nb::c_contig>>(array, false);
-  for (std::size_t i = 0; i < taps.filters(); ++i) {
-    std::copy_n(taps.filter(i).data(), taps.length(), rows.data() + (i * taps.length()));
-  }
-  return taps.filters() == 1 ? array.attr("reshape")(-1) : array;
 }
 
 }  // namespace firth::python

@@ -8,9 +8,9 @@ namespace firth::python {
 
 namespace nb = nanobind;
 
+void bind_chain(nb::module_& module);
 void bind_design(nb::module_& module);
 void bind_files(nb::module_& module);
-void bind_fir(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_opencl(nb::module_& module);
 

@@ -1,10 +1,9 @@
-// Taps: designed, converted and read from files.
+// Taps: designed, and read from files. They go back as the option table has them.
 #include "firth/design.hpp"
 
 #include <filesystem>
 #include <optional>
 
-#include "arrays.hpp"
 #include "bindings.hpp"
 #include "firth/response.hpp"
 #include "firth/taps_file.hpp"
@@ -17,11 +16,11 @@ namespace {
 
 template <class Function>
 nb::object make_taps(const Function& function) {
-  return array_of(without_gil(function));
+  return object_of(step_keywords(Step{.taps = without_gil(function)}).front().value);
 }
 
-bool are_centred(const TapsArray& array) {
-  const Taps taps = taps_of(array);
+bool are_centred(const nb::dict& keywords) {
+  const Taps taps = options_from(keywords).step.taps.value();
   for (std::size_t i = 0; i < taps.filters(); ++i) {
     if (!is_centred(taps.filter(i))) return false;
   }
@@ -45,24 +44,15 @@ nb::object read_taps_file(const std::filesystem::path& name, const nb::dict& key
 
 void bind_design(nb::module_& module) {
   module.def("design", [](double rate, const nb::dict& keywords) {
-    const OptionValues values = options_from(keywords);
-    return make_taps([&] {
-      return design(rate, with_anti_alias(rate, values.step.design, values.step.decimate));
-    });
+    const JobStep step = options_from(keywords).step;
+    return make_taps(
+        [&] { return design(rate, with_anti_alias(rate, step.design, step.decimate)); });
   });
   module.def("anti_alias", [](nb::handle factor) {
     const std::size_t count = cast_count("factor", factor);
     return make_taps([&] { return design(1, anti_alias(1, count)); });
   });
-  module.def("aliasing_warning", [](const TapsArray& taps, const nb::dict& keywords) {
-    const OptionValues values = options_from(keywords);
-    return without_gil(
-        [&] { return aliasing_warning(taps_of(taps), values.step.decimate, values.job.raw.rate); });
-  });
   module.def("are_centred", are_centred);
-  module.def("minimum_phase", [](const TapsArray& taps) {
-    return make_taps([&] { return minimum_phase(taps_of(taps)); });
-  });
   module.def("read_taps", read_taps_file);
 }
 

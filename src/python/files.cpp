@@ -1,4 +1,6 @@
 // Recordings: reading them, and filtering one into another.
+#include <fmt/core.h>
+
 #include <filesystem>
 #include <vector>
 
@@ -14,16 +16,28 @@ namespace {
 
 using Path = std::filesystem::path;
 
+JobOutput output_from(const nb::dict& keywords) {
+  OptionValues values = options_from(keywords);
+  values.output.path = keyword<Path>(keywords, "output", "a path").value_or(Path());
+  values.output.steps =
+      keywords.contains("steps") ? steps_from(keywords["steps"]) : std::vector{values.step};
+  if (const PlainObject own = step_keywords(values.step);
+      keywords.contains("steps") && !own.empty()) {
+    throw InvalidArgument(
+        fmt::format("give {}= in one of the steps, and not beside them", own.front().name));
+  }
+  return values.output;
+}
+
 // Summarises `run(job)`, which runs without the GIL but takes it after each block, for Ctrl-C and
 // `progress`.
 template <class Run>
 nb::object run_job(const nb::dict& keywords, const Run& run) {
-  OptionValues values = options_from(keywords);
-  if (const auto taps = keyword<TapsArray>(keywords, "taps_array", "an array")) {
-    values.step.taps = taps_of(*taps);
+  std::vector outputs{output_from(keywords)};
+  for (const nb::handle also : keywords.get("also", nb::list())) {
+    outputs.push_back(output_from(nb::cast<nb::dict>(also)));
   }
-  values.output.steps = {values.step};
-  FilterFileOptions job = with_outputs(values.job, {&values.output, 1});
+  FilterFileOptions job = with_outputs(options_from(keywords).job, outputs);
   const nb::object progress = keywords.get("progress", nb::none());
   const PlainValue summary = [&] {
     WithoutGil released;
@@ -69,7 +83,6 @@ void bind_recording(nb::module_& module) {
 
 void bind_files(nb::module_& module) {
   bind_recording(module);
-  module.attr("JOB_KEYWORDS") = keyword_help();
   module.def("filter_file", [](const Path& in, const Path& out, const nb::dict& keywords) {
     return run_job(keywords,
                    [&](const FilterFileOptions& job) { return filter_file(in, out, job); });

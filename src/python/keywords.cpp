@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 
-#include "firth/job_options.hpp"
 #include "values.hpp"
 
 namespace firth::python {
@@ -14,7 +14,13 @@ namespace {
 template <class T>
 PlainValue plain_items(const std::vector<T>& items) {
   PlainList list;
-  for (const T& item : items) list.push_back({item});
+  for (const T& item : items) {
+    if constexpr (std::same_as<T, std::vector<double>>) {
+      list.push_back(plain_items(item));
+    } else {
+      list.push_back({item});
+    }
+  }
   return {std::move(list)};
 }
 
@@ -43,6 +49,14 @@ PlainValue numbers_from(const JobOption& option, nb::handle value) {
   return plain_items(list);
 }
 
+// A row of numbers, or a list of rows. NumPy's tolist() is quicker than a loop over its scalars.
+PlainValue array_from(const JobOption& option, nb::handle value) {
+  const nb::object list = nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
+  if (std::vector<std::vector<double>> rows; nb::try_cast(list, rows)) return plain_items(rows);
+  if (std::vector<double> row; nb::try_cast(list, row)) return plain_items(row);
+  refuse_type(option.keyword, "a path, or real numbers in one or more rows", value);
+}
+
 PlainValue value_from(const JobOption& option, nb::handle value) {
   const std::string& name = option.keyword;
   switch (option.type) {
@@ -57,7 +71,9 @@ PlainValue value_from(const JobOption& option, nb::handle value) {
     case OptionType::text:
       return {cast_keyword<std::string>(name, "a string", value)};
     case OptionType::path:
-      return {cast_keyword<std::filesystem::path>(name, "a path", value)};
+      if (std::filesystem::path path; nb::try_cast(value, path)) return {path};
+      if (!option.takes_array) refuse_type(name, "a path", value);
+      return array_from(option, value);
     case OptionType::band:
       return band_from(option, value);
     case OptionType::numbers:
@@ -81,16 +97,24 @@ OptionValues options_from(const nb::dict& keywords) {
   return values;
 }
 
-nb::dict keyword_help() {
-  nb::dict help;
+std::vector<JobStep> steps_from(nb::handle steps) {
+  std::vector<JobStep> list;
+  for (const nb::handle step : steps) list.push_back(options_from(nb::cast<nb::dict>(step)).step);
+  return list;
+}
+
+nb::dict describe_options() {
+  nb::dict options;
   for (const JobOption& option : job_options()) {
     std::string line = fmt::format("{}.", option.help);
     if (!option.choices.empty())
       line += fmt::format(" One of {}.", fmt::join(option.choices, ", "));
     if (!option.default_text.empty()) line += fmt::format(" Default: {}.", option.default_text);
-    help[option.keyword.c_str()] = line;
+    options[option.keyword.c_str()] =
+        nb::make_tuple(std::array{"step", "output", "job"}[static_cast<std::size_t>(option.scope)],
+                       option.type == OptionType::names, line);
   }
-  return help;
+  return options;
 }
 
 std::string spell_as_keyword(std::string_view name, std::string_view value) {

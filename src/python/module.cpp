@@ -50,13 +50,14 @@ void bind_all(nb::module_& module) {
   nb::register_exception_translator(translate);
   wait_for_threads_at_exit();
   module.attr("VERSION") = version();
+  module.attr("OPTIONS") = describe_options();
   module.def("printable_line", [](const nb::str& text) {
     const auto bytes = nb::cast<nb::bytes>(text.attr("encode")("utf-8", "backslashreplace"));
     return printable_line({bytes.c_str(), bytes.size()});
   });
+  bind_chain(module);
   bind_design(module);
   bind_files(module);
-  bind_fir(module);
   bind_opencl(module);
 #ifdef FIRTH_WITH_ML
   bind_model(module);

@@ -142,6 +142,25 @@ def test_a_cluster_gives_the_result_of_one_machine(client, tmp_path, is_killed):
     assert_close(y, firth.filter(x, taps, 0, decimate=7, dtype="float64"))
 
 
+def test_a_cluster_runs_steps_on_arrays_and_recordings(client, recordings, tmp_path, monkeypatch):
+    x, taps = noise((2, 9001, 6), "int16"), firth.anti_alias(7)
+    steps = [firth.Step(taps=taps, phase="zero", decimate=7), firth.Step(reference="median")]
+    y = firth.dask.apply(da.from_array(x, (1, 2000, 3)), steps, axis=1)
+    filtered = expected(x, taps, 1, decimate=7)
+    assert_close(client.compute(y).result(), filtered - np.median(filtered, 2, keepdims=True))
+
+    monkeypatch.chdir(tmp_path)  # The workers stay where they were.
+    np.savetxt("taps.txt", symmetric_taps(9))
+    for folder, job in {
+        "a": {"taps": "taps.txt"},
+        "b": {"steps": [{"taps": "taps.txt"}] * 2},
+    }.items():
+        results = firth.dask.filter_files(
+            recordings[:1], folder, client=client, device="cpu", **job
+        )
+        assert_same_as_one_machine(results, device="cpu", overwrite=True, **job)
+
+
 def test_recordings_survive_a_worker_that_is_killed_amid_one(client, recordings, tmp_path):
     kill, options = kill_once(tmp_path / "killed"), {"decimate": 4, "device": "cpu"}
     results = firth.dask.filter_files(

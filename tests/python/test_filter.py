@@ -37,9 +37,9 @@ def taps_for(mode, *shape):
     return (random_taps if mode.get("phase") == "causal" else symmetric_taps)(*shape)
 
 
-def steps_of(samples):
-    """So small that the tests' arrays take several steps and groups of channels."""
-    return patch.multiple(firth._steps, STEP_SAMPLES=samples, COPIED_STEP_SAMPLES=samples // 2)
+def blocks_of(samples):
+    """So small that the tests' arrays take several blocks and groups of channels."""
+    return patch.multiple(firth._blocks, BLOCK_SAMPLES=samples, COPIED_BLOCK_SAMPLES=samples // 2)
 
 
 @st.composite
@@ -69,7 +69,7 @@ def test_any_array_agrees_with_scipy(given_signal, length, mode, factor, step):
     x, axis = given_signal
     taps, before = taps_for(mode, length), x.copy()
     x.flags.writeable = False
-    with steps_of(step):
+    with blocks_of(step):
         y = firth.filter(x, taps, axis, decimate=factor, device="cpu", **mode)
 
     assert y.dtype == next(TYPES[name] for name in TYPES if np.dtype(name) == x.dtype)
@@ -85,7 +85,7 @@ def test_per_channel_taps_broadcast_and_any_out_is_filled(given_signal, length, 
     reference = expected(x, taps, axis, decimate=factor, **mode)
     out_type = data.draw(st.sampled_from(["float32", ">f4", "int16", "int32"]))
     out = data.draw(laid_out(reference.shape, out_type))
-    with steps_of(data.draw(st.sampled_from([64, 2**26]))):
+    with blocks_of(data.draw(st.sampled_from([64, 2**26]))):
         assert firth.filter(x, taps, axis, decimate=factor, out=out, device="cpu", **mode) is out
     assert_close(out, reference, scale=100)
 
@@ -96,7 +96,7 @@ def test_out_may_be_the_input_or_overlap_it(given_signal, length, mode, is_rever
     taps = taps_for(mode, length)
     reference = expected(x, taps, axis, **mode)
     out = np.flip(x) if is_reversed else x
-    with steps_of(64):
+    with blocks_of(64):
         firth.filter(x, taps, axis, out=out, device="cpu", **mode)
     assert_close(out, reference, scale=100)
 
@@ -243,7 +243,7 @@ def test_decimation_that_will_alias_warns(call):
 @pytest.mark.parametrize(("order", "form"), [(4, "ba"), (1, "sos"), (2, "sos"), (3, "sos")])
 def test_an_iir_design_is_not_taken_for_rows_of_taps(order, form):
     coefficients = signal.butter(order, 0.1, output=form)
-    with pytest.raises(ValueError, match="firth runs FIR filters"):
+    with pytest.raises(ValueError, match="holds an IIR filter"):
         firth.filter(noise((2, 50)), coefficients, phase="causal")
 
 
@@ -270,7 +270,7 @@ X = np.zeros((3, 10))
         ({"x": ["a"]}, TypeError, "must be numbers"),
         ({"x": 3.0}, ValueError, "at least one axis"),
         ({"x": np.ma.masked_equal(X, 0)}, TypeError, "masked"),
-        ({"taps": []}, ValueError, "no taps"),
+        ({"taps": []}, ValueError, "at least one tap"),
         ({"taps": None}, TypeError, "must be numbers"),
         ({"taps": "taps.txt"}, TypeError, "read_taps"),
         ({"taps": [1, np.inf]}, ValueError, "finite"),
@@ -347,7 +347,7 @@ def test_a_stream_cut_and_pickled_anywhere_agrees_with_scipy(
     parts = []
     for block in np.split(x, np.cumsum(sizes)[:-1], axis):
         due = fir.output_frames(block.shape[axis])
-        with steps_of(64):
+        with blocks_of(64):
             parts.append(fir.process(block, axis))
         assert parts[-1].shape[axis] == due
         fir = hand_over(fir)

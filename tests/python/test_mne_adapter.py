@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from module_support import assert_close, noise
+from module_support import assert_close, expected, noise
+from scipy import signal
 
 mne = pytest.importorskip("mne")
 
@@ -69,3 +70,46 @@ def test_what_cannot_be_filtered_is_refused(raw, tmp_path):
         firth.mne.filter(raw.get_data(), 1, 40)
     with pytest.raises(ValueError, match="not 'wrap'"):
         firth.mne.filter(raw, 1, 40, pad="wrap")
+
+
+def test_steps_do_what_mne_does_and_leave_info_true(raw):
+    raw.annotations.delete(0)  # MNE leaves a skipped span as it is.
+    signals = ["eeg", "eog", "mag", "misc"]
+    theirs = raw.copy().filter(1, 40, signals).set_eeg_reference()
+    steps = [firth.Step(band=(1, 40)), firth.Step(reference="mean")]
+    with pytest.warns(firth.FirthWarning, match="longer than the 60 frames"):
+        assert firth.mne.apply(raw, steps) is raw
+    assert_close(raw.get_data(), theirs.get_data(), scale=300)
+    assert mne.utils.object_diff(raw.info, theirs.info) == ""
+    np.testing.assert_array_equal(raw.annotations.onset, theirs.annotations.onset)
+
+
+def test_a_band_of_some_data_channels_is_not_that_of_all(raw):
+    firth.mne.apply(raw.set_annotations(None), firth.Step(pick="type:eeg", band=(1, 40)))
+    assert (raw.info["highpass"], raw.info["lowpass"]) == (0, 125)
+
+
+def test_events_and_annotations_follow_a_change_of_rate(tmp_path):
+    info = mne.create_info(["Cz", "STI"], 1000, ["eeg", "stim"])
+    x = np.vstack([noise(3003), np.isin(np.arange(3003), [500, 1000, 1001 + 800]) * 7])
+    raw = mne.io.RawArray(x, info, first_samp=402, verbose=False)
+    raw.set_annotations(mne.Annotations([1.001, 1.801], [0, 0.4], ["edge", "tone"]))
+    firth.mne.apply(raw, firth.Step(decimate=4))
+    raw.save(tmp_path / "raw.fif", fmt="double")
+    raw = mne.io.read_raw(tmp_path / "raw.fif")
+
+    taps = signal.firwin(133, 0.9 / 4)
+    parts = [expected(part, taps, decimate=4) for part in (x[0, :1001], x[0, 1001:])]
+    assert_close(raw.get_data("Cz")[0], np.concatenate(parts))
+    assert (raw.info["sfreq"], raw.info["lowpass"], raw.first_samp) == (250, 100, 100)
+    assert (mne.find_events(raw)[:, 0] - 100).tolist() == [125, 250, 251 + 200]
+    assert (mne.events_from_annotations(raw, regexp=None)[0][:, 0] - 100).tolist() == [251, 451]
+    np.testing.assert_allclose(raw.annotations.duration, [0, 0.4], atol=1e-6)
+
+
+def test_an_error_amid_the_steps_changes_nothing(raw):
+    before = raw.set_annotations(None).copy()
+    with pytest.raises(RuntimeError, match="trigger"):  # Its stim channel changes in every frame.
+        firth.mne.apply(raw, firth.Step(decimate=4))
+    np.testing.assert_array_equal(raw.get_data(), before.get_data())
+    assert mne.utils.object_diff(raw.info, before.info) == ""

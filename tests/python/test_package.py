@@ -33,9 +33,11 @@ def test_the_stub_declares_what_the_compiled_module_has():
 
 
 def test_each_option_of_the_table_has_a_type_and_is_in_the_docstring():
-    keywords = {*firth._core.JOB_KEYWORDS, "progress"}
+    keywords = {*firth._core.OPTIONS, "progress", "steps"}
     assert keywords == set(firth._options.JobOptions.__annotations__)
-    assert keywords <= set(firth.filter_file.__doc__.splitlines())
+    assert keywords <= set(map(str.strip, firth.filter_file.__doc__.splitlines()))
+    step_keywords = {key for key, (scope, *_) in firth._core.OPTIONS.items() if scope == "step"}
+    assert step_keywords == set(firth._options.StepOptions.__annotations__)
 
 
 @pytest.mark.parametrize("name", firth.__all__)

@@ -121,7 +121,7 @@ def test_python_waits_at_its_end_for_a_daemon_thread_that_is_within_firth(tmp_pa
     # One call that fills a mapped file in order, and needs no GIL until it is done.
     script = """
     out = np.memmap(sys.argv[1], "float32", "w+", shape=(1, 2**15))
-    fir = firth._core.open_fir(np.ones((1, 1024)), slow | {"taps": None, "threads": 1})
+    fir = firth._core.open_chain([slow], {"device": "cpu", "threads": 1})
     threading.Thread(target=fir.process, args=(endless[:, : 2**25], out), daemon=True).start()
     while not out[0, 0]:
         pass

@@ -60,7 +60,7 @@ def test_events_are_listed(tmp_path):
 def test_gaps_and_mixed_rates_are_not_hidden(tmp_path):
     channels = {"fast": (200, SAMPLES[0, :1000]), "slow": (10, SAMPLES[1, :50])}
     write_edf(tmp_path / "gaps.edf", channels, onsets=[0, 1, 2, 10, 11])
-    with pytest.raises(ValueError, match=r"'fast' at 200.0 Hz, 'slow' at 10.0 Hz.*pick="):
+    with pytest.raises(ValueError, match="'fast' and 'slow' have different rates"):
         firth.read("gaps.edf")
     assert firth.read("gaps.edf", "slow", 5).segments == [
         firth.Segment(0, 25, 0.5),

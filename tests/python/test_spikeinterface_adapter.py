@@ -96,8 +96,8 @@ def test_mistakes_show_before_any_chunk_is_asked_for(recording):
     ]:
         with pytest.raises(ValueError, match=words):
             firth.spikeinterface.filter(recording, **arguments)
-    with pytest.raises(TypeError, match="not dict"):
-        firth.spikeinterface.filter({"shank": recording}, lowpass=400)
+    with pytest.raises(TypeError, match="a recording or a dict"):
+        firth.spikeinterface.filter(SEGMENTS[0], lowpass=400)
 
 
 @pytest.mark.filterwarnings("error")
@@ -133,3 +133,59 @@ def test_a_slice_keeps_its_times_through_decimation():
     parent.set_times(500 + np.arange(3000) / 999, with_warning=False)
     filtered = firth.spikeinterface.filter(parent.frame_slice(1000, 3000), decimate=3)
     np.testing.assert_array_equal(filtered.get_times(), parent.get_times()[1000::3])
+
+
+@pytest.fixture
+def probe(recording):
+    recording = recording.select_segments(0)
+    recording.set_channel_gains([2, 2, 4, 1])
+    recording.set_channel_offsets([500, -300, 0, 40])
+    recording.set_dummy_probe_from_locations(np.array([[0, 0], [0, 20], [250, 0], [250, 20]]))
+    recording.set_channel_groups([0, 0, 1, 1])
+    return recording
+
+
+@pytest.mark.parametrize("dtype", [None, "int32"])
+def test_steps_work_on_physical_values_of_the_good_channels(probe, tmp_path, dtype):
+    probe.set_property("channel_labels", ["good", "good", "good", "dead"])
+    taps = symmetric_taps(31)
+    steps = [firth.Step(reference="median"), firth.Step(pick="shank:1", taps=taps, phase="zero")]
+    firth.spikeinterface.apply(probe, steps, dtype=dtype).dump_to_pickle(tmp_path / "steps.pkl")
+    lazy = si.load(tmp_path / "steps.pkl")
+
+    x = probe.get_traces(return_in_uV=True).astype(float)
+    x[:, :3] -= np.median(x[:, :3], axis=1, keepdims=True)
+    x[:, 2:] = expected(x[:, 2:], taps, 0)
+    chunk = lazy.get_traces(0, 100, 900, channel_ids=[3, 2, 0], return_in_uV=True)
+    np.testing.assert_allclose(chunk, x[100:900, [3, 2, 0]], atol=2.01 if dtype else 1e-3)
+    assert list(lazy.get_property("channel_labels")) == ["good", "good", "good", "dead"]
+    assert lazy.get_channel_locations().tolist() == probe.get_channel_locations().tolist()
+    assert not lazy.is_filtered()
+
+
+def test_steps_align_and_decimate_in_worker_processes(tmp_path):
+    shifts = np.array([0, 0.25, 0.5, 0.75])
+    tones = np.sin(2 * np.pi * 100 * (np.arange(6000)[:, None] + shifts) / 30_000)
+    parent = si.NumpyRecording([tones], 30_000, t_starts=[2]).save(folder=tmp_path / "parent")
+    parent.set_property("inter_sample_shift", shifts)
+    lazy = firth.spikeinterface.apply(parent, [{"align_adc": True}, {"decimate": 3}])
+    saved = lazy.save(folder=tmp_path / "saved", n_jobs=2, mp_context="spawn", chunk_size=170)
+    np.testing.assert_allclose(saved.get_traces()[99:-99], tones[::3, [0] * 4][99:-99], atol=3e-3)
+    np.testing.assert_allclose(saved.get_times(), parent.get_times()[::3])
+    assert not saved.get_property("inter_sample_shift").any() and saved.is_filtered()
+
+
+def test_a_dict_of_groups_gives_a_dict_and_json_restores_each(probe, tmp_path):
+    groups = firth.spikeinterface.apply(probe.split_by("group"), firth.Step(reference="mean"))
+    for group, lazy in groups.items():
+        lazy.dump_to_json(tmp_path / "steps.json")
+        x = probe.split_by("group")[group].get_traces(return_in_uV=True)
+        y = si.load(tmp_path / "steps.json").get_traces(return_in_uV=True)
+        np.testing.assert_allclose(y, x - x.mean(axis=1, keepdims=True), atol=1e-3)
+    assert list(groups) == list(firth.spikeinterface.filter(probe.split_by("group"), [1])) == [0, 1]
+
+
+def test_unsigned_samples_are_not_left_to_saturate():
+    parent = si.NumpyRecording([noise((100, 2), "uint16")], 1000)
+    with pytest.raises(ValueError, match="unsigned_to_signed"):
+        firth.spikeinterface.apply(parent, firth.Step(reference="mean"), dtype="int16")

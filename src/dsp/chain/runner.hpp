@@ -59,6 +59,7 @@ class ChainRunner {
   void restore(SavedState state);
 
   [[nodiscard]] const std::vector<ChannelCounts>& counts();
+  [[nodiscard]] std::optional<SampleTypes> types() const noexcept { return types_; }
   [[nodiscard]] std::string device() const;
   [[nodiscard]] Explanation explain();
   [[nodiscard]] Precision precision() const noexcept;

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "dsp/chain/runner.hpp"
 #include "dsp/plan/plan.hpp"
+#include "dsp/stages/fir/fir_state.hpp"
 #include "firth/error.hpp"
 
 namespace firth {
@@ -24,6 +25,10 @@ std::vector<double> baselines_of(const std::vector<Channel>& channels) {
   baselines.reserve(channels.size());
   for (const Channel& channel : channels) baselines.push_back(channel.baseline);
   return baselines;
+}
+
+bool has_any(const std::vector<double>& baselines) {
+  return std::ranges::any_of(baselines, [](double value) { return value != 0; });
 }
 
 std::vector<Channel> input_channels(const ChainOptions& options) {
@@ -63,7 +68,7 @@ dsp::RunnerOptions runner_options(const ChainOptions& options, const dsp::ChainP
     runner.conversion.precision = Precision::automatic;
   }
   const std::vector<double> baselines = baselines_of(options.descriptions);
-  if (std::ranges::any_of(baselines, [](double value) { return value != 0; })) {
+  if (has_any(baselines)) {
     runner.conversion.in_baseline = baselines;
     runner.conversion.out_baseline = baselines_of(plan.channels);
   }
@@ -77,14 +82,23 @@ struct Chain::State {
       : runner(dsp::in_parallel(std::move(plan.branches), options.channels),
                runner_options(options, plan, overrides)),
         output{plan.channels.size(), plan.channels.front().rate, std::move(plan.channels)},
-        baselines(dsp::hash_rounded("baselines", baselines_of(input_channels(options)))) {
+        provenance(std::move(plan.provenance)),
+        filters(std::move(plan.filters)),
+        baselines(baselines_of(options.descriptions)) {
+    baselines.resize(options.channels);
     runner.warnings() = std::move(plan.warnings);
     plan.lost_changes->refuse();
   }
 
+  [[nodiscard]] std::uint64_t baselines_fingerprint() const {
+    return dsp::hash_rounded("baselines", baselines);
+  }
+
   dsp::ChainRunner runner;
   Stream output;
-  std::uint64_t baselines;  // Their fingerprint.
+  std::vector<dsp::Provenance> provenance;
+  std::vector<dsp::PlannedFilter> filters;
+  std::vector<double> baselines;
 };
 
 Chain::Chain(const std::vector<Step>& steps, const ChainOptions& options)
@@ -105,6 +119,14 @@ Chain::~Chain() = default;
 
 const Stream& Chain::output() const noexcept {
   return state_->output;
+}
+
+std::vector<ChannelOrigin> Chain::origins() const {
+  std::vector<ChannelOrigin> origins;
+  for (const dsp::Provenance& done : state_->provenance) {
+    origins.push_back({done.source, done.is_referenced, done.highpass, done.lowpass});
+  }
+  return origins;
 }
 
 std::size_t Chain::process(ConstView in, View out) {
@@ -139,6 +161,10 @@ std::uint64_t Chain::total_frames(std::uint64_t input_frames) const noexcept {
   return state_->runner.chain().outputs_in_all(input_frames);
 }
 
+std::optional<std::string> Chain::length_warning(std::uint64_t input_frames) const {
+  return dsp::length_warning(state_->filters, input_frames, "signal");
+}
+
 FrameRange Chain::input_for(FrameRange outputs) const noexcept {
   const dsp::Stage& chain = state_->runner.chain();
   const std::uint64_t first = chain.first_input(outputs.first);
@@ -164,20 +190,26 @@ std::vector<std::byte> Chain::save_state() const {
   const dsp::Stage& chain = state_->runner.chain();
   const dsp::SavedState saved = state_->runner.save();
   const std::array<std::uint64_t, 5> numbers{chain.in_channels(), chain.fingerprint(),
-                                             state_->baselines, saved.first_output, saved.position};
+                                             state_->baselines_fingerprint(), saved.first_output,
+                                             saved.position};
   return dsp::encode_state({.magic = chain_magic}, numbers, saved);
 }
 
 void Chain::restore_state(std::span<const std::byte> state) {
   const dsp::Stage& chain = state_->runner.chain();
+  const auto* const fir = dynamic_cast<const dsp::FirStage*>(&chain);
+  if (fir != nullptr && !has_any(state_->baselines) && dsp::is_fir_state(state)) {
+    state_->runner.restore(dsp::read_fir_state(state, *fir, state_->filters.front().phase, {}));
+    return;
+  }
   std::array<std::uint64_t, 5> numbers{};
   dsp::StateReader reader(state, chain_magic, "chain", numbers);
   const auto [channels, fingerprint, baselines, first_output, position] = numbers;
   dsp::require_saved_count("channels", channels, chain.in_channels());
-  if (fingerprint != chain.fingerprint() || baselines != state_->baselines) {
-    throw InvalidArgument(
-        fmt::format("the state was saved by a chain with other {}",
-                    baselines == state_->baselines ? "steps, or at another rate" : "baselines"));
+  const bool same_baselines = baselines == state_->baselines_fingerprint();
+  if (fingerprint != chain.fingerprint() || !same_baselines) {
+    throw InvalidArgument(fmt::format("the state was saved by a chain with other {}",
+                                      same_baselines ? "steps, or at another rate" : "baselines"));
   }
   dsp::SavedState saved = reader.rest(chain.out_channels());
   saved.first_output = first_output;
@@ -187,6 +219,11 @@ void Chain::restore_state(std::span<const std::byte> state) {
 
 std::vector<ChannelCounts> Chain::counts() const {
   return state_->runner.counts();
+}
+
+std::optional<SampleType> Chain::output_type() const noexcept {
+  const std::optional<dsp::SampleTypes> types = state_->runner.types();
+  return types ? std::optional(types->out) : std::nullopt;
 }
 
 std::string Chain::device() const {

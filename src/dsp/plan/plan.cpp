@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/option_name.hpp"
+#include "base/text.hpp"
 #include "dsp/plan/context.hpp"
 #include "firth/error.hpp"
 
@@ -72,6 +73,19 @@ ChainPlan plan_chain(std::span<const Step> steps, std::vector<Channel> channels,
   plan.provenance = stream.provenance();
   plan.branches = stream.branches();
   return plan;
+}
+
+std::optional<std::string> length_warning(std::span<const PlannedFilter> filters,
+                                          std::uint64_t records, std::string_view what) {
+  for (const PlannedFilter& filter : filters) {
+    const std::uint64_t frames = filter.frames_per_record.ceiling_of(records);
+    if (filter.phase != Phase::zero || frames >= filter.taps.length()) continue;
+    return fmt::format(
+        "the filter's {} taps are longer than the {} frames of the {}, so padding distorts the "
+        "result",
+        with_commas(filter.taps.length()), with_commas(frames), what);
+  }
+  return std::nullopt;
 }
 
 std::string join_steps(const std::vector<std::string>& steps) {

@@ -68,6 +68,12 @@ struct ChainPlan {
 [[nodiscard]] ChainPlan plan_chain(std::span<const Step> steps, std::vector<Channel> channels,
                                    const PlanOptions& options);
 
+/// What to tell the user if a signal of `records`, which is called `what`, is shorter than a
+/// filter.
+[[nodiscard]] std::optional<std::string> length_warning(std::span<const PlannedFilter> filters,
+                                                        std::uint64_t records,
+                                                        std::string_view what);
+
 /// One line for what several steps do.
 [[nodiscard]] std::string join_steps(const std::vector<std::string>& steps);
 

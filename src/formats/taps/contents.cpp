@@ -172,27 +172,6 @@ bool is_symmetric(std::span<const double> row) {
   });
 }
 
-// Unnamed rows of IIR coefficients give themselves away by a stable denominator that starts with 1.
-void refuse_iir_rows(const Matrix& matrix, std::string_view file) {
-  const auto row = [&](std::size_t index) {
-    return std::span(matrix.values).subspan(index * matrix.columns(), matrix.columns());
-  };
-  const auto is_denominator = [](std::span<const double> terms) {
-    return terms[0] == 1 && terms[1] != 0 && std::abs(terms.back()) < 1;
-  };
-  bool sections = matrix.columns() == 6;
-  for (std::size_t i = 0; sections && i < matrix.rows; ++i) {
-    const bool first_order = row(i)[2] == 0 && row(i)[5] == 0;
-    sections = is_denominator(row(i).subspan(3)) && !is_symmetric(row(i)) &&
-               (matrix.rows > 1 || is_symmetric(row(i).first(first_order ? 2 : 3)));
-  }
-  if (sections) reject_iir(file, "its rows are second-order sections");
-  if (matrix.rows == 2 && matrix.columns() > 2 && is_symmetric(row(0)) && is_denominator(row(1)) &&
-      row(1).back() != 0) {
-    reject_iir(file, "they are a numerator and a denominator");
-  }
-}
-
 // The rate that stands nearest to the taps: in their own struct, or in one around it.
 std::optional<double> stored_rate(const TapsContents& contents, const TapsVariable& taps) {
   const TapsVariable* nearest = nullptr;
@@ -244,6 +223,27 @@ void check_variable_count(std::size_t count, const TapsSource& source, std::stri
   constexpr std::size_t most = 65536;
   if (count <= most) return;
   source.reject(part, fmt::format("there are more than {} variables", with_commas(most)));
+}
+
+// Unnamed rows of IIR coefficients give themselves away by a stable denominator that starts with 1.
+void refuse_iir_rows(const Matrix& matrix, std::string_view file) {
+  const auto row = [&](std::size_t index) {
+    return std::span(matrix.values).subspan(index * matrix.columns(), matrix.columns());
+  };
+  const auto is_denominator = [](std::span<const double> terms) {
+    return terms[0] == 1 && terms[1] != 0 && std::abs(terms.back()) < 1;
+  };
+  bool sections = matrix.columns() == 6;
+  for (std::size_t i = 0; sections && i < matrix.rows; ++i) {
+    const bool first_order = row(i)[2] == 0 && row(i)[5] == 0;
+    sections = is_denominator(row(i).subspan(3)) && !is_symmetric(row(i)) &&
+               (matrix.rows > 1 || is_symmetric(row(i).first(first_order ? 2 : 3)));
+  }
+  if (sections) reject_iir(file, "its rows are second-order sections");
+  if (matrix.rows == 2 && matrix.columns() > 2 && is_symmetric(row(0)) && is_denominator(row(1)) &&
+      row(1).back() != 0) {
+    reject_iir(file, "they are a numerator and a denominator");
+  }
 }
 
 void reject_iir(std::string_view file, std::string_view evidence) {

@@ -43,6 +43,9 @@ struct ChosenTaps {
 /// Throws a FileError about `part` of the text if there are more variables than the limit.
 void check_variable_count(std::size_t count, const TapsSource& source, std::string_view part);
 
+/// Throws a FileError about `file` if the rows are sections, or a numerator and a denominator.
+void refuse_iir_rows(const Matrix& matrix, std::string_view file);
+
 /// Throws the FileError for an IIR filter, which `evidence` gave away.
 [[noreturn]] void reject_iir(std::string_view file, std::string_view evidence);
 

@@ -1,1 +1,1 @@
-target_sources(firth_pipeline PRIVATE arguments.cpp table.cpp words.cpp)
+target_sources(firth_pipeline PRIVATE arguments.cpp arrays.cpp table.cpp words.cpp)

@@ -64,6 +64,7 @@ std::vector<std::string> words_of(OptionType type, const PlainValue& value) {
   if (type == OptionType::flag) return {};
   const auto* const list = std::get_if<PlainList>(&value.content);
   if (list == nullptr) return {word_of(value)};
+  if (type == OptionType::path) return {"<array>"};
   std::vector<std::string> words;
   std::ranges::transform(*list, std::back_inserter(words), word_of);
   if (type == OptionType::band) return words;
@@ -75,9 +76,7 @@ template <class Visit>
 void visit_options(const OptionValues& values, OptionScope scope, const Visit& visit) {
   for (const JobOption& option : job_options()) {
     if (option.scope != scope) continue;
-    std::optional<PlainValue> value = option.get(values);
-    if (values.step.taps && option.name == "taps") value = plain("<array>");
-    if (value) visit(option, std::move(*value));
+    if (std::optional<PlainValue> value = option.get(values)) visit(option, std::move(*value));
   }
 }
 

@@ -69,6 +69,17 @@ struct OptionCodec<Overwrite> {
   static PlainValue write(Overwrite overwrite) { return plain(overwrite == Overwrite::replace); }
 };
 
+/// The numbers of an option that takes an array. A flat list is one row.
+[[nodiscard]] std::vector<std::vector<double>> rows_of(const PlainValue& array);
+
+/// The codecs of arrays are in arrays.cpp. They throw InvalidArgument for numbers that do not suit.
+template <>
+struct OptionCodec<Taps> {
+  static constexpr OptionType type = OptionType::path;
+  static Taps read(const PlainValue& array);
+  static PlainValue write(const Taps& taps);
+};
+
 /// T, or what it holds if it is a std::optional.
 template <class T>
 struct WithoutOptional : std::type_identity<T> {};
@@ -108,6 +119,23 @@ template <auto... Members>
                 const auto value = Path::if_set(values);
                 return value ? std::optional(Codec::write(*value)) : std::nullopt;
               }};
+}
+
+/// The same for a step's coefficients, which are in the file that one member names, or else in
+/// another member.
+template <auto File, auto Array>
+[[nodiscard]] JobOption file_or_array(std::string_view placeholder) {
+  const JobOption file = member<&OptionValues::step, File>(placeholder);
+  const JobOption array = member<&OptionValues::step, Array>();
+  JobOption option = file;
+  option.takes_array = true;
+  option.set = [=](OptionValues& values, const PlainValue& value) {
+    (std::holds_alternative<PlainList>(value.content) ? array : file).set(values, value);
+  };
+  option.get = [=](const OptionValues& values) {
+    return ((values.step.*File).empty() ? array : file).get(values);
+  };
+  return option;
 }
 
 /// The same for a member that is an enumeration, with a name for each of its values in order.

@@ -57,7 +57,7 @@ std::vector<OptionSection> option_sections() {
       {"skip", member<step, &Step::skip>("LIST"), "Leave these channels as they are"}}},
 
     {"Given taps", OptionScope::step, {
-      {"taps", member<step, &JobStep::taps_file>("FILE[:VARIABLE]"),
+      {"taps", file_or_array<&JobStep::taps_file, &Step::taps>("FILE[:VARIABLE]"),
        "Coefficients in text, .npy, .mat, .fcf, .coe or a C header"},
       {"taps-scale", member<step, &JobStep::taps_scale>("X"), "Multiply the taps by this"}}},
 

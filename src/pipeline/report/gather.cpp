@@ -42,7 +42,7 @@ JobOutput with_bare_names(const JobOutput& output, std::vector<os::Path>& paths)
   const auto stripped = [&](OptionValues values) {
     for (const JobOption& option : job_options()) {
       const std::optional<PlainValue> value = option.get(values);
-      if (!value || option.type != OptionType::path) continue;
+      if (!value || !std::holds_alternative<os::Path>(value->content)) continue;
       paths.push_back(std::get<os::Path>(value->content));
       option.set(values, {paths.back().filename()});
     }

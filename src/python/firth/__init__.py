@@ -1,16 +1,18 @@
-"""Streaming multi-channel FIR filtering, on CPU cores and any OpenCL GPU.
+"""Streaming multi-channel filtering, on CPU cores and any OpenCL GPU.
 
     taps = firth.design(rate=1000, band=(1, 40))
     y = firth.filter(x, taps)
+    y = firth.apply(x, [firth.Step(band=(1, 40)), firth.Step(reference="mean")], rate=1000)
     firth.filter_file("in.edf", "out.edf", band=(1, 40))
 
 The adapters are imported by name: firth.mne, firth.spikeinterface and firth.dask.
 """
 
 from firth import _core
+from firth._apply import apply
+from firth._chain import Chain, Fir, Stream
 from firth._errors import BuildError, DeviceError, FirthWarning
 from firth._filter import filter
-from firth._fir import Fir
 from firth._jobs import (
     ChannelSummary,
     FileResult,
@@ -23,12 +25,14 @@ from firth._large import filter_into
 from firth._model import Model
 from firth._opencl import Device, Kernel, Local, devices
 from firth._recording import Channel, Event, Recording, Samples, Segment, read
+from firth._step import Step
 from firth._taps import anti_alias, design, read_taps
 
 __version__ = _core.VERSION
 
 __all__ = [
     "BuildError",
+    "Chain",
     "Channel",
     "ChannelSummary",
     "Device",
@@ -44,8 +48,11 @@ __all__ = [
     "Recording",
     "Samples",
     "Segment",
+    "Step",
+    "Stream",
     "Summary",
     "anti_alias",
+    "apply",
     "design",
     "devices",
     "filter",

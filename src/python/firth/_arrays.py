@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
+Shape: TypeAlias = tuple[int, ...]
 
 _ENGINE_TYPES = frozenset(map(np.dtype, ("int16", "uint16", "int32", "float32", "float64")))
 
@@ -73,7 +74,7 @@ def _map_behind(array: Array) -> np.memmap[Any, Any] | None:
     return None
 
 
-def refuse_second_map(x: Array, out: Array) -> None:
+def _refuse_second_map(x: Array, out: Array) -> None:
     """Two maps of one place have different addresses, so their overlap would go unseen."""
     written = _map_behind(out)
     if written is None or not written.filename or written.mode == "c":
@@ -94,6 +95,20 @@ def refuse_second_map(x: Array, out: Array) -> None:
         raise ValueError(
             f"{read.filename} is mapped twice; to filter in place, use one map for both"
         )
+
+
+def safe_to_read(samples: Array, out: Array) -> Array:
+    """`samples`, or a copy if a block's output could land on a later block's input.
+
+    In place there is no need: output that is no longer than its input never runs ahead of it.
+    """
+    _refuse_second_map(samples, out)
+    if not np.may_share_memory(samples, out):
+        return samples
+    same_start = samples.__array_interface__["data"][0] == out.__array_interface__["data"][0]
+    in_place = same_start and (samples.strides, samples.itemsize) == (out.strides, out.itemsize)
+    is_no_longer = all(a <= b for a, b in zip(out.shape, samples.shape, strict=False))
+    return samples if in_place and is_no_longer else samples.copy(order="K")
 
 
 def axis_index(axis: int, dimensions: int) -> int:
@@ -117,33 +132,6 @@ def as_taps(values: ArrayLike) -> NDArray[np.float64]:
     """A copy that no one else can change. Each filter lies along the last axis."""
     if isinstance(values, str) or hasattr(values, "__fspath__"):
         raise TypeError("taps must be numbers; firth.read_taps() reads them from a file")
-    if np.iscomplexobj(values):
-        raise TypeError("the taps are complex; filter with their real and imaginary parts apart")
-    if np.asarray(values).dtype.kind not in "biuf":
-        raise TypeError(f"taps must be numbers, not {type(values).__name__}")
-    taps = np.array(values, np.float64, order="C", ndmin=1)
-    if taps.size == 0:
-        raise ValueError("there are no taps")
-    if taps.ndim == 2 and (form := _iir_form(taps)):
-        raise ValueError(
-            f"the taps are {form}, and firth runs FIR filters; for a Butterworth response, "
-            "design with method='butter'"
-        )
-    return taps
-
-
-def _iir_form(rows: NDArray[np.float64]) -> str | None:
-    """What SciPy's IIR designs return would otherwise pass for a filter in each row."""
-
-    def is_denominator(terms: NDArray[np.float64]) -> bool:
-        return bool(terms[0] == 1 and terms[1] != 0 and abs(terms[-1]) < 1)
-
-    def is_symmetric(terms: NDArray[np.float64]) -> bool:
-        return np.allclose(abs(terms), abs(terms[::-1]), rtol=1e-6, atol=0)
-
-    count, length = rows.shape
-    if length == 6 and all(is_denominator(row[3:]) and not is_symmetric(row) for row in rows):
-        return "second-order sections"
-    if count == 2 and length > 2 and is_denominator(rows[1]) and rows[1, -1] != 0:
-        return "a numerator and a denominator" if is_symmetric(rows[0]) else None
-    return None
+    if (dtype := np.asarray(values).dtype).kind not in "biuf":
+        raise TypeError(f"taps must be numbers that are real, not {dtype}")
+    return np.array(values, np.float64, order="C", ndmin=1)

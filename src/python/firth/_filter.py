@@ -1,50 +1,80 @@
-"""Filtering a whole array, of any shape and layout."""
+"""One FIR filter of given taps, which treats each channel apart, on an array of any shape."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from firth import _core, _steps
-from firth._arrays import (
-    Array,
-    DType,
-    as_samples,
-    axis_index,
-    check_out,
-    output_type,
-    with_item,
-    without_item,
-)
-from firth._errors import warn
-from firth._options import Pad, Phase, Precision
-from firth._settings import Settings
+from firth import _blocks, _core
+from firth._apply import ChainSpec
+from firth._arrays import Array, Shape, as_taps
+from firth._options import FilterOptions, core_values
 
 
-@dataclass
-class Findings:
-    """What the user should be told of some filtering."""
+class FilterSpec(ChainSpec):
+    """Its one step has an array of taps. All axes of the samples but time are axes of channels."""
 
-    warnings: dict[str, None] = field(default_factory=dict)  # In order, and each once.
-    clipped: int = 0
-    not_finite: int = 0
+    @classmethod
+    def of_taps(cls, taps: ArrayLike, options: Mapping[str, Any], *more_keywords: str) -> Self:
+        values = core_values(options, [*FilterOptions.__annotations__, *more_keywords])
+        taps = as_taps(taps)
+        if taps.ndim > 2 and taps.size == taps.shape[-1]:
+            taps = taps.ravel()
+        spec = cls([{"phase": "zero"} | values | {"taps": taps}], values)
+        if "phase" not in values and not _core.are_centred(spec._step_of_rows()):
+            raise ValueError(
+                "the taps are not linear-phase, so their delay is not half their length; give "
+                "phase='causal', or phase='zero' to remove half their length all the same"
+            )
+        return spec
 
-    def add(self, fir: _core.Fir, out_type: DType) -> None:
-        self.warnings |= dict.fromkeys(fir.warnings())
-        if out_type.kind != "f":
-            for clipped, not_finite in fir.counts():
-                self.clipped += clipped
-                self.not_finite += not_finite
+    @property
+    def taps(self) -> Array:
+        """Each filter lies along the last axis."""
+        return np.asarray(self.steps[0]["taps"])
 
-    def tell(self) -> None:
-        warn(self.warnings)
-        if self.clipped:
-            warn([f"{self.clipped:,} samples were clipped at the limits of the output's type"])
-        if self.not_finite:
-            warn([f"{self.not_finite:,} results were not finite, and were written as 0"])
+    def open(self, channels: int, **options: Any) -> _core.Chain:
+        return ChainSpec([self._step_of_rows()], self.options).open(channels, **options)
+
+    def select(self, shape: Shape, index: Any) -> Self:
+        if self.taps.size == self.taps.shape[-1]:
+            return self
+        try:
+            spread = np.broadcast_to(self.taps, (*shape, self.taps.shape[-1]))
+        except ValueError:
+            raise ValueError(
+                f"taps of shape {self.taps.shape} are a filter for each of {self.taps.shape[:-1]} "
+                f"channels, but the samples have {shape}; shared taps have one axis"
+            ) from None
+        return self._with_taps(spread[index])
+
+    def _with_taps(self, taps: Array) -> Self:
+        return replace(self, steps=[self.steps[0] | {"taps": taps}])
+
+    def _step_of_rows(self) -> dict[str, Any]:
+        """With no more filters than a chain takes."""
+        if self.taps.ndim == 1:
+            return self.steps[0]
+        rows = self.taps.reshape(-1, self.taps.shape[-1])
+        return self.steps[0] | {"taps": rows[: _core.MAX_CHANNELS]}
+
+    def _plan_channels(self, shape: Shape) -> tuple[_core.Chain, Shape]:
+        chain = self.open(min(math.prod(self.taps.shape[:-1]), _core.MAX_CHANNELS), device="cpu")
+        self.select(shape, ())
+        return chain, shape
+
+    def _groups(self, x: Array, out: Array) -> Iterator[tuple[Array, Array, Self]]:
+        spec = self.select(x.shape[:-1], ())
+        x, out, *taps = _fewest_axes([x, out] if spec is self else [x, out, spec.taps])
+        size = _group_size(x, out, self.taps.shape[-1])
+        for outer in np.ndindex(x.shape[:-2]):
+            for first in range(0, x.shape[-2], size):
+                rows = (*outer, slice(first, first + size))
+                yield x[rows], out[rows], self._with_taps(taps[0][rows]) if taps else self
 
 
 def filter(
@@ -52,14 +82,9 @@ def filter(
     taps: ArrayLike,
     axis: int = -1,
     *,
-    phase: Phase | None = None,
-    pad: Pad | None = None,
-    decimate: int = 1,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
-    device: str | None = None,
-    threads: int | None = None,
-    precision: Precision = "auto",
+    **options: Unpack[FilterOptions],
 ) -> Array:
     """Filters `x` along `axis`, and returns the result.
 
@@ -96,70 +121,18 @@ def filter(
     precision
         Of the arithmetic. "auto" is float64 where the samples need it, and else float32.
     """
-    settings = Settings.of(taps, phase, pad, decimate, device, threads, precision)
-    x = as_samples(x)
-    axis = axis_index(axis, x.ndim)
-    shape = with_item(x.shape, axis, settings.output_frames(x.shape[axis]))
-    if out is None:
-        out = np.empty_like(x, output_type(x.dtype, dtype), shape=shape)
-    check_out(out, dtype)
-    if out.shape != shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has {shape}")
-    settings.spread(without_item(x.shape, axis))
-    warn(settings.doubts(x.shape[axis]))
-    filter_array(x, np.asarray(out), axis, settings).tell()
-    return out
-
-
-def filter_array(x: Array, out: Array, axis: int, settings: Settings) -> Findings:
-    """`out` has the result's shape and a type that the engine can write."""
-    x, out = np.moveaxis(_steps.safe_to_read(x, out), axis, -1), np.moveaxis(out, axis, -1)
-    settings = settings.spread(x.shape[:-1])
-    findings = Findings()
-    if x.size == 0:
-        settings.check()
-        return findings
-
-    fir, channels, samples_left = None, 0, x.size
-    for rows, out_rows, row_settings in _groups(x, out, settings):
-        if fir is None or len(rows) != channels or not settings.is_shared:
-            if fir is not None:
-                findings.add(fir, out.dtype)
-            channels = len(rows)
-            frames = samples_left // channels if settings.is_shared else rows.shape[1]
-            fir = row_settings.open(channels, frames)
-        step = _steps.step_frames(rows, out_rows, settings.length)
-        written = _steps.process(fir, rows, out_rows, step)
-        _steps.finish(fir, out_rows[:, written:])
-        samples_left -= rows.size
-    assert fir is not None
-    findings.add(fir, out.dtype)
-    return findings
-
-
-def _groups(x: Array, out: Array, settings: Settings) -> Iterator[tuple[Array, Array, Settings]]:
-    """Views of channels × frames that cover arrays whose last axis is time."""
-    if settings.is_shared:
-        x, out = _fewest_axes([x, out])
-    else:
-        x, out, taps = _fewest_axes([x, out, settings.taps])
-        settings = replace(settings, taps=taps)
-    size = _group_size(x, out, settings.length)
-    for outer in np.ndindex(x.shape[:-2]):
-        for first in range(0, x.shape[-2], size):
-            rows = (*outer, slice(first, first + size))
-            yield x[rows], out[rows], settings.select(rows)
+    return FilterSpec.of_taps(taps, options).apply(x, axis, dtype, out)
 
 
 def _group_size(x: Array, out: Array, taps: int) -> int:
-    """As many channels as leave room for long steps. That also bounds the stream's history."""
+    """As many channels as leave room for long blocks. That also bounds the chain's history."""
     is_planar = abs(x.strides[-1]) <= abs(x.strides[-2])
-    least_frames = _steps.LEAST_STEP_IN_TAPS * taps
-    if is_planar and _steps.is_copied(x, out):
-        # A small step is quickest as whole channels, or as a long stretch of one.
-        size = _steps.COPIED_STEP_SAMPLES // max(least_frames, x.shape[-1])
+    least_frames = _blocks.LEAST_BLOCK_IN_REACHES * taps
+    if is_planar and _blocks.is_copied(x, out):
+        # A small block is quickest as whole channels, or as a long stretch of one.
+        size = _blocks.COPIED_BLOCK_SAMPLES // max(least_frames, x.shape[-1])
     else:
-        size = _steps.STEP_SAMPLES // least_frames
+        size = _blocks.BLOCK_SAMPLES // least_frames
     return min(max(size, 1), _core.MAX_CHANNELS)
 
 

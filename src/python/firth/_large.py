@@ -3,25 +3,16 @@
 import math
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, Protocol
+from typing import Any, Protocol, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firth import _core, _steps
-from firth._arrays import (
-    Array,
-    as_samples,
-    axis_index,
-    input_type,
-    output_type,
-    with_item,
-    without_item,
-)
-from firth._errors import warn
-from firth._filter import Findings, filter
-from firth._options import Pad, Phase, Precision
-from firth._settings import Settings
+from firth import _blocks, _core
+from firth._apply import Findings
+from firth._arrays import as_samples, axis_index, check_out, output_type, with_item, without_item
+from firth._filter import FilterSpec
+from firth._options import FilterOptions
 
 
 class Source(Protocol):
@@ -46,13 +37,8 @@ def filter_into(
     taps: ArrayLike,
     *,
     axis: int,
-    phase: Phase | None = None,
-    pad: Pad | None = None,
-    decimate: int = 1,
-    device: str | None = None,
-    threads: int | None = None,
-    precision: Precision = "auto",
     block_samples: int = 2**24,
+    **options: Unpack[FilterOptions],
 ) -> None:
     """Filters `source` into `target` a block at a time, in memory that their size does not affect.
 
@@ -70,25 +56,21 @@ def filter_into(
     taps, phase, pad, decimate, device, threads, precision
         As for filter().
     """
-    settings = Settings.of(taps, phase, pad, decimate, device, threads, precision)
-    shape = tuple(source.shape)
+    spec, shape = FilterSpec.of_taps(taps, options), tuple(source.shape)
     axis = axis_index(axis, len(shape))
-    due = with_item(shape, axis, settings.output_frames(shape[axis]))
+    _, due = spec.plan(shape, axis)
     if tuple(target.shape) != due:
         raise ValueError(f"the target has shape {tuple(target.shape)}, but the result has {due}")
-    input_type(np.dtype(source.dtype))
-    output_type(np.dtype(source.dtype), target.dtype)
-    spread = settings.spread(without_item(shape, axis))
 
     if isinstance(source, np.ndarray) and isinstance(target, np.ndarray):
-        filter(source, axis=axis, out=target, **vars(settings))
+        check_out(target, None)
+        spec.run(as_samples(source), np.asarray(target), axis)
     elif math.prod(shape) > 0:
-        warn(settings.doubts(shape[axis]))
         findings = Findings()
-        block = _block_shape(source, axis, settings.length, block_samples)
+        block = _block_shape(source, axis, spec.taps.shape[-1], block_samples)
         for region in _regions(shape, axis, block):
-            selected = spread.select(without_item(region, axis))
-            _filter_region(source, target, region, axis, block[axis], selected, findings)
+            selected = spec.select(without_item(shape, axis), without_item(region, axis))
+            findings.add(_filter_region(source, target, region, axis, block[axis], selected))
         findings.tell()
 
 
@@ -98,7 +80,7 @@ def _block_shape(source: Source, axis: int, taps: int, samples: int) -> list[int
     chunk = getattr(source, "chunks", None)
     if not chunk or not all(isinstance(size, int) for size in chunk):
         chunk = (1,) * len(shape)
-    least_frames = min(_steps.LEAST_STEP_IN_TAPS * taps, shape[axis])
+    least_frames = min(_blocks.LEAST_BLOCK_IN_REACHES * taps, shape[axis])
     block = [min(size, whole) for size, whole in zip(chunk, shape, strict=True)]
     if math.prod(block) > samples or math.prod(block) // block[axis] > _core.MAX_CHANNELS:
         block = [1] * len(shape)
@@ -128,34 +110,25 @@ def _filter_region(
     target: Target,
     region: tuple[slice, ...],
     axis: int,
-    step: int,
-    settings: Settings,
-    findings: Findings,
-) -> None:
-    frames = source.shape[axis]
-    channel_shape = [part.stop - part.start for part in without_item(region, axis)]
-    channels = math.prod(channel_shape)
+    frames: int,
+    spec: FilterSpec,
+) -> _core.Chain:
+    """Reads `frames` at a time, and returns the chain that did the work."""
+    channels = [part.stop - part.start for part in without_item(region, axis)]
     out_type = output_type(np.dtype(source.dtype), target.dtype)
-    fir = settings.open(channels, frames)
-    written = 0
-
-    def room(count: int) -> Array:
-        return np.empty((channels, count), out_type, order="F" if axis == 0 else "C")
-
-    def write(rows: Array) -> None:
-        nonlocal written
-        if count := rows.shape[1]:
-            place = with_item(region, axis, slice(written, written + count))
-            target[place] = np.moveaxis(rows.reshape(*channel_shape, count), -1, axis)
-            written += count
-
-    for first in range(0, frames, step):
-        block = as_samples(source[with_item(region, axis, slice(first, min(first + step, frames)))])
-        rows = np.moveaxis(block, axis, -1).reshape(channels, -1)
-        out = room(fir.output_frames(rows.shape[1]))
-        _steps.process(fir, rows, out, _steps.step_frames(rows, out, settings.length))
-        write(out)
-    tail = room(fir.tail_frames())
-    _steps.finish(fir, tail)
-    write(tail)
-    findings.add(fir, out_type)
+    total, written = source.shape[axis], 0
+    chain = spec.open(math.prod(channels), expected_frames=total)
+    for first in range(0, total, frames):
+        end = min(first + frames, total)
+        block = as_samples(source[with_item(region, axis, slice(first, end))])
+        rows = np.moveaxis(block, axis, -1).reshape(-1, end - first)
+        due = chain.total_frames(total) - written if end == total else chain.output_frames(frames)
+        out = np.empty_like(rows, out_type, shape=(len(rows), due))
+        done = _blocks.process(chain, rows, out, _blocks.block_frames(chain, rows, out))
+        if end == total:
+            _blocks.finish(chain, out[:, done:])
+        if due:
+            place = with_item(region, axis, slice(written, written + due))
+            target[place] = np.moveaxis(out.reshape(*channels, due), -1, axis)
+        written += due
+    return chain

@@ -1,26 +1,26 @@
-"""The keywords that several functions share. firth._core checks their values."""
+"""The types of the keywords in the option table, and their values as firth._core takes them."""
 
 import difflib
+import operator
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
+
+from firth import _core
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Picks: TypeAlias = str | int | Sequence[str | int]
+Steps: TypeAlias = Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
-Layout: TypeAlias = Literal["interleaved", "planar"]
 Method: TypeAlias = Literal["mne", "eeglab", "butter", "catgt"]
 Pad: TypeAlias = Literal["reflect", "edge", "zero"]
 Phase: TypeAlias = Literal["causal", "zero", "minimum"]
-Precision: TypeAlias = Literal["auto", "float32", "float64"]
-Window: TypeAlias = Literal["hamming", "hann", "blackman"]
 
 
 class Cutoffs(TypedDict, total=False):
-    """As for firth.design()."""
-
     band: Sequence[float] | None
     highpass: float | None
     lowpass: float | None
@@ -29,47 +29,89 @@ class Cutoffs(TypedDict, total=False):
     method: Method
     transition: float | Sequence[float] | None
     length: int | None
-    window: Window | None
+    window: Literal["hamming", "hann", "blackman"] | None
     order: int | None
 
 
-class RawOptions(TypedDict, total=False):
-    """What a file without a header cannot say of itself."""
-
-    channels: int | None
-    dtype: DTypeLike | None
-    rate: float | None
-    layout: Layout | None
-    encoding: str | None
-
-
-class JobOptions(Cutoffs, RawOptions, total=False):
-    """The types of firth._core.JOB_KEYWORDS, for type checkers, and `progress`."""
-
-    taps: ArrayLike | PathLike | None
-    taps_scale: float | None
+class Timing(TypedDict, total=False):
     phase: Phase | None
     pad: Pad | None
     decimate: int
-    allow_trigger_loss: bool
-    align_adc: bool
-    reference: Literal["median", "mean"] | None
+
+
+class StepOptions(Cutoffs, Timing, total=False):
     pick: Picks | None
     skip: Picks | None
+    taps: ArrayLike | PathLike | None
+    taps_scale: float | None
+    align_adc: bool
+    reference: Literal["median", "mean"] | None
+
+
+class Compute(TypedDict, total=False):
+    device: str | None
+    threads: int | None
+    precision: Literal["auto", "float32", "float64"]
+
+
+class FilterOptions(Timing, Compute, total=False):
+    pass
+
+
+class RawOptions(TypedDict, total=False):
+    channels: int | None
+    dtype: DTypeLike | None
+    rate: float | None
+    layout: Literal["interleaved", "planar"] | None
+    encoding: str | None
+
+
+class JobOptions(StepOptions, RawOptions, Compute, total=False):
+    steps: Steps | None
+    allow_trigger_loss: bool
     out_dtype: DTypeLike | None
     overwrite: bool
     report: PathLike | None
-    device: str | None
-    threads: int | None
-    precision: Precision
     progress: Callable[[int, int | None], object] | None
 
 
-def refuse_unknown(given: Mapping[str, Any], known: Collection[str]) -> None:
-    for keyword in given:
+def keywords_of(*scopes: str) -> dict[str, str]:
+    """Those of a "step", an "output" or a "job", and what each does."""
+    return {key: meaning for key, (scope, _, meaning) in _core.OPTIONS.items() if scope in scopes}
+
+
+def with_keywords(docstring: str | None, *scopes: str) -> str:
+    lines = (f"    {key}\n        {meaning}\n" for key, meaning in keywords_of(*scopes).items())
+    return (docstring or "").rstrip() + "\n" + "".join(lines)
+
+
+def core_values(options: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """Those that are not None. firth._core checks the values, and this the keywords."""
+    values = {}
+    for keyword, value in options.items():
         if keyword not in known:
             meant = {"design": "method", "force": "overwrite"}.get(keyword, keyword)
-            hint = "".join(
-                f"; did you mean '{x}'?" for x in difflib.get_close_matches(meant, known, 1)
-            )
-            raise TypeError(f"unexpected keyword argument '{keyword}'{hint}")
+            hints = (f"; did you mean '{x}'?" for x in difflib.get_close_matches(meant, known, 1))
+            raise TypeError(f"unexpected keyword argument '{keyword}'{''.join(hints)}")
+        if value is not None:
+            values[keyword] = _core_value(keyword, value)
+    return values
+
+
+def _core_value(keyword: str, value: Any) -> Any:
+    if keyword in ("dtype", "out_dtype"):
+        return str(np.dtype(value))  # The other byte order is spelled so that it is refused.
+    if keyword not in _core.OPTIONS or not _core.OPTIONS[keyword][1]:
+        return value
+    # An integer is never taken for a channel whose name is that number.
+    names = [item if isinstance(item, str) else f"index:{item}" for item in as_picks(value)]
+    if keyword == "pick" and not names:
+        raise ValueError("pick names no channel")
+    return names
+
+
+def as_picks(picks: Picks) -> list[str | int]:
+    items = [picks] if isinstance(picks, str | int | np.integer) else list(picks)
+    if any(isinstance(item, bool | np.bool_) for item in items):
+        raise TypeError("channels are picked by name or number, not by a mask; see np.flatnonzero")
+    return [item if isinstance(item, str) else operator.index(item) for item in items]

@@ -1,6 +1,5 @@
 """Reading recordings as arrays."""
 
-import operator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,31 +11,33 @@ from numpy.typing import DTypeLike
 from firth import _core
 from firth._arrays import Array
 from firth._errors import warn
-from firth._options import PathLike, Picks, RawOptions, refuse_unknown
+from firth._options import PathLike, Picks, RawOptions, as_picks, core_values
 from firth._turns import Turns
 
-_READ_STEP_SAMPLES = 2**24  # Ctrl-C is acted on between steps.
+_READ_BLOCK_SAMPLES = 2**24  # Ctrl-C is acted on between blocks.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
-    """One channel of a recording. Its name need not be unique, and its unit may be empty.
+    """One channel. Its name need not be unique, and a `bad` one takes no part in a reference.
 
-    Its physical value is `gain × (stored − baseline)`. A `bad` one takes no part in a reference.
+    `position` is in µm on a probe, and in any one unit on a scalp. `adc_delay` is how late it is
+    sampled, as a part of a frame. The last four fields describe a file, whose physical values are
+    `gain × (stored − baseline)`; Chain and apply() ignore them.
     """
 
-    name: str
-    unit: str
-    kind: Literal["signal", "trigger", "annotation", "unused"]
-    type: Literal["eeg", "eog", "ecg", "emg", "ephys", "resp", "level", "misc"]
-    bad: bool
-    rate: float | None
-    frames: int
-    gain: float
-    baseline: float
-    position: tuple[float, float, float] | None
-    shank: int
-    adc_delay: float | None
+    name: str = ""
+    unit: str = ""
+    kind: Literal["signal", "trigger", "annotation", "unused"] = "signal"
+    type: Literal["eeg", "eog", "ecg", "emg", "ephys", "resp", "level", "misc"] = "misc"
+    bad: bool = False
+    position: tuple[float, ...] | None = None
+    shank: int = 0
+    adc_delay: float | None = None
+    rate: float | None = None
+    frames: int = 0
+    gain: float = 1
+    baseline: float = 0
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,13 @@ class Recording:
     """
 
     def __init__(self, path: PathLike, **raw: Unpack[RawOptions]) -> None:
-        refuse_unknown(raw, RawOptions.__annotations__)
-        self._reader = _core.open_recording(path, {**raw, "dtype": type_name(raw.get("dtype"))})
+        self._reader = _core.open_recording(path, core_values(raw, RawOptions.__annotations__))
         self._reopen = partial(Recording, Path(path).absolute(), **raw)
         self._turns = Turns()
         info = self._reader.info()
         self.format: str = info["format"]
         self.files: list[Path] = info["files"]
-        self.channels = [_channel(each) for each in info["channels"]]
+        self.channels = [channel_of(each) for each in info["channels"]]
         self.events = [Event(**each) for each in info["events"]]
         self._indices_of: dict[str | int, list[int]] = {}
         for index, channel in enumerate(self.channels):
@@ -125,13 +125,11 @@ class Recording:
         indices = self._indices(pick)
         channels = [self.channels[index] for index in indices]
         frames = range(channels[0].frames)[start:stop]
-        if np.dtype(out_dtype) not in (np.float32, np.float64):
-            raise TypeError(f"samples are read as float32 or float64, not {np.dtype(out_dtype)}")
-        data = np.empty((len(indices), len(frames)), out_dtype)
-        step = max(_READ_STEP_SAMPLES // len(self.channels), 1)
-        for first in range(0, len(frames), step):
+        data = np.empty((len(indices), len(frames)), np.dtype(out_dtype).newbyteorder("="))
+        block = max(_READ_BLOCK_SAMPLES // len(self.channels), 1)
+        for first in range(0, len(frames), block):
             with self._turns.lock:
-                self._reader.read(indices, frames.start + first, data[:, first : first + step])
+                self._reader.read(indices, frames.start + first, data[:, first : first + block])
         return Samples(
             data=data,
             names=[each.name for each in channels],
@@ -147,16 +145,12 @@ class Recording:
         return self._reopen, ()
 
     def _indices(self, pick: Picks | None) -> list[int]:
-        if (picks := as_picks(pick)) is None:
+        if pick is None:
             indices = [i for i, channel in enumerate(self.channels) if channel.kind == "signal"]
         else:
-            indices = [index for item in picks for index in self._find(item)]
+            indices = [index for item in as_picks(pick) for index in self._find(item)]
         if not indices:
             raise ValueError(f"{self._name}: there is no channel to read; name some with pick=")
-        by_length = {self.channels[index].frames: self.channels[index] for index in indices}
-        if len(by_length) > 1:
-            examples = ", ".join(f"'{each.name}' at {each.rate} Hz" for each in by_length.values())
-            raise ValueError(f"{self._name}: has {examples}; choose one rate's with pick=")
         return indices
 
     def _find(self, item: str | int) -> list[int]:
@@ -194,21 +188,7 @@ def read(
     return Recording(path, **raw).read(pick, start, stop, out_dtype=out_dtype)
 
 
-def _channel(values: dict[str, Any]) -> Channel:
+def channel_of(values: dict[str, Any]) -> Channel:
     """Its position is a tuple, so that it can be hashed."""
     values["position"] = values["position"] and tuple(values["position"])
     return Channel(**values)
-
-
-def as_picks(picks: Picks | None) -> list[str | int] | None:
-    if picks is None:
-        return None
-    items = [picks] if isinstance(picks, str | int | np.integer) else list(picks)
-    if any(isinstance(item, bool | np.bool_) for item in items):
-        raise TypeError("channels are picked by name or number, not by a mask; see np.flatnonzero")
-    return [item if isinstance(item, str) else operator.index(item) for item in items]
-
-
-def type_name(dtype: DTypeLike | None) -> str | None:
-    """Such as "int16". One of the other byte order is spelled so that firth._core refuses it."""
-    return None if dtype is None else str(np.dtype(dtype))

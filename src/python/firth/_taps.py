@@ -1,29 +1,15 @@
 """Taps: designed from cut-offs, or read from a file."""
 
-from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firth import _core
-from firth._options import Method, PathLike, Window
+from firth._options import Cutoffs, PathLike, core_values
 
 
-def design(
-    rate: float,
-    *,
-    band: Sequence[float] | None = None,
-    highpass: float | None = None,
-    lowpass: float | None = None,
-    bandstop: Sequence[float] | None = None,
-    notch: float | Sequence[float] | None = None,
-    method: Method = "mne",
-    transition: float | Sequence[float] | None = None,
-    length: int | None = None,
-    window: Window | None = None,
-    order: int | None = None,
-    decimate: int = 1,
-) -> NDArray[np.float64]:
+def design(rate: float, *, decimate: int = 1, **cutoffs: Unpack[Cutoffs]) -> NDArray[np.float64]:
     """Designs a linear-phase filter with an odd number of taps. Frequencies are in Hz.
 
     A pass band, a band-stop and notches may be given together, and make one filter.
@@ -49,25 +35,13 @@ def design(
     decimate
         The factor that the result will be decimated by. A low-pass is added if it would alias.
     """
-    options = {
-        "band": band,
-        "highpass": highpass,
-        "lowpass": lowpass,
-        "bandstop": bandstop,
-        "notch": notch,
-        "method": method,
-        "transition": transition,
-        "length": length,
-        "window": window,
-        "order": order,
-        "decimate": decimate,
-    }
-    return _core.design(float(rate), options)
+    values = core_values(cutoffs, Cutoffs.__annotations__)
+    return np.array(_core.design(float(rate), values | {"decimate": decimate}))
 
 
 def anti_alias(factor: int) -> NDArray[np.float64]:
     """The low-pass for `decimate=factor`. It passes 80% of the new Nyquist frequency."""
-    return _core.anti_alias(factor)
+    return np.array(_core.anti_alias(factor))
 
 
 def read_taps(
@@ -78,4 +52,4 @@ def read_taps(
     `name` is "FILE" or "FILE:VARIABLE". Per-channel taps come with a filter in each row. An IIR
     filter is refused with an OSError. `encoding` is that of a text file, if not UTF-8.
     """
-    return _core.read_taps(name, {"scale": scale, "encoding": encoding})
+    return np.array(_core.read_taps(name, {"scale": scale, "encoding": encoding}))

@@ -1,14 +1,15 @@
 """Filtering on Dask, and so on a cluster.
 
     y = firth.dask.filter(x, taps, axis=0)
+    y = firth.dask.apply(x, steps, rate=30000, axis=0)
     results = firth.dask.filter_files(recordings, "filtered", band=(1, 40))
 
 A task computes on one thread unless `threads` says otherwise, since a worker runs a task on each of
 its threads. `device` is looked up on the worker, whose own FIRTH_DEVICE is the default.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, Unpack
@@ -16,13 +17,15 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from firth import _core
-from firth._arrays import Array, DType, axis_index, output_type, with_item, without_item
-from firth._errors import missing_extra, warn
+from firth import _blocks, _core
+from firth._apply import ChainSpec
+from firth._arrays import Array, axis_index, output_type, with_item, without_item
+from firth._errors import missing_extra
+from firth._filter import FilterSpec
 from firth._jobs import FileResult, as_paths, file_result, job_values, warn_of
-from firth._options import JobOptions, Pad, PathLike, Phase, Precision
-from firth._settings import Settings
-from firth._window import filter_window, margins
+from firth._options import Compute, FilterOptions, JobOptions, PathLike, Steps, keywords_of
+from firth._recording import Channel
+from firth._step import as_steps
 
 try:
     import dask.array as da
@@ -31,7 +34,7 @@ try:
 except ModuleNotFoundError as error:
     raise missing_extra("dask", error) from error
 
-__all__ = ["filter", "filter_files"]
+__all__ = ["apply", "filter", "filter_files"]
 
 
 def filter(
@@ -39,81 +42,80 @@ def filter(
     taps: ArrayLike,
     axis: int = -1,
     *,
-    phase: Phase | None = None,
-    pad: Pad | None = None,
-    decimate: int = 1,
     dtype: DTypeLike | None = None,
-    device: str | None = None,
-    threads: int | None = 1,
-    precision: Precision = "auto",
+    **options: Unpack[FilterOptions],
 ) -> da.Array:
     """firth.filter() of a Dask array, lazily. Its chunks do not show in the result.
 
     Each chunk borrows from its neighbours the frames that the taps reach. Chunks that are shorter
     than that are joined first.
     """
-    settings = Settings.of(taps, phase, pad, decimate, device, threads, precision)
-    x = da.asarray(x)
-    axis = axis_index(axis, x.ndim)
-    if np.isnan(x.shape).any():
-        raise ValueError("the sizes of the chunks are not known; call compute_chunk_sizes() first")
-    settings.spread(without_item(x.shape, axis))
-    settings.check()
-    out_type = output_type(x.dtype, dtype)
-    warn(settings.doubts(x.shape[axis]))
-    if x.size == 0:
-        shape = with_item(x.shape, axis, settings.output_frames(x.shape[axis]))
-        return da.empty(shape, dtype=out_type, chunks=-1)
+    return _run_lazily(FilterSpec.of_taps(taps, {"threads": 1, **options}), x, axis, dtype)
 
-    before, after = margins(settings)
-    before += settings.decimate - 1  # A chunk need not start at a frame that is kept.
-    x = x.rechunk({axis: _joined(x.chunks[axis], max(before, after, settings.decimate))})
-    edges = [list(accumulate(sizes, initial=0)) for sizes in x.chunks]
-    out_edges = map(settings.output_frames, edges[axis])
-    out_chunks = with_item(x.chunks, axis, tuple(b - a for a, b in pairwise(out_edges)))
-    if x.numblocks[axis] > 1:
-        x = da.overlap.overlap(x, {axis: (before, after)}, "none", allow_rechunk=False)
 
-    # As a task of its own, the plan is sent to each worker once, and not with every chunk.
-    plan = delayed(_Plan(settings, axis, edges, before, out_type), pure=True, traverse=False)
-    meta = np.empty((0,) * x.ndim, out_type)
-    return x.map_blocks(_filter_chunk, plan, chunks=out_chunks, meta=meta)
+def apply(
+    x: da.Array,
+    steps: Steps,
+    *,
+    rate: float | None = None,
+    axis: int = -1,
+    channels: Sequence[Channel | str] | None = None,
+    dtype: DTypeLike | None = None,
+    **compute: Unpack[Compute],
+) -> da.Array:
+    """firth.apply() in the same way. Steps may mix channels, so each chunk gets all of them."""
+    spec = ChainSpec.of(steps, rate, channels, {"threads": 1, **compute})
+    return _run_lazily(spec, x, axis, dtype)
 
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
-    settings: Settings
+    spec: ChainSpec
     axis: int
-    edges: list[list[int]]  # On each axis: where the input's chunks start, and the last one ends.
-    before: int  # The frames that a chunk has borrowed from the one before it.
-    out_type: DType
+    inputs: list[slice]  # For each chunk in time: what it needs of itself and what it has borrowed.
 
 
-def _joined(sizes: Iterable[int], least: int) -> tuple[int, ...]:
-    """Chunks joined until each has `least` frames, or there is only one."""
-    joined: list[int] = []
-    for size in sizes:
-        if joined and joined[-1] < least:
-            joined[-1] += size
-        else:
-            joined.append(size)
-    if len(joined) > 1 and joined[-1] < least:
-        joined[-2:] = [sum(joined[-2:])]
-    return tuple(joined)
+def _run_lazily(spec: ChainSpec, x: da.Array, axis: int, dtype: DTypeLike | None) -> da.Array:
+    x = da.asarray(x)
+    axis = axis_index(axis, x.ndim)
+    if np.isnan(x.shape).any():
+        raise ValueError("the sizes of the chunks are not known; call compute_chunk_sizes() first")
+    chain, shape = spec.plan(x.shape, axis)
+    meta, frames = np.empty((0,) * x.ndim, output_type(x.dtype, dtype)), x.shape[axis]
+    if 0 in shape:
+        return da.empty(shape, dtype=meta.dtype, chunks=-1)
+
+    # What a chunk borrows depends on where it is cut, and no chunk may be shorter than that.
+    depth, needed = 0, _blocks.reach(chain)
+    while needed > depth:
+        depth = needed
+        sizes = da.overlap.ensure_minimum_chunksize(min(depth, frames), x.chunks[axis])
+        own = list(pairwise(accumulate(sizes, initial=0)))
+        outputs = [(chain.total_frames(start), chain.total_frames(stop)) for start, stop in own]
+        inputs = np.minimum([chain.input_for(*each) for each in outputs], frames)
+        needed = int(((inputs - own) * [-1, 1]).max())
+    inputs -= np.maximum(np.array(own)[:, :1] - depth, 0)
+
+    whole = [] if isinstance(spec, FilterSpec) else without_item(tuple(range(x.ndim)), axis)[-1:]
+    x = x.rechunk({axis: sizes} | dict.fromkeys(whole, -1))
+    chunks = tuple((shape[i],) if i in whole else x.chunks[i] for i in range(x.ndim))
+    chunks = with_item(chunks, axis, tuple(end - first for first, end in outputs))
+    if len(sizes) > 1:
+        x = da.overlap.overlap(x, {axis: depth}, "none", allow_rechunk=False)
+    # As a task of its own, the plan is sent to each worker once, and not with every chunk.
+    plan = _Plan(spec, axis, [slice(*each) for each in inputs.tolist()])
+    task = delayed(plan, pure=True, traverse=False)
+    return x.map_blocks(_run_chunk, task, chunks=chunks, dtype=meta.dtype, meta=meta)
 
 
-def _filter_chunk(chunk: Array, plan: _Plan, block_id: tuple[int, ...] = ()) -> Array:
-    axis = plan.axis
-    place = tuple(slice(*edges[i : i + 2]) for edges, i in zip(plan.edges, block_id, strict=True))
-    shape = tuple(edges[-1] for edges in plan.edges)
-    settings = plan.settings.spread(without_item(shape, axis)).select(without_item(place, axis))
-    first = max(place[axis].start - plan.before, 0)
-
-    def read(start: int, stop: int) -> Array:
-        return chunk[(slice(None),) * axis + (slice(start - first, stop - first),)]
-
-    outputs = range(*map(settings.output_frames, (place[axis].start, place[axis].stop)))
-    return filter_window(read, shape[axis], outputs, axis, settings, plan.out_type)
+def _run_chunk(chunk: Array, plan: _Plan, block_info: Any = None) -> Array:
+    axis, result = plan.axis, block_info[None]
+    place = tuple(slice(*ends) for ends in result["array-location"])
+    spec = plan.spec.select(without_item(result["shape"], axis), without_item(place, axis))
+    x = chunk[(slice(None),) * axis + (plan.inputs[result["chunk-location"][axis]],)]
+    out = np.empty_like(x, result["dtype"], shape=result["chunk-shape"])
+    spec.run(x, out, axis, place[axis].start)
+    return out
 
 
 def filter_files(
@@ -131,10 +133,9 @@ def filter_files(
     If the first attempt had finished, the result is "done" with no summary.
     """
     client = client or get_client()
-    values = job_values(options)
-    values.setdefault("threads", 1)
-    if values.get("taps") is not None:
-        values["taps"] = Path(values["taps"]).absolute()
+    values = {"threads": 1} | job_values(options)
+    if "steps" not in values:  # A Step's files are found from any folder.
+        values["steps"] = as_steps({x: values.pop(x) for x in keywords_of("step") if x in values})
     inputs, folder = [path.absolute() for path in as_paths(sources)], Path(folder).absolute()
 
     # Names are settled in one place first, since no task knows of the others.
@@ -148,8 +149,8 @@ def filter_files(
             try:
                 results[index] = future.result()
             except KilledWorker:
-                reason = "it brought down every worker that tried it; see their logs"
-                results[index] = replace(results[index], outcome="failed", reason=reason)
+                results[index].outcome = "failed"
+                results[index].reason = "it brought down every worker that tried it; see their logs"
     finally:
         client.cancel(futures)
     warn_of(results)
@@ -169,4 +170,6 @@ def _filter_one(source: Path, folder: Path, values: dict[str, Any]) -> FileResul
     """Unless it may be replaced, the plan saw no output: one that is there now is this task's."""
     again = values | {"skip_existing": not values.get("overwrite")}
     result = file_result(_core.filter_files([source], folder, again)[0])
-    return replace(result, outcome="done", reason="") if result.outcome == "skipped" else result
+    if result.outcome == "skipped":
+        result.outcome, result.reason = "done", ""
+    return result

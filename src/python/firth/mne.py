@@ -1,40 +1,44 @@
 """Filtering MNE-Python's Raw objects.
 
 firth.mne.filter(raw, 1, 40)    # in place of raw.filter(1, 40)
+firth.mne.apply(raw, steps)
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, Literal
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from firth import _core
+from firth._apply import ChainSpec
 from firth._arrays import Array, as_samples
 from firth._errors import missing_extra
-from firth._filter import Findings, filter_array
-from firth._options import Pad, Phase
-from firth._settings import Settings
+from firth._filter import FilterSpec
+from firth._options import Compute, Steps
+from firth._recording import Channel
 
 try:
+    import mne
+
     # MNE's private helpers are what decides the picks, the segments and `info` in Raw.filter().
+    from mne._fiff.pick import _picks_to_idx
     from mne.annotations import _annotations_starts_stops
-    from mne.filter import _filt_check_picks, _filt_update_info, create_filter
-    from mne.io import BaseRaw
+    from mne.filter import _filt_check_picks, _filt_update_info
+    from scipy.signal import fftconvolve
 except ModuleNotFoundError as error:
     raise missing_extra("mne", error) from error
 
-__all__ = ["filter"]
+__all__ = ["apply", "filter"]
 
-_PADS: dict[str, Pad] = {
-    "reflect_limited": "reflect",
-    "reflect": "reflect",
-    "edge": "edge",
-    "constant": "zero",
-}
+_PADS = {"reflect_limited": "reflect", "reflect": "reflect", "edge": "edge", "constant": "zero"}
+_ELECTRODES = ("eeg", "ecog", "seeg", "dbs")
+_TRIGGERS = ("stim", "syst", "ias", "exci")
+_TYPES = {name: name for name in ("eog", "ecg", "emg", "resp")} | {"temperature": "level"}
 
 
 def filter(
-    raw: BaseRaw,
+    raw: mne.io.BaseRaw,
     l_freq: float | None,
     h_freq: float | None,
     picks: Any = None,
@@ -47,27 +51,22 @@ def filter(
     fir_design: str = "firwin",
     skip_by_annotation: str | Sequence[str] = ("edge", "bad_acq_skip"),
     pad: Literal["reflect_limited", "reflect", "edge", "constant"] = "reflect_limited",
-    device: str | None = None,
-    threads: int | None = None,
     verbose: bool | str | int | None = None,
-) -> BaseRaw:
+    **compute: Unpack[Compute],
+) -> mne.io.BaseRaw:
     """Does what `raw.filter(l_freq, h_freq, ...)` does with an FIR filter, and returns `raw`.
 
     The data, which must be loaded, is filtered in place with MNE's own taps, a segment at a time,
     and `raw.info` gets the new cut-offs. The arguments are those of mne.io.Raw.filter(), with
     `device` and `threads` as for firth.filter() in place of `n_jobs`.
     """
-    if not isinstance(raw, BaseRaw):
-        raise TypeError(f"raw must be an mne.io.Raw, not {type(raw).__name__}")
-    if not raw.preload:
-        raise RuntimeError("the data must be in memory; call raw.load_data() first")
+    data = _data_of(raw)
     if pad not in _PADS:
         raise ValueError(f"pad must be one of {', '.join(map(repr, _PADS))}, not {pad!r}")
-    data = as_samples(raw._data)
     update_info, channels = _filt_check_picks(raw.info, picks, h_freq, l_freq)
-    segments = [data[:, frames] for frames in _segments(raw, skip_by_annotation)]
+    segments = [data[:, start:stop] for start, stop in _segments(raw, skip_by_annotation)]
 
-    taps = create_filter(
+    taps = mne.filter.create_filter(
         max(segments, key=lambda segment: segment.shape[1], default=None),
         raw.info["sfreq"],
         l_freq,
@@ -81,45 +80,119 @@ def filter(
         verbose=verbose,
     )
     if phase == "zero-double":
-        taps = _with_their_reverse(taps)
-    run_as: Phase = "zero" if phase.startswith("zero") else "causal"
-    settings = Settings.of(taps, run_as, _PADS[pad], 1, device, threads, "auto")
-    findings = Findings()
-    for segment in segments:
-        for run in _runs(channels):
-            findings.warnings |= _filter_in_place(segment[run], settings).warnings
-    findings.tell()
+        taps = fftconvolve(taps, taps[::-1])
+    timing = {"phase": "zero" if phase.startswith("zero") else "causal", "pad": _PADS[pad]}
+    spec = FilterSpec.of_taps(taps, timing | compute)
+    # A slice reaches neighbouring channels without a copy.
+    ordered = np.unique(channels)
+    for run in np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1):
+        for segment in segments:
+            _filter_in_place(segment[run[0] : run[-1] + 1], spec)
     _filt_update_info(raw.info, update_info, l_freq, h_freq)
     return raw
 
 
-def _segments(raw: BaseRaw, skipped: str | Sequence[str]) -> list[slice]:
+def apply(
+    raw: mne.io.BaseRaw,
+    steps: Steps,
+    *,
+    skip_by_annotation: str | Sequence[str] = ("edge", "bad_acq_skip"),
+    **compute: Unpack[Compute],
+) -> mne.io.BaseRaw:
+    """Runs `steps` on `raw`, which must be loaded, and returns `raw`. An error leaves it as it was.
+
+    The steps see its names, types, bad channels and positions, and `info` and the annotations stay
+    true. The signal starts again at each end of an annotation that `skip_by_annotation` names.
+    `device`, `threads` and `precision` are as for firth.filter().
+    """
+    data, rate = _data_of(raw), raw.info["sfreq"]
+    spec = ChainSpec.of(steps, rate, _describe(raw.info), compute)
+    segments = _segments(raw, skip_by_annotation)
+    shortest = min((stop - start for start, stop in segments), default=0)
+    chain, (channels, _) = spec.plan((len(data), shortest), 1)
+    edges = np.union1d(np.array(segments, int), [0, data.shape[1]])
+    new_edges = np.cumsum([0, *map(chain.total_frames, np.diff(edges).tolist())])
+    result = np.empty((channels, new_edges[-1]))
+    for old, new in zip(pairwise(edges), pairwise(new_edges), strict=True):
+        spec.run(data[:, slice(*old)], result[:, slice(*new)], 1)
+
+    info = _info_after(raw.info, chain)
+    first = round(raw.first_samp * info["sfreq"] / rate)
+    after = mne.io.RawArray(result, info, first, verbose=False)
+    referenced = [index for index, origin in enumerate(chain.origins()) if origin[1]]
+    if referenced and set(after.get_channel_types(referenced)) & set(_ELECTRODES):
+        after.set_eeg_reference([], verbose=False)  # It only notes that there is a reference.
+
+    # A stretch need not be a whole number of the new frames, so those after it move a little.
+    shifts = (first + new_edges) / info["sfreq"] - (raw.first_samp + edges) / rate
+    notes = raw.annotations
+    ends = np.round((notes.onset - raw.first_time + [[0], [1]] * notes.duration) * rate)
+    at_start, at_end = shifts[np.searchsorted(edges[1:-1], ends, "right")]
+    notes.onset += at_start
+    notes.duration += at_end - at_start
+    notes._prune_ch_names(info, on_missing="ignore")
+
+    is_same_shape = (after.ch_names, info["sfreq"]) == (raw.ch_names, rate)
+    changed = ("_data", "_projector", "info") if is_same_shape else vars(after)
+    vars(raw).update({name: vars(after)[name] for name in changed}, _annotations=notes)
+    return raw
+
+
+def _data_of(raw: mne.io.BaseRaw) -> Array:
+    if not isinstance(raw, mne.io.BaseRaw):
+        raise TypeError(f"raw must be an mne.io.Raw, not {type(raw).__name__}")
+    if not raw.preload:
+        raise RuntimeError("the data must be in memory; call raw.load_data() first")
+    return as_samples(raw._data)
+
+
+def _segments(raw: mne.io.BaseRaw, skipped: str | Sequence[str]) -> list[tuple[int, int]]:
     if len(raw.annotations) == 0:  # MNE's search would still go through every frame.
-        return [slice(None)]
+        return [(0, int(raw.n_times))]
     bounds = zip(*_annotations_starts_stops(raw, skipped, invert=True), strict=True)
-    return [slice(start, stop) for start, stop in bounds if start < stop]
+    return [(int(start), int(stop)) for start, stop in bounds if start < stop]
 
 
-def _with_their_reverse(taps: Array) -> Array:
-    """One filter that does what `taps` do forward and then backward."""
-    size = 2 * len(taps) - 1
-    return np.fft.irfft(np.fft.rfft(taps, size) * np.fft.rfft(taps[::-1], size), size)
-
-
-def _runs(channels: Array) -> Iterator[slice]:
-    """Neighbouring channels, which a slice reaches without a copy."""
-    ordered = np.unique(channels)
-    for run in np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1):
-        yield slice(run[0], run[-1] + 1)
-
-
-def _filter_in_place(rows: Array, settings: Settings) -> Findings:
-    frames = rows.shape[1]
-    reach = settings.length // 2 if settings.phase == "zero" else settings.length - 1
-    if settings.pad != "edge" or frames > reach:
-        return filter_array(rows, rows, 1, settings)
+def _filter_in_place(rows: Array, spec: FilterSpec) -> None:
+    frames, step = rows.shape[1], spec.steps[0]
+    if step["pad"] != "edge" or frames > len(spec.taps):
+        spec.run(rows, rows, 1)
+        return
     # MNE repeats the edge for no longer than the signal lasts, and zeros follow.
     padded = np.pad(rows, [(0, 0), (frames - 1, frames - 1)], "edge")
-    findings = filter_array(padded, padded, 1, replace(settings, pad="zero"))
+    FilterSpec([step | {"pad": "zero"}], spec.options).run(padded, padded, 1)
     rows[...] = padded[:, frames - 1 : 2 * frames - 1]
-    return findings
+
+
+def _describe(info: mne.Info) -> list[Channel]:
+    """As in set_eeg_reference(), the EEG is the first kind of electrode that there is."""
+    kinds = info.get_channel_types()
+    eeg = next((kind for kind in _ELECTRODES if kind in kinds), "eeg")
+    types: dict[str, Any] = _TYPES | {eeg: "eeg"}
+    return [
+        Channel(
+            name=each["ch_name"],
+            unit=str(each["unit"]),
+            kind="trigger" if kind in _TRIGGERS else "signal",
+            type=types.get(kind, "misc"),
+            bad=each["ch_name"] in info["bads"],
+            position=tuple(each["loc"][:3]) if np.linalg.norm(each["loc"][:3]) > 0 else None,
+        )
+        for each, kind in zip(info["chs"], kinds, strict=True)
+    ]
+
+
+def _info_after(before: mne.Info, chain: _core.Chain) -> mne.Info:
+    info, rate, channels = before.copy(), chain.output_rate() or 0, chain.descriptions()
+    sources, _, highpasses, lowpasses = zip(*chain.origins(), strict=True)
+    types = [each["type"].replace("level", "misc") for each in channels]
+    made = mne.create_info([each["name"] for each in channels], rate, types)["chs"]
+    with info._unlock(update_redundant=True):
+        info["chs"] = [made[i] if at is None else info["chs"][at] for i, at in enumerate(sources)]
+        info["sfreq"], info["lowpass"] = rate, min(info["lowpass"], rate / 2)
+    info["bads"] = [each["name"] for each in channels if each["bad"]]
+    # As after Raw.filter(), the band is one that holds for all the data channels.
+    data = _picks_to_idx(info, None, "data_or_ica", exclude=(), allow_empty=True)
+    _filt_update_info(info, True, min((highpasses[i] or 0 for i in data), default=0), None)
+    _filt_update_info(info, True, None, max((lowpasses[i] or rate for i in data), default=rate))
+    return info

@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "dsp/chain/runner.hpp"
-#include "dsp/stages/fir/fir_stage.hpp"
+#include "dsp/stages/fir/fir_state.hpp"
 #include "firth/error.hpp"
 
 namespace firth {
@@ -26,14 +27,42 @@ void require_same(std::string_view other, bool same) {
 
 }  // namespace
 
+bool dsp::is_fir_state(std::span<const std::byte> state) noexcept {
+  return std::ranges::equal(state.first(std::min(state.size(), fir_magic.size())),
+                            std::as_bytes(std::span(fir_magic)));
+}
+
+dsp::SavedState dsp::read_fir_state(std::span<const std::byte> state, const FirStage& stage,
+                                    Phase phase, std::span<const double> baselines) {
+  std::array<std::uint64_t, 6> numbers{};
+  StateReader reader(state, fir_magic, "filter", numbers);
+  const auto [channels, taps, decimate, fingerprint, baselines_hash, position] = numbers;
+  require_saved_count("channels", channels, stage.in_channels());
+  require_saved_count("taps", taps, stage.bank().length());
+  require_same("other taps", fingerprint == stage.bank().fingerprint());
+  require_same(fmt::format("a decimation of {}, not {}", decimate, stage.bank().decimate()),
+               decimate == stage.bank().decimate());
+  const std::uint8_t code = reader.prefix().phase;
+  require_same("another phase", (code == zero_phase) == (phase == Phase::zero));
+  const Pad pad = code == causal_from_zeros ? Pad::zero : static_cast<Pad>(reader.prefix().pad);
+  require_same("other padding", pad == stage.timeline().pad);
+  require_same("other baselines", baselines_hash == hash_bytes(std::as_bytes(baselines)));
+
+  SavedState saved = reader.rest(channels);
+  saved.position = position;
+  if (saved.types) {
+    require_saved_count("samples of history", saved.values.size(),
+                        channels * stage.timeline().keep());
+  }
+  return saved;
+}
+
 struct Fir::State {
   State(const std::shared_ptr<const dsp::FirStage>& fir, const FirOptions& options,
         const dsp::Overrides& overrides)
       : stage(fir.get()),
-        phase(options.phase == Phase::zero      ? zero_phase
-              : options.causal_pad == Pad::zero ? causal_from_zeros
-                                                : padded_causal),
-        baselines(hash_bytes(std::as_bytes(std::span(options.baseline)))),
+        phase(options.phase),
+        baselines(options.baseline),
         runner(fir, {.conversion = {.precision = options.precision,
                                     .in_baseline = options.baseline,
                                     .out_baseline = options.baseline,
@@ -46,8 +75,8 @@ struct Fir::State {
                      .overrides = overrides}) {}
 
   const dsp::FirStage* stage;
-  std::uint8_t phase;       // A PhaseCode.
-  std::uint64_t baselines;  // Their fingerprint.
+  Phase phase;
+  std::vector<double> baselines;
   dsp::ChainRunner runner;
 };
 
@@ -103,38 +132,23 @@ void Fir::reset() {
 std::vector<std::byte> Fir::save_state() const {
   const dsp::FirStage& stage = *state_->stage;
   const dsp::SavedState saved = state_->runner.save();
-  const std::array<std::uint64_t, 6> numbers{stage.in_channels(),     stage.bank().length(),
-                                             stage.bank().decimate(), stage.bank().fingerprint(),
-                                             state_->baselines,       saved.position};
+  const std::array<std::uint64_t, 6> numbers{
+      stage.in_channels(),
+      stage.bank().length(),
+      stage.bank().decimate(),
+      stage.bank().fingerprint(),
+      hash_bytes(std::as_bytes(std::span(state_->baselines))),
+      saved.position};
+  const PhaseCode causal = stage.timeline().pad == Pad::zero ? causal_from_zeros : padded_causal;
   return dsp::encode_state({.magic = fir_magic,
-                            .phase = state_->phase,
+                            .phase = state_->phase == Phase::zero ? zero_phase : causal,
                             .pad = static_cast<std::uint8_t>(stage.timeline().pad)},
                            numbers, saved);
 }
 
 void Fir::restore_state(std::span<const std::byte> state) {
-  const dsp::FirStage& stage = *state_->stage;
-  std::array<std::uint64_t, 6> numbers{};
-  dsp::StateReader reader(state, fir_magic, "filter", numbers);
-  const auto [channels, taps, decimate, fingerprint, baselines, position] = numbers;
-  dsp::require_saved_count("channels", channels, stage.in_channels());
-  dsp::require_saved_count("taps", taps, stage.bank().length());
-  require_same("other taps", fingerprint == stage.bank().fingerprint());
-  require_same(fmt::format("a decimation of {}, not {}", decimate, stage.bank().decimate()),
-               decimate == stage.bank().decimate());
-  const std::uint8_t phase = reader.prefix().phase;
-  require_same("another phase", (phase == zero_phase) == (state_->phase == zero_phase));
-  const Pad pad = phase == causal_from_zeros ? Pad::zero : static_cast<Pad>(reader.prefix().pad);
-  require_same("other padding", pad == stage.timeline().pad);
-  require_same("other baselines", baselines == state_->baselines);
-
-  dsp::SavedState saved = reader.rest(channels);
-  saved.position = position;
-  if (saved.types) {
-    dsp::require_saved_count("samples of history", saved.values.size(),
-                             channels * stage.timeline().keep());
-  }
-  state_->runner.restore(std::move(saved));
+  state_->runner.restore(
+      dsp::read_fir_state(state, *state_->stage, state_->phase, state_->baselines));
 }
 
 std::vector<ChannelCounts> Fir::counts() const {

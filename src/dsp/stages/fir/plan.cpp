@@ -181,8 +181,7 @@ class FirPlanner {
       delays.push_back(*std::exchange(channel.adc_delay, 0.0));
     }
     if (const auto& remark = planner_.options.alignment_remark) warnings_.push_back(*remark);
-    const bool has_any = std::ranges::any_of(delays, [](double delay) { return delay != 0; });
-    return has_any ? fractional_delay(taps, delays) : taps;
+    return has_adc_delay_ ? fractional_delay(taps, delays) : taps;
   }
 
   // Null if the group's rate leaves nothing to do.
@@ -267,6 +266,12 @@ class FirPlanner {
   const Step& step_;
   ChainBuilder& stream_;
   std::vector<std::string>& warnings_;
+
+  // Causal alignment makes channels later, so all that the step takes go through it, or none.
+  bool has_adc_delay_ = std::ranges::any_of(planner_.selected, [this](std::size_t index) {
+    return stream_.channels()[index].adc_delay.value_or(0) != 0;
+  });
+
   std::optional<Taps> given_;
   std::unordered_map<std::size_t, std::size_t> row_of_channel_;
 };

@@ -1,0 +1,52 @@
+// Options whose coefficients are given as numbers, in place of a file.
+#include <fmt/core.h>
+
+#include "base/option_name.hpp"
+#include "firth/error.hpp"
+#include "formats/taps/contents.hpp"
+#include "pipeline/options/field.hpp"
+
+namespace firth::pipeline {
+namespace {
+
+bool has_rows(const PlainValue& array) {
+  const auto& items = std::get<PlainList>(array.content);
+  return !items.empty() && std::holds_alternative<PlainList>(items.front().content);
+}
+
+}  // namespace
+
+std::vector<std::vector<double>> rows_of(const PlainValue& array) {
+  using Row = OptionCodec<std::vector<double>>;
+  if (!has_rows(array)) return {Row::read(array)};
+  std::vector<std::vector<double>> rows;
+  for (const PlainValue& row : std::get<PlainList>(array.content)) rows.push_back(Row::read(row));
+  return rows;
+}
+
+Taps OptionCodec<Taps>::read(const PlainValue& array) {
+  const std::vector<std::vector<double>> rows = rows_of(array);
+  formats::Matrix matrix{rows.size(), {}};
+  for (const std::vector<double>& row : rows) {
+    if (row.size() != rows.front().size()) {
+      throw InvalidArgument(fmt::format("the rows of the taps have {} and {} numbers",
+                                        rows.front().size(), row.size()));
+    }
+    matrix.values.insert(matrix.values.end(), row.begin(), row.end());
+  }
+  try {
+    if (has_rows(array)) formats::refuse_iir_rows(matrix, "the array of taps");
+  } catch (const FileError& error) {
+    throw InvalidArgument(unspelt_message(error));
+  }
+  return Taps::per_channel(std::move(matrix.values), matrix.rows);
+}
+
+PlainValue OptionCodec<Taps>::write(const Taps& taps) {
+  if (taps.filters() == 1) return plain(taps.filter());
+  PlainList rows;
+  for (std::size_t row = 0; row < taps.filters(); ++row) rows.push_back(plain(taps.filter(row)));
+  return {std::move(rows)};
+}
+
+}  // namespace firth::pipeline

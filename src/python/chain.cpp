@@ -1,0 +1,164 @@
+// Steps, and the chain that runs them. The package sees to it that one thread at a time uses it.
+#include "firth/chain.hpp"
+
+#include <nanobind/stl/pair.h>
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "arrays.hpp"
+#include "bindings.hpp"
+#include "firth/summaries.hpp"
+#include "gil.hpp"
+#include "keywords.hpp"
+#include "values.hpp"
+
+namespace firth::python {
+namespace {
+
+// It tells the warnings of planning from those of running, so that each is given once.
+struct OpenChain : Chain {
+  using Chain::Chain;
+
+  std::size_t planned_warnings = warnings().size();
+  std::size_t told_warnings = planned_warnings;
+};
+
+Channel channel_from(const nb::dict& fields) {
+  const auto text = [&](const char* name, const char* otherwise) {
+    return keyword<std::string>(fields, name, "a string").value_or(otherwise);
+  };
+  Channel channel{.name = text("name", ""),
+                  .unit = text("unit", ""),
+                  .type = parse_channel_type(text("type", "misc")),
+                  .bad = keyword<bool>(fields, "bad", "True or False").value_or(false),
+                  .gain = keyword<double>(fields, "gain", "a number").value_or(1),
+                  .baseline = keyword<double>(fields, "baseline", "a number").value_or(0),
+                  .shank = keyword<std::size_t>(fields, "shank", "a number from 0").value_or(0),
+                  .adc_delay = keyword<double>(fields, "adc_delay", "a number")};
+  const std::string kind = text("kind", "signal");
+  if (kind == "trigger" || kind == "unused") {
+    channel.kind = kind == "trigger" ? ChannelKind::trigger : ChannelKind::unused;
+  } else if (kind != "signal") {
+    refuse_type("kind", "'signal', 'trigger' or 'unused'", fields["kind"]);
+  }
+  if (const auto at = keyword<std::vector<double>>(fields, "position", "(x, y) or (x, y, z)")) {
+    if (at->size() < 2 || at->size() > 3)
+      refuse_type("position", "(x, y) or (x, y, z)", fields["position"]);
+    channel.position = {(*at)[0], (*at)[1], at->size() == 3 ? at->back() : 0};
+  }
+  return channel;
+}
+
+OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords) {
+  const std::vector<JobStep> given = steps_from(keywords_of_steps);
+  const FilterFileOptions job = options_from(keywords).job;
+  ChainOptions options{
+      .channels = job.raw.channels.value_or(1),
+      .rate = job.raw.rate,
+      .is_live = keywords.contains("is_live"),
+      .precision = job.precision,
+      .placement = job.placement,
+      .expected_frames =
+          keyword<std::uint64_t>(keywords, "expected_frames", "a number of frames").value_or(0)};
+  for (const nb::handle fields : keywords.get("descriptions", nb::list())) {
+    options.descriptions.push_back(channel_from(nb::cast<nb::dict>(fields)));
+  }
+  const WithoutGil released;
+  std::vector<Step> steps;
+  for (const JobStep& step : given) steps.push_back(load_step(step).step);
+  return {steps, options};
+}
+
+// What a chain says of itself, which never changes.
+void bind_plan(nb::class_<OpenChain>& chain) {
+  chain.def("delay", &Chain::delay)
+      .def("total_frames", &Chain::total_frames)
+      .def("input_for",
+           [](const OpenChain& self, std::uint64_t first, std::uint64_t end) {
+             const FrameRange frames = self.input_for({first, end});
+             return std::pair(frames.first, frames.end);
+           })
+      .def("output_rate", [](const OpenChain& self) { return self.output().rate; })
+      .def("output_channels", [](const OpenChain& self) { return self.output().channels; })
+      .def("descriptions",
+           [](const OpenChain& self) {
+             return list_of(self.output().descriptions,
+                            [](const Channel& each) { return object_of(to_plain(each, 0)); });
+           })
+      .def("origins",
+           [](const OpenChain& self) {
+             return list_of(self.origins(), [](const ChannelOrigin& each) {
+               return nb::make_tuple(each.source, each.is_referenced, each.highpass, each.lowpass);
+             });
+           })
+      .def("planned_warnings", [](const OpenChain& self, std::uint64_t frames) {
+        nb::list texts = messages(self.warnings().first(self.planned_warnings));
+        if (const auto text = self.length_warning(frames); text && frames > 0) texts.append(*text);
+        return texts;
+      });
+}
+
+void bind_stream(nb::class_<OpenChain>& chain) {
+  chain
+      .def(
+          "process",
+          [](OpenChain& self, const InputArray& in, const OutputArray& out) {
+            return without_gil([&] { return self.process(view_of(in), view_of(out)); });
+          },
+          nb::arg("block").noconvert(), nb::arg("out").noconvert())
+      .def(
+          "finish",
+          [](OpenChain& self, const OutputArray& out) {
+            return without_gil([&] { return self.finish(view_of(out)); });
+          },
+          nb::arg("out").noconvert())
+      .def("output_frames", &Chain::output_frames)
+      .def("tail_frames", &Chain::tail_frames)
+      .def("seek", &Chain::seek)
+      .def("reset", &Chain::reset, nb::call_guard<WithoutGil>())
+      .def("save_state",
+           [](const OpenChain& self) {
+             const std::vector<std::byte> state = without_gil([&] { return self.save_state(); });
+             return nb::bytes(state.data(), state.size());
+           })
+      .def("restore_state",
+           [](OpenChain& self, const nb::bytes& state) {
+             const std::span bytes(static_cast<const std::byte*>(state.data()), state.size());
+             without_gil([&] { self.restore_state(bytes); });
+           })
+      .def("counts",
+           [](const OpenChain& self) {
+             return list_of(without_gil([&] { return self.counts(); }), [](ChannelCounts each) {
+               return std::pair(each.clipped, each.not_finite);
+             });
+           })
+      .def("output_type",
+           [](const OpenChain& self) {
+             return self.output_type() ? name_of(*self.output_type()) : "";
+           })
+      .def("device", [](const OpenChain& self) { return message(self.device()); })
+      .def("new_warnings", [](OpenChain& self) {
+        const std::span<const std::string> all = self.warnings();
+        return messages(all.subspan(std::exchange(self.told_warnings, all.size())));
+      });
+}
+
+}  // namespace
+
+void bind_chain(nb::module_& module) {
+  module.attr("MAX_CHANNELS") = max_channels;
+  module.def("checked_step", [](const nb::dict& keywords) {
+    const JobStep step = options_from(keywords).step;
+    validate(step);
+    return object_of({step_keywords(step)});
+  });
+  module.def("open_chain", open_chain);
+  nb::class_<OpenChain> chain(module, "Chain");
+  bind_plan(chain);
+  bind_stream(chain);
+}
+
+}  // namespace firth::python

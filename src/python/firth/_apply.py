@@ -1,0 +1,158 @@
+"""Running steps on a whole array, of any shape and layout."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from firth import _blocks, _core
+from firth._arrays import (
+    Array,
+    Shape,
+    as_samples,
+    axis_index,
+    check_out,
+    output_type,
+    safe_to_read,
+    without_item,
+)
+from firth._errors import warn
+from firth._options import Compute, Steps, core_values
+from firth._recording import Channel
+from firth._step import as_steps
+
+
+class Findings:
+    """What the user should be told of the work of some chains."""
+
+    def __init__(self) -> None:
+        self._warnings: list[str] = []
+        self._counts = np.zeros(2, np.int64)
+
+    def add(self, chain: _core.Chain) -> None:
+        self._warnings += chain.new_warnings()
+        if "int" in chain.output_type():
+            self._counts += np.sum(chain.counts(), axis=0)
+
+    def tell(self) -> None:
+        warn(dict.fromkeys(self._warnings))
+        clipped, not_finite = self._counts
+        if clipped:
+            warn([f"{clipped:,} samples were clipped at the limits of the output's type"])
+        if not_finite:
+            warn([f"{not_finite:,} results were not finite, and were written as 0"])
+
+
+@dataclass(frozen=True, eq=False)
+class ChainSpec:
+    """Steps and how to run them, apart from any samples: what workers are sent.
+
+    In an array, the channels are on the last axis besides time. Any others count signals.
+    """
+
+    steps: list[dict[str, Any]]
+    options: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        steps: Steps,
+        rate: float | None,
+        channels: Sequence[Channel | str] | None,
+        compute: Mapping[str, Any],
+    ) -> Self:
+        options = core_values(compute, Compute.__annotations__) | {"rate": rate}
+        if channels is not None:
+            described = (Channel(name=x) if isinstance(x, str) else x for x in channels)
+            options["descriptions"] = [vars(x) | {"gain": 1, "baseline": 0} for x in described]
+        return cls(as_steps(steps), options)
+
+    def open(self, channels: int, **options: Any) -> _core.Chain:
+        return _core.open_chain(self.steps, self.options | options | {"channels": channels})
+
+    def plan(self, shape: Shape, axis: int) -> tuple[_core.Chain, Shape]:
+        """A chain to ask about such an array, and the result's shape.
+
+        It raises and warns now of what a worker would find, unless that is about its devices.
+        """
+        chain, others = self._plan_channels(without_item(shape, axis))
+        warn(chain.planned_warnings(shape[axis]))
+        return chain, (*others[:axis], chain.total_frames(shape[axis]), *others[axis:])
+
+    def select(self, shape: Shape, index: Any) -> Self:
+        """For a part of the samples whose axes besides time have this shape."""
+        return self
+
+    def apply(self, x: ArrayLike, axis: int, dtype: DTypeLike | None, out: Array | None) -> Array:
+        x = as_samples(x)
+        axis = axis_index(axis, x.ndim)
+        _, shape = self.plan(x.shape, axis)
+        if out is None:
+            out = np.empty_like(x, output_type(x.dtype, dtype), shape=shape)
+        check_out(out, dtype)
+        if out.shape != shape:
+            raise ValueError(f"out has shape {out.shape}, but the result has {shape}")
+        self.run(x, np.asarray(out), axis)
+        return out
+
+    def run(self, x: Array, out: Array, axis: int, first: int | None = None) -> None:
+        """Fills `out` from a whole signal, or from input_for() the outputs from `first` on."""
+        if out.size == 0:
+            return
+        x, out = np.moveaxis(safe_to_read(x, out), axis, -1), np.moveaxis(out, axis, -1)
+        findings, chain, opened_for, samples_left = Findings(), None, None, x.size
+        for rows, room, spec in self._groups(x, out):
+            if chain is None or opened_for != (spec, len(rows)):
+                if chain is not None:
+                    findings.add(chain)
+                frames = samples_left // len(rows) if spec is self else rows.shape[1]
+                chain, opened_for = spec.open(len(rows), expected_frames=frames), (spec, len(rows))
+            chain.seek(first or 0)
+            written = _blocks.process(chain, rows, room, _blocks.block_frames(chain, rows, room))
+            if first is None or written < room.shape[1]:
+                _blocks.finish(chain, room[:, written:])
+            samples_left -= rows.size
+        assert chain is not None
+        findings.add(chain)
+        findings.tell()
+
+    def _plan_channels(self, shape: Shape) -> tuple[_core.Chain, Shape]:
+        chain = self.open(shape[-1] if shape else 1, device="cpu")
+        if not shape and chain.output_channels() > 1:
+            raise ValueError("the result has several channels, so give the samples an axis of them")
+        return chain, shape and (*shape[:-1], chain.output_channels())
+
+    def _groups(self, x: Array, out: Array) -> Iterator[tuple[Array, Array, Self]]:
+        """Views of channels × frames that cover arrays whose last axis is time, and their specs."""
+        x, out = np.atleast_2d(x, out)
+        return ((x[signal], out[signal], self) for signal in np.ndindex(x.shape[:-2]))
+
+
+def apply(
+    x: ArrayLike,
+    steps: Steps,
+    *,
+    rate: float | None = None,
+    axis: int = -1,
+    channels: Sequence[Channel | str] | None = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    **compute: Unpack[Compute],
+) -> Array:
+    """Runs `steps` on `x`, each on the result of the one before, and returns the last result.
+
+    Parameters
+    ----------
+    x
+        Real samples of any shape, order and strides. The channels are on the last axis besides
+        `axis`, that of time. Any other axes count separate signals, such as epochs.
+    rate
+        In Hz. Whatever a step gives in Hz or seconds needs it.
+    channels
+        A name or a Channel for each. Unless given, they are good signals called ch0, ch1 and so on.
+    dtype, out, device, threads, precision
+        As for filter().
+    """
+    return ChainSpec.of(steps, rate, channels, compute).apply(x, axis, dtype, out)

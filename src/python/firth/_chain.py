@@ -1,0 +1,277 @@
+"""Running steps on a stream, block by block."""
+
+import math
+from collections.abc import Sequence, Sized
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from firth import _blocks
+from firth._apply import ChainSpec
+from firth._arrays import (
+    Array,
+    DType,
+    as_samples,
+    axis_index,
+    check_out,
+    output_type,
+    safe_to_read,
+    with_item,
+)
+from firth._errors import warn
+from firth._filter import FilterSpec
+from firth._options import Compute, FilterOptions, Steps
+from firth._recording import Channel, channel_of
+from firth._turns import Turns
+
+_PICKLE_VERSION = 2
+
+
+class Stream(NamedTuple):
+    """What a chain gives out: how many channels, their rate in Hz if known, and what each is."""
+
+    channels: int
+    rate: float | None
+    descriptions: list[Channel]
+
+
+class Chain:
+    """Steps that run as one over a stream of frames, which arrive in blocks of any size.
+
+        chain = firth.Chain(steps, channels=64, rate=1000)
+        for block in blocks:
+            y = chain.process(block, axis=0)
+
+    Cutting the input differently changes nothing beyond rounding. The first block fixes the types
+    of input and output until reset(). Threads that share a Chain take turns, and a pickle or copy
+    of it goes on from where it was.
+
+    Parameters
+    ----------
+    channels
+        How many every block has, or else a name or a Channel for each.
+    expected_frames
+        About how many frames will come. It tells "auto" whether a GPU is worth opening.
+    steps, rate, dtype, device, threads, precision
+        As for apply(). But a designed causal filter has pad="edge" unless given, so as not to wait.
+    """
+
+    def __init__(
+        self,
+        steps: Steps,
+        channels: int | Sequence[Channel | str] = 1,
+        *,
+        rate: float | None = None,
+        dtype: DTypeLike | None = None,
+        expected_frames: int | None = None,
+        **compute: Unpack[Compute],
+    ) -> None:
+        count, described = (
+            (len(channels), channels) if isinstance(channels, Sized) else (channels, None)
+        )
+        self._open(ChainSpec.of(steps, rate, described, compute), count, dtype, expected_frames)
+        warn(self._chain.planned_warnings(0))
+
+    def _open(
+        self, spec: ChainSpec, channels: int, dtype: DTypeLike | None, expected: int | None
+    ) -> None:
+        self._chain = spec.open(channels, expected_frames=expected, is_live=True)
+        self._spec, self._channels, self._expected_frames = spec, channels, expected
+        self._dtype = None if dtype is None else output_type(np.dtype(dtype), dtype)
+        self._dimensions, self._axis = 2, 1  # Of the latest block.
+        self._turns = Turns()
+
+    def process(self, block: ArrayLike, axis: int = -1, *, out: Array | None = None) -> Array:
+        """Runs one block, and returns the output_frames() that are due.
+
+        `block` has two axes, of which `axis` is time, or one if there is one channel. With more, a
+        flat list is one frame, and an empty one is none. `out` has room for at least the frames
+        that are due, and the part of it that was written is returned.
+
+        A ValueError, a TypeError or Ctrl-C amid a long block leaves the stream as it was.
+        """
+        is_empty_list = isinstance(block, list) and not block
+        block = self._arranged(as_samples(block), axis, is_empty_list)
+        axis = axis_index(axis, block.ndim)
+        with self._turns.lock:
+            dtype = self._held_type() if is_empty_list else output_type(block.dtype, self._dtype)
+            frames = self._chain.output_frames(block.shape[axis])
+            out = self._room(out, block, axis, frames, dtype)
+            if block.size:
+                self._process(_rows(safe_to_read(block, out), axis), _rows(out, axis))
+            self._dimensions, self._axis = block.ndim, axis
+            news = self._chain.new_warnings()
+        warn(news)
+        return out
+
+    def finish(self, *, out: Array | None = None) -> Array:
+        """Ends the signal, and returns the tail_frames() that were held back.
+
+        They are arranged as the last block was. The next block starts a new signal.
+        """
+        with self._turns.lock:
+            like, frames = np.empty((0,) * self._dimensions), self._chain.tail_frames()
+            out = self._room(out, like, self._axis, frames, self._held_type())
+            _blocks.finish(self._chain, _rows(out, self._axis))
+            news = self._chain.new_warnings()
+        warn(news)
+        return out
+
+    def output_frames(self, frames: int) -> int:
+        """How many frames process() would return now for a block of `frames`."""
+        with self._turns.lock:
+            return self._chain.output_frames(frames)
+
+    def tail_frames(self) -> int:
+        """How many frames finish() would return now."""
+        with self._turns.lock:
+            return self._chain.tail_frames()
+
+    def reset(self) -> None:
+        """Forgets the signal, its types and the counts."""
+        with self._turns.lock:
+            self._chain.reset()
+
+    def save_state(self) -> bytes:
+        """The position, recent input and counts, which any device and later release can restore."""
+        with self._turns.lock:
+            return self._chain.save_state()
+
+    def restore_state(self, state: bytes) -> None:
+        """Goes on from save_state(). That of other steps or channels is a ValueError."""
+        with self._turns.lock:
+            self._chain.restore_state(state)
+
+    @property
+    def channels(self) -> int:
+        """How many every block has."""
+        return self._channels
+
+    @property
+    def output(self) -> Stream:
+        """The channels and the rate of the result."""
+        descriptions = [channel_of(each) for each in self._chain.descriptions()]
+        return Stream(len(descriptions), self._chain.output_rate(), descriptions)
+
+    @property
+    def delay(self) -> float:
+        """By how many input frames a feature of the signal is later in the output."""
+        return self._chain.delay()
+
+    @property
+    def device(self) -> str:
+        """Where the work has run. Unless one device was named, it is empty before any block."""
+        with self._turns.lock:
+            return self._chain.device()
+
+    @property
+    def clipped(self) -> NDArray[np.int64]:
+        """For each channel, the results that were saturated to fit an integer type."""
+        return self._counts()[:, 0]
+
+    @property
+    def not_finite(self) -> NDArray[np.int64]:
+        """For each channel, the results that were not finite, and became an integer 0."""
+        return self._counts()[:, 1]
+
+    def __repr__(self) -> str:
+        return f"<firth.{type(self).__name__}: {self._channels} channels>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._turns.lock:
+            return {
+                "version": _PICKLE_VERSION,
+                "spec": vars(self._spec),
+                "start": (self._channels, self._dtype, self._expected_frames),
+                "form": {"dimensions": self._dimensions, "axis": self._axis},
+                "stream": self._chain.save_state(),
+            }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > _PICKLE_VERSION:
+            raise ValueError(f"this was pickled by a later firth, as version {state['version']}")
+        if settings := state.get("settings"):  # A Fir of version 1 has all its keywords in one.
+            state = state | {"spec": {"steps": [settings], "options": settings}}
+        self._open(ChainSpec(**state["spec"]), *state["start"])
+        self._dimensions, self._axis = state["form"]["dimensions"], state["form"]["axis"]
+        self._chain.restore_state(state["stream"])
+
+    def _arranged(self, given: Array, axis: int, is_empty_list: bool) -> Array:
+        """It keeps one axis only if the result has one channel too."""
+        block, is_single = given, self._channels == self._chain.output_channels() == 1
+        if given.ndim == 1 and (not is_single or (is_empty_list and axis != -1)):
+            frames = given.reshape(-1, 1 if self._channels == 1 else given.size or self._channels)
+            block = frames if axis_index(axis, 2) == 0 else frames.T
+        if block.ndim > 2:
+            raise ValueError(f"a block has one or two axes, and this one's shape is {block.shape}")
+        if (channels := len(_rows(block, axis_index(axis, block.ndim)))) != self._channels:
+            raise ValueError(
+                f"a block of shape {given.shape} with time along axis {axis} has {channels} "
+                f"channels, but the stream has {self._channels}"
+            )
+        return block
+
+    def _held_type(self) -> DType:
+        return np.dtype(self._chain.output_type() or self._dtype)
+
+    def _room(self, out: Array | None, like: Array, axis: int, frames: int, dtype: DType) -> Array:
+        """The first `frames` of `out`, or else a new array that is arranged as `like` is."""
+        shape = with_item((self._chain.output_channels(),) * like.ndim, axis, frames)
+        if out is None:
+            return np.empty_like(like, dtype, shape=shape)
+        check_out(out, self._dtype)
+        if (
+            out.ndim == like.ndim
+            and (due := out[:, :frames] if axis else out[:frames]).shape == shape
+        ):
+            return due
+        raise ValueError(f"out has shape {out.shape}, but the result has {shape}")
+
+    def _process(self, rows: Array, out: Array) -> None:
+        frames = _blocks.block_frames(self._chain, rows, out)
+        before = self._chain.save_state() if rows.shape[1] > frames else None
+        try:
+            _blocks.process(self._chain, rows, out, frames)
+        except KeyboardInterrupt:
+            if before:
+                self._chain.restore_state(before)
+            raise
+
+    def _counts(self) -> NDArray[np.int64]:
+        with self._turns.lock:
+            return np.array(self._chain.counts(), np.int64)
+
+
+def _rows(block: Array, axis: int) -> Array:
+    """As channels × frames."""
+    return block[None] if block.ndim == 1 else block if axis else block.T
+
+
+class Fir(Chain):
+    """A Chain of one FIR filter, whose `taps` are one filter or a row for each channel.
+
+    Parameters
+    ----------
+    channels
+        Of every block. Unless given, one for each row of `taps`.
+    phase
+        "causal", the default, and "minimum" hold nothing back, and with pad="edge" start as if the
+        first sample had always been there. "zero" holds back its delay for finish().
+    pad, decimate, dtype, device, threads, precision
+        As for filter().
+    """
+
+    def __init__(
+        self,
+        taps: ArrayLike,
+        channels: int | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        expected_frames: int | None = None,
+        **options: Unpack[FilterOptions],
+    ) -> None:
+        spec = FilterSpec.of_taps(taps, {"phase": "causal", **options})
+        count = math.prod(spec.taps.shape[:-1]) if channels is None else channels
+        self._open(spec.select((count,), ()), count, dtype, expected_frames)
+        warn(self._chain.planned_warnings(0))

@@ -1,0 +1,178 @@
+"""Chains of steps drawn from a seed, each with its result as SciPy and NumPy compute it.
+
+To cover another option, add a function to STAGES, or to FILTERS if it is a kind of FIR taps.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import signal, special
+
+import firth
+
+
+@dataclass
+class Stream:
+    """The signal after the steps so far."""
+
+    x: np.ndarray  # Channels × frames.
+    rate: float
+    adc_delays: np.ndarray
+    design_error: float = 0  # Allowed for coefficients that no reference gives exactly.
+
+
+def one_of(rng, *choices):
+    return choices[rng.integers(len(choices))]
+
+
+def convolved(x, taps, phase, pad):
+    """One channel. A reflection is odd, and zeros follow where the signal runs out."""
+    reach = len(taps)
+    if pad == "reflect":
+        mirrored = min(reach, len(x) - 1)
+        padded = np.pad(np.pad(x, mirrored, "reflect", reflect_type="odd"), reach - mirrored)
+    else:
+        padded = np.pad(x, reach, "edge" if pad == "edge" else "constant")
+    delay = (len(taps) - 1) // 2 if phase == "zero" else 0
+    return signal.convolve(padded, taps)[reach + delay :][: len(x)]
+
+
+def anti_alias(factor):
+    return signal.firwin(33 * factor | 1, 0.9 / factor)
+
+
+def interpolator(delay):
+    """A sinc that is centred `delay` frames late, under a Kaiser window of 100 dB."""
+    time = np.arange(-32, 33) - delay
+    window = special.i0(signal.kaiser_beta(100) * np.sqrt(np.maximum(1 - (time / 32) ** 2, 0)))
+    taps = np.sinc(time) * window * (abs(time) <= 32)
+    return taps / taps.sum()
+
+
+def in_phase(taps, phase, stream):
+    """Designed taps have zeros on the unit circle, where the cepstrum converges slowly."""
+    if phase != "minimum":
+        return taps
+    stream.design_error += 5e-3
+    return signal.minimum_phase(taps, n_fft=2**17, half=False)
+
+
+def given_taps(rng, stream, channels, phase, factor):
+    shape = one_of(rng, (), (channels,))
+    if phase == "minimum":
+        # Mirroring a zero in the unit circle keeps the magnitude, so the answer is known.
+        inner, outer = (np.poly(rng.uniform(-0.7, 0.7, 3)) for _ in range(2))
+        scales = rng.uniform(0.2, 0.5, (*shape, 1))
+        given, taps = (scales * np.convolve(inner, each) for each in (outer[::-1], outer))
+        return {"taps": given}, taps
+    length = one_of(rng, 1, 2, 7, 32, 101, 600)
+    taps = rng.standard_normal((*shape, length)) / np.sqrt(length)
+    return {"taps": taps}, taps
+
+
+def designed_lowpass(rng, stream, channels, phase, factor):
+    length = one_of(rng, 21, 45, 151) * factor | 1
+    width = 3.3 * stream.rate / (length - 0.25)  # MNE's rule then gives that length.
+    edge = rng.uniform(0.2, 0.3) * stream.rate / factor
+    taps = signal.firwin(length, edge + width / 2, fs=stream.rate)
+    return {"lowpass": edge, "transition": width}, in_phase(taps, phase, stream)
+
+
+def designed_highpass(rng, stream, channels, phase, factor):
+    length = one_of(rng, 45, 151) * factor | 1
+    width = 3.3 * stream.rate / (length - 0.25)
+    edge = rng.uniform(0.1, 0.2) * stream.rate / factor
+    low = signal.firwin(length, edge - width / 2, fs=stream.rate)
+    taps = signal.unit_impulse(length, "mid") - low
+    taps = taps if factor == 1 else signal.convolve(taps, anti_alias(factor))
+    return {"highpass": edge, "transition": width}, in_phase(taps, phase, stream)
+
+
+def no_filter(rng, stream, channels, phase, factor):
+    return {}, [1] if factor == 1 else in_phase(anti_alias(factor), phase, stream)
+
+
+FILTERS = [given_taps, given_taps, designed_lowpass, designed_highpass, no_filter]
+
+
+def fir(rng, stream, picked):
+    """A filter, ADC alignment and decimation act as one, so the ends are padded once."""
+    draw, factor = one_of(rng, *FILTERS), one_of(rng, 1, 1, 1, 2, 3, 5)
+    only_aligns = draw is no_filter and factor == 1
+    aligns = only_aligns or rng.random() < 0.25
+    phase = one_of(rng, "zero", "zero", "causal", "causal", "zero" if only_aligns else "minimum")
+    pad = one_of(rng, "reflect", "edge", "zero")
+    keywords, taps = draw(rng, stream, len(picked), phase, factor)
+
+    rows = dict(zip(picked, np.broadcast_to(taps, (len(picked), np.shape(taps)[-1])), strict=True))
+    if aligns and stream.adc_delays[picked].any():
+        rows = {i: signal.convolve(rows[i], interpolator(stream.adc_delays[i])) for i in picked}
+        stream.adc_delays[picked] = 0
+    # A change of rate takes the other channels too.
+    if factor > 1 and len(picked) < len(stream.x):
+        others = in_phase(anti_alias(factor), phase, stream)
+        rows = dict.fromkeys(range(len(stream.x)), others) | rows
+    for index, row in rows.items():
+        stream.x[index] = convolved(stream.x[index], row, phase, pad)
+    stream.x, stream.rate = stream.x[:, ::factor], stream.rate / factor
+    stream.adc_delays /= factor
+    return keywords | {"phase": phase, "pad": pad, "align_adc": bool(aligns), "decimate": factor}
+
+
+def reference(rng, stream, picked):
+    if len(picked) < 2:
+        return {}
+    name = one_of(rng, "mean", "median")
+    stream.x[picked] -= getattr(np, name)(stream.x[picked], axis=0)
+    return {"reference": name}
+
+
+# In the order in which a step's options act. Each draws its keywords, and does the same to the
+# stream. One that does not suit the stream returns none.
+STAGES = [fir, reference]
+
+
+def draw_picks(rng, channels):
+    some = rng.permutation(channels)[: rng.integers(1, channels + 1)].tolist()
+    others = [index for index in range(channels) if index not in some]
+    everything = ({}, list(range(channels)))
+    return one_of(
+        rng, everything, everything, ({"pick": some}, some), ({"skip": others}, sorted(some))
+    )
+
+
+def draw_step(rng, stream):
+    while True:
+        picks, picked = draw_picks(rng, len(stream.x))
+        keywords = {}
+        for stage in STAGES:
+            if rng.random() < max(0.6 - 0.05 * len(STAGES), 0.25):
+                keywords |= stage(rng, stream, picked)
+        if keywords:
+            return firth.Step(**picks, **keywords)
+
+
+@dataclass
+class DrawnChain:
+    x: np.ndarray
+    steps: list
+    stream: dict  # The keywords that describe `x`.
+    result: Stream
+
+    def check(self, y):
+        """The relative L2 error, ends and all. If the result nearly cancels, the input counts."""
+        wanted = self.result.x
+        assert y.shape == wanted.shape, self.steps
+        size = max(np.sqrt(np.mean(wanted**2)), 0.1 * np.abs(self.x).mean())
+        bound = (1e-5 if y.dtype == np.float32 else 1e-9) + self.result.design_error
+        assert np.sqrt(np.mean((y - wanted) ** 2)) <= bound * size, self.steps
+
+
+def draw_chain(rng, lengths=(1, 2, 9, 70, 500, 3000, 3000), types=("int16", "float32", "float64")):
+    channels, rate = one_of(rng, 1, 2, 3, 5, 8, 19), 30_000
+    x = rng.uniform(-1000, 1000, (channels, one_of(rng, *lengths))).astype(one_of(rng, *types))
+    delays = rng.integers(0, 4, channels) / 4
+    descriptions = [firth.Channel(type="ephys", adc_delay=delay) for delay in delays]
+    stream = Stream(x.astype(np.float64), rate, delays)
+    steps = [draw_step(rng, stream) for _ in range(rng.integers(2, 6))]
+    return DrawnChain(x, steps, {"channels": descriptions, "rate": rate}, stream)
