@@ -81,6 +81,16 @@ def test_a_clock_that_runs_fast_and_is_set_right_now_and_then(every):
     assert rate == pytest.approx(256 / every, rel=5e-4) and firsts == [0]
 
 
+# `arrivals` would hold up most of a trial, which leaves too little of it to show the rate.
+@pytest.mark.parametrize("stamps", [exact, jittered, back_dated])
+def test_short_trials_are_not_packets(stamps):
+    random = np.random.default_rng(8)
+    starts = np.cumsum(random.uniform(2, 5, 20))
+    times = stamps((starts[:, None] + np.arange(120) / 250).ravel(), random)
+    rate, firsts, _ = timing_of(stamped(1.6e9 + times))
+    assert rate == pytest.approx(250, rel=0.01) and firsts == list(range(0, 2400, 120))
+
+
 def test_times_in_days_are_a_question():
     source = stamped(45_000.4 + np.arange(3000) / 250 / 86_400, ".11f")
     refused(source, "out.csv", "--lowpass", 10, saying="give --rate")

@@ -15,6 +15,9 @@ constexpr double longest_usual_step = 1.55;
 // The floor of the delay is the least of so many arrivals.
 constexpr std::size_t floor_window = 256;
 
+// Rows that take longer than this were not simply stamped one after another as a packet was read.
+constexpr double longest_burst_seconds = 0.05;
+
 double quantile(std::vector<double> values, double part) {
   if (values.empty()) return 0;
   const auto rank = static_cast<std::ptrdiff_t>(part * static_cast<double>(values.size() - 1));
@@ -62,7 +65,6 @@ bool recur_evenly(const std::vector<std::size_t>& pauses) {
 // Stamps that rise in equal steps, apart from pauses, may still be those of packets.
 bool are_packets(std::span<const Stamp> stamps, const std::vector<std::size_t>& pauses,
                  double usual_step, const ClockHints& hints) {
-  constexpr double longest_burst_seconds = 0.05;
   if (pauses.size() < 3) return false;
   std::vector<double> steps;
   std::vector<double> bursts;
@@ -317,26 +319,73 @@ class BreakFinder {
   std::size_t rises_ = 0;  // Of the floor, gaps or not.
 };
 
+bool is_usable_period(double period) {
+  return period > 0 && std::isnormal(period);
+}
+
+// The gaps found with one period give a better one.
+Pace refined_pace(std::span<const Stamp> stamps, double period) {
+  Pace pace{.period = period};
+  for (int round = 0; round < 2 && is_usable_period(pace.period); ++round) {
+    pace = BreakFinder(stamps, pace.period, false).finish();
+  }
+  return pace;
+}
+
+Pace delayed_pace(std::span<const Stamp> stamps) {
+  Pace pace;
+  const double rough = rough_period(stamps);
+  if (!is_usable_period(rough)) return pace;
+  // Where many packets were lost, only the lower slopes are free of gaps.
+  for (const double part : {0.5, 0.2, 0.05}) {
+    pace = refined_pace(stamps, BreakFinder(stamps, rough, false).period_at_quantile(part));
+    if (!pace.wanders) break;
+  }
+  return pace;
+}
+
+// Short trials with pauses between them fit the model as huge packets too. But a packet's rows are
+// stamped in an instant, and packets come at an even pace. Gives the period within the trials.
+std::optional<double> trial_period(std::span<const Stamp> stamps, const ClockHints& hints,
+                                   const Pace& as_packets) {
+  constexpr double shortest_pause = 0.75;  // In seconds, as are the next two.
+  constexpr double long_trial = 0.25;
+  constexpr double most_jitter = 0.25;
+  constexpr std::size_t fewest_rows = 24;
+  const double unit = hints.seconds.value_or(1);
+  std::vector<double> periods;
+  std::vector<double> lengths;
+  for (std::size_t first = 0, end = 1; end <= stamps.size(); ++end) {
+    if (end < stamps.size() && (stamps[end].time - stamps[end - 1].time) * unit < shortest_pause) {
+      continue;
+    }
+    if (end - first >= fewest_rows) {
+      periods.push_back(slope_between(stamps[first], stamps[end - 1]));
+      lengths.push_back((stamps[end - 1].time - stamps[first].time) * unit);
+    }
+    first = end;
+  }
+  const double period = quantile(periods, 0.5);
+  const double length = quantile(lengths, 0.5);
+  if (periods.size() < 2 || length < longest_burst_seconds || 1.5 * period > as_packets.period) {
+    return std::nullopt;
+  }
+  const bool like_trials = length > long_trial || as_packets.jitter * unit > most_jitter;
+  const bool chosen = hints.rates.empty() ? hints.seconds && like_trials
+                                          : !is_expected_period(as_packets.period, hints);
+  return chosen ? std::optional(period) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Pace> find_pace(std::span<const Stamp> stamps, const ClockHints& hints) {
-  const auto is_usable = [](double period) { return period > 0 && std::isnormal(period); };
   if (stamps.size() < 2) return std::nullopt;
-  Pace pace;
-  if (const std::optional<double> period = steady_period(stamps, hints)) {
-    pace = BreakFinder(stamps, *period, true).finish();
-  } else if (const double rough = rough_period(stamps); is_usable(rough)) {
-    // Where many packets were lost, only the lower slopes are free of gaps.
-    for (const double part : {0.5, 0.2, 0.05}) {
-      pace.period = BreakFinder(stamps, rough, false).period_at_quantile(part);
-      // The gaps found with one period give a better one.
-      for (int round = 0; round < 2 && is_usable(pace.period); ++round) {
-        pace = BreakFinder(stamps, pace.period, false).finish();
-      }
-      if (!pace.wanders) break;
-    }
+  const std::optional<double> steady = steady_period(stamps, hints);
+  Pace pace = steady ? BreakFinder(stamps, *steady, true).finish() : delayed_pace(stamps);
+  if (const auto period = steady ? std::nullopt : trial_period(stamps, hints, pace)) {
+    pace = refined_pace(stamps, *period);
   }
-  return is_usable(pace.period) ? std::optional(pace) : std::nullopt;
+  return is_usable_period(pace.period) ? std::optional(pace) : std::nullopt;
 }
 
 void SharedSlope::add(double x, double y) noexcept {
