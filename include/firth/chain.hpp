@@ -39,6 +39,11 @@ struct ChainOptions {
   std::uint64_t expected_frames = 0;
 };
 
+/// The channels that a list such as Step::pick names, in its order. Throws InvalidArgument for an
+/// item that names none.
+[[nodiscard]] std::vector<std::size_t> picked_channels(std::span<const Channel> channels,
+                                                       std::span<const std::string> picks);
+
 /// Where a channel of a chain's output comes from, and what has been done to it.
 struct ChannelOrigin {
   std::optional<std::size_t> source{};  ///< The input channel that it is, unless it is a new one.

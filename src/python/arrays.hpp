@@ -10,7 +10,7 @@ namespace firth::python {
 
 namespace nb = nanobind;
 
-/// Channels × frames, with any strides. Bind them with noconvert(), or a copy could be written to.
+/// Channels × frames, of any type and strides, so that nanobind never makes a copy.
 using InputArray = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
 using OutputArray = nb::ndarray<nb::ndim<2>, nb::device::cpu>;
 

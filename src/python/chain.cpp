@@ -1,11 +1,8 @@
 // Steps, and the chain that runs them. The package sees to it that one thread at a time uses it.
 #include "firth/chain.hpp"
 
-#include <nanobind/stl/pair.h>
-
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "arrays.hpp"
@@ -18,13 +15,7 @@
 namespace firth::python {
 namespace {
 
-// It tells the warnings of planning from those of running, so that each is given once.
-struct OpenChain : Chain {
-  using Chain::Chain;
-
-  std::size_t planned_warnings = warnings().size();
-  std::size_t told_warnings = planned_warnings;
-};
+using OpenChain = WithWarnings<Chain>;
 
 Channel channel_from(const nb::dict& fields) {
   const auto text = [&](const char* name, const char* otherwise) {
@@ -39,11 +30,11 @@ Channel channel_from(const nb::dict& fields) {
                   .shank = keyword<std::size_t>(fields, "shank", "a number from 0").value_or(0),
                   .adc_delay = keyword<double>(fields, "adc_delay", "a number")};
   const std::string kind = text("kind", "signal");
-  if (kind == "trigger" || kind == "unused") {
-    channel.kind = kind == "trigger" ? ChannelKind::trigger : ChannelKind::unused;
-  } else if (kind != "signal") {
-    refuse_type("kind", "'signal', 'trigger' or 'unused'", fields["kind"]);
+  for (const ChannelKind each : {ChannelKind::trigger, ChannelKind::unused}) {
+    if (name_of(each) == kind) channel.kind = each;
   }
+  if (name_of(channel.kind) != kind)
+    refuse_type("kind", "signal, trigger or unused", fields["kind"]);
   if (const auto at = keyword<std::vector<double>>(fields, "position", "(x, y) or (x, y, z)")) {
     if (at->size() < 2 || at->size() > 3)
       refuse_type("position", "(x, y) or (x, y, z)", fields["position"]);
@@ -76,74 +67,58 @@ OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords
 void bind_plan(nb::class_<OpenChain>& chain) {
   chain.def("delay", &Chain::delay)
       .def("total_frames", &Chain::total_frames)
-      .def("input_for",
-           [](const OpenChain& self, std::uint64_t first, std::uint64_t end) {
-             const FrameRange frames = self.input_for({first, end});
-             return std::pair(frames.first, frames.end);
-           })
       .def("output_rate", [](const OpenChain& self) { return self.output().rate; })
-      .def("output_channels", [](const OpenChain& self) { return self.output().channels; })
-      .def("descriptions",
-           [](const OpenChain& self) {
-             return list_of(self.output().descriptions,
-                            [](const Channel& each) { return object_of(to_plain(each, 0)); });
-           })
-      .def("origins",
-           [](const OpenChain& self) {
-             return list_of(self.origins(), [](const ChannelOrigin& each) {
-               return nb::make_tuple(each.source, each.is_referenced, each.highpass, each.lowpass);
-             });
-           })
-      .def("planned_warnings", [](const OpenChain& self, std::uint64_t frames) {
-        nb::list texts = messages(self.warnings().first(self.planned_warnings));
-        if (const auto text = self.length_warning(frames); text && frames > 0) texts.append(*text);
-        return texts;
-      });
+      .def("output_channels", [](const OpenChain& self) { return self.output().channels; });
+  chain.def("input_for", [](const OpenChain& self, std::uint64_t first, std::uint64_t end) {
+    const FrameRange frames = self.input_for({first, end});
+    return nb::make_tuple(frames.first, frames.end);
+  });
+  chain.def("descriptions", [](const OpenChain& self) {
+    return list_of(self.output().descriptions,
+                   [](const Channel& each) { return object_of(to_plain(each, 0)); });
+  });
+  chain.def("origins", [](const OpenChain& self) {
+    return list_of(self.origins(), [](const ChannelOrigin& each) {
+      return nb::make_tuple(each.source, each.is_referenced, each.highpass, each.lowpass);
+    });
+  });
+  chain.def("planned_warnings", [](const OpenChain& self, std::uint64_t frames) {
+    nb::list texts = messages(self.warnings().first(self.first_warnings));
+    if (const auto text = self.length_warning(frames); text && frames > 0) texts.append(*text);
+    return texts;
+  });
 }
 
 void bind_stream(nb::class_<OpenChain>& chain) {
-  chain
-      .def(
-          "process",
-          [](OpenChain& self, const InputArray& in, const OutputArray& out) {
-            return without_gil([&] { return self.process(view_of(in), view_of(out)); });
-          },
-          nb::arg("block").noconvert(), nb::arg("out").noconvert())
-      .def(
-          "finish",
-          [](OpenChain& self, const OutputArray& out) {
-            return without_gil([&] { return self.finish(view_of(out)); });
-          },
-          nb::arg("out").noconvert())
-      .def("output_frames", &Chain::output_frames)
+  chain.def("output_frames", &Chain::output_frames)
       .def("tail_frames", &Chain::tail_frames)
       .def("seek", &Chain::seek)
       .def("reset", &Chain::reset, nb::call_guard<WithoutGil>())
-      .def("save_state",
-           [](const OpenChain& self) {
-             const std::vector<std::byte> state = without_gil([&] { return self.save_state(); });
-             return nb::bytes(state.data(), state.size());
-           })
-      .def("restore_state",
-           [](OpenChain& self, const nb::bytes& state) {
-             const std::span bytes(static_cast<const std::byte*>(state.data()), state.size());
-             without_gil([&] { self.restore_state(bytes); });
-           })
-      .def("counts",
-           [](const OpenChain& self) {
-             return list_of(without_gil([&] { return self.counts(); }), [](ChannelCounts each) {
-               return std::pair(each.clipped, each.not_finite);
-             });
-           })
-      .def("output_type",
-           [](const OpenChain& self) {
-             return self.output_type() ? name_of(*self.output_type()) : "";
-           })
       .def("device", [](const OpenChain& self) { return message(self.device()); })
-      .def("new_warnings", [](OpenChain& self) {
-        const std::span<const std::string> all = self.warnings();
-        return messages(all.subspan(std::exchange(self.told_warnings, all.size())));
-      });
+      .def("new_warnings", &OpenChain::new_warnings);
+  chain.def("process", [](OpenChain& self, const InputArray& in, const OutputArray& out) {
+    return without_gil([&] { return self.process(view_of(in), view_of(out)); });
+  });
+  chain.def("finish", [](OpenChain& self, const OutputArray& out) {
+    return without_gil([&] { return self.finish(view_of(out)); });
+  });
+  chain.def("save_state", [](const OpenChain& self) {
+    const std::vector<std::byte> state = without_gil([&] { return self.save_state(); });
+    return nb::bytes(state.data(), state.size());
+  });
+  chain.def("restore_state", [](OpenChain& self, const nb::bytes& state) {
+    const std::span bytes(static_cast<const std::byte*>(state.data()), state.size());
+    without_gil([&] { self.restore_state(bytes); });
+  });
+  chain.def("counts", [](const OpenChain& self) {
+    return list_of(without_gil([&] { return self.counts(); }), [](ChannelCounts each) {
+      return nb::make_tuple(each.clipped, each.not_finite);
+    });
+  });
+  chain.def("output_type", [](const OpenChain& self) {
+    const std::optional<SampleType> type = self.output_type();
+    return type ? name_of(*type) : "";
+  });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "arrays.hpp"
 #include "bindings.hpp"
+#include "firth/chain.hpp"
 #include "firth/summaries.hpp"
 #include "gil.hpp"
 #include "keywords.hpp"
@@ -68,15 +69,15 @@ void bind_recording(nb::module_& module) {
     const RawOptions raw = options_from(keywords).job.raw;
     return without_gil([&] { return Recording(path, raw, WithoutGil::check_signals); });
   });
-  nb::class_<Recording>(module, "Recording")
-      .def("info", [](const Recording& recording) { return object_of(to_plain(recording.info())); })
-      .def(
-          "read",
-          [](Recording& recording, const std::vector<std::size_t>& channels, std::uint64_t first,
-             const OutputArray& out) {
-            without_gil([&] { recording.read(channels, first, view_of(out)); });
-          },
-          nb::arg("channels"), nb::arg("first"), nb::arg("out").noconvert());
+  nb::class_<Recording> recording(module, "Recording");
+  recording.def("info", [](const Recording& self) { return object_of(to_plain(self.info())); });
+  recording.def("find", [](const Recording& self, const std::vector<std::string>& picks) {
+    return picked_channels(self.info().channels, picks);
+  });
+  recording.def("read", [](Recording& self, const std::vector<std::size_t>& channels,
+                           std::uint64_t first, const OutputArray& out) {
+    without_gil([&] { self.read(channels, first, view_of(out)); });
+  });
 }
 
 }  // namespace

@@ -33,19 +33,13 @@ PlainValue choice_from(const JobOption& option, nb::handle value) {
                                     choices.back(), nb::repr(value).c_str()));
 }
 
-PlainValue band_from(const JobOption& option, nb::handle value) {
-  constexpr std::string_view wanted = "two frequencies, as in (1, 40)";
-  const auto edges = cast_keyword<std::vector<double>>(option.keyword, wanted, value);
-  if (edges.size() != 2) refuse_type(option.keyword, wanted, value);
-  return plain_items(edges);
-}
-
-// A list, or one number for a list of one.
+// One number is a list of one.
 PlainValue numbers_from(const JobOption& option, nb::handle value) {
+  const bool is_band = option.type == OptionType::band;
+  const auto* wanted = is_band ? "two frequencies, as in (1, 40)" : "a number or a list of them";
   std::vector<double> list;
-  if (!nb::try_cast(value, list)) {
-    list = {cast_keyword<double>(option.keyword, "a number or a list of them", value)};
-  }
+  if (!nb::try_cast(value, list)) list = {cast_keyword<double>(option.keyword, wanted, value)};
+  if (is_band && list.size() != 2) refuse_type(option.keyword, wanted, value);
   return plain_items(list);
 }
 
@@ -75,7 +69,6 @@ PlainValue value_from(const JobOption& option, nb::handle value) {
       if (!option.takes_array) refuse_type(name, "a path", value);
       return array_from(option, value);
     case OptionType::band:
-      return band_from(option, value);
     case OptionType::numbers:
       return numbers_from(option, value);
     case OptionType::names:

@@ -17,15 +17,18 @@ namespace {
 
 using DenseFloats = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
-Model open_model(const std::filesystem::path& path, const nb::dict& options) {
+using OpenModel = WithWarnings<Model>;
+
+OpenModel open_model(const std::filesystem::path& path, const nb::dict& options) {
   const ModelOptions chosen{.placement = options_from(options).job.placement,
                             .while_running = WithoutGil::check_signals};
-  return without_gil([&] { return Model(path, chosen); });
+  return without_gil([&] { return OpenModel(path, chosen); });
 }
 
-nb::list ports_of(std::span<const Port> ports) {
-  return list_of(ports,
-                 [](const Port& port) { return nb::make_tuple(message(port.name), port.shape); });
+nb::dict shapes_of(std::span<const Port> ports) {
+  nb::dict shapes;
+  for (const Port& port : ports) shapes[message(port.name)] = nb::tuple(nb::cast(port.shape));
+  return shapes;
 }
 
 // The NumPy array takes the values over.
@@ -40,15 +43,17 @@ nb::object adopted(Array array) {
       nb::ndarray<nb::numpy, float>(data, array.shape.size(), array.shape.data(), owner));
 }
 
-nb::list run_model(Model& model, const std::vector<DenseFloats>& arrays) {
+nb::dict run_model(OpenModel& model, const std::vector<DenseFloats>& arrays) {
   std::vector<ArrayView> inputs;
   for (const DenseFloats& array : arrays) {
     inputs.push_back(
         {Shape(array.shape_ptr(), array.shape_ptr() + array.ndim()), {array.data(), array.size()}});
   }
-  nb::list results;
-  for (Array& output : without_gil([&] { return model.run(inputs); }))
-    results.append(adopted(std::move(output)));
+  std::vector<Array> outputs = without_gil([&] { return model.run(inputs); });
+  nb::dict results;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    results[message(model.outputs()[i].name)] = adopted(std::move(outputs[i]));
+  }
   return results;
 }
 
@@ -56,12 +61,12 @@ nb::list run_model(Model& model, const std::vector<DenseFloats>& arrays) {
 
 void bind_model(nb::module_& module) {
   module.def("open_model", open_model);
-  nb::class_<Model>(module, "Model")
-      .def("inputs", [](const Model& model) { return ports_of(model.inputs()); })
-      .def("outputs", [](const Model& model) { return ports_of(model.outputs()); })
+  nb::class_<OpenModel>(module, "Model")
+      .def("inputs", [](const OpenModel& model) { return shapes_of(model.inputs()); })
+      .def("outputs", [](const OpenModel& model) { return shapes_of(model.outputs()); })
       .def("run", run_model)
-      .def("device", [](const Model& model) { return message(model.device()); })
-      .def("warnings", [](const Model& model) { return messages(model.warnings()); });
+      .def("device", [](const OpenModel& model) { return message(model.device()); })
+      .def("new_warnings", &OpenModel::new_warnings);
 }
 
 }  // namespace firth::python

@@ -13,34 +13,34 @@
 namespace firth::python {
 namespace {
 
-// firth._errors chooses the class. Only a device's message may have several lines.
-void raise_as(std::string_view kind, const Error& error) {
-  std::string text = error.message(spell_as_keyword);
-  if (dynamic_cast<const DeviceError*>(&error) == nullptr) text = printable_line(text);
-  const JobOption* const option = find_job_option(error.option());
-  const nb::object raised =
-      nb::module_::import_("firth._errors")
-          .attr("from_library")(kind, message(text), static_cast<int>(error.cause()),
-                                option == nullptr ? nb::none() : nb::cast(option->keyword));
-  PyErr_SetObject(raised.type().ptr(), raised.ptr());
+template <class Kind>
+bool is_a(const Error& error) {
+  return dynamic_cast<const Kind*>(&error) != nullptr;
+}
+
+nb::object class_of(const Error& error) {
+  if (is_a<InvalidArgument>(error)) return nb::borrow(PyExc_ValueError);
+  if (is_a<FileError>(error)) return nb::borrow(PyExc_OSError);
+  if (is_a<OutOfMemory>(error)) return nb::borrow(PyExc_MemoryError);
+  if (!is_a<DeviceError>(error)) return nb::borrow(PyExc_RuntimeError);
+  return nb::module_::import_("firth._errors")
+      .attr(is_a<BuildError>(error) ? "BuildError" : "DeviceError");
 }
 
 // Any other exception goes on to nanobind's own rules.
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const InvalidArgument& error) {
-    raise_as("argument", error);
-  } catch (const FileError& error) {
-    raise_as("file", error);
-  } catch (const OutOfMemory& error) {
-    raise_as("memory", error);
-  } catch (const BuildError& error) {
-    raise_as("build", error);
-  } catch (const DeviceError& error) {
-    raise_as("device", error);
   } catch (const Error& error) {
-    raise_as("other", error);
+    // Only a device's message may have several lines.
+    const std::string whole = error.message(spell_as_keyword);
+    const nb::str text = message(is_a<DeviceError>(error) ? whole : printable_line(whole));
+    // Given a number, OSError makes the subclass that goes with it.
+    const int number = is_a<FileError>(error) ? static_cast<int>(error.cause()) : 0;
+    const nb::object raised = number == 0 ? class_of(error)(text) : class_of(error)(number, text);
+    const JobOption* const option = find_job_option(error.option());
+    raised.attr("option") = option == nullptr ? nb::none() : nb::cast(option->keyword);
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
 

@@ -1,14 +1,15 @@
 // Devices, and the user's own kernels.
 #include "firth/opencl.hpp"
 
+#include <nanobind/stl/variant.h>
+
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
 #include "arrays.hpp"
@@ -45,45 +46,25 @@ struct BuiltKernel {
   std::string log;
 };
 
-BuiltKernel build_kernel(const nb::dict& options) {
-  using Folders = std::vector<std::filesystem::path>;
-  const auto text = [&](const char* name) {
-    return keyword<std::string>(options, name, "a string").value_or("");
-  };
-  const auto file = keyword<std::filesystem::path>(options, "file", "a path");
-  const std::string source = text("source");
-  const std::string name = text("name");
-  const std::string device = text("device");
-  const BuildOptions build{
-      .flags = text("flags"),
-      .include_folders =
-          keyword<Folders>(options, "include", "a list of paths").value_or(Folders())};
-
-  return without_gil([&] {
-    const Context context(select_device(device));
-    const Program program = file ? context.build_file(*file, build) : context.build(source, build);
-    return BuiltKernel{context, program.kernel(name), program.log()};
-  });
+// `source` is the program's text, or its file.
+BuiltKernel build_kernel(const std::variant<std::string, std::filesystem::path>& source,
+                         const std::string& name, const std::string& device,
+                         const std::string& flags,
+                         const std::vector<std::filesystem::path>& include) {
+  const Context context(select_device(device));
+  const BuildOptions options{.flags = flags, .include_folders = include};
+  const auto* const text = std::get_if<std::string>(&source);
+  const Program program = text != nullptr ? context.build(*text, options)
+                                          : context.build_file(std::get<1>(source), options);
+  return {context, program.kernel(name), program.log()};
 }
 
-// From NumPy's letter for the kind of a dtype, and its size.
+// From NumPy's letter for the kind of a dtype, and its size. They are in the order of Number.
 detail::Number number_type(const std::string& kind, std::size_t size) {
-  using enum detail::Number;
-  constexpr std::array<std::pair<std::string_view, detail::Number>, 10> types = {{{"i1", i8},
-                                                                                  {"i2", i16},
-                                                                                  {"i4", i32},
-                                                                                  {"i8", i64},
-                                                                                  {"u1", u8},
-                                                                                  {"u2", u16},
-                                                                                  {"u4", u32},
-                                                                                  {"u8", u64},
-                                                                                  {"f4", f32},
-                                                                                  {"f8", f64}}};
-  const std::string code = kind + std::to_string(size);
-  for (const auto& [name, type] : types) {
-    if (name == code) return type;
-  }
-  return other;
+  constexpr std::array codes{"i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"};
+  static_assert(codes.size() == static_cast<std::size_t>(detail::Number::other));
+  return static_cast<detail::Number>(std::ranges::find(codes, kind + std::to_string(size)) -
+                                     codes.begin());
 }
 
 // From a dtype and what has that type: a Buffer, the bytes of a value, or a count of local
@@ -103,18 +84,10 @@ Argument argument_of(const nb::tuple& pair) {
 }
 
 Range range_of(const std::vector<std::size_t>& sizes) {
-  switch (sizes.size()) {
-    case 0:
-      return {};
-    case 1:
-      return {sizes[0]};
-    case 2:
-      return {sizes[0], sizes[1]};
-    case 3:
-      return {sizes[0], sizes[1], sizes[2]};
-    default:
-      throw InvalidArgument("work-items have at most three dimensions");
-  }
+  if (sizes.size() > 3) throw InvalidArgument("work-items have at most three dimensions");
+  if (sizes.size() == 3) return {sizes[0], sizes[1], sizes[2]};
+  if (sizes.size() == 2) return {sizes[0], sizes[1]};
+  return sizes.empty() ? Range() : Range(sizes[0]);
 }
 
 void run_kernel(const BuiltKernel& built, const std::vector<std::size_t>& global,
@@ -127,13 +100,11 @@ void run_kernel(const BuiltKernel& built, const std::vector<std::size_t>& global
 }
 
 RawBuffer upload_bytes(const BuiltKernel& built, const InputBytes& bytes) {
-  return without_gil(
-      [&] { return built.context.upload(std::as_bytes(std::span(bytes.data(), bytes.size()))); });
+  return built.context.upload(std::as_bytes(std::span(bytes.data(), bytes.size())));
 }
 
 void download_bytes(const RawBuffer& buffer, const OutputBytes& bytes) {
-  without_gil(
-      [&] { buffer.download(std::as_writable_bytes(std::span(bytes.data(), bytes.size()))); });
+  buffer.download(std::as_writable_bytes(std::span(bytes.data(), bytes.size())));
 }
 
 }  // namespace
@@ -141,12 +112,12 @@ void download_bytes(const RawBuffer& buffer, const OutputBytes& bytes) {
 void bind_opencl(nb::module_& module) {
   module.def("native_device", [] { return Fir({1.0}, {.placement = {.device = "cpu"}}).device(); });
   module.def("opencl_devices", [] { return list_of(without_gil(devices), device_dict); });
-  module.def("build_kernel", build_kernel);
+  module.def("build_kernel", build_kernel, nb::call_guard<WithoutGil>());
   nb::class_<RawBuffer>(module, "Buffer")
-      .def("download", download_bytes, nb::arg("to").noconvert());
+      .def("download", download_bytes, nb::arg("to").noconvert(), nb::call_guard<WithoutGil>());
   nb::class_<BuiltKernel>(module, "Kernel")
       .def("log", [](const BuiltKernel& built) { return message(built.log); })
-      .def("upload", upload_bytes)
+      .def("upload", upload_bytes, nb::call_guard<WithoutGil>())
       .def("run", run_kernel);
 }
 

@@ -13,6 +13,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "firth/plain_value.hpp"
 
@@ -48,6 +49,19 @@ template <class T>
 /// A message may quote a file's name, which need not be UTF-8.
 [[nodiscard]] nb::str message(std::string_view text);
 [[nodiscard]] nb::list messages(std::span<const std::string> texts);
+
+/// A Chain or a Model, which hands over each warning about its work once.
+template <class Base>
+struct WithWarnings : Base {
+  using Base::Base;
+
+  std::size_t first_warnings = this->warnings().size();  ///< Those that it had when it was made.
+  std::size_t told = first_warnings;
+
+  nb::list new_warnings() {
+    return messages(this->warnings().subspan(std::exchange(told, this->warnings().size())));
+  }
+};
 
 /// `convert` of each item.
 template <class Items, class Convert>

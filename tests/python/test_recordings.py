@@ -44,8 +44,9 @@ def test_a_recording_is_read_with_its_names_units_and_rate(edf):
     part = recording.read([1, "1"], 150, -1, out_dtype="float32")
     assert_close(part.data, SAMPLES[[1, 0], 150:-1] / 10)
     assert part.segments == [firth.Segment(0, 1849, 0.75)]
+    assert recording.read(["c*", "1"]).names == ["Cz", "1"]
     assert recording.read(start=5000).data.shape == (2, 0)
-    with pytest.raises(ValueError, match=r"has no channel 'Fz'.*1, Cz, Status"):
+    with pytest.raises(ValueError, match=r"no channel 'Fz'.*1, Cz, Status"):
         recording.read("Fz")
 
 

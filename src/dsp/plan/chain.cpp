@@ -77,6 +77,12 @@ dsp::RunnerOptions runner_options(const ChainOptions& options, const dsp::ChainP
 
 }  // namespace
 
+std::vector<std::size_t> picked_channels(std::span<const Channel> channels,
+                                         std::span<const std::string> picks) {
+  std::vector<std::string> warnings;
+  return dsp::find_channels(channels, picks, warnings);
+}
+
 struct Chain::State {
   State(dsp::ChainPlan plan, const ChainOptions& options, const dsp::Overrides& overrides)
       : runner(dsp::in_parallel(std::move(plan.branches), options.channels),

@@ -8,16 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from firth import _blocks, _core
-from firth._arrays import (
-    Array,
-    Shape,
-    as_samples,
-    axis_index,
-    check_out,
-    output_type,
-    safe_to_read,
-    without_item,
-)
+from firth._arrays import Array, Shape, as_samples, axis_index, result_for, without_item
 from firth._errors import warn
 from firth._options import Compute, Steps, core_values
 from firth._recording import Channel
@@ -89,11 +80,7 @@ class ChainSpec:
         x = as_samples(x)
         axis = axis_index(axis, x.ndim)
         _, shape = self.plan(x.shape, axis)
-        if out is None:
-            out = np.empty_like(x, output_type(x.dtype, dtype), shape=shape)
-        check_out(out, dtype)
-        if out.shape != shape:
-            raise ValueError(f"out has shape {out.shape}, but the result has {shape}")
+        out = result_for(x, shape, dtype, out)
         self.run(x, np.asarray(out), axis)
         return out
 
@@ -101,7 +88,7 @@ class ChainSpec:
         """Fills `out` from a whole signal, or from input_for() the outputs from `first` on."""
         if out.size == 0:
             return
-        x, out = np.moveaxis(safe_to_read(x, out), axis, -1), np.moveaxis(out, axis, -1)
+        x, out = np.moveaxis(_blocks.safe_to_read(x, out), axis, -1), np.moveaxis(out, axis, -1)
         findings, chain, opened_for, samples_left = Findings(), None, None, x.size
         for rows, room, spec in self._groups(x, out):
             if chain is None or opened_for != (spec, len(rows)):

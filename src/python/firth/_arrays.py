@@ -1,9 +1,6 @@
 """What the engine takes as it lies in memory, and what is converted first."""
 
-from __future__ import annotations
-
 import sys
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -55,60 +52,19 @@ def is_direct(array: Array) -> bool:
     return array.dtype in _ENGINE_TYPES and array.flags.aligned
 
 
-def check_out(out: Array, dtype: DTypeLike | None) -> None:
+def result_for(like: Array, shape: Shape, dtype: DTypeLike | None, out: Array | None) -> Array:
+    """`out`, once it is checked, or else a new array in the order of `like`."""
+    if out is None:
+        return np.empty_like(like, output_type(like.dtype, dtype), shape=shape)
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}; see filter_into()")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
     if output_type(out.dtype, out.dtype) != output_type(out.dtype, dtype or out.dtype):
         raise ValueError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
-
-
-def _map_behind(array: Array) -> np.memmap[Any, Any] | None:
-    """The memory map, as it was opened, of which `array` is a view."""
-    view: Any = array
-    while (base := getattr(view, "base", None)) is not None:
-        if isinstance(view, np.memmap) and not isinstance(base, np.ndarray):
-            return view
-        view = base
-    return None
-
-
-def _refuse_second_map(x: Array, out: Array) -> None:
-    """Two maps of one place have different addresses, so their overlap would go unseen."""
-    written = _map_behind(out)
-    if written is None or not written.filename or written.mode == "c":
-        return
-    read = _map_behind(x)
-    if read is None or not read.filename or read is written:
-        return
-    if (
-        read.offset >= written.offset + written.nbytes
-        or written.offset >= read.offset + read.nbytes
-    ):
-        return
-    try:
-        is_same_file = Path(read.filename).samefile(written.filename)
-    except OSError:  # A map outlasts its file's name.
-        is_same_file = Path(read.filename) == Path(written.filename)
-    if is_same_file:
-        raise ValueError(
-            f"{read.filename} is mapped twice; to filter in place, use one map for both"
-        )
-
-
-def safe_to_read(samples: Array, out: Array) -> Array:
-    """`samples`, or a copy if a block's output could land on a later block's input.
-
-    In place there is no need: output that is no longer than its input never runs ahead of it.
-    """
-    _refuse_second_map(samples, out)
-    if not np.may_share_memory(samples, out):
-        return samples
-    same_start = samples.__array_interface__["data"][0] == out.__array_interface__["data"][0]
-    in_place = same_start and (samples.strides, samples.itemsize) == (out.strides, out.itemsize)
-    is_no_longer = all(a <= b for a, b in zip(out.shape, samples.shape, strict=False))
-    return samples if in_place and is_no_longer else samples.copy(order="K")
+    if out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has {shape}")
+    return out
 
 
 def axis_index(axis: int, dimensions: int) -> int:

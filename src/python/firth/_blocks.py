@@ -6,6 +6,8 @@ named device gives the same bytes.
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -65,3 +67,45 @@ def _write_by_copy(fill: Callable[[Array], int], due: int, out: Array) -> int:
     fill(staged)
     out[:, :due] = staged[:, : out.shape[1]]
     return due
+
+
+def _map_behind(array: Array) -> "np.memmap[Any, Any] | None":
+    """The memory map, as it was opened, of which `array` is a view."""
+    view: Any = array
+    while (base := getattr(view, "base", None)) is not None:
+        if isinstance(view, np.memmap) and not isinstance(base, np.ndarray):
+            return view
+        view = base
+    return None
+
+
+def _refuse_second_map(x: Array, out: Array) -> None:
+    """Two maps of one place have different addresses, so their overlap would go unseen."""
+    read, written = _map_behind(x), _map_behind(out)
+    if read is None or written is None or read is written or written.mode == "c":
+        return
+    shared_end = min(read.offset + read.nbytes, written.offset + written.nbytes)
+    if not (read.filename and written.filename) or shared_end <= max(read.offset, written.offset):
+        return
+    try:
+        is_same_file = Path(read.filename).samefile(written.filename)
+    except OSError:  # A map outlasts its file's name.
+        is_same_file = Path(read.filename) == Path(written.filename)
+    if is_same_file:
+        raise ValueError(
+            f"{read.filename} is mapped twice; to filter in place, use one map for both"
+        )
+
+
+def safe_to_read(samples: Array, out: Array) -> Array:
+    """`samples`, or a copy if a block's output could land on a later block's input.
+
+    In place there is no need: output that is no longer than its input never runs ahead of it.
+    """
+    _refuse_second_map(samples, out)
+    if not np.may_share_memory(samples, out):
+        return samples
+    same_start = samples.__array_interface__["data"][0] == out.__array_interface__["data"][0]
+    in_place = same_start and (samples.strides, samples.itemsize) == (out.strides, out.itemsize)
+    is_no_longer = all(a <= b for a, b in zip(out.shape, samples.shape, strict=False))
+    return samples if in_place and is_no_longer else samples.copy(order="K")

@@ -9,16 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from firth import _blocks
 from firth._apply import ChainSpec
-from firth._arrays import (
-    Array,
-    DType,
-    as_samples,
-    axis_index,
-    check_out,
-    output_type,
-    safe_to_read,
-    with_item,
-)
+from firth._arrays import Array, as_samples, axis_index, output_type, result_for, with_item
 from firth._errors import warn
 from firth._filter import FilterSpec
 from firth._options import Compute, FilterOptions, Steps
@@ -45,7 +36,8 @@ class Chain:
 
     Cutting the input differently changes nothing beyond rounding. The first block fixes the types
     of input and output until reset(). Threads that share a Chain take turns, and a pickle or copy
-    of it goes on from where it was.
+    of it goes on from where it was. `delay` is by how many input frames a feature of the signal is
+    later in the output.
 
     Parameters
     ----------
@@ -67,9 +59,8 @@ class Chain:
         expected_frames: int | None = None,
         **compute: Unpack[Compute],
     ) -> None:
-        count, described = (
-            (len(channels), channels) if isinstance(channels, Sized) else (channels, None)
-        )
+        described = channels if isinstance(channels, Sized) else None
+        count = len(channels) if isinstance(channels, Sized) else channels
         self._open(ChainSpec.of(steps, rate, described, compute), count, dtype, expected_frames)
         warn(self._chain.planned_warnings(0))
 
@@ -77,7 +68,8 @@ class Chain:
         self, spec: ChainSpec, channels: int, dtype: DTypeLike | None, expected: int | None
     ) -> None:
         self._chain = spec.open(channels, expected_frames=expected, is_live=True)
-        self._spec, self._channels, self._expected_frames = spec, channels, expected
+        self._spec, self._expected_frames = spec, expected
+        self.channels, self.delay = channels, self._chain.delay()
         self._dtype = None if dtype is None else output_type(np.dtype(dtype), dtype)
         self._dimensions, self._axis = 2, 1  # Of the latest block.
         self._turns = Turns()
@@ -91,15 +83,11 @@ class Chain:
 
         A ValueError, a TypeError or Ctrl-C amid a long block leaves the stream as it was.
         """
-        is_empty_list = isinstance(block, list) and not block
-        block = self._arranged(as_samples(block), axis, is_empty_list)
-        axis = axis_index(axis, block.ndim)
+        block, axis = self._arranged(block, axis)
         with self._turns.lock:
-            dtype = self._held_type() if is_empty_list else output_type(block.dtype, self._dtype)
-            frames = self._chain.output_frames(block.shape[axis])
-            out = self._room(out, block, axis, frames, dtype)
+            out = self._room(block, axis, self._chain.output_frames(block.shape[axis]), out)
             if block.size:
-                self._process(_rows(safe_to_read(block, out), axis), _rows(out, axis))
+                self._process(_rows(_blocks.safe_to_read(block, out), axis), _rows(out, axis))
             self._dimensions, self._axis = block.ndim, axis
             news = self._chain.new_warnings()
         warn(news)
@@ -111,8 +99,8 @@ class Chain:
         They are arranged as the last block was. The next block starts a new signal.
         """
         with self._turns.lock:
-            like, frames = np.empty((0,) * self._dimensions), self._chain.tail_frames()
-            out = self._room(out, like, self._axis, frames, self._held_type())
+            like = np.empty((0,) * self._dimensions)
+            out = self._room(like, self._axis, self._chain.tail_frames(), out)
             _blocks.finish(self._chain, _rows(out, self._axis))
             news = self._chain.new_warnings()
         warn(news)
@@ -144,20 +132,10 @@ class Chain:
             self._chain.restore_state(state)
 
     @property
-    def channels(self) -> int:
-        """How many every block has."""
-        return self._channels
-
-    @property
     def output(self) -> Stream:
         """The channels and the rate of the result."""
         descriptions = [channel_of(each) for each in self._chain.descriptions()]
         return Stream(len(descriptions), self._chain.output_rate(), descriptions)
-
-    @property
-    def delay(self) -> float:
-        """By how many input frames a feature of the signal is later in the output."""
-        return self._chain.delay()
 
     @property
     def device(self) -> str:
@@ -176,14 +154,14 @@ class Chain:
         return self._counts()[:, 1]
 
     def __repr__(self) -> str:
-        return f"<firth.{type(self).__name__}: {self._channels} channels>"
+        return f"<firth.{type(self).__name__}: {self.channels} channels>"
 
     def __getstate__(self) -> dict[str, Any]:
         with self._turns.lock:
             return {
                 "version": _PICKLE_VERSION,
                 "spec": vars(self._spec),
-                "start": (self._channels, self._dtype, self._expected_frames),
+                "start": (self.channels, self._dtype, self._expected_frames),
                 "form": {"dimensions": self._dimensions, "axis": self._axis},
                 "stream": self._chain.save_state(),
             }
@@ -197,36 +175,29 @@ class Chain:
         self._dimensions, self._axis = state["form"]["dimensions"], state["form"]["axis"]
         self._chain.restore_state(state["stream"])
 
-    def _arranged(self, given: Array, axis: int, is_empty_list: bool) -> Array:
-        """It keeps one axis only if the result has one channel too."""
-        block, is_single = given, self._channels == self._chain.output_channels() == 1
-        if given.ndim == 1 and (not is_single or (is_empty_list and axis != -1)):
-            frames = given.reshape(-1, 1 if self._channels == 1 else given.size or self._channels)
-            block = frames if axis_index(axis, 2) == 0 else frames.T
+    def _arranged(self, given: ArrayLike, time: int) -> tuple[Array, int]:
+        """The block and its axis of time. It keeps one axis only if its result can have one too."""
+        block, is_single = as_samples(given), self.channels == self._chain.output_channels() == 1
+        is_no_frame = isinstance(given, list) and not given and time != -1
+        if block.ndim == 1 and (is_no_frame or not is_single):
+            frames = block.reshape(-1, 1 if self.channels == 1 else block.size or self.channels)
+            block = frames.T if axis_index(time, 2) else frames
         if block.ndim > 2:
             raise ValueError(f"a block has one or two axes, and this one's shape is {block.shape}")
-        if (channels := len(_rows(block, axis_index(axis, block.ndim)))) != self._channels:
+        axis = axis_index(time, block.ndim)
+        if (channels := len(_rows(block, axis))) != self.channels:
             raise ValueError(
-                f"a block of shape {given.shape} with time along axis {axis} has {channels} "
-                f"channels, but the stream has {self._channels}"
+                f"a block of shape {np.shape(given)} with time along axis {time} has {channels} "
+                f"channels, but the stream has {self.channels}"
             )
-        return block
+        return block, axis
 
-    def _held_type(self) -> DType:
-        return np.dtype(self._chain.output_type() or self._dtype)
-
-    def _room(self, out: Array | None, like: Array, axis: int, frames: int, dtype: DType) -> Array:
+    def _room(self, like: Array, axis: int, frames: int, out: Array | None) -> Array:
         """The first `frames` of `out`, or else a new array that is arranged as `like` is."""
+        if isinstance(out, np.ndarray) and out.ndim == like.ndim:
+            out = out[:, :frames] if axis else out[:frames]
         shape = with_item((self._chain.output_channels(),) * like.ndim, axis, frames)
-        if out is None:
-            return np.empty_like(like, dtype, shape=shape)
-        check_out(out, self._dtype)
-        if (
-            out.ndim == like.ndim
-            and (due := out[:, :frames] if axis else out[:frames]).shape == shape
-        ):
-            return due
-        raise ValueError(f"out has shape {out.shape}, but the result has {shape}")
+        return result_for(like, shape, self._chain.output_type() or self._dtype, out)
 
     def _process(self, rows: Array, out: Array) -> None:
         frames = _blocks.block_frames(self._chain, rows, out)

@@ -20,24 +20,6 @@ class FirthWarning(UserWarning):
     """The work was done, but something about it should be known."""
 
 
-_CLASSES: dict[str, type[Exception]] = {
-    "argument": ValueError,
-    "file": OSError,
-    "memory": MemoryError,
-    "build": BuildError,
-    "device": DeviceError,
-}
-
-
-def from_library(kind: str, message: str, errno: int, option: str | None) -> Exception:
-    """What firth._core raises for one of the library's exceptions."""
-    # Given a number, OSError makes the subclass that goes with it.
-    arguments = (errno, message) if kind == "file" and errno else (message,)
-    error = _CLASSES.get(kind, RuntimeError)(*arguments)
-    vars(error)["option"] = option
-    return error
-
-
 def warn(messages: Iterable[str]) -> None:
     """Issues each as a FirthWarning, from the line of the user's code that called into firth."""
     for message in messages:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from firth import _blocks, _core
 from firth._apply import ChainSpec
 from firth._arrays import Array, Shape, as_taps
-from firth._options import FilterOptions, core_values
+from firth._options import Compute, FilterOptions, core_values, with_keywords
 
 
 class FilterSpec(ChainSpec):
@@ -113,15 +113,11 @@ def filter(
         Integers are rounded and saturated, with a warning if any were clipped.
     out
         Where to write the result. It may be `x`.
-    device
-        "auto", "cpu", "gpu", "opencl", "all", or an id or part of a name from devices(); several
-        are joined by commas. Unless given, FIRTH_DEVICE or else "auto".
-    threads
-        The most to compute on. Unless given, one for each core that the process may use.
-    precision
-        Of the arithmetic. "auto" is float64 where the samples need it, and else float32.
     """
     return FilterSpec.of_taps(taps, options).apply(x, axis, dtype, out)
+
+
+filter.__doc__ = with_keywords(filter.__doc__, Compute.__annotations__)
 
 
 def _group_size(x: Array, out: Array, taps: int) -> int:

@@ -63,7 +63,7 @@ def filter_file(
     return summary
 
 
-filter_file.__doc__ = with_keywords(filter_file.__doc__, "step", "output", "job")
+filter_file.__doc__ = with_keywords(filter_file.__doc__, _core.OPTIONS)
 
 
 def filter_files(

@@ -1,7 +1,6 @@
 """Filtering arrays that do not fit in memory."""
 
 import math
-from collections.abc import Iterator
 from itertools import product
 from typing import Any, Protocol, Unpack
 
@@ -10,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from firth import _blocks, _core
 from firth._apply import Findings
-from firth._arrays import as_samples, axis_index, check_out, output_type, with_item, without_item
+from firth._arrays import as_samples, axis_index, output_type, without_item
 from firth._filter import FilterSpec
 from firth._options import FilterOptions
 
 
-class Source(Protocol):
+class Stored(Protocol):
     """An array that is read by slicing."""
 
     @property
@@ -25,15 +24,9 @@ class Source(Protocol):
     def __getitem__(self, key: Any, /) -> Any: ...
 
 
-class Target(Source, Protocol):
-    """An array that is also written by slicing."""
-
-    def __setitem__(self, key: Any, value: Any, /) -> None: ...
-
-
 def filter_into(
-    source: Source,
-    target: Target,
+    source: Stored,
+    target: Any,
     taps: ArrayLike,
     *,
     axis: int,
@@ -57,24 +50,25 @@ def filter_into(
         As for filter().
     """
     spec, shape = FilterSpec.of_taps(taps, options), tuple(source.shape)
-    axis = axis_index(axis, len(shape))
-    _, due = spec.plan(shape, axis)
-    if tuple(target.shape) != due:
-        raise ValueError(f"the target has shape {tuple(target.shape)}, but the result has {due}")
-
     if isinstance(source, np.ndarray) and isinstance(target, np.ndarray):
-        check_out(target, None)
-        spec.run(as_samples(source), np.asarray(target), axis)
-    elif math.prod(shape) > 0:
-        findings = Findings()
-        block = _block_shape(source, axis, spec.taps.shape[-1], block_samples)
-        for region in _regions(shape, axis, block):
-            selected = spec.select(without_item(shape, axis), without_item(region, axis))
-            findings.add(_filter_region(source, target, region, axis, block[axis], selected))
-        findings.tell()
+        spec.apply(source, axis, None, target)
+        return
+    axis = axis_index(axis, len(shape))
+    if (due := spec.plan(shape, axis)[1]) != tuple(target.shape):
+        raise ValueError(f"the target has shape {tuple(target.shape)}, but the result has {due}")
+    if 0 in shape:
+        return
+    findings, block = Findings(), _block_shape(source, axis, spec.taps.shape[-1], block_samples)
+    channels, sizes = without_item(shape, axis), without_item(tuple(block), axis)
+    for region in product(*map(_slices, channels, sizes)):
+        count = math.prod(part.stop - part.start for part in region)
+        chain = spec.select(channels, region).open(count, expected_frames=shape[axis])
+        _filter_region(chain, source, target, region, axis, block[axis])
+        findings.add(chain)
+    findings.tell()
 
 
-def _block_shape(source: Source, axis: int, taps: int, samples: int) -> list[int]:
+def _block_shape(source: Stored, axis: int, taps: int, samples: int) -> list[int]:
     """Grows from one chunk, so that none is unpacked twice: across channels, then along time."""
     shape = source.shape
     chunk = getattr(source, "chunks", None)
@@ -94,41 +88,25 @@ def _block_shape(source: Source, axis: int, taps: int, samples: int) -> list[int
     return block
 
 
-def _regions(shape: tuple[int, ...], axis: int, block: list[int]) -> Iterator[tuple[slice, ...]]:
-    """Groups of channels, each over all time."""
-    sizes = with_item(tuple(block), axis, shape[axis])
-    return product(
-        *(
-            [slice(first, min(first + size, whole)) for first in range(0, whole, size)]
-            for size, whole in zip(sizes, shape, strict=True)
-        )
-    )
+def _slices(length: int, size: int) -> list[slice]:
+    return [slice(first, min(first + size, length)) for first in range(0, length, size)]
 
 
 def _filter_region(
-    source: Source,
-    target: Target,
-    region: tuple[slice, ...],
-    axis: int,
-    frames: int,
-    spec: FilterSpec,
-) -> _core.Chain:
-    """Reads `frames` at a time, and returns the chain that did the work."""
-    channels = [part.stop - part.start for part in without_item(region, axis)]
+    chain: _core.Chain, source: Stored, target: Any, region: Any, axis: int, frames: int
+) -> None:
+    """Filters some channels over all time, reading `frames` at once."""
     out_type = output_type(np.dtype(source.dtype), target.dtype)
     total, written = source.shape[axis], 0
-    chain = spec.open(math.prod(channels), expected_frames=total)
-    for first in range(0, total, frames):
-        end = min(first + frames, total)
-        block = as_samples(source[with_item(region, axis, slice(first, end))])
-        rows = np.moveaxis(block, axis, -1).reshape(-1, end - first)
-        due = chain.total_frames(total) - written if end == total else chain.output_frames(frames)
+    for span in _slices(total, frames):
+        block = np.moveaxis(as_samples(source[(*region[:axis], span, *region[axis:])]), axis, -1)
+        rows, is_last = block.reshape(-1, block.shape[-1]), span.stop == total
+        due = chain.total_frames(total) - written if is_last else chain.output_frames(frames)
         out = np.empty_like(rows, out_type, shape=(len(rows), due))
         done = _blocks.process(chain, rows, out, _blocks.block_frames(chain, rows, out))
-        if end == total:
+        if is_last:
             _blocks.finish(chain, out[:, done:])
         if due:
-            place = with_item(region, axis, slice(written, written + due))
-            target[place] = np.moveaxis(out.reshape(*channels, due), -1, axis)
+            place = (*region[:axis], slice(written, written + due), *region[axis:])
+            target[place] = np.moveaxis(out.reshape(*block.shape[:-1], due), -1, axis)
         written += due
-    return chain

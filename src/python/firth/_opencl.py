@@ -73,29 +73,23 @@ class Kernel:
 
     def __init__(
         self,
-        source: str,
+        source: str | Path,
         name: str,
         *,
         device: str = "opencl",
         flags: str = "",
         include: Sequence[PathLike] = (),
     ) -> None:
-        self._build({"source": source}, name, device, flags, include)
+        if isinstance(include, str):
+            raise TypeError("include must be a list of folders")
+        folders = [Path(folder).absolute() for folder in include]
+        options = {"name": name, "device": device, "flags": flags, "include": folders}
+        self.__setstate__(options | {"source": source})
 
     @classmethod
-    def from_file(
-        cls,
-        path: PathLike,
-        name: str,
-        *,
-        device: str = "opencl",
-        flags: str = "",
-        include: Sequence[PathLike] = (),
-    ) -> Self:
+    def from_file(cls, path: PathLike, name: str, **options: Any) -> Self:
         """The same from a .cl file, which may include others by relative paths."""
-        kernel = cls.__new__(cls)
-        kernel._build({"file": Path(path).absolute()}, name, device, flags, include)
-        return kernel
+        return cls(Path(path).absolute(), name, **options)
 
     @property
     def log(self) -> str:
@@ -133,23 +127,9 @@ class Kernel:
         return self._options
 
     def __setstate__(self, options: dict[str, Any]) -> None:
-        self._kernel = _core.build_kernel(options)
+        rest = (options[key] for key in ("name", "device", "flags", "include"))
+        self._kernel = _core.build_kernel(options.get("file") or options["source"], *rest)
         self._options = options
-
-    def _build(
-        self,
-        origin: dict[str, Any],
-        name: str,
-        device: str,
-        flags: str,
-        include: Sequence[PathLike],
-    ) -> None:
-        if isinstance(include, str):
-            raise TypeError("include must be a list of folders")
-        folders = [Path(folder).absolute() for folder in include]
-        self.__setstate__(
-            origin | {"name": name, "device": device, "flags": flags, "include": folders}
-        )
 
 
 def _identity(array: Array) -> tuple[Any, ...]:

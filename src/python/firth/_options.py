@@ -1,9 +1,10 @@
 """The types of the keywords in the option table, and their values as firth._core takes them."""
 
 import difflib
+import inspect
 import operator
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
@@ -75,14 +76,15 @@ class JobOptions(StepOptions, RawOptions, Compute, total=False):
     progress: Callable[[int, int | None], object] | None
 
 
-def keywords_of(*scopes: str) -> dict[str, str]:
-    """Those of a "step", an "output" or a "job", and what each does."""
-    return {key: meaning for key, (scope, _, meaning) in _core.OPTIONS.items() if scope in scopes}
+def keywords_of(*scopes: str) -> list[str]:
+    """Those of a "step", an "output" or a "job"."""
+    return [keyword for keyword, (scope, *_) in _core.OPTIONS.items() if scope in scopes]
 
 
-def with_keywords(docstring: str | None, *scopes: str) -> str:
-    lines = (f"    {key}\n        {meaning}\n" for key, meaning in keywords_of(*scopes).items())
-    return (docstring or "").rstrip() + "\n" + "".join(lines)
+def with_keywords(docstring: str | None, keywords: Iterable[str]) -> str:
+    """Adds the option table's help for each to the parameters that end a docstring."""
+    lines = (f"\n{keyword}\n    {_core.OPTIONS[keyword][2]}" for keyword in keywords)
+    return inspect.cleandoc(docstring or "") + "".join(lines)
 
 
 def core_values(options: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from firth import _core
 from firth._arrays import Array
 from firth._errors import warn
-from firth._options import PathLike, Picks, RawOptions, as_picks, core_values
+from firth._options import PathLike, Picks, RawOptions, core_values
 from firth._turns import Turns
 
 _READ_BLOCK_SAMPLES = 2**24  # Ctrl-C is acted on between blocks.
@@ -75,20 +75,10 @@ class Samples:
 class Recording:
     """A recording on disk, of which only the header has been read.
 
-    It can be EDF, BDF, SpikeGLX, Open Ephys, BrainVision, WFDB, WAV, CSV, .npy or raw samples.
-    `channels`, `dtype`, `rate`, `layout` and `encoding` say what a file does not, as for
-    filter_file(). Threads that share it take turns, and a pickle of it opens the file again.
-
-    Attributes
-    ----------
-    format
-        "EDF+", "SpikeGLX" and so on.
-    files
-        The samples first, and then any side files.
-    channels
-        All of them, in the file's order.
-    events
-        In order of onset.
+    It has its `format` by name, its `files` with the samples first, all its `channels`, and its
+    `events` in order of onset. `channels`, `dtype`, `rate`, `layout` and `encoding` say what a file
+    does not, as for filter_file(). Threads that share it take turns, and a pickle of it opens the
+    file again.
     """
 
     def __init__(self, path: PathLike, **raw: Unpack[RawOptions]) -> None:
@@ -100,13 +90,8 @@ class Recording:
         self.files: list[Path] = info["files"]
         self.channels = [channel_of(each) for each in info["channels"]]
         self.events = [Event(**each) for each in info["events"]]
-        self._indices_of: dict[str | int, list[int]] = {}
-        for index, channel in enumerate(self.channels):
-            self._indices_of[index] = [index]
-            self._indices_of.setdefault(channel.name, []).append(index)
         self._records: int = info["records"]
         self._segments = [(each["first_record"], each["onset"]) for each in info["segments"]]
-        self._name = _core.printable_line(str(self.files[0]))
         warn(info["warnings"])
 
     def read(
@@ -119,10 +104,14 @@ class Recording:
     ) -> Samples:
         """Reads frames [start, stop), which count as in a slice, as float64 or float32.
 
-        `pick` has names or numbers from 0, of channels that share a rate. Unless it is given, they
-        are the signal channels.
+        `pick` is as in a Step, and its channels share a rate. Without it, they are the signals.
         """
-        indices = self._indices(pick)
+        if pick is None:
+            indices = [i for i, channel in enumerate(self.channels) if channel.kind == "signal"]
+        else:
+            indices = self._reader.find(core_values({"pick": pick}, ["pick"])["pick"])
+        if not indices:
+            raise ValueError("the recording has no signal channel; name some with pick=")
         channels = [self.channels[index] for index in indices]
         frames = range(channels[0].frames)[start:stop]
         data = np.empty((len(indices), len(frames)), np.dtype(out_dtype).newbyteorder("="))
@@ -139,28 +128,10 @@ class Recording:
         )
 
     def __repr__(self) -> str:
-        return f"<firth.Recording {self._name}: {self.format}, {len(self.channels)} channels>"
+        return f"<firth.Recording {self.files[0].name!r}: {len(self.channels)} channels>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reopen, ()
-
-    def _indices(self, pick: Picks | None) -> list[int]:
-        if pick is None:
-            indices = [i for i, channel in enumerate(self.channels) if channel.kind == "signal"]
-        else:
-            indices = [index for item in as_picks(pick) for index in self._find(item)]
-        if not indices:
-            raise ValueError(f"{self._name}: there is no channel to read; name some with pick=")
-        return indices
-
-    def _find(self, item: str | int) -> list[int]:
-        if item not in self._indices_of:
-            names = [channel.name for channel in self.channels]
-            raise ValueError(
-                f"{self._name}: has no channel {item!r}; give numbers from 0 to "
-                f"{len(names) - 1}, or names: {', '.join(names[:8])}{', …' * (len(names) > 8)}"
-            )
-        return self._indices_of[item]
 
     def _segments_in(self, frames: range, channel: Channel) -> list[Segment]:
         per_record = channel.frames // max(self._records, 1)

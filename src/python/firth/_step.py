@@ -53,7 +53,7 @@ class Step(Mapping[str, Any]):
         return f"firth.Step({', '.join(f'{key}={value!r}' for key, value in self.items())})"
 
 
-Step.__doc__ = with_keywords(Step.__doc__, "step")
+Step.__doc__ = with_keywords(Step.__doc__, _KEYWORDS)
 
 
 def _frozen(value: Any) -> Any:

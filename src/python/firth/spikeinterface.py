@@ -25,10 +25,7 @@ from firth._options import Compute, Cutoffs, FilterOptions, Steps, core_values
 try:
     from spikeinterface.core import BaseRecording, BaseRecordingSegment
     from spikeinterface.core.core_tools import define_function_handling_dict_from_class
-    from spikeinterface.preprocessing.basepreprocessor import (
-        BasePreprocessor,
-        BasePreprocessorSegment,
-    )
+    from spikeinterface.preprocessing import basepreprocessor
 except ModuleNotFoundError as error:
     raise missing_extra("spikeinterface", error) from error
 
@@ -54,7 +51,7 @@ class _Plan:
         return "descriptions" in self.spec.options
 
 
-class _ChainRecording(BasePreprocessor):  # type: ignore[misc]
+class _ChainRecording(basepreprocessor.BasePreprocessor):  # type: ignore[misc]
     def __init__(self, recording: BaseRecording, spec: ChainSpec, dtype: DTypeLike | None) -> None:
         segments, channels = recording._recording_segments, recording.get_num_channels()
         shortest = min((segment.get_num_samples() for segment in segments), default=0)
@@ -202,8 +199,8 @@ def _describe(recording: BaseRecording) -> list[dict[str, Any]]:
 class _Traces:
     """The samples of one segment."""
 
-    def __init__(self, parent: BaseRecordingSegment, plan: _Plan) -> None:
-        self._source, self._plan = parent, plan
+    _source: BaseRecordingSegment
+    _plan: _Plan
 
     def get_num_samples(self) -> int:
         return self._plan.chain.total_frames(self._source.get_num_samples())
@@ -228,20 +225,18 @@ class _Traces:
         return out[:, kept]
 
 
-class _Segment(_Traces, BasePreprocessorSegment):  # type: ignore[misc]
+class _Segment(_Traces, basepreprocessor.BasePreprocessorSegment):  # type: ignore[misc]
     def __init__(self, parent: BaseRecordingSegment, plan: _Plan) -> None:
-        BasePreprocessorSegment.__init__(self, parent)
-        _Traces.__init__(self, parent, plan)
+        super().__init__(parent)
+        self._source, self._plan = parent, plan
 
 
 class _NewRateSegment(_Traces, BaseRecordingSegment):  # type: ignore[misc]
     def __init__(self, parent: BaseRecordingSegment, plan: _Plan) -> None:
-        _Traces.__init__(self, parent, plan)
+        self._source, self._plan = parent, plan
         times, rate = parent.get_times_kwargs(), plan.spec.options["rate"]
         if parent.has_time_vector():  # That of a slice is in its parent, and not among `times`.
             known = np.append(parent.get_times(), parent.get_end_time() + 1 / rate)
             places = np.arange(self.get_num_samples()) * (rate / plan.chain.output_rate())
             times = {"time_vector": np.interp(places, np.arange(len(known)), known)}
-        BaseRecordingSegment.__init__(
-            self, **times | {"sampling_frequency": plan.chain.output_rate()}
-        )
+        super().__init__(**times | {"sampling_frequency": plan.chain.output_rate()})
