@@ -87,6 +87,8 @@ struct FilterFileOptions {
   /// Called on the caller's thread before any file is made, after every block, and now and then
   /// during a wait. An exception from it cancels the job, and comes out of filter_file().
   std::function<void(const Progress&)> progress{};
+
+  bool only_convert = false;  ///< The job has no step. convert_file() sets it.
 };
 
 enum class Treatment : std::uint8_t { filtered, copied, left_out };
@@ -151,5 +153,9 @@ void validate(const FilterFileOptions& options);
 /// came through one are in the output even then.
 JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::path& out,
                        const FilterFileOptions& options);
+
+/// The same with no step: `in` is written in the format of `out`, with all that this can hold.
+JobSummary convert_file(const std::filesystem::path& in, const std::filesystem::path& out,
+                        FilterFileOptions options = {});
 
 }  // namespace firth

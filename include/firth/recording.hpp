@@ -1,6 +1,7 @@
 // Reading recordings. docs/formats.md lists the formats and what is taken from each.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -16,6 +17,9 @@
 
 namespace firth {
 
+/// A date and a time of day as the recorder's clock showed them, in whatever zone that was.
+using ClockTime = std::chrono::local_time<std::chrono::microseconds>;
+
 /// What a recording holds.
 ///
 /// Its length is counted in records: equal spans of time that hold a whole number of every
@@ -29,6 +33,7 @@ struct RecordingInfo {
   std::vector<Segment> segments = {{}};  ///< At least one, from record 0.
   std::vector<StreamEvent> events;       ///< In order of onset.
   std::vector<std::string> warnings;
+  std::optional<ClockTime> start{};  ///< The time that onsets count from, if the file gives it.
 };
 
 /// What a file without a header cannot say of itself. For any other file, a value that contradicts

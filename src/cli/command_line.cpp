@@ -121,7 +121,7 @@ void declare(CLI::App& command, FilterArguments& to) {
   add_text(command, "IN", "", to.in, "A recording, .npy or raw samples; - is standard input")
       ->required();
   add_text(command, "OUT", "", to.rest,
-           "The input's own format, .npy or .csv; - is standard output");
+           "The input's own format, .edf, .bdf, .vhdr, .npy or .csv; - is standard output");
   add_steps_and_outputs(command, to);
   add_text(command, "--out-dir", "DIR", to.out_dir,
            "Every file named is an input, and goes into DIR under its name")
@@ -131,6 +131,18 @@ void declare(CLI::App& command, FilterArguments& to) {
       ->group("Output");
   add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
   add_explain(command, to.explain);
+}
+
+void declare(CLI::App& command, ConvertArguments& to) {
+  command.description("Write a recording in another format");
+  command.footer(
+      "Example:\n  firth convert s1.bdf s1.vhdr\n  firth convert in.npy out.edf --rate 250");
+  add_text(command, "IN", "", to.in, "A recording in any format that 'firth filter' reads")
+      ->required();
+  add_text(command, "OUT", "", to.out, "A name that ends in .edf, .bdf, .vhdr, .npy or .csv")
+      ->required();
+  add_table_options(command, to.options, {"Input", "out-dtype", "force", "threads"});
+  add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
 }
 
 void declare(CLI::App& command, DesignArguments& to) {
@@ -216,6 +228,7 @@ ExitStatus run_command_line(const std::vector<std::string>& words, Style style) 
 
   ExitStatus status = ExitStatus::done;
   add_command<FilterArguments>(app, "filter", style, status);
+  add_command<ConvertArguments>(app, "convert", style, status);
   add_command<DesignArguments>(app, "design", style, status);
   add_command<InfoArguments>(app, "info", style, status);
 #ifdef FIRTH_WITH_ML

@@ -50,6 +50,13 @@ struct FilterArguments {
   void end_output();
 };
 
+struct ConvertArguments {
+  std::string in;
+  std::string out;
+  bool quiet = false;
+  OptionValues options;
+};
+
 struct DesignArguments {
   std::string output;
   std::string plot;
@@ -81,6 +88,7 @@ struct DoctorArguments {
 
 /// Each does the work. main() prints an exception's message, and turns it into the exit status.
 ExitStatus run(FilterArguments arguments, Style style);
+ExitStatus run(const ConvertArguments& arguments, Style style);
 ExitStatus run(const DesignArguments& arguments, Style style);
 ExitStatus run(const InfoArguments& arguments, Style style);
 ExitStatus run(const InferArguments& arguments, Style style);

@@ -1,4 +1,4 @@
-// firth filter IN OUT, and firth filter --out-dir DIR IN...
+// firth filter IN OUT, firth filter --out-dir DIR IN..., and firth convert, which has no step.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -145,6 +145,15 @@ ExitStatus run(FilterArguments arguments, Style style) {
   check_usage([&] { validate(job); });
   FilterCommand command(arguments, std::move(job), style);
   return many ? command.run_many() : command.run_one();
+}
+
+ExitStatus run(const ConvertArguments& arguments, Style style) {
+  const FilterArguments as_filter{
+      .in = arguments.in, .rest = {arguments.out}, .quiet = arguments.quiet};
+  check_one_job(as_filter, style);
+  FilterFileOptions job = with_outputs(arguments.options.job, {&arguments.options.output, 1});
+  job.only_convert = true;
+  return FilterCommand(as_filter, std::move(job), style).run_one();
 }
 
 }  // namespace firth::cli

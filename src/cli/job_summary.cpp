@@ -59,7 +59,7 @@ std::string gaps_text(const JobSummary& summary) {
 }
 
 std::string output_text(const JobSummary& summary) {
-  std::string text = summary_line("filter", summary.description);
+  std::string text = summary.description.empty() ? "" : summary_line("filter", summary.description);
   for (const FilterSummary& filter : summary.filters) {
     if (filter.taps > 1) text += summary_line("taps", filter_text(filter));
   }
@@ -78,6 +78,7 @@ std::string output_text(const JobSummary& summary) {
   }
   const std::uint64_t clipped = summary.clipped();
   text += summary_line("clipped", clipped == 0 ? "none" : counted(clipped, "sample"));
+  if (summary.filters.empty()) return text;
   const FilterSummary& first = summary.filters.front();
   return text + summary_line("device",
                              fmt::format("{}, {}", first.device, precision_name(first.precision)));

@@ -2,6 +2,7 @@ firth_add_layer(formats USES base SOURCES
   array_file.cpp
   block.cpp
   channels.cpp
+  clock_time.cpp
   events.cpp
   formats.cpp
   frames.cpp
@@ -13,10 +14,12 @@ firth_add_layer(formats USES base SOURCES
   parsing.cpp
   raw.cpp
   recording.cpp
+  request.cpp
   rounding.cpp
   scale.cpp
   scaled_frames.cpp
   side_files.cpp
+  sink.cpp
   table.cpp)
 
 target_link_libraries(firth_formats PRIVATE FastFloat::fast_float hwy::hwy

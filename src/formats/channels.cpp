@@ -4,10 +4,7 @@
 
 #include <array>
 
-#include "base/arithmetic.hpp"
-#include "base/option_name.hpp"
 #include "base/text.hpp"
-#include "firth/error.hpp"
 #include "firth/taps.hpp"
 #include "formats/parsing.hpp"
 
@@ -47,25 +44,6 @@ std::vector<Channel> numbered_channels(std::size_t count, std::optional<double> 
 std::optional<std::uint64_t> segment_end(const RecordingInfo& info, std::size_t segment) {
   if (segment + 1 == info.segments.size()) return info.records;
   return info.segments[segment + 1].first_record;
-}
-
-std::optional<std::uint64_t> output_frames(const RecordingInfo& info,
-                                           const OutputRequest& request) {
-  if (!info.records) return std::nullopt;
-  const std::size_t per_record = info.channels[request.channels.front().source].frames_per_record;
-  std::uint64_t frames = 0;
-  for (std::size_t i = 0; i < info.segments.size(); ++i) {
-    const std::uint64_t records = *segment_end(info, i) - info.segments[i].first_record;
-    frames += divide_up(records * per_record, request.decimate);
-  }
-  return frames;
-}
-
-void require_own_type(const RecordingInfo& info, const OutputRequest& request) {
-  if (!request.type || *request.type == info.type) return;
-  throw InvalidArgument(fmt::format("{}: {} cannot hold {}; leave out {}, or write .npy",
-                                    request.path.string(), info.format, name_of(*request.type),
-                                    option_name("out-dtype")));
 }
 
 }  // namespace firth::formats

@@ -45,11 +45,4 @@ void check_channel_count(std::string_view file, std::int64_t count);
 [[nodiscard]] std::optional<std::uint64_t> segment_end(const RecordingInfo& info,
                                                        std::size_t segment);
 
-/// The frames that each requested channel will have, if known. They must share a rate.
-[[nodiscard]] std::optional<std::uint64_t> output_frames(const RecordingInfo& info,
-                                                         const OutputRequest& request);
-
-/// Refuses a request for another sample type than the only one that a format has.
-void require_own_type(const RecordingInfo& info, const OutputRequest& request);
-
 }  // namespace firth::formats

@@ -7,7 +7,7 @@
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "formats/channels.hpp"
-#include "formats/side_files.hpp"
+#include "formats/request.hpp"
 
 namespace firth::formats {
 namespace {
@@ -67,24 +67,31 @@ void split_segments(RecordingInfo& info, std::vector<std::int64_t> breaks, doubl
   info.segments = std::move(all);
 }
 
-DecimatedPositions::DecimatedPositions(const RecordingInfo& info, std::size_t factor)
-    : info_(info), factor_(factor) {
-  std::uint64_t start = 0;
+std::int64_t nearest_frame(std::int64_t frame, Ratio ratio) {
+  const auto down = static_cast<std::int64_t>(ratio.down);
+  const std::int64_t rest = frame % down;
+  // Unsigned, since a damaged file may give any frame.
+  const auto whole = static_cast<std::uint64_t>((frame / down) - (rest < 0 ? 1 : 0));
+  const auto part = static_cast<std::uint64_t>(rest < 0 ? rest + down : rest);
+  return static_cast<std::int64_t>((whole * ratio.up) +
+                                   (((part * ratio.up) + (ratio.down / 2)) / ratio.down));
+}
+
+MovedPositions::MovedPositions(const RecordingInfo& info, const OutputRequest& request)
+    : info_(info), ratio_(rate_ratio(info, request)) {
   for (std::size_t i = 0; i < info.segments.size(); ++i) {
-    starts_.push_back(start);
-    start += divide_up(length(i), factor);
+    const std::uint64_t records = divide_up(segment_frames(info, request.channels.front(), i),
+                                            info.channels.front().frames_per_record);
+    starts_.push_back(starts_.back() + static_cast<std::int64_t>(records));
   }
 }
 
-std::int64_t DecimatedPositions::of(std::int64_t record) const {
+std::int64_t MovedPositions::of(std::int64_t record) const {
   const std::size_t segment = segment_of(info_, record);
   const auto first = static_cast<std::int64_t>(info_.segments[segment].first_record);
-  return static_cast<std::int64_t>(starts_[segment]) +
-         nearest_kept_frame(record - first, factor_, length(segment));
-}
-
-std::uint64_t DecimatedPositions::length(std::size_t segment) const {
-  return segment_end(info_, segment).value_or(0) - info_.segments[segment].first_record;
+  const std::int64_t nearest = starts_[segment] + nearest_frame(record - first, ratio_);
+  if (std::cmp_greater_equal(record, info_.records.value_or(0))) return nearest;
+  return std::min(nearest, std::max(starts_[segment], starts_[segment + 1] - 1));
 }
 
 }  // namespace firth::formats

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "firth/recording.hpp"
+#include "formats/format.hpp"
 
 namespace firth::formats {
 
@@ -30,21 +30,25 @@ void split_segments(RecordingInfo& info, std::vector<std::int64_t> breaks, doubl
 /// The segment that a record is in, or is nearest to.
 [[nodiscard]] std::size_t segment_of(const RecordingInfo& info, std::int64_t record);
 
-/// Where decimation puts records. Each segment is decimated from its own start, and the results
-/// follow each other. It must not outlive `info`.
-class DecimatedPositions {
- public:
-  DecimatedPositions(const RecordingInfo& info, std::size_t factor);
+/// The frame at a new rate that is nearest to `frame`, which may be negative.
+[[nodiscard]] std::int64_t nearest_frame(std::int64_t frame, Ratio ratio);
 
-  /// The nearest output record of the same segment.
+/// Where a change of rate puts records. Each segment is resampled from its own start, and the
+/// results follow each other. It must not outlive `info`.
+class MovedPositions {
+ public:
+  /// The request's channels have one ratio.
+  MovedPositions(const RecordingInfo& info, const OutputRequest& request);
+
+  [[nodiscard]] Ratio ratio() const noexcept { return ratio_; }
+
+  /// The nearest output record. What lay inside a segment stays inside.
   [[nodiscard]] std::int64_t of(std::int64_t record) const;
 
  private:
-  [[nodiscard]] std::uint64_t length(std::size_t segment) const;
-
   const RecordingInfo& info_;
-  std::size_t factor_;
-  std::vector<std::uint64_t> starts_;
+  Ratio ratio_;
+  std::vector<std::int64_t> starts_ = {0};  // Of each segment, and then the end of the last.
 };
 
 }  // namespace firth::formats

@@ -27,17 +27,28 @@ struct FilterNote {
   bool adc_aligned = false;
 };
 
+/// One channel of an output.
 struct OutputChannel {
-  std::size_t source = 0;  ///< Its index in the input.
-  bool filtered = false;
+  Channel description{};  ///< After the job's steps. Its own `frames_per_record` means nothing.
+  std::optional<std::size_t> source{};  ///< Its index in the input, unless it is a new channel.
+  Ratio frames_per_record{};            ///< For each record of the input.
+  bool filtered = false;                ///< Its values are new, and not copied or chosen.
   FilterNote note{};  ///< What this channel went through, which a low rate may have shortened.
+
+  /// For frames_in(), where the ratio rounded up may not be the answer: after several changes of
+  /// rate, or with a frame for each whole window.
+  std::function<std::uint64_t(std::uint64_t)> count_frames{};
+
+  /// Its frames in a segment of so many records of the input.
+  [[nodiscard]] std::uint64_t frames_in(std::uint64_t records) const {
+    return count_frames ? count_frames(records) : frames_per_record.ceiling_of(records);
+  }
 };
 
-/// What a writer will be given.
+/// What a writer will be given. The segments and events are the input's.
 struct OutputRequest {
   os::Path path;
-  std::vector<OutputChannel> channels;  ///< All of the input's, unless the output is a table.
-  std::size_t decimate = 1;
+  std::vector<OutputChannel> channels;
   std::optional<SampleType> type;               ///< The type that the user asked to have stored.
   SampleType float_type = SampleType::float32;  ///< Wide enough for the results.
   FilterNote note;
@@ -60,6 +71,11 @@ class Writer {
 
   /// Appends the first `records` of `block`, which it may overwrite as scratch space.
   virtual void write(const Block& block, std::size_t records) = 0;
+
+  /// How many more times a column must be given the last frame of a segment, to fill a record.
+  [[nodiscard]] virtual std::size_t padding(std::size_t /*segment*/, std::size_t /*column*/) const {
+    return 0;
+  }
 
   /// Whether the output has a scale, which the writer changes so that no result is clipped.
   [[nodiscard]] virtual bool has_scale() const noexcept { return false; }
@@ -99,8 +115,16 @@ class Reader {
     return named.filename();
   }
 
-  /// A writer of the same format, which keeps all that the request does not change. It must not
-  /// outlive the reader. Throws InvalidArgument if the format cannot hold what is requested.
+  /// The cut-offs that the header states for each channel, if it does, for a sink.
+  [[nodiscard]] virtual std::vector<FilterNote> stated_bands() const { return {}; }
+
+  /// Whether make_writer() can make its header describe the request. Unless a format can do more,
+  /// that is so if the channels stay, with their scales, and all rates change by one ratio.
+  [[nodiscard]] virtual bool can_keep_header(const OutputRequest& request) const;
+
+  /// A writer of the same format, which keeps all that the request does not change. The header can
+  /// be kept, or else the output is a pipe. The writer must not outlive the reader. Throws
+  /// InvalidArgument if the format cannot hold what is requested.
   [[nodiscard]] virtual std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                             OutputFiles& files) const = 0;
 };
@@ -123,7 +147,10 @@ struct InputRequest {
 /// Whether `out` is a table that holds triggers too: a text table written as one again.
 [[nodiscard]] bool keeps_every_column(const RecordingInfo& input, const os::Path& out);
 
-/// Starts the output in the format that its name picks: a table, or the input's own.
+/// Whether the output will be an edited copy of the input. Only that holds annotation channels.
+[[nodiscard]] bool keeps_header(const Reader& input, const OutputRequest& request);
+
+/// Starts the output in the format that its name picks: the input's own, a table or a sink.
 [[nodiscard]] std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& request,
                                                   OutputFiles& files);
 

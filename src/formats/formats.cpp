@@ -13,17 +13,20 @@
 #include "formats/format.hpp"
 #include "formats/parsing.hpp"
 #include "formats/raw.hpp"
+#include "formats/request.hpp"
 
 namespace firth::formats {
 
 using OpenReader = std::unique_ptr<Reader>(const InputRequest&);
 using MakeTable = std::unique_ptr<Writer>(const RecordingInfo&, const OutputRequest&, OutputFiles&);
+using MakeSink = std::unique_ptr<Writer>(const Reader&, const OutputRequest&, OutputFiles&);
 using Claims = bool(const os::Path&);
 
 // Each is defined in its format's own file.
 OpenReader open_brainvision, open_csv, open_edf, open_npy, open_open_ephys, open_spikeglx, open_wav,
     open_wfdb;
 MakeTable make_csv_writer, make_npy_writer;
+MakeSink make_edf_sink, make_vision_sink;
 Claims has_spikeglx_meta, is_brainvision, is_open_ephys, is_wfdb;
 
 namespace {
@@ -34,18 +37,23 @@ struct Format {
   OpenReader* open = nullptr;
   MakeTable* make_table = nullptr;
   Claims* claims = nullptr;  // Decides, where raw samples may have the same extension.
+
+  // A sink makes a header of its own, and so takes any source. These extensions ask for it.
+  MakeSink* make_sink = nullptr;
+  std::string_view sink_extensions{};
 };
 
 // A format that can be neither read nor written is here so that it is never taken for raw samples.
 constexpr auto format_table = std::to_array<Format>({
-    {"EDF or BDF", ".edf .bdf .rec", open_edf},
+    {"EDF or BDF", ".edf .bdf .rec", open_edf, nullptr, nullptr, make_edf_sink, ".edf .bdf"},
     {"SpikeGLX", ".bin .meta", open_spikeglx, nullptr, has_spikeglx_meta},
     {"Open Ephys", "*", open_open_ephys, nullptr, is_open_ephys},
     {"NumPy", ".npy", open_npy, make_npy_writer},
     {"CSV", ".csv .tsv .txt", open_csv, make_csv_writer},
     {"WAV", ".wav", open_wav},
     {"WFDB", "*", open_wfdb, nullptr, is_wfdb},
-    {"BrainVision", ".vhdr .vmrk .eeg .dat .seg", open_brainvision, nullptr, is_brainvision},
+    {"BrainVision", ".vhdr .vmrk .eeg .dat .seg", open_brainvision, nullptr, is_brainvision,
+     make_vision_sink, ".vhdr"},
     {"MATLAB", ".mat .set"},
     {"HDF5", ".h5 .hdf5 .nwb"},
     {"FIF", ".fif"},
@@ -112,7 +120,61 @@ void check_raw_options(const RawOptions& raw, const Reader& reader) {
   }
 }
 
+// Null unless the name asks for a format that any source can be written to.
+const Format* sink_of(const os::Path& path) {
+  const auto* const found = std::ranges::find_if(format_table, [&](const Format& format) {
+    return format.make_sink != nullptr && has_extension(format.sink_extensions, path);
+  });
+  return found == format_table.end() ? nullptr : &*found;
+}
+
+// ".edf, .bdf, .npy or .csv", after `first` unless that is among them.
+std::string extensions_for_any_source(std::string_view first = {}) {
+  std::string list;
+  for (const Format& format : format_table) {
+    if (format.make_sink != nullptr) list.append(format.sink_extensions).push_back(' ');
+  }
+  list += ".npy";
+  if (!first.empty() && !has_extension(list + " .csv", "name" + std::string(first))) {
+    list = fmt::format("{} {}", first, list);
+  }
+  replace_all(list, " ", ", ");
+  return list + " or .csv";
+}
+
+// The extensions of an output in the input's own format; none for raw samples.
+std::string own_extensions(const Reader& input) {
+  const Format* from = format_of(input.info().files.front());
+  const std::string names = input.output_extensions();
+  return names.empty() && from != nullptr ? std::string(from->extensions) : names;
+}
+
+bool is_own_name(const Reader& input, const os::Path& out) {
+  const std::string names = own_extensions(input);
+  const Format* to = format_of(out);
+  if (names.empty()) return sink_of(out) == nullptr && (to == nullptr || to->claims != nullptr);
+  const bool folder = os::status_of(out).kind == os::FileKind::folder;
+  return has_extension(names, folder ? out / "" : out);
+}
+
+[[noreturn]] void refuse_output_name(const Reader& input, const os::Path& out) {
+  const std::string names = input.output_extensions();
+  std::string own =
+      names.empty() ? extension_of(input.info().files.front()) : names.substr(0, names.find(' '));
+  const bool raw = own_extensions(input).empty();
+  if (raw) own = ".bin";
+  throw InvalidArgument(
+      fmt::format("{}: {} input is written as {}; end the name in one of those{}", out.string(),
+                  input.info().format, extensions_for_any_source(own),
+                  !raw && has_extension(names, "") ? ", or in / for a folder" : ""));
+}
+
 }  // namespace
+
+bool Reader::can_keep_header(const OutputRequest& request) const {
+  return keeps_channels(info(), request) && keeps_scales(info(), request) &&
+         has_one_ratio(info(), request);
+}
 
 std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (request.raw.rate && !(*request.raw.rate > 0 && std::isfinite(*request.raw.rate))) {
@@ -145,31 +207,37 @@ bool keeps_every_column(const RecordingInfo& input, const os::Path& out) {
   return format != nullptr && format->open == open_csv && input.format == format->name;
 }
 
+bool keeps_header(const Reader& input, const OutputRequest& request) {
+  if (is_stream(request.path) && format_of(request.path) == nullptr) return true;
+  return is_own_name(input, request.path) && input.can_keep_header(request);
+}
+
 std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& request,
                                     OutputFiles& files) {
-  const os::Path& source = input.info().files.front();
-  const Format* from = format_of(source);
+  const RecordingInfo& info = input.info();
+  const std::string out = request.path.string();
   const Format* to = format_of(request.path);
-  std::string names = input.output_extensions();
-  const std::string own = names.empty() ? extension_of(source) : names.substr(0, names.find(' '));
-  if (names.empty() && from != nullptr) names = from->extensions;
-  const bool raw = names.empty();
-  const bool folder = os::status_of(request.path).kind == os::FileKind::folder;
-  const bool fits = raw ? to == nullptr || to->claims != nullptr
-                        : has_extension(names, folder ? request.path / "" : request.path);
-  if (fits && to != nullptr && to->claims != nullptr && to->name != input.info().format) {
-    reject(request.path.string(),
-           fmt::format("the name belongs to a {} recording, whose header would not describe these "
-                       "samples; choose another",
-                       to->name));
+  const bool is_own = is_own_name(input, request.path);
+  if (is_own && to != nullptr && to->claims != nullptr && to->name != info.format) {
+    reject(out, fmt::format("the name belongs to a {} recording, whose header would not describe "
+                            "these samples; choose another",
+                            to->name));
   }
-  if (fits || (is_stream(request.path) && to == nullptr)) return input.make_writer(request, files);
-  if (is_table(request.path)) return to->make_table(input.info(), request, files);
+  if (keeps_header(input, request)) return input.make_writer(request, files);
+  if (is_table(request.path)) return to->make_table(info, request, files);
 
+  const Format* sink = is_own ? format_of(info.files.front()) : sink_of(request.path);
+  if (sink != nullptr && sink->make_sink != nullptr) {
+    if (is_stream(request.path)) {
+      throw InvalidArgument(fmt::format("{}: {} cannot be written to a pipe or device; name a file",
+                                        out, sink->name));
+    }
+    return sink->make_sink(input, request, files);
+  }
+  if (!is_own) refuse_output_name(input, request.path);
   throw InvalidArgument(fmt::format(
-      "{}: {} input is written as {}.npy or .csv; end the name in one of those{}",
-      request.path.string(), input.info().format, own == ".npy" ? "" : (raw ? ".bin" : own) + ", ",
-      !raw && has_extension(names, "") ? ", or in / for a folder" : ""));
+      "{}: firth writes {} only with the input's {}, and this job changes them; write {}", out,
+      info.format, changed_part(info, request), extensions_for_any_source()));
 }
 
 }  // namespace firth::formats

@@ -9,6 +9,7 @@
 #include "formats/npy_header.hpp"
 #include "formats/parsing.hpp"
 #include "formats/raw.hpp"
+#include "formats/request.hpp"
 #include "formats/table.hpp"
 
 namespace firth::formats {
@@ -28,7 +29,7 @@ class NpyWriter final : public FrameWriter {
 
   Outcome finish(std::vector<std::string>& /*warnings*/) override {
     std::vector<std::uint64_t> lengths = {frames_written(), shape().columns.size()};
-    if (axes_ == NpyAxes::frames) lengths.pop_back();
+    if (axes_ == NpyAxes::frames && lengths.back() == 1) lengths.pop_back();
     if (axes_ == NpyAxes::channels_by_frames) std::swap(lengths[0], lengths[1]);
     file_.write_at(0, bytes_of(npy_header_text(shape().columns.front().type, lengths)));
     return Outcome::complete;
@@ -48,8 +49,7 @@ std::unique_ptr<Writer> start_npy(const RecordingInfo& info, const OutputRequest
       .channels = request.channels.size(),
       .layout = axes == NpyAxes::channels_by_frames ? Layout::planar : Layout::interleaved,
       .frames = output_frames(info, request)};
-  return std::make_unique<NpyWriter>(files.add(request.path), area, axes,
-                                     PhysicalScale(info, request));
+  return std::make_unique<NpyWriter>(files.add(request.path), area, axes, PhysicalScale(request));
 }
 
 class NpyReader final : public FrameReader {
@@ -57,6 +57,10 @@ class NpyReader final : public FrameReader {
   NpyReader(os::File file, const FrameArea& area, RecordingInfo info, Encoding encoding,
             NpyAxes axes)
       : FrameReader(std::move(file), area, std::move(info), encoding), axes_(axes) {}
+
+  [[nodiscard]] bool can_keep_header(const OutputRequest& /*request*/) const override {
+    return true;
+  }
 
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {

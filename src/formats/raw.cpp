@@ -10,6 +10,7 @@
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 
 namespace firth::formats {
 namespace {

@@ -18,6 +18,7 @@ class RawReader : public FrameReader {
  public:
   using FrameReader::FrameReader;
 
+  [[nodiscard]] bool can_keep_header(const OutputRequest& /*request*/) const final { return true; }
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const final;
 };

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/option_name.hpp"
 #include "base/os/system.hpp"
 #include "base/sample_dispatch.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 
 namespace firth::formats {
 namespace {
@@ -28,22 +30,15 @@ constexpr double most_steps_from_zero = 1e9;
 // Sums in float32 stay accurate over this many samples.
 constexpr std::size_t most_summed_frames = 4096;
 
-// "'a', 'b', 'c' and 5 more".
-std::string some_channel_names(const std::vector<const Channel*>& channels) {
-  constexpr std::size_t most = 3;
-  std::string names;
-  for (std::size_t i = 0; i < std::min(most, channels.size()); ++i) {
-    names += fmt::format("{}'{}'", i == 0 ? "" : ", ", channels[i]->name);
-  }
-  if (channels.size() > most) names += fmt::format(" and {} more", channels.size() - most);
-  return names;
-}
-
 }  // namespace
 
 Extent signed_range(std::size_t bits) noexcept {
   const double half = std::ldexp(1, static_cast<int>(bits) - 1);
   return {-half, half - 1};
+}
+
+double signed_baseline(const RecordingInfo& info, const Channel& channel) noexcept {
+  return channel.baseline - (info.type == SampleType::uint16 ? 32768 : 0);
 }
 
 std::size_t writing_threads(const OutputRequest& request) {
@@ -74,7 +69,7 @@ void OutputScales::Measures::add(const Measures& other) noexcept {
 OutputScales::OutputScales(const RecordingInfo& info, const OutputRequest& request,
                            const std::vector<Storage>& storage, StepPolicy policy,
                            std::size_t workers)
-    : info_(info),
+    : has_integer_input_(is_integer(info.type)),
       name_(request.path.string()),
       float_type_(request.float_type),
       policy_(policy),
@@ -83,14 +78,17 @@ OutputScales::OutputScales(const RecordingInfo& info, const OutputRequest& reque
   const double spread_per_frame =
       policy == StepPolicy::fit_results ? std::pow(largest_error / most_rounding, 2) : 0;
   for (std::size_t column = 0; column < request.channels.size(); ++column) {
-    const Channel& channel = info.channels[request.channels[column].source];
+    const Channel& channel = request.channels[column].description;
     const std::uint64_t most_frames =
-        (info.records.value_or(0) * channel.frames_per_record / request.decimate) +
-        info.segments.size();
-    columns_.push_back({&channel,
+        request.channels[column].frames_in(info.records.value_or(0)) + info.segments.size();
+    const double baseline = storage[column].has_offset ? signed_baseline(info, channel) : 0;
+    columns_.push_back({channel.name,
+                        baseline,
                         storage[column],
-                        {1, channel.baseline},
-                        spread_per_frame * static_cast<double>(most_frames)});
+                        {1, baseline},
+                        policy == StepPolicy::use_all_bits
+                            ? HUGE_VAL
+                            : spread_per_frame * static_cast<double>(most_frames)});
   }
 }
 
@@ -145,7 +143,13 @@ void OutputScales::round_around_gaps(std::size_t column, ConstView from, View to
                                        to.slice_frames(first, end - first), measures));
       }
       if (end == from.frames) return;
-      if (!missing || std::isinf(results[end])) refuse_as_too_large(column);
+      if (std::isinf(results[end])) refuse_as_too_large(column);
+      if (!missing) {
+        reject(name_,
+               fmt::format("channel '{}' has missing samples, or results too large to be numbers, "
+                           "which these integers cannot mark; give {}, or write .npy",
+                           columns_[column].name, option_name("fill-missing")));
+      }
       if (to.type == SampleType::int16) {
         static_cast<std::int16_t*>(to.data)[end] = static_cast<std::int16_t>(*missing);
       } else {
@@ -175,7 +179,7 @@ Extent OutputScales::stored_extent(std::size_t column, const Scale& scale) const
 std::optional<double> OutputScales::small_signal(std::size_t column) const {
   const Measures all = measures_of(column);
   if (all.count == 0 || !(all.spread < columns_[column].ample_spread)) return std::nullopt;
-  const double noise = is_integer(info_.type) ? arithmetic_noise : 0;
+  const double noise = has_integer_input_ ? arithmetic_noise : 0;
   const double deviation = std::sqrt(all.spread / all.count);
   const double signal = deviation > noise ? deviation : std::abs(all.mean);
   const double error = std::sqrt(all.squared_errors / all.count);
@@ -196,13 +200,19 @@ double OutputScales::finest_step(std::size_t column) const {
   return std::max(headroom * step, peak / most_steps_from_zero);
 }
 
+bool OutputScales::are_whole(std::size_t column) const {
+  return measures_of(column).squared_errors == 0;
+}
+
 std::optional<double> OutputScales::needed_step(std::size_t column) const {
   const ColumnScale& about = columns_[column];
   const bool fits = about.storage.range.contains(stored_extent(column, about.scale));
   const std::optional<double> signal = small_signal(column);
-  if (fits && !signal) return std::nullopt;
+  const bool has_no_step = policy_ == StepPolicy::use_all_bits && !are_whole(column);
+  if (fits && !signal && !has_no_step) return std::nullopt;
 
   const double finest = finest_step(column);
+  if (has_no_step && std::isnormal(static_cast<float>(1 / finest))) return finest;
   constexpr double worth_a_pass = 0.98;
   if (fits && finest > worth_a_pass) return std::nullopt;
   const double step = std::max(finest, signal ? *signal / most_steps_per_deviation : 1);
@@ -217,7 +227,7 @@ Scale OutputScales::scale_with_step(std::size_t column, double step) const {
   const Extent& range = about.storage.range;
   const double centred =
       (range.lowest + range.highest - ((results.lowest + results.highest) / step)) / 2;
-  const double old = step == 1 ? about.channel->baseline : 0;
+  const double old = step == 1 ? about.baseline : 0;
   return {step, old + std::round(centred - old)};
 }
 
@@ -226,37 +236,38 @@ void OutputScales::set_scale(std::size_t column, const Scale& scale) noexcept {
 }
 
 void OutputScales::refuse_as_too_large(std::size_t column) const {
-  reject(name_, fmt::format("the results of channel '{}' are not numbers, or too large for {} to "
-                            "hold as integers; check the scale of the taps, or write .npy",
-                            columns_[column].channel->name, info_.format));
+  reject(name_, fmt::format("the results of channel '{}' are not numbers, or too large for this "
+                            "format's integers; check the scale of the taps, or write .npy",
+                            columns_[column].name));
 }
 
 void OutputScales::add_warnings(std::vector<std::string>& warnings) const {
   constexpr double same_step = 1.001;
   const double error_per_step = std::sqrt(1.0 / 12);
-  std::vector<const Channel*> coarser;
-  std::vector<const Channel*> noisy;
+  std::vector<std::string> coarser;
+  std::vector<std::string> noisy;
   double coarsest = 1;
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     const double step = columns_[column].scale.step;
     coarsest = std::max(coarsest, step);
-    if (step > same_step) coarser.push_back(columns_[column].channel);
-    if (policy_ == StepPolicy::fit_results &&
+    const bool had_step = policy_ != StepPolicy::use_all_bits || are_whole(column);
+    if (step > same_step && had_step) coarser.push_back(columns_[column].name);
+    if (policy_ != StepPolicy::keep_unless_clipped &&
         step * error_per_step > most_rounding * small_signal(column).value_or(HUGE_VAL)) {
-      noisy.push_back(columns_[column].channel);
+      noisy.push_back(columns_[column].name);
     }
   }
   if (!coarser.empty()) {
     warnings.push_back(fmt::format(
         "so that nothing is clipped, the step of {} is coarser than the input's, by up to {:.3g} "
         "times; .npy output keeps every digit",
-        some_channel_names(coarser), coarsest));
+        some_names(coarser), coarsest));
   }
   if (!noisy.empty()) {
     warnings.push_back(
         fmt::format("the samples have too few bits for {}, so rounding adds over 5% to the "
                     "results; .npy output keeps every digit",
-                    some_channel_names(noisy)));
+                    some_names(noisy)));
   }
 }
 

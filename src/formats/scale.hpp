@@ -31,15 +31,19 @@ struct Storage {
 /// The range of signed integers of this many bits.
 [[nodiscard]] Extent signed_range(std::size_t bits) noexcept;
 
+/// A channel's baseline among signed integers, into which uint16 samples are moved down.
+[[nodiscard]] double signed_baseline(const RecordingInfo& info, const Channel& channel) noexcept;
+
 enum class StepPolicy : std::uint8_t {
   fit_results,          ///< The step becomes finer too, where rounding would add over 5%.
   keep_unless_clipped,  ///< For formats whose readers work in counts.
+  use_all_bits,         ///< For input that has no step. Only whole numbers keep a step of 1.
 };
 
 /// The threads that a writer should round and write on.
 [[nodiscard]] std::size_t writing_threads(const OutputRequest& request);
 
-/// The scales of an output's columns. It must not outlive `info`.
+/// The scales of an output's columns.
 class OutputScales {
  public:
   /// `storage` has an entry for each channel of the request.
@@ -64,6 +68,10 @@ class OutputScales {
   /// little coarser. It is 1 if only the baseline must move. Throws FileError if no scale will do.
   [[nodiscard]] std::optional<double> needed_step(std::size_t column) const;
 
+  /// Whether all results so far were whole numbers of counts. Unless the policy is
+  /// `use_all_bits`, it may go by the first of them.
+  [[nodiscard]] bool are_whole(std::size_t column) const;
+
   /// That step, with the results in the middle of the storage if the format has an offset. A new
   /// baseline is a whole number, or differs from the old by one if the step stays.
   [[nodiscard]] Scale scale_with_step(std::size_t column, double step) const;
@@ -79,7 +87,8 @@ class OutputScales {
 
  private:
   struct ColumnScale {
-    const Channel* channel = nullptr;
+    std::string name;
+    double baseline = 0;  ///< Of the first pass.
     Storage storage;
     Scale scale;
 
@@ -105,7 +114,7 @@ class OutputScales {
   [[nodiscard]] std::optional<double> small_signal(std::size_t column) const;
   [[nodiscard]] double finest_step(std::size_t column) const;
 
-  const RecordingInfo& info_;
+  bool has_integer_input_;
   std::string name_;
   SampleType float_type_;
   StepPolicy policy_;

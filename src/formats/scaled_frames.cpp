@@ -36,7 +36,7 @@ ScaledFrameWriter::ScaledFrameWriter(os::File& file, const FrameArea& area,
               pool_.threads()),
       piece_frames_(frames_per_piece(area)) {
   file_.reserve(area.offset + (area.frames.value_or(0) * shape_.bytes_per_record()));
-  if (policy == StepPolicy::fit_results || area.layout == Layout::planar) start_measuring();
+  if (policy != StepPolicy::keep_unless_clipped || area.layout == Layout::planar) start_measuring();
 }
 
 void ScaledFrameWriter::start_measuring() {
@@ -46,7 +46,10 @@ void ScaledFrameWriter::start_measuring() {
     scratch_.push_back({Block(shape_, piece_frames_), {}});
   }
   for (std::size_t column = 0; column < area_.channels; ++column) {
-    if (channels_[column].filtered || info_.type != area_.type) {
+    // Another format's stored values may have an offset, or a value that marks a missing sample.
+    const bool is_copied = !channels_[column].filtered && info_.type == area_.type &&
+                           channel(column).baseline == 0 && info_.format != "WFDB";
+    if (!is_copied) {
       shape_.columns[column].type = scales_.result_type(column);
     }
   }
@@ -96,7 +99,12 @@ void ScaledFrameWriter::write_samples(std::uint64_t first, std::span<const std::
 }
 
 void ScaledFrameWriter::take_clipped_counts(std::span<const std::uint64_t> counts) {
-  clipped_ = std::ranges::any_of(counts, [](std::uint64_t count) { return count > 0; });
+  clipped_ = false;
+  for (std::size_t column = 0; column < counts.size(); ++column) {
+    const std::optional<std::size_t> source = channels_[column].source;
+    const bool has_new_unit = source && info_.channels[*source].unit != channel(column).unit;
+    clipped_ = clipped_ || (counts[column] > 0 && !has_new_unit);
+  }
 }
 
 // Returns whether any step changes.
@@ -104,12 +112,12 @@ bool ScaledFrameWriter::choose_steps() {
   std::vector<double> steps(area_.channels, 1);
   for (std::size_t column = 0; column < area_.channels; ++column) {
     steps[column] = scales_.needed_step(column).value_or(1);
-    const Channel& channel = info_.channels[channels_[column].source];
-    if (steps[column] == 1 || channels_[column].filtered || channel.kind == ChannelKind::signal) {
+    if (steps[column] == 1 || channels_[column].filtered ||
+        channel(column).kind == ChannelKind::signal) {
       continue;
     }
     throw InvalidArgument(fmt::format("{}: the codes of channel '{}' do not fit {}; leave out {}",
-                                      file_.name(), channel.name, name_of(area_.type),
+                                      file_.name(), channel(column).name, name_of(area_.type),
                                       option_name("out-dtype")));
   }
   if (std::ranges::all_of(steps, [](double step) { return step == 1; })) return false;

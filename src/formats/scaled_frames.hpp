@@ -18,7 +18,7 @@ namespace firth::formats {
 ///
 /// With StepPolicy::keep_unless_clipped, the first pass takes the frames just as they are stored,
 /// and so costs what a FrameWriter does. Only if it clipped do two more follow: one that measures,
-/// and one on the new scale.
+/// and one on the new scale. A channel that the job has given a new unit saturates instead.
 class ScaledFrameWriter : public Writer {
  public:
   /// `file` is not a stream, and the area's length is known. `info` must outlive the writer.
@@ -30,6 +30,11 @@ class ScaledFrameWriter : public Writer {
   [[nodiscard]] bool has_scale() const noexcept final { return true; }
   void take_clipped_counts(std::span<const std::uint64_t> counts) final;
   Outcome finish(std::vector<std::string>& warnings) final;
+
+ protected:
+  [[nodiscard]] const Channel& channel(std::size_t column) const noexcept {
+    return channels_[column].description;
+  }
 
  private:
   /// Is called once, if any step must change. `steps` has each column's, as a multiple of the

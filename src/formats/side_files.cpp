@@ -109,18 +109,6 @@ std::uint64_t whole_frames(std::string_view file, std::uint64_t bytes, std::size
   return bytes / frame_bytes;
 }
 
-std::int64_t nearest_kept_frame(std::int64_t frame, std::size_t factor) {
-  const auto step = static_cast<std::int64_t>(factor);
-  const std::int64_t shifted = frame + (step / 2);
-  return (shifted / step) - (shifted % step < 0 ? 1 : 0);
-}
-
-std::int64_t nearest_kept_frame(std::int64_t frame, std::size_t factor, std::uint64_t frames) {
-  const std::int64_t nearest = nearest_kept_frame(frame, factor);
-  if (frames == 0 || std::cmp_greater_equal(frame, frames)) return nearest;
-  return std::min(nearest, static_cast<std::int64_t>((frames - 1) / factor));
-}
-
 void copy_bytes(const os::File& from, os::File& to, std::uint64_t first, std::uint64_t count) {
   constexpr std::uint64_t piece = 1U << 20U;
   for (std::uint64_t done = 0; done < count; done += piece) {

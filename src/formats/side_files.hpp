@@ -67,13 +67,6 @@ void require_file_output(const RecordingInfo& info, const OutputRequest& request
                                          std::size_t frame_bytes,
                                          std::vector<std::string>& warnings);
 
-/// The output frame that is nearest to input frame `frame`, which may be negative.
-[[nodiscard]] std::int64_t nearest_kept_frame(std::int64_t frame, std::size_t factor);
-
-/// The same in a stretch of `frames`: an event that lay inside it stays inside.
-[[nodiscard]] std::int64_t nearest_kept_frame(std::int64_t frame, std::size_t factor,
-                                              std::uint64_t frames);
-
 /// Copies `count` bytes from `first` on to the same place in another file.
 void copy_bytes(const os::File& from, os::File& to, std::uint64_t first, std::uint64_t count);
 

@@ -4,23 +4,24 @@
 
 #include <algorithm>
 
+#include "base/sample_dispatch.hpp"
 #include "firth/error.hpp"
 
 namespace firth::formats {
 namespace {
 
-bool has_scale(const RecordingInfo& info, const OutputRequest& request) {
-  return std::any_of(request.channels.begin(), request.channels.end(), [&](OutputChannel output) {
-    const Channel& channel = info.channels[output.source];
-    return channel.gain != 1 || channel.baseline != 0;
-  });
+bool has_scale(const Channel& channel) {
+  return channel.gain != 1 || channel.baseline != 0;
 }
 
 template <class T>
-void scale_frames(T* samples, std::size_t frames, const std::vector<double>& gains) {
-  const std::size_t channels = gains.size();
-  for (const T* const end = samples + (frames * channels); samples != end; samples += channels) {
-    for (std::size_t i = 0; i < channels; ++i) samples[i] = static_cast<T>(samples[i] * gains[i]);
+void scale_frames(View all, const std::vector<double>& gains) {
+  for (std::size_t frame = 0; frame < all.frames; ++frame) {
+    T* const samples = static_cast<T*>(all.at(0, frame));
+    for (std::size_t i = 0; i < gains.size(); ++i) {
+      T& sample = samples[static_cast<std::ptrdiff_t>(i) * all.channel_stride];
+      sample = static_cast<T>(sample * gains[i]);
+    }
   }
 }
 
@@ -28,7 +29,11 @@ void scale_frames(T* samples, std::size_t frames, const std::vector<double>& gai
 
 SampleType table_type(const RecordingInfo& info, const OutputRequest& request) {
   const SampleType type = request.type.value_or(request.float_type);
-  if (is_integer(type) && has_scale(info, request)) {
+  const auto is_scaled = [&](const OutputChannel& output) {
+    return has_scale(output.description) &&
+           (!output.source || has_scale(info.channels[*output.source]));
+  };
+  if (is_integer(type) && std::ranges::any_of(request.channels, is_scaled)) {
     throw InvalidArgument(
         fmt::format("{}: holds physical units, which {} would round away; use float32 or float64",
                     request.path.string(), name_of(type)));
@@ -36,21 +41,18 @@ SampleType table_type(const RecordingInfo& info, const OutputRequest& request) {
   return type;
 }
 
-PhysicalScale::PhysicalScale(const RecordingInfo& info, const OutputRequest& request) {
-  if (!has_scale(info, request)) return;
-  for (const OutputChannel& output : request.channels) {
-    gains_.push_back(info.channels[output.source].gain);
+PhysicalScale::PhysicalScale(const OutputRequest& request) {
+  if (is_integer(request.type.value_or(request.float_type)) ||
+      std::ranges::none_of(request.channels, has_scale, &OutputChannel::description)) {
+    return;
   }
+  for (const OutputChannel& output : request.channels) gains_.push_back(output.description.gain);
 }
 
 void PhysicalScale::apply(const Block& block, std::size_t frames) const {
   if (gains_.empty()) return;
-  const View first = block.column(0);
-  if (first.type == SampleType::float32) {
-    scale_frames(static_cast<float*>(first.data), frames, gains_);
-  } else {
-    scale_frames(static_cast<double*>(first.data), frames, gains_);
-  }
+  const View all = block.all().slice_frames(0, frames);
+  with_real_type(all.type, [&]<class T>(T) { scale_frames<T>(all, gains_); });
 }
 
 }  // namespace firth::formats

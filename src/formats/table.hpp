@@ -7,7 +7,7 @@
 
 namespace firth::formats {
 
-/// The type that a table stores. Throws InvalidArgument for integers where there is a scale.
+/// The type that a table stores. Throws InvalidArgument for integers if the input has a scale.
 [[nodiscard]] SampleType table_type(const RecordingInfo& info, const OutputRequest& request);
 
 /// Whether the rows of a table may be its channels, as MNE and MATLAB hold them. With only a few
@@ -19,13 +19,13 @@ namespace firth::formats {
 /// Turns a table's blocks into physical units.
 class PhysicalScale {
  public:
-  PhysicalScale(const RecordingInfo& info, const OutputRequest& request);
+  explicit PhysicalScale(const OutputRequest& request);
 
   /// Multiplies the first frames of each column by its channel's gain.
   void apply(const Block& block, std::size_t frames) const;
 
  private:
-  std::vector<double> gains_;  // Empty if all are 1, as they are for every planar table.
+  std::vector<double> gains_;  // Empty if all are 1, or the table holds integers.
 };
 
 }  // namespace firth::formats

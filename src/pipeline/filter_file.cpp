@@ -219,4 +219,10 @@ JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::p
   return pipeline::run_job(in, out, options, {});
 }
 
+JobSummary convert_file(const std::filesystem::path& in, const std::filesystem::path& out,
+                        FilterFileOptions options) {
+  options.only_convert = true;
+  return filter_file(in, out, options);
+}
+
 }  // namespace firth

@@ -173,8 +173,11 @@ std::vector<ChannelCounts> Output::counts_of_columns() const {
 std::vector<ChannelSummary> Output::summarise_channels() const {
   std::vector<ChannelSummary> all;
   for (const Channel& channel : input_.info().channels) {
+    // Annotations reach every output but a table, as a channel or as events.
+    const bool is_carried =
+        channel.kind == ChannelKind::annotation && !formats::is_table(wanted_.path);
     all.push_back({.name = channel.name,
-                   .treatment = Treatment::left_out,
+                   .treatment = is_carried ? Treatment::copied : Treatment::left_out,
                    .lost_changes = lost_changes_[all.size()]});
   }
   for (const Route& route : routes_) {

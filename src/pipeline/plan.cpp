@@ -8,6 +8,7 @@
 #include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "dsp/plan/context.hpp"
+#include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
 #include "formats/spikeglx/probe.hpp"
@@ -22,7 +23,7 @@ ChannelList columns_of(const dsp::ChainPlan& chain, std::span<const Step> steps,
                        bool holds_triggers) {
   ChannelList columns = dsp::index_range(0, chain.channels.size());
   const auto has_picks = [](const Step& step) { return !step.pick.empty(); };
-  if (is_table && std::ranges::all_of(steps, has_picks)) {
+  if (is_table && !steps.empty() && std::ranges::all_of(steps, has_picks)) {
     const auto turn = [&](std::size_t index) { return chain.provenance[index].picked_as; };
     std::erase_if(columns,
                   [&](auto index) { return chain.provenance[index].source && !turn(index); });
@@ -90,18 +91,37 @@ SampleType float_type_for(const RecordingInfo& info, const Plan& plan, bool is_t
 }
 
 formats::FilterNote note_of(const dsp::Provenance& done, const std::string& description) {
-  return {"firth: " + description, done.highpass, done.lowpass, done.notches, done.is_aligned};
+  return {"firth: " + (description.empty() ? "converted" : description), done.highpass,
+          done.lowpass, done.notches, done.is_aligned};
 }
 
-formats::OutputRequest request_for(const Plan& plan, std::span<const Step> steps) {
-  formats::OutputRequest request;
-  for (const Step& step : steps) request.decimate *= step.decimate;
+// Gives each column the stage that counts its frames.
+void add_frame_counts(const RecordingInfo& info, const Plan& plan,
+                      formats::OutputRequest& request) {
+  std::vector<const dsp::Branch*> branch_of(plan.chain.channels.size());
+  for (const dsp::Branch& branch : plan.chain.branches) {
+    for (const std::size_t index : branch.outputs) branch_of[index] = &branch;
+  }
+  for (std::size_t column = 0; column < plan.columns.size(); ++column) {
+    const dsp::Branch& branch = *branch_of[plan.columns[column]];
+    const std::size_t frames = info.channels[branch.inputs.front()].frames_per_record;
+    request.channels[column].count_frames = [stage = branch.stage, frames](std::uint64_t records) {
+      return stage->outputs_in_all(records * frames);
+    };
+  }
+}
+
+formats::OutputRequest request_for(const RecordingInfo& info, const Plan& plan,
+                                   const os::Path& out) {
+  if (plan.columns.empty()) throw InvalidArgument("it has no signal channel to write");
+  formats::OutputRequest request{.path = out};
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
     const dsp::Provenance& done = plan.provenance(column);
     request.channels.push_back(
-        {done.source.value(), done.is_computed,
+        {plan.channel(column), done.source, done.frames_per_record, done.is_computed,
          done.is_computed ? note_of(done, dsp::join_steps(done.history)) : formats::FilterNote{}});
   }
+  add_frame_counts(info, plan, request);
   // The note of the whole output has the band of the computed channels of the highest rate.
   const std::size_t fastest = std::ranges::max(plan.columns, {}, [&](std::size_t index) {
     const dsp::Provenance& done = plan.chain.provenance[index];
@@ -109,6 +129,13 @@ formats::OutputRequest request_for(const Plan& plan, std::span<const Step> steps
   });
   request.note = note_of(plan.chain.provenance[fastest], dsp::join_steps(plan.chain.steps));
   return request;
+}
+
+// Their text reaches the output as events.
+void drop_annotation_channels(Plan& plan) {
+  std::erase_if(plan.columns, [&](std::size_t index) {
+    return plan.chain.channels[index].kind == ChannelKind::annotation;
+  });
 }
 
 Plan plan_output(formats::Reader& input, const JobOutput& output, std::span<const Step> steps,
@@ -122,12 +149,16 @@ Plan plan_output(formats::Reader& input, const JobOutput& output, std::span<cons
 
   Plan plan{dsp::plan_chain(steps, info.channels, planning)};
   plan.columns = columns_of(plan.chain, steps, is_table, holds_triggers);
-  if (!holds_triggers) check_table(info, output.path, plan);
+  plan.request = request_for(info, plan, output.path);
+  const bool keeps_header = formats::keeps_header(input, plan.request);
+  if (!keeps_header) {
+    drop_annotation_channels(plan);
+    plan.request = request_for(info, plan, output.path);
+  }
+  if (!holds_triggers || (is_table && !keeps_header)) check_table(info, output.path, plan);
   drop_unused_filters(info, plan);
   warn_of_short_segments(info, plan.chain);
 
-  plan.request = request_for(plan, steps);
-  plan.request.path = output.path;
   plan.request.type = output.out_type;
   plan.request.float_type = float_type_for(info, plan, is_table, options.precision);
   plan.request.threads = options.placement.threads;

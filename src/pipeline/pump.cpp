@@ -52,10 +52,10 @@ class OutputBlocks {
 
   void process(const Block& input, const Stretch& stretch) {
     unless_failed([&] {
-      make_room_for(stretch.count);
+      make_room_for(stretch);
       for (Route& route : destination_.routes) {
         route.process(input, stretch.count, blocks_[turn_]);
-        if (stretch.ends_segment) route.end_segment(blocks_[turn_]);
+        if (stretch.ends_segment) route.end_segment(blocks_[turn_], padding(route, stretch));
       }
       start_writing();
     });
@@ -84,10 +84,15 @@ class OutputBlocks {
     writing_.get();
   }
 
-  void make_room_for(std::size_t input_records) {
+  [[nodiscard]] std::size_t padding(const Route& route, const Stretch& stretch) const {
+    if (!stretch.ends_segment) return 0;
+    return destination_.writer->padding(stretch.segment, route.targets().front());
+  }
+
+  void make_room_for(const Stretch& stretch) {
     std::size_t records = 1;
     for (const Route& route : destination_.routes) {
-      records = std::max(records, route.output_records_for(input_records));
+      records = std::max(records, route.output_records_for(stretch.count, padding(route, stretch)));
     }
     if (records <= capacity_) return;
     finish_writing();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <utility>
 
@@ -89,10 +90,10 @@ void Route::collect_excerpts() {
   excerpts_.emplace(RouteExcerpts{{plan, Side::input}, {plan, Side::output}, std::move(compared)});
 }
 
-std::size_t Route::output_records_for(std::size_t records) const noexcept {
+std::size_t Route::output_records_for(std::size_t records, std::size_t padding) const noexcept {
   const std::uint64_t to_come = stage().outputs_in_all(position_ + (records * in_per_record_)) -
                                 stage().outputs_after(position_);
-  return divide_up(filled_ + to_come, out_per_record_);
+  return divide_up(filled_ + to_come + padding, out_per_record_);
 }
 
 void Route::change_output(const formats::Block* old, const formats::Block& block) {
@@ -124,13 +125,29 @@ void Route::process(const formats::Block& in, std::size_t records, const formats
   deliver(out, room.slice_frames(0, runner_->process(Samples::of(samples), Samples::of(room))));
 }
 
-void Route::end_segment(const formats::Block& out) {
+void Route::end_segment(const formats::Block& out, std::size_t padding) {
   const View room = out_->room(out, filled_);
   if (runner_) deliver(out, room.slice_frames(0, runner_->finish(Samples::of(room))));
+  if (padding > 0) pad(out, padding);
   position_ = 0;
   if (!excerpts_) return;
   excerpts_->input.end_segment();
   excerpts_->output.end_segment();
+}
+
+// Only a segment that has given this block no frame is padded with zeros.
+void Route::pad(const formats::Block& out, std::size_t frames) {
+  for (const std::size_t target : targets()) {
+    const View column = out.column(target);
+    for (std::size_t frame = filled_; frame < filled_ + frames; ++frame) {
+      if (frame == 0) {
+        std::memset(column.data, 0, size_of(column.type));
+      } else {
+        std::memcpy(column.at(0, frame), column.at(0, frame - 1), size_of(column.type));
+      }
+    }
+  }
+  filled_ += frames;
 }
 
 void Route::deliver(const formats::Block& out, ConstView results) {

@@ -56,14 +56,18 @@ class Route {
   /// DeviceError for an unusable device.
   void start(const formats::Block& input);
 
-  /// How large the output block must be for `records` more of input, and the end of the segment.
-  [[nodiscard]] std::size_t output_records_for(std::size_t records) const noexcept;
+  /// How large the output block must be for `records` more of input, and the end of the segment
+  /// with `padding` frames.
+  [[nodiscard]] std::size_t output_records_for(std::size_t records,
+                                               std::size_t padding) const noexcept;
 
   /// Goes on in output blocks that are like `block`. What was filled is copied there from `old`.
   void change_output(const formats::Block* old, const formats::Block& block);
 
   void process(const formats::Block& in, std::size_t records, const formats::Block& out);
-  void end_segment(const formats::Block& out);
+
+  /// Then gives each column its last frame `padding` more times.
+  void end_segment(const formats::Block& out, std::size_t padding);
 
   [[nodiscard]] std::size_t filled_records() const noexcept { return filled_ / out_per_record_; }
 
@@ -79,6 +83,7 @@ class Route {
  private:
   [[nodiscard]] dsp::RunnerOptions runner_options() const;
   [[nodiscard]] ConstView with_missing_as_nan(ConstView samples);
+  void pad(const formats::Block& out, std::size_t frames);
   void deliver(const formats::Block& out, ConstView results);
 
   dsp::Branch branch_;

@@ -36,11 +36,11 @@ Taps scaled(const Taps& taps, double scale) {
   return Taps::per_channel(std::move(values), taps.filters());
 }
 
-void validate_output(const JobOutput& output) {
+void validate_output(const JobOutput& output, bool only_convert) {
   if (output.report == "-") {
     throw InvalidArgument(fmt::format("{} needs the name of a file", option_name("report")));
   }
-  if (output.steps.empty()) validate(Step{});
+  if (output.steps.empty() && !only_convert) validate(Step{});
   for (std::size_t number = 0; number < output.steps.size(); ++number) {
     dsp::with_context(dsp::step_context(number, output.steps.size()),
                       [&] { validate(output.steps[number]); });
@@ -85,7 +85,12 @@ std::vector<JobOutput> outputs_of(const std::filesystem::path& out,
         fmt::format("'{}' is an option of a step, and there is a list of steps; put it in one",
                     given.front().name));
   }
-  std::vector<JobOutput> outputs{{out, options.steps.empty() ? std::vector{only} : options.steps,
+  if (options.only_convert &&
+      (!options.steps.empty() || !step_keywords(only).empty() || !options.report.empty())) {
+    throw InvalidArgument("a conversion has no step, and no report on one");
+  }
+  const bool has_only_step = options.steps.empty() && !options.only_convert;
+  std::vector<JobOutput> outputs{{out, has_only_step ? std::vector{only} : options.steps,
                                   options.out_type, options.allow_trigger_loss, options.report}};
   outputs.insert(outputs.end(), options.also.begin(), options.also.end());
   return outputs;
@@ -102,12 +107,14 @@ FilterFileOptions with_outputs(const FilterFileOptions& job, std::span<const Job
           .also = {outputs.begin() + 1, outputs.end()},
           .placement = job.placement,
           .precision = job.precision,
-          .progress = job.progress};
+          .progress = job.progress,
+          .only_convert = job.only_convert};
 }
 
 void validate(const FilterFileOptions& options) {
   for (const JobOutput& output : outputs_of({}, options)) {
-    dsp::with_context(output.path.string(), [&] { pipeline::validate_output(output); });
+    dsp::with_context(output.path.string(),
+                      [&] { pipeline::validate_output(output, options.only_convert); });
   }
   if (std::ranges::any_of(options.also, [](const JobOutput& each) { return each.path.empty(); })) {
     throw InvalidArgument(fmt::format("an output of {} has no name", option_name("also")));

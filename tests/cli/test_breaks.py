@@ -102,7 +102,11 @@ def test_an_edf_break_at_several_rates():
     for label, x, cut in ("Cz", fast, 700), ("Pz", slow, 175):
         smooth("in.edf", "out.npy", "--pick", label, "--force")
         assert_within(np.load("out.npy")[:, 0], np.concatenate(apart(x / 10, [cut])), 1e-3)
-    refused("in.edf", "no.edf", "--decimate", 2, saying=["break", "--pick"])
+    # The slow channel's 88 new samples last a little longer than the 3.5 s before the break.
+    assert warned(filter_file("in.edf", "half.edf", "--decimate", 2), "0.02 s later")
+    assert onsets("half.edf")[:2] == pytest.approx([0, 3.52])
+    for each, cut in zip(read_edf("half.edf").signals, (352, 88), strict=False):
+        assert_within(each.physical[cut - 5 : cut + 5], np.repeat([0, 500], 5), 50)
     assert warned(as_json("info", "between.edf"), "slow channel", "0.02 s")
     assert onsets("between.edf") == pytest.approx([0, 3.5, 3.52])
 

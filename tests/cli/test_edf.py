@@ -371,7 +371,6 @@ def test_decimation_keeps_times_events_and_annotations():
         assert list(reader.getSampleFrequencies()) == [50, 25, 50]
         assert reader.getFileDuration() == 20
 
-    refused(source, "no.edf", "--decimate", 4, saying="the factors that it can hold are 5, 25, 125")
     filter_file(source, "skipped.edf", "--decimate", 5, "--skip", "half")
     filter_file(source, "all.edf", "--decimate", 5)
     assert Path("skipped.edf").read_bytes() == Path("all.edf").read_bytes()
@@ -532,9 +531,8 @@ def test_files_cut_before_a_record_are_refused(size, saying):
         (["out.edf", "--band", 1, 40, "--out-dtype", "float32"], "cannot hold float32"),
         (["out.npy", "--band", 1, 40, "--layout", "planar"], "raw and .npy input"),
         (["out.edf", "--align-adc"], "Neuropixels"),
-        (["out.bdf", "--band", 1, 40], ".edf, .npy or .csv"),
-        (["out.wav", "--band", 1, 40], ".edf, .npy or .csv"),
-        (["-", "--band", 1, 40], ".edf, .npy or .csv"),
+        (["out.wav", "--band", 1, 40], ".edf, .bdf, .vhdr, .npy or .csv"),
+        (["-", "--band", 1, 40], "cannot be written to a pipe"),
     ],
 )
 def test_options_that_do_not_suit_the_file_are_refused(arguments, saying):

@@ -107,9 +107,9 @@ def make(recording):
 class Job:
     """Writes into out/, where there is an older output to replace, or else nothing."""
 
-    def __init__(self, recording, force):
+    def __init__(self, recording, force, sink=None):
         source = make(recording)
-        self.output = source.replace("in/", "out/")
+        self.output = sink or source.replace("in/", "out/")
         self.arguments = ["filter", source, self.output, "--taps", save_taps([0.5, 0.25])]
         self.inputs = snapshot("in")
         self.old = {}
@@ -148,9 +148,11 @@ class Job:
             yield result, state
 
 
+SINKS = [(wfdb, "out/x.edf"), (brainvision, "out/x.bdf"), (edf, "out/x.vhdr")]
 each_job = pytest.mark.parametrize(
-    ("recording", "force"), list(itertools.product(ONE_FILE + SEVERAL_FILES, [False, True]))
+    ("recording", "sink"), [*itertools.product(ONE_FILE + SEVERAL_FILES, [None]), *SINKS]
 )
+new_or_replacing = pytest.mark.parametrize("force", [False, True])
 
 
 def without_drafts(state):
@@ -158,8 +160,9 @@ def without_drafts(state):
 
 
 @each_job
-def test_a_kill_at_any_step(recording, force):
-    job = Job(recording, force)
+@new_or_replacing
+def test_a_kill_at_any_step(recording, sink, force):
+    job = Job(recording, force, sink)
     for result, state in job.at_every_step(signal.SIGKILL):
         assert result.returncode == -signal.SIGKILL
         assert without_drafts(state) in (job.old, job.new)
@@ -228,16 +231,18 @@ def test_samples_never_replace_those_of_another_format():
 
 
 @each_job
-def test_ctrl_c_at_any_step(recording, force):
-    job = Job(recording, force)
+@new_or_replacing
+def test_ctrl_c_at_any_step(recording, sink, force):
+    job = Job(recording, force, sink)
     for result, state in job.at_every_step(signal.SIGINT):
         assert result.returncode == -signal.SIGINT
         assert state == (job.old if b"interrupted" in result.stderr else job.new)
 
 
 @each_job
-def test_a_full_disk_at_any_step(recording, force):
-    job = Job(recording, force)
+@new_or_replacing
+def test_a_full_disk_at_any_step(recording, sink, force):
+    job = Job(recording, force, sink)
     for result, state in job.at_every_step(DISK_FULL):
         assert result.returncode == 1 and b"No space left" in result.stderr
         assert state == job.old

@@ -145,7 +145,7 @@ def test_a_second_format_must_be_the_same_as_the_first():
 def test_refusals():
     options = "out.wav", "--taps", save_taps(SMOOTH)
     x = noise(100, 2, scale=10)
-    refused(write_wav("in.wav", x), *options, "--decimate", 3, saying="8000 Hz / 3")
+    refused(write_wav("in.wav", x), *options, "--decimate", 3, saying="2666.67 Hz is not")
     refused("in.wav", *options, "--out-dtype", "uint16", saying="cannot hold")
     refused("in.wav", "in.wav", *options[1:], "--force", saying="same file")
     refused(write_wav("law.wav", x, 1, tag=7), *options, saying=["compressed", "U-Law"])

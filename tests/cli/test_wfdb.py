@@ -226,7 +226,7 @@ def test_annotations_in_another_format_are_copied_but_not_decimated():
     Path("in.atr").write_bytes(b"\0N\0\0\0\5" * 10)
     filter_file("in.hea", "out.hea", "--lowpass", 40)
     assert Path("out.atr").read_bytes() == Path("in.atr").read_bytes()
-    refused("in.hea", "less.hea", "--decimate", 2, saying=["in.atr", "decimation"])
+    refused("in.hea", "less.hea", "--decimate", 2, saying=["in.atr", "follow the rate"])
 
 
 def test_a_note_never_moves_to_the_start():

@@ -78,12 +78,21 @@ RecordingInfo unnamed_recording(std::size_t channels) {
   return {.format = "Test", .channels = numbered_channels(channels, 1), .records = scaled_frames};
 }
 
+// Only the first channel is filtered.
+OutputRequest request_of(const RecordingInfo& info) {
+  OutputRequest request;
+  for (std::size_t i = 0; i < info.channels.size(); ++i) {
+    request.channels.push_back({.description = info.channels[i], .source = i, .filtered = i == 0});
+  }
+  return request;
+}
+
 // One channel through as many passes as it needs.
 struct Scaled {
   Scaled(const std::vector<float>& results, const Storage& storage,
          StepPolicy policy = StepPolicy::fit_results) {
     const RecordingInfo info = unnamed_recording(1);
-    OutputScales scales(info, {.channels = {{0, true}}}, {storage}, policy);
+    OutputScales scales(info, request_of(info), {storage}, policy);
     scales.round(0, planar(results, 1), planar(stored, 1));
     if (const std::optional<double> step = scales.needed_step(0)) {
       scales.set_scale(0, scales.scale_with_step(0, *step));
@@ -185,8 +194,8 @@ TEST(ScaledFrameWriter, MeasuresOnlyAfterAPassThatClipped) {
     const RecordingInfo info = unnamed_recording(2);
     OutputFiles files(Overwrite::replace);
     os::File& file = files.add(folder.write("out.bin", std::string()));
-    SharedGainWriter writer(file, {.channels = 2, .frames = scaled_frames}, info,
-                            {.channels = {{0, true}, {1, false}}}, StepPolicy::keep_unless_clipped);
+    SharedGainWriter writer(file, {.channels = 2, .frames = scaled_frames}, info, request_of(info),
+                            StepPolicy::keep_unless_clipped);
     int done = 0;
     std::vector<std::string> warnings;
     do {

@@ -12,7 +12,7 @@
 #include "firth/error.hpp"
 #include "firth/taps_file.hpp"
 #include "formats/channels.hpp"
-#include "formats/format.hpp"
+#include "formats/request.hpp"
 
 namespace firth::fuzz {
 namespace {
@@ -87,21 +87,30 @@ void fill_column(View column, const std::vector<double>& stored, const Channel& 
 
 // Returns false if the format cannot hold the result.
 bool write_samples(const formats::Reader& reader, const Samples& samples,
-                   const formats::OutputRequest& request) try {
+                   formats::OutputRequest request) try {
   const RecordingInfo& info = reader.info();
+  const bool keeps_header = formats::keeps_header(reader, request);
+  if (!keeps_header) {
+    std::erase_if(request.channels, [](const formats::OutputChannel& channel) {
+      return channel.description.kind == ChannelKind::annotation;
+    });
+  }
+  if (request.channels.empty()) return false;
   formats::OutputFiles files(Overwrite::refuse);
   for (const os::Path& file : info.files) files.protect(file);
   const auto writer = formats::open_writer(reader, request, files);
-  const std::size_t records = std::min<std::size_t>(
-      *info.records, divide_up(*formats::output_frames(info, request),
-                               writer->shape().columns.front().frames_per_record));
+  std::uint64_t frames = *formats::output_frames(info, request);
+  for (std::size_t i = 0; i < info.segments.size(); ++i) frames += writer->padding(i, 0);
+  std::size_t records = divide_up(frames, writer->shape().columns.front().frames_per_record);
+  if (keeps_header) records = std::min<std::size_t>(records, *info.records);
   const formats::Block block(writer->shape(), records);
   std::vector<std::string> warnings;
   int passes = 0;
   do {
     require(++passes <= 2, "two passes are enough");
-    for (const auto& [index, filtered, note] : request.channels) {
-      fill_column(block.column(index), samples[index], info.channels[index], filtered);
+    for (std::size_t i = 0; i < request.channels.size(); ++i) {
+      const formats::OutputChannel& channel = request.channels[i];
+      fill_column(block.column(i), samples[*channel.source], channel.description, channel.filtered);
     }
     writer->write(block, records);
   } while (writer->finish(warnings) == formats::Outcome::needs_second_pass);
@@ -142,17 +151,22 @@ bool are_same(const Samples& first, const Samples& second) {
 formats::OutputRequest plain_request(const RecordingInfo& info, const os::Path& path) {
   std::filesystem::create_directories(path.parent_path());
   formats::OutputRequest request{.path = path, .float_type = SampleType::float64};
-  for (std::size_t i = 0; i < info.channels.size(); ++i) request.channels.push_back({i});
+  for (const Channel& channel : info.channels) {
+    request.channels.push_back({channel, request.channels.size(), {channel.frames_per_record}});
+  }
   return request;
 }
 
 formats::OutputRequest job_request(const RecordingInfo& info, const os::Path& path) {
   formats::OutputRequest job = plain_request(info, path);
-  job.decimate = 2;
   job.note = {.text = "a filter", .highpass = 1, .lowpass = 40, .notches = {50}};
-  for (auto& [index, filtered, note] : job.channels) {
-    filtered = info.channels[index].kind == ChannelKind::signal;
-    note = job.note;
+  for (formats::OutputChannel& channel : job.channels) {
+    Channel& description = channel.description;
+    if (description.kind == ChannelKind::annotation) continue;
+    if (description.rate) *description.rate /= 2;
+    channel.frames_per_record = channel.frames_per_record * Ratio{1, 2};
+    channel.filtered = description.kind == ChannelKind::signal;
+    channel.note = job.note;
   }
   return job;
 }

@@ -3,6 +3,8 @@ target_sources(firth_formats PRIVATE
   header.cpp
   ini.cpp
   markers.cpp
+  properties.cpp
   reader.cpp
   setup.cpp
+  sink.cpp
   writer.cpp)

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "base/text.hpp"
+#include "formats/brainvision/properties.hpp"
 #include "formats/channels.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
@@ -42,22 +42,6 @@ std::size_t vision_choice(const VisionIni& header, std::string_view section, std
   reject(header.name(), fmt::format("{} is {}; firth reads only {}", key, excerpt(value), list));
 }
 
-// From "radius,theta,phi" in degrees, with x to the right ear, y to the nose and z up. A radius of
-// 0 is a channel with no place.
-std::optional<Position> vision_position(std::string_view entry) {
-  std::vector<double> numbers;
-  for (const std::string_view field : split(entry, ',')) {
-    numbers.push_back(to_number(field).value_or(HUGE_VAL));
-    if (!std::isfinite(numbers.back())) return std::nullopt;
-  }
-  if (numbers.size() != 3 || numbers[0] == 0) return std::nullopt;
-  const double radius = numbers[0];
-  const double theta = numbers[1] / 180 * std::numbers::pi;
-  const double phi = numbers[2] / 180 * std::numbers::pi;
-  return Position{radius * std::sin(theta) * std::cos(phi),
-                  radius * std::sin(theta) * std::sin(phi), radius * std::cos(theta)};
-}
-
 Channel vision_channel(const VisionIni& header, std::size_t index, double rate) {
   const std::string key = channel_key(index);
   const std::string_view entry = header.value(vision_channel_section, key);
@@ -70,12 +54,12 @@ Channel vision_channel(const VisionIni& header, std::size_t index, double rate) 
                                       entry.empty() ? "missing" : excerpt(entry)));
   }
   const std::string name = fields[0].empty() ? std::to_string(index + 1) : header.decode(fields[0]);
+  const std::string stated = unit.empty() ? "\u00B5V" : decode_unit(unit, header.encoding());
   return {.name = name,
-          .unit = unit.empty() ? "\u00B5V" : decode_unit(unit, header.encoding()),
+          .unit = stated == vision_no_unit ? "" : stated,
           .kind = *resolution == 0 ? ChannelKind::unused : kind_from_label(name),
           .rate = rate,
-          .gain = *resolution,
-          .position = vision_position(header.value("coordinates", key))};
+          .gain = *resolution};
 }
 
 }  // namespace
@@ -103,6 +87,7 @@ std::vector<Channel> vision_channels(const VisionIni& header, double rate) {
     channels.push_back(vision_channel(header, index, rate));
   }
   set_types_from_labels(channels, ChannelType::eeg);
+  read_properties(header, channels);
   return channels;
 }
 

@@ -12,6 +12,9 @@
 
 namespace firth::formats {
 
+/// An empty unit would mean microvolts.
+inline constexpr std::string_view vision_no_unit = "n/a";
+
 /// In microseconds.
 [[nodiscard]] double sampling_interval(const VisionIni& header);
 

@@ -132,6 +132,29 @@ std::string VisionIni::decode(std::string_view bytes) const {
   return text;
 }
 
+std::string VisionIni::encode(std::string_view text) {
+  std::string bytes = decode_field(text);
+  replace_all(bytes, ",", "\\1");
+  return bytes;
+}
+
+void VisionIni::set_section(std::string_view section, const std::vector<std::string>& lines) {
+  const std::string end(line_end());
+  std::string added;
+  for (const std::string& line : lines) added += line + end;
+  if (const auto found = sections_.find(lower_case(section)); found != sections_.end()) {
+    for (const auto& [key, line] : found->second.keys) lines_[line].clear();
+    end_line(lines_[found->second.title]);
+    lines_[found->second.title] += added;
+  } else if (const auto last = sections_.find(vision_comment); last != sections_.end()) {
+    lines_[last->second.title].insert(0, fmt::format("[{}]{}{}{}", section, end, added, end));
+  } else {
+    end_line(lines_.back());
+    lines_.back() += fmt::format("{}[{}]{}{}", end, section, end, added);
+  }
+  *this = VisionIni(name_, text(), encoding_);
+}
+
 void VisionIni::link(std::string_view key, const os::Path& file) {
   const std::string name = file.filename().string();
   const std::string bytes = is_ascii(name) ? name : encode_text(name, encoding_);

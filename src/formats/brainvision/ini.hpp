@@ -29,6 +29,9 @@ class VisionIni {
   /// One field of a value as UTF-8, with its commas, which the format writes as "\1".
   [[nodiscard]] std::string decode(std::string_view bytes) const;
 
+  /// The inverse of decode() for UTF-8, on one line.
+  [[nodiscard]] static std::string encode(std::string_view text);
+
   /// The lines of a section that have a value, in order.
   [[nodiscard]] std::vector<std::size_t> lines_of(std::string_view section) const;
 
@@ -47,6 +50,10 @@ class VisionIni {
 
   /// `section` is spelt as it should be written. What is added shows only in text().
   void set_or_add(std::string_view section, std::string_view key, std::string_view value);
+
+  /// Gives a section these lines, which have no ends, in place of any that it has. `section` is
+  /// spelt as it should be written.
+  void set_section(std::string_view section, const std::vector<std::string>& lines);
 
   /// The lines of free text that end a header, with their ends.
   [[nodiscard]] std::vector<std::string>& comment() noexcept { return comment_; }

@@ -4,15 +4,18 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <map>
 #include <utility>
 
 #include "base/text.hpp"
 #include "formats/brainvision/header.hpp"
-#include "formats/events.hpp"
+#include "formats/clock_time.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/side_files.hpp"
+#include "formats/sink.hpp"
 
 namespace firth::formats {
 namespace {
@@ -108,6 +111,64 @@ std::vector<std::int64_t> epoch_starts(const VisionIni& header, std::uint64_t fr
   return starts;
 }
 
+// "type,description". Only a BrainVision file's own events are sure to start with a type.
+std::string marker_words(std::string_view text, bool has_type) {
+  constexpr std::string_view known =
+      ",bad interval,comment,dc correction,new segment,response,stimulus,syncstatus,time 0,";
+  const std::string_view type = text.substr(0, text.find('/'));
+  const bool is_known = type.find(',') == std::string_view::npos &&
+                        known.find(fmt::format(",{},", lower_case(type))) != std::string_view::npos;
+  if (!has_type && !is_known) return "Comment," + VisionIni::encode(text);
+  return VisionIni::encode(type) + "," +
+         VisionIni::encode(text.substr(std::min(type.size() + 1, text.size())));
+}
+
+std::string marker_date(std::optional<ClockTime> time) {
+  if (!time) return "";
+  const CalendarTime at(*time);
+  return fmt::format(",{:04}{:02}{:02}{:02}{:02}{:02}{:06}", at.year, at.month, at.day, at.hour,
+                     at.minute, at.second, at.microsecond);
+}
+
+// Where the times of any recording lie among the frames of an output.
+class MarkerFrames {
+ public:
+  MarkerFrames(const RecordingInfo& info, const OutputChannel& channel)
+      : info_(info), rate_(channel.description.rate.value_or(1)) {
+    for (std::size_t i = 0; i < info.segments.size(); ++i) {
+      starts_.push_back(starts_.back() + static_cast<double>(segment_frames(info, channel, i)));
+    }
+  }
+
+  [[nodiscard]] std::int64_t start_of(std::size_t segment) const {
+    return std::llround(starts_[segment]);
+  }
+
+  // A time in a gap gives the frame after the gap.
+  [[nodiscard]] std::int64_t at(double time) const {
+    constexpr double most = 1e15;
+    const std::size_t segment = segment_at(info_, time);
+    const double end = starts_[segment + 1];
+    double frame = starts_[segment] + ((time - info_.segments[segment].onset) * rate_);
+    if (frame < end - 1e-6) {
+      frame = std::min(frame, end - 1);
+    } else if (segment + 1 < info_.segments.size()) {
+      frame = end;
+    }
+    return frame > 0 ? std::llround(std::min(frame, most)) : 0;
+  }
+
+  [[nodiscard]] bool has_gap_before(std::size_t segment) const {
+    const double seconds = info_.segments[segment].onset - info_.segments[segment - 1].onset;
+    return seconds * rate_ > starts_[segment] - starts_[segment - 1] + 0.5;
+  }
+
+ private:
+  const RecordingInfo& info_;
+  double rate_;
+  std::vector<double> starts_ = {0};  // Of each segment, and then the end of the last.
+};
+
 }  // namespace
 
 void read_markers(const VisionIni& header, const VisionIni& markers, double rate,
@@ -125,7 +186,10 @@ void read_markers(const VisionIni& header, const VisionIni& markers, double rate
   split_segments(info, std::move(breaks), 1 / rate);
 
   for (VisionMarker& marker : all) {
-    if (marker.frame == 0 && marker.has_type("new segment")) continue;  // It only dates the file.
+    if (marker.frame == 0 && marker.has_type("new segment")) {  // It only dates the file.
+      if (marker.time) info.start = ClockTime(std::chrono::microseconds(*marker.time));
+      continue;
+    }
     if (marker.frame == 0 && std::cmp_greater_equal(marker.size, frames) && marker.channel > 0 &&
         std::cmp_less_equal(marker.channel, info.channels.size()) &&
         marker.has_type("bad interval")) {
@@ -139,14 +203,13 @@ void read_markers(const VisionIni& header, const VisionIni& markers, double rate
   sort_events(info.events);
 }
 
-void decimate_markers(VisionIni& markers, const RecordingInfo& info, std::size_t factor) {
-  const DecimatedPositions positions(info, factor);
+void move_markers(VisionIni& markers, const MovedPositions& positions) {
   for (const std::size_t line : markers.lines_of(marker_section)) {
     const std::vector<std::string_view> fields = split(markers.value(line), ',');
     const std::optional<std::int64_t> position = marker_number(fields, position_field);
     if (!position) {
       reject(markers.name(),
-             fmt::format("the marker on line {} has no position, so it cannot follow decimation",
+             fmt::format("the marker on line {} has no position, so it cannot follow the rate",
                          line + 1));
     }
     const std::int64_t first = positions.of(*position - 1);
@@ -158,6 +221,48 @@ void decimate_markers(VisionIni& markers, const RecordingInfo& info, std::size_t
     }
     markers.set(line, join(moved, ','));
   }
+}
+
+VisionIni empty_markers() {
+  return {"",
+          "Brain Vision Data Exchange Marker File, Version 1.0\r\n\r\n"
+          "[Common Infos]\r\nCodepage=UTF-8\r\nDataFile=\r\n\r\n[Marker Infos]\r\n"};
+}
+
+VisionIni new_markers(const RecordingInfo& info, const OutputChannel& channel,
+                      std::vector<std::string>& warnings) {
+  const MarkerFrames frames(info, channel);
+  bool has_gaps = false;
+  for (std::size_t i = 1; i < info.segments.size(); ++i) has_gaps |= frames.has_gap_before(i);
+
+  // Only dates can say how long a gap is.
+  std::optional<ClockTime> start = info.start;
+  if (has_gaps && !start) {
+    start = ClockTime();
+    warnings.emplace_back(
+        "the start is not known, so the dates that keep the gaps count from 1970");
+  }
+  std::multimap<std::int64_t, std::string> entries;
+  for (std::size_t i = 0; i < info.segments.size(); ++i) {
+    entries.emplace(frames.start_of(i),
+                    fmt::format("New Segment,,{},1,0{}", frames.start_of(i) + 1,
+                                marker_date(time_at(start, info.segments[i].onset))));
+  }
+  for (const StreamEvent& event : events_for_sink(info)) {
+    const std::string words = marker_words(event.text, info.format == "BrainVision");
+    if (lower_case(words) == "new segment,") continue;
+    const std::int64_t first = frames.at(event.onset);
+    const std::int64_t size = frames.at(event.onset + event.duration) - first;
+    entries.emplace(first,
+                    fmt::format("{},{},{},0", words, first + 1, std::max<std::int64_t>(size, 1)));
+  }
+  std::vector<std::string> lines;
+  for (const auto& [frame, entry] : entries) {
+    lines.push_back(fmt::format("Mk{}={}", lines.size() + 1, entry));
+  }
+  VisionIni markers = empty_markers();
+  markers.set_section("Marker Infos", lines);
+  return markers;
 }
 
 }  // namespace firth::formats

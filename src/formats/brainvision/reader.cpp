@@ -1,11 +1,14 @@
 // BrainVision: a .vhdr header that names a file of samples and a .vmrk file of markers.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "formats/brainvision/files.hpp"
 #include "formats/brainvision/header.hpp"
 #include "formats/brainvision/markers.hpp"
+#include "formats/brainvision/setup.hpp"
 #include "formats/brainvision/writer.hpp"
 #include "formats/parsing.hpp"
 #include "formats/side_files.hpp"
@@ -13,9 +16,12 @@
 namespace firth::formats {
 namespace {
 
-constexpr std::string_view no_markers =
-    "Brain Vision Data Exchange Marker File, Version 1.0\r\n\r\n"
-    "[Common Infos]\r\nCodepage=UTF-8\r\nDataFile=\r\n\r\n[Marker Infos]\r\n";
+// No interval gives exactly 30000 Hz, for one.
+double vision_rate(const VisionIni& header) {
+  constexpr double microseconds_per_second = 1e6;
+  const double rate = microseconds_per_second / sampling_interval(header);
+  return std::abs(std::round(rate) - rate) < 1e-15 * rate ? std::round(rate) : rate;
+}
 
 class VisionReader final : public FrameReader {
  public:
@@ -27,6 +33,19 @@ class VisionReader final : public FrameReader {
 
   [[nodiscard]] std::string output_extensions() const override {
     return fmt::format(".vhdr .vmrk {}", vision_sample_extensions);
+  }
+
+  [[nodiscard]] std::vector<FilterNote> stated_bands() const override {
+    return vision_bands(header_, info().channels.size());
+  }
+
+  // A marker may say that a channel is bad, and would have to go if it has been mended.
+  [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
+    return Reader::can_keep_header(request) &&
+           std::ranges::equal(info().channels, request.channels,
+                              [](const Channel& before, const OutputChannel& after) {
+                                return !before.bad || after.description.bad;
+                              });
   }
 
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
@@ -42,12 +61,11 @@ class VisionReader final : public FrameReader {
 }  // namespace
 
 std::unique_ptr<Reader> open_brainvision(const InputRequest& request) {
-  constexpr double microseconds_per_second = 1e6;
   const std::optional<os::Path> header_path = find_vision_header(request.path);
   if (!header_path) reject(request.path.string(), "no .vhdr header beside it links to it");
   VisionIni header = VisionIni::read(*header_path, request.raw.encoding);
   FrameArea area = vision_storage(header);
-  const double rate = microseconds_per_second / sampling_interval(header);
+  const double rate = vision_rate(header);
   RecordingInfo info{.format = "BrainVision", .channels = vision_channels(header, rate)};
 
   const std::optional<os::Path> samples = follow_link(header, "DataFile", info.warnings);
@@ -67,7 +85,7 @@ std::unique_ptr<Reader> open_brainvision(const InputRequest& request) {
   area.channels = info.channels.size();
   info.records = area.frames = vision_frames(header, file, area, info.warnings);
   VisionIni markers =
-      markers_path ? VisionIni::read(*markers_path, header.encoding()) : VisionIni("", no_markers);
+      markers_path ? VisionIni::read(*markers_path, header.encoding()) : empty_markers();
   read_markers(header, markers, rate, info);
   return std::make_unique<VisionReader>(std::move(file), area, std::move(info), std::move(header),
                                         std::move(markers));

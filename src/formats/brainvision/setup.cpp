@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "formats/brainvision/header.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/side_files.hpp"
 
 namespace firth::formats {
@@ -134,18 +135,20 @@ std::vector<StatedBand> stated_bands(const VisionIni& header, std::size_t channe
   return bands;
 }
 
-CommentLines software_table(const std::vector<StatedBand>& bands, const RecordingInfo& info,
-                            const OutputRequest& request) {
+CommentLines software_table(const std::vector<StatedBand>& bands, const OutputRequest& request) {
   const auto takes_no_part = [&](std::size_t i) {
-    const Channel& channel = info.channels[i];
+    const Channel& channel = request.channels[i].description;
     return !request.channels[i].filtered &&
            (channel.kind != ChannelKind::signal || channel.type == ChannelType::level);
   };
-  const auto filtered = std::ranges::find_if(request.channels, &OutputChannel::filtered);
+  std::size_t model =
+      std::ranges::find_if(request.channels, &OutputChannel::filtered) - request.channels.begin();
+  if (model == bands.size()) model = 0;
+  while (model + 1 < bands.size() && takes_no_part(model)) ++model;
   CommentLines lines = {std::string(software_title), std::string(software_title.size(), '='),
                         "#     Low Cutoff [Hz]   High Cutoff [Hz]   Notch [Hz]"};
   for (std::size_t i = 0; i < bands.size(); ++i) {
-    const StatedBand& band = bands[takes_no_part(i) ? filtered->source : i];
+    const StatedBand& band = bands[takes_no_part(i) ? model : i];
     lines.emplace_back(trim(fmt::format(
         "{:<5} {:<17} {:<18} {:<12} {}", i + 1,
         band.highpass > 0 ? fmt::format("{:.10g}", band.highpass) : "DC",
@@ -201,17 +204,32 @@ void state_resolutions(VisionIni& header, const std::vector<std::string>& resolu
   }
 }
 
+std::vector<FilterNote> vision_bands(const VisionIni& header, std::size_t channels) {
+  std::vector<FilterNote> notes;
+  for (const StatedBand& band : stated_bands(header, channels)) {
+    FilterNote& note = notes.emplace_back();
+    if (band.highpass > 0) note.highpass = band.highpass;
+    if (std::isfinite(band.lowpass)) note.lowpass = band.lowpass;
+    for (const std::string_view notch : split(band.notches, ',')) {
+      if (const double hertz = to_number(notch).value_or(0); hertz > 0)
+        note.notches.push_back(hertz);
+    }
+  }
+  return notes;
+}
+
 void state_bands(VisionIni& header, const RecordingInfo& info, const OutputRequest& request) {
-  std::vector<StatedBand> bands = stated_bands(header, info.channels.size());
+  std::vector<StatedBand> bands = stated_bands(header, request.channels.size());
   bool changed = false;
-  for (const auto& [index, filtered, note] : request.channels) {
-    if (!filtered) continue;
-    StatedBand& band = bands[index];
+  for (std::size_t i = 0; i < bands.size(); ++i) {
+    const OutputChannel& channel = request.channels[i];
+    const FilterNote& note = channel.note;
+    StatedBand& band = bands[i];
     band.narrow_to({note.highpass.value_or(0), note.lowpass.value_or(HUGE_VAL),
                     fmt::format("{:g}", fmt::join(note.notches, ","))});
-    const double nyquist =
-        info.channels[index].rate.value_or(0) / static_cast<double>(2 * request.decimate);
-    const bool past = request.decimate > 1 && std::isfinite(band.lowpass) && band.lowpass > nyquist;
+    const double nyquist = channel.description.rate.value_or(0) / 2;
+    const bool past = channel.filtered && rate_ratio(info, channel).value() < 1 &&
+                      std::isfinite(band.lowpass) && band.lowpass > nyquist;
     if (past) band.lowpass = nyquist;
     changed = changed || past || note.highpass || note.lowpass || !note.notches.empty();
   }
@@ -222,7 +240,7 @@ void state_bands(VisionIni& header, const RecordingInfo& info, const OutputReque
   const SetupTable amplifier(comment, amplifier_title, "Name");
   const bool in_place = amplifier.line_of(0) <= place && place < comment.size();
   if (!amplifier.exists()) header.add_comment(table_of_names(header, bands.size()));
-  CommentLines table = software_table(bands, info, request);
+  CommentLines table = software_table(bands, request);
   if (!in_place) return header.add_comment(table);
   for (std::string& line : table) line += header.line_end();
   comment.insert(comment.begin() + static_cast<std::ptrdiff_t>(place), table.begin(), table.end());

@@ -9,6 +9,7 @@ target_sources(firth_formats PRIVATE
   interruptions.cpp
   layout.cpp
   lines.cpp
+  new_times.cpp
   notes_rewriter.cpp
   pace.cpp
   reader.cpp

@@ -10,6 +10,7 @@
 #include "formats/csv/headings.hpp"
 #include "formats/csv/title.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/side_files.hpp"
 
 namespace firth::formats {
@@ -25,15 +26,24 @@ char choose_separator(const CsvTable& table, const os::Path& path) {
   return dialect.decimal == DecimalMark::comma ? ';' : ',';
 }
 
+bool is_renamed(const RewrittenColumn& column) {
+  return column.renamed.has_value();
+}
+
+std::string heading_of(const Channel& channel) {
+  return channel.unit.empty() ? channel.name : fmt::format("{} ({})", channel.name, channel.unit);
+}
+
 }  // namespace
 
-NotesRewriter::NotesRewriter(const CsvTable& table, std::vector<std::size_t> columns,
+NotesRewriter::NotesRewriter(const CsvTable& table, std::vector<RewrittenColumn> columns,
                              const OutputRequest& request)
     : table_(table),
       columns_(std::move(columns)),
       has_all_columns_(columns_.size() == table.layout.columns.size() &&
-                       std::ranges::is_sorted(columns_)),
-      decimate_(request.decimate),
+                       std::ranges::is_sorted(columns_, {}, &RewrittenColumn::source) &&
+                       std::ranges::none_of(columns_, is_renamed)),
+      ratio_(rate_ratio(table.info, request)),
       separator_(choose_separator(table, request.path)) {
   for (const TitleRow& row : table.layout.title) {
     title_[std::string(cell_text(cells_of(row.text, table.layout.dialect).front()))] = &row;
@@ -59,14 +69,13 @@ void NotesRewriter::add_cell(std::string_view cell, std::string& text) const {
 }
 
 std::string NotesRewriter::with_new_numbers(std::string_view line, TitleKind kind) const {
-  if (decimate_ == 1) return std::string(line);
+  if (ratio_ == Ratio{}) return std::string(line);
   const CsvDialect& dialect = table_.layout.dialect;
-  const auto factor = static_cast<double>(decimate_);
   std::string result;
   std::size_t done = 0;
   for (const TitleNumber& each : title_numbers(line, kind, dialect)) {
-    double number =
-        each.meaning == TitleNumber::Meaning::period ? each.number * factor : each.number / factor;
+    double number = times(
+        each.number, each.meaning == TitleNumber::Meaning::period ? inverse_of(ratio_) : ratio_);
     if (each.meaning == TitleNumber::Meaning::samples) number = std::ceil(number);
     std::string digits = fmt::format("{:.12g}", number);
     if (dialect.decimal == DecimalMark::comma && each.text.find('.') == std::string_view::npos) {
@@ -83,8 +92,8 @@ std::string NotesRewriter::with_new_names(std::string line) const {
   const CsvCells names = listed_names(line);
   if (has_all_columns_ || names.size() != table_.layout.numeric.back() + 1) return line;
   std::vector<std::string> kept;
-  for (const std::size_t column : columns_) {
-    if (column < names.size()) kept.emplace_back(trim(names[column]));
+  for (const auto& [column, sample, renamed] : columns_) {
+    if (column < names.size()) kept.emplace_back(renamed ? renamed->name : trim(names[column]));
   }
   const std::size_t start = names.front().data() - line.data();
   const std::size_t end = names.back().data() + names.back().size() - line.data();
@@ -98,11 +107,11 @@ std::vector<std::string> NotesRewriter::channel_list(std::size_t first_row) cons
       static_cast<std::size_t>(std::ranges::count(title, TitleKind::channel, &TitleRow::kind)) / 2;
   const std::size_t end = table_.layout.numeric.back() + 1;
   std::vector<std::string> lines = {""};
-  for (const std::size_t column : columns_) {
+  for (const auto& [column, sample, renamed] : columns_) {
     if (column + count < end || column >= end) continue;
     const std::size_t row = first_row + 1 + (2 * (column + count - end));
-    lines.push_back(title[row].text);
-    lines.push_back(title[row + 1].text);
+    lines.push_back(renamed ? renamed->name : title[row].text);
+    lines.push_back(renamed ? renamed->unit : title[row + 1].text);
   }
   const std::string_view heading = trim(title[first_row].text);
   lines.front() = fmt::format("{}{}", lines.size() / 2, heading.substr(heading.find(' ')));
@@ -142,6 +151,25 @@ void NotesRewriter::add_row(RowKind kind, const CsvRows& rows, std::string& text
   }
 }
 
+std::vector<std::string> NotesRewriter::cells_for_output(const CsvCells& all,
+                                                         const TitleRow& like) const {
+  const auto from = [&](std::size_t index) {
+    return all.begin() + static_cast<std::ptrdiff_t>(std::min(index, all.size()));
+  };
+  std::vector<std::string> cells(all.begin(), from(like.keys));
+  for (const auto& [column, sample, renamed] : columns_) {
+    if (renamed && like.kind == TitleKind::names) {
+      cells.push_back(text_cell(heading_of(*renamed), separator_));
+    } else if (renamed && like.kind == TitleKind::cells) {
+      cells.emplace_back();
+    } else {
+      cells.emplace_back(like.keys + column < all.size() ? all[like.keys + column] : "");
+    }
+  }
+  cells.insert(cells.end(), from(like.keys + table_.layout.columns.size()), all.end());
+  return cells;
+}
+
 void NotesRewriter::add_line(std::string_view line, const TitleRow& like, std::string& text) const {
   const std::string changed = with_new_names(with_new_numbers(line, like.kind));
   const std::string_view mark = heading_mark(changed);
@@ -149,14 +177,10 @@ void NotesRewriter::add_line(std::string_view line, const TitleRow& like, std::s
   // A comment is not cut into cells, except to keep a spreadsheet from running a part of it.
   const bool whole = is_comment(changed) && !like.has_cell_per_column();
   CsvCells cells = cells_of(rest, whole ? CsvDialect{separator_} : table_.layout.dialect);
+  std::vector<std::string> chosen;
   if (like.has_cell_per_column() && !has_all_columns_) {
-    const CsvCells all =
-        std::exchange(cells, {cells.begin(), cells.begin() + std::min(like.keys, cells.size())});
-    for (const std::size_t column : columns_) {
-      cells.push_back(like.keys + column < all.size() ? all[like.keys + column] : "");
-    }
-    const std::size_t end = std::min(like.keys + table_.layout.columns.size(), all.size());
-    cells.insert(cells.end(), all.begin() + static_cast<std::ptrdiff_t>(end), all.end());
+    chosen = cells_for_output(cells, like);
+    cells.assign(chosen.begin(), chosen.end());
   }
   text += mark;
   for (std::size_t i = 0; i < cells.size(); ++i) {

@@ -92,6 +92,10 @@ class CsvReader final : public Reader {
     return count;
   }
 
+  [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
+    return can_rewrite_csv(table_, request);
+  }
+
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {
     if (is_table(request.path)) return make_csv_rewriter(file_, table_, request, files);

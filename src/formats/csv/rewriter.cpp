@@ -6,19 +6,16 @@
 #include <cmath>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "base/sample_dispatch.hpp"
 #include "base/text.hpp"
+#include "formats/csv/new_times.hpp"
 #include "formats/csv/notes_rewriter.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
+#include "formats/table.hpp"
 
 namespace firth::formats {
 namespace {
-
-struct RewrittenColumn {
-  std::size_t source = 0;
-  std::optional<std::size_t> sample{};  // Its column in a block, unless its text is kept.
-};
 
 // All in their order; or, if channels were picked, the other columns and then those.
 std::vector<RewrittenColumn> choose_columns(const CsvTable& table, const OutputRequest& request) {
@@ -26,28 +23,29 @@ std::vector<RewrittenColumn> choose_columns(const CsvTable& table, const OutputR
   for (std::size_t i = 0; i < table.layout.columns.size(); ++i) {
     if (!table.layout.columns[i].is_channel()) columns.push_back({i});
   }
+  const bool keeps_values = rate_ratio(table.info, request) == Ratio{} && !request.type;
+  std::size_t source = table.channel_columns.front();
+  bool in_order = true;
   for (std::size_t i = 0; i < request.channels.size(); ++i) {
-    const std::size_t source = table.channel_columns[request.channels[i].source];
-    const bool keeps_text = table.layout.columns[source].provisional || table.has_markers[source] ||
-                            (request.decimate == 1 && !request.type);
-    const bool changed = request.channels[i].filtered || !keeps_text;
-    columns.push_back({source, changed ? std::optional(i) : std::nullopt});
+    const OutputChannel& channel = request.channels[i];
+    if (channel.source) {
+      const std::size_t before = std::exchange(source, table.channel_columns[*channel.source]);
+      in_order = in_order && source >= before;
+    }
+    const bool keeps_text =
+        table.layout.columns[source].provisional || table.has_markers[source] || keeps_values;
+    RewrittenColumn& column = columns.emplace_back(RewrittenColumn{source});
+    if (channel.filtered || !keeps_text || !channel.source) column.sample = i;
+    if (!keeps_scale(table.info, channel)) column.renamed = channel.description;
   }
   // A time column that is some channels' own must stay before them.
-  if (std::ranges::is_sorted(request.channels, {}, &OutputChannel::source) ||
-      table.timing.groups.size() > 1) {
-    std::ranges::sort(columns, {}, &RewrittenColumn::source);
+  if (in_order || table.timing.groups.size() > 1) {
+    std::ranges::stable_sort(columns, {}, &RewrittenColumn::source);
   }
   return columns;
 }
 
-std::vector<std::size_t> sources_of(const std::vector<RewrittenColumn>& columns) {
-  std::vector<std::size_t> sources(columns.size());
-  std::ranges::transform(columns, sources.begin(), &RewrittenColumn::source);
-  return sources;
-}
-
-// The markers of the rows that decimation joins, less those that only go on from the row before.
+// The markers of the rows that a lower rate joins, less those that only go on from the row before.
 class JoinedMarkers {
  public:
   void add(std::string_view cell, DecimalMark decimal) {
@@ -84,9 +82,11 @@ class CsvRewriter final : public Writer {
               OutputFiles& files)
       : table_(table),
         rows_(source, table.encoding, table.rules),
-        decimate_(request.decimate),
+        first_channel_(request.channels.front()),
+        ratio_(rate_ratio(table.info, request)),
+        scale_(request),
         columns_(choose_columns(table, request)),
-        notes_(table, sources_of(columns_), request),
+        notes_(table, columns_, request),
         kept_(columns_.size()),
         markers_(columns_.size()),
         file_(files.add(request.path)) {
@@ -94,14 +94,14 @@ class CsvRewriter final : public Writer {
     const bool one_record = table.timing.groups.size() > 1;
     shape_.layout = one_record ? Layout::planar : Layout::interleaved;
     for (const OutputChannel& channel : request.channels) {
-      const std::uint64_t frames = frames_in(table.channel_columns[channel.source]);
       shape_.columns.push_back({request.type.value_or(SampleType::float64),
-                                one_record ? divide_up(frames, decimate_) : 1});
+                                one_record ? output_frames(table.info, channel).value_or(0) : 1});
     }
     const CsvDialect& dialect = table.layout.dialect;
     decimal_comma_ = dialect.decimal == DecimalMark::comma ||
                      (dialect.decimal == DecimalMark::either && notes_.separator() == ';');
     spaced_ = dialect.spaced && notes_.separator() == ',';
+    if (ratio_.up != 1) new_times_.emplace(source, table);
     rows_.seek(table.body);
     file_.write(bytes_of(table.encoding.mark()));
     notes_.add_title(text_);
@@ -111,7 +111,8 @@ class CsvRewriter final : public Writer {
 
   void write(const Block& block, std::size_t records) override {
     const std::size_t rows =
-        shape_.layout == Layout::planar ? divide_up(table_.frames, decimate_) : records;
+        shape_.layout == Layout::planar ? ratio_.ceiling_of(table_.frames) : records;
+    if (shape_.layout == Layout::interleaved) scale_.apply(block, records);
     with_sample_type(shape_.columns.front().type, [&]<class T>(T) {
       for (std::size_t row = 0; row < rows; ++row) add_frame<T>(block, row);
     });
@@ -156,14 +157,36 @@ class CsvRewriter final : public Writer {
     ++frame_;
   }
 
-  // Of the rows that become one, each kept column has its first cell that is not empty, so that
-  // decimation keeps the time of the first. Markers and comments are all kept.
-  void take_source_rows() {
+  // Goes on to the next segment that has any rows in the output.
+  void start_segment() {
     const std::vector<Segment>& segments = table_.timing.segments;
-    const std::uint64_t first = frame_;
-    const std::uint64_t end =
-        segment_ + 1 < segments.size() ? segments[segment_ + 1].first_record : table_.frames;
-    for (const std::uint64_t last = std::min(end, first + decimate_); frame_ < last;) {
+    for (new_row_ = new_rows_ = 0; new_rows_ == 0 && next_segment_ < segments.size();) {
+      while (frame_ < segment_.end) move_to_next_frame(text_);
+      ++next_segment_;
+      segment_ = {frame_, next_segment_ < segments.size() ? segments[next_segment_].first_record
+                                                          : table_.frames};
+      const std::uint64_t frames = segment_.end - segment_.first;
+      new_rows_ = shape_.layout == Layout::planar ? ratio_.ceiling_of(frames)
+                                                  : first_channel_.frames_in(frames);
+    }
+  }
+
+  void take_new_times() {
+    new_times_->move_to(segment_, times(static_cast<double>(new_row_), inverse_of(ratio_)));
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (columns_[i].sample) continue;
+      const std::optional<std::string> cell = new_times_->cell(columns_[i].source);
+      if (!cell) continue;
+      const bool quoted = !spaced_ && cell->find(notes_.separator()) != std::string::npos;
+      kept_[i] = (spaced_ && i > 0 ? " " : "") + (quoted ? '"' + *cell + '"' : *cell);
+    }
+  }
+
+  // Of the rows that become one, each kept column has its first cell that is not empty, so that
+  // decimation keeps the time of the first. Markers and comments are all kept. A new row between
+  // two of the table's repeats the cells before it.
+  void take_source_rows(std::uint64_t last) {
+    for (const std::uint64_t first = frame_; frame_ < last;) {
       const bool starts = frame_ == first;
       move_to_next_frame(starts ? text_ : rows_after_);
       const CsvCells& cells = rows_.cells();
@@ -174,7 +197,7 @@ class CsvRewriter final : public Writer {
           kept_[i].clear();
           notes_.add_cell(cells[source], kept_[i]);
         }
-        if (decimate_ > 1 && table_.has_markers[source]) {
+        if (ratio_ != Ratio{} && table_.has_markers[source]) {
           markers_[i].add(cells[source], table_.layout.dialect.decimal);
         }
       }
@@ -183,7 +206,6 @@ class CsvRewriter final : public Writer {
           notes_.add_cell(cell, comments_ += notes_.separator());
       }
     }
-    if (frame_ == end) ++segment_;
   }
 
   // With the fewest digits that read back as the same value.
@@ -207,11 +229,15 @@ class CsvRewriter final : public Writer {
 
   template <class T>
   void add_frame(const Block& block, std::size_t row) {
-    const std::uint64_t first = frame_;
-    take_source_rows();
+    if (new_row_ == new_rows_) start_segment();
+    const std::uint64_t first = std::min(frame_, segment_.end - 1);
+    const std::uint64_t next = segment_.first + inverse_of(ratio_).ceiling_of(new_row_ + 1);
+    take_source_rows(new_row_ + 1 == new_rows_ ? segment_.end : std::min(next, segment_.end));
+    if (new_times_) take_new_times();
+    ++new_row_;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       if (i > 0) text_ += notes_.separator();
-      const auto& [source, sample] = columns_[i];
+      const auto& [source, sample, renamed] = columns_[i];
       if (sample && first < frames_in(source)) {
         const View column = block.column(*sample);
         if (spaced_ && i > 0) text_ += ' ';
@@ -231,7 +257,10 @@ class CsvRewriter final : public Writer {
 
   const CsvTable& table_;
   CsvRows rows_;
-  std::size_t decimate_;
+  OutputChannel first_channel_;
+  Ratio ratio_;
+  PhysicalScale scale_;
+  std::optional<NewTimes> new_times_;  // Unless every new row has the time of an old one.
   std::vector<RewrittenColumn> columns_;
   NotesRewriter notes_;
   BlockShape shape_;
@@ -246,11 +275,20 @@ class CsvRewriter final : public Writer {
 
   os::File& file_;
   std::string text_;
-  std::size_t segment_ = 0;
+  std::size_t next_segment_ = 0;
+  FrameRange segment_;          // Of the source.
+  std::uint64_t new_rows_ = 0;  // What that segment becomes.
+  std::uint64_t new_row_ = 0;
   std::uint64_t frame_ = 0;  // The next of the source.
 };
 
 }  // namespace
+
+bool can_rewrite_csv(const CsvTable& table, const OutputRequest& request) {
+  return table.timing.groups.size() == 1 ||
+         (keeps_scales(table.info, request) && has_one_ratio(table.info, request) &&
+          rate_ratio(table.info, request).up == 1);
+}
 
 std::unique_ptr<Writer> make_csv_rewriter(const os::File& source, const CsvTable& table,
                                           const OutputRequest& request, OutputFiles& files) {

@@ -3,11 +3,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/arithmetic.hpp"
 #include "base/sample_dispatch.hpp"
-#include "formats/channels.hpp"
 #include "formats/csv/cells.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/table.hpp"
 
 namespace firth::formats {
@@ -22,12 +21,11 @@ class GapColumns {
   GapColumns(const RecordingInfo& info, const OutputRequest& request) {
     constexpr std::uint64_t fewest_frames = 4;
     if (info.segments.size() == 1) return;
-    const Channel& channel = info.channels[request.channels.front().source];
-    if (channel.rate) period_ = static_cast<double>(request.decimate) / *channel.rate;
+    const OutputChannel& channel = request.channels.front();
+    if (channel.description.rate) period_ = 1 / *channel.description.rate;
     for (std::size_t i = 0; i < info.segments.size(); ++i) {
-      const auto& [first, onset] = info.segments[i];
-      const std::uint64_t records = segment_end(info, i).value_or(first) - first;
-      const std::uint64_t frames = divide_up(records * channel.frames_per_record, request.decimate);
+      const double onset = info.segments[i].onset;
+      const std::uint64_t frames = segment_frames(info, channel, i);
       const bool shown =
           period_ && frames >= fewest_frames &&
           (i == 0 || onset - stretches_.back().onset >=
@@ -45,7 +43,7 @@ class GapColumns {
   // Writes the cells of the next frame, and returns their end.
   char* write(char* next, char separator) {
     if (stretches_.empty()) return next;
-    if (frame_ == stretches_[segment_].frames && segment_ + 1 < stretches_.size()) {
+    while (frame_ == stretches_[segment_].frames && segment_ + 1 < stretches_.size()) {
       ++segment_;
       frame_ = 0;
     }
@@ -86,14 +84,14 @@ class CsvWriter final : public Writer {
  public:
   CsvWriter(const RecordingInfo& info, const OutputRequest& request, OutputFiles& files)
       : shape_{Layout::interleaved, {request.channels.size(), Column{table_type(info, request)}}},
-        scale_(info, request),
+        scale_(request),
         gaps_(info, request),
         separator_(extension_of(request.path) == ".csv" ? ',' : '\t'),
         file_(files.add(request.path)),
         text_(piece_bytes + ((request.channels.size() + 2) * longest_number_cell), '\0') {
     std::string names = gaps_.names(separator_);
     for (const OutputChannel& channel : request.channels) {
-      names += name_cell(info.channels[channel.source].name, separator_) + separator_;
+      names += name_cell(channel.description.name, separator_) + separator_;
     }
     names.back() = '\n';
     file_.write(bytes_of(names));

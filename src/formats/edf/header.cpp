@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "formats/channels.hpp"
+#include "formats/clock_time.hpp"
 #include "formats/parsing.hpp"
 
 namespace firth::formats {
@@ -28,6 +29,10 @@ constexpr EdfPlace variant_place{192, 5};
 constexpr EdfPlace records_place{236, 8};
 constexpr EdfPlace seconds_place{244, 8};
 constexpr EdfPlace channels_place{252, 4};
+
+// In the order of EdfFileField.
+constexpr std::array<EdfPlace, 6> edf_file_places = {
+    {{8, 80}, {88, 80}, {168, 8}, {176, 8}, variant_place, seconds_place}};
 
 // In the order of EdfField. Each field is given for all channels before the next begins.
 constexpr std::array<std::size_t, 9> edf_widths = {
@@ -111,6 +116,31 @@ EdfHeader::EdfHeader(const os::File& file) : channels_(read_channel_count(file))
     reject(file.name(), fmt::format("channel {} has {} as its number of samples per record",
                                     excerpt(field(EdfField::label, channel)), excerpt(given)));
   }
+}
+
+EdfHeader::EdfHeader(bool is_bdf, std::size_t channels)
+    : text_(edf_part_bytes * (channels + 1), ' '), channels_(channels) {
+  put_text(text_, version_place, is_bdf ? "\377BIOSEMI" : "0");
+  put_text(text_, header_bytes_place, std::to_string(text_.size()));
+  put_text(text_, channels_place, std::to_string(channels));
+}
+
+std::size_t EdfHeader::width_of(EdfField which) noexcept {
+  return edf_widths[static_cast<std::size_t>(which)];
+}
+
+std::optional<ClockTime> EdfHeader::start() const {
+  if (is_plus() && field(EdfFileField::recording).starts_with("Startdate X")) return std::nullopt;
+  return parse_clock_time(field(EdfFileField::date), DateOrder::day_first,
+                          field(EdfFileField::time));
+}
+
+std::string_view EdfHeader::field(EdfFileField which) const {
+  return text_at(text_, edf_file_places[static_cast<std::size_t>(which)]);
+}
+
+void EdfHeader::set_field(EdfFileField which, std::string_view value) {
+  put_text(text_, edf_file_places[static_cast<std::size_t>(which)], value);
 }
 
 bool EdfHeader::is_plus() const noexcept {

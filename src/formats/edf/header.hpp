@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/os/file.hpp"
+#include "firth/recording.hpp"
 #include "formats/edf/range.hpp"
 
 namespace firth::formats {
@@ -26,6 +27,9 @@ enum class EdfField : std::uint8_t {
   prefilter,
   frames,
 };
+
+/// Some of the fields of the whole file.
+enum class EdfFileField : std::uint8_t { patient, recording, date, time, variant, record_seconds };
 
 /// Where each channel lies in a record.
 struct EdfRecordLayout {
@@ -46,6 +50,11 @@ class EdfHeader {
   /// Throws FileError unless the file starts with a whole header that gives its records a size.
   explicit EdfHeader(const os::File& file);
 
+  /// With only its version and sizes filled in.
+  EdfHeader(bool is_bdf, std::size_t channels);
+
+  [[nodiscard]] static std::size_t width_of(EdfField which) noexcept;
+
   [[nodiscard]] const std::string& text() const noexcept { return text_; }
   [[nodiscard]] std::size_t channels() const noexcept { return channels_; }
   [[nodiscard]] bool is_bdf() const noexcept { return text_.front() == '\xFF'; }
@@ -56,7 +65,11 @@ class EdfHeader {
   [[nodiscard]] std::optional<std::int64_t> records() const;
   [[nodiscard]] std::optional<double> record_seconds() const;
 
+  /// Nothing if it has been left out, or is no date.
+  [[nodiscard]] std::optional<ClockTime> start() const;
+
   /// Without its padding.
+  [[nodiscard]] std::string_view field(EdfFileField which) const;
   [[nodiscard]] std::string_view field(EdfField which, std::size_t channel) const;
 
   /// Nothing if the four fields make no scale.
@@ -67,7 +80,8 @@ class EdfHeader {
   /// The values that a sample can hold.
   [[nodiscard]] Extent storage() const noexcept;
 
-  /// `value` fits the field.
+  /// What does not fit the field is cut off.
+  void set_field(EdfFileField which, std::string_view value);
   void set_field(EdfField which, std::size_t channel, std::string_view value);
   void set_range(std::size_t channel, const EdfRangeText& range);
   void set_records(std::uint64_t count);

@@ -6,43 +6,18 @@
 
 #include "base/option_name.hpp"
 #include "firth/error.hpp"
-#include "formats/channels.hpp"
 #include "formats/edf/prefilter.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
+#include "formats/side_files.hpp"
 
 namespace firth::formats {
 namespace {
 
-void check_edf_name(const EdfSource& source, const os::Path& path) {
-  const std::string own = source.header.is_bdf() ? ".bdf" : ".edf";
-  const std::string wanted = extension_of(path);
-  if (!is_stream(path) && (wanted == own || wanted == extension_of(source.info.files.front()))) {
-    return;
-  }
-  throw InvalidArgument(fmt::format("{}: {} input is written to a {}, .npy or .csv file",
-                                    path.string(), source.info.format, own));
-}
-
-// Records keep their span of time and their annotations, so each must keep whole frames.
-void check_edf_factor(const RecordingInfo& info, std::size_t factor) {
-  const std::size_t common = common_frames_per_record(info);
-  if (common % factor == 0) return;
-  constexpr std::size_t largest_listed = 1000;
-  std::string factors;
-  for (std::size_t other = 2; other <= std::min(common, largest_listed); ++other) {
-    if (common % other == 0) factors += fmt::format("{}{}", factors.empty() ? "" : ", ", other);
-  }
-  throw InvalidArgument(fmt::format(
-      "{}: cannot be decimated by {} as {}, whose records must keep a whole number of samples; {}, "
-      "and .npy and .csv hold any",
-      info.files.front().string(), factor, info.format,
-      factors.empty() ? "it can hold no factor" : "the factors that it can hold are " + factors));
-}
-
 // A trigger channel needs no scale until it is picked, and its results are to be kept within one.
 void check_edf_scales(const EdfSource& source, const OutputRequest& request) {
-  for (const auto& [index, filtered, note] : request.channels) {
-    if (!filtered || source.header.range(index)) continue;
+  for (std::size_t index = 0; index < request.channels.size(); ++index) {
+    if (!request.channels[index].filtered || source.header.range(index)) continue;
     throw InvalidArgument(fmt::format(
         "{}: channel '{}' has no scale (its minimum equals its maximum, or is not a number), so "
         "{} cannot hold it filtered; leave it out of {}, or write .npy or .csv",
@@ -53,35 +28,54 @@ void check_edf_scales(const EdfSource& source, const OutputRequest& request) {
 
 }  // namespace
 
+bool can_keep_edf_header(const EdfSource& source, const OutputRequest& request) {
+  const RecordingInfo& info = source.info;
+  const std::string wanted = extension_of(request.path);
+  const auto fills_records = [&](const OutputChannel& channel) {
+    return channel.frames_per_record.down == 1 &&
+           output_frames(info, channel) == info.records.value_or(0) * channel.frames_per_record.up;
+  };
+  return (wanted == (source.header.is_bdf() ? ".bdf" : ".edf") ||
+          wanted == extension_of(info.files.front())) &&
+         keeps_channels(info, request) && keeps_scales(info, request) &&
+         std::ranges::all_of(request.channels, fills_records);
+}
+
 EdfHeader edf_output_header(const EdfSource& source, const OutputRequest& request,
                             std::vector<std::string>& warnings) {
-  check_edf_name(source, request.path);
-  check_edf_factor(source.info, request.decimate);
+  require_file_output(source.info, request);
   check_edf_scales(source, request);
   require_own_type(source.info, request);
+  warn_of_unmarked(source.info, request, warnings);
 
   EdfHeader header = source.header;
   header.set_records(source.info.records.value_or(0));
+  for (std::size_t index = 0; index < request.channels.size(); ++index) {
+    const std::uint64_t frames = request.channels[index].frames_per_record.up;
+    if (frames == source.layout.frames[index]) continue;
+    header.set_field(EdfField::frames, index, std::to_string(frames));
+  }
+  state_prefilters(header, source.info, request, warnings);
+  return header;
+}
+
+void state_prefilters(EdfHeader& header, const RecordingInfo& info, const OutputRequest& request,
+                      std::vector<std::string>& warnings) {
   bool shortened = false;
-  for (const auto& [index, filtered, note] : request.channels) {
-    const Channel& channel = source.info.channels[index];
+  for (std::size_t index = 0; index < request.channels.size(); ++index) {
+    const OutputChannel& channel = request.channels[index];
+    const std::string_view old = header.field(EdfField::prefilter, index);
+    if (!channel.filtered && !old.empty()) continue;
     std::optional<double> nyquist;
-    if (request.decimate > 1 && channel.rate) {
-      header.set_field(EdfField::frames, index,
-                       std::to_string(channel.frames_per_record / request.decimate));
-      nyquist = *channel.rate / static_cast<double>(2 * request.decimate);
-    }
-    if (!filtered) continue;
-    const PrefilterText field =
-        prefilter_after(header.field(EdfField::prefilter, index), note, nyquist);
-    header.set_field(EdfField::prefilter, index, field.text);
+    if (rate_ratio(info, channel).value() < 1) nyquist = channel.description.rate.value_or(0) / 2;
+    const PrefilterText field = prefilter_after(old, channel.note, nyquist);
+    if (field.text != old) header.set_field(EdfField::prefilter, index, field.text);
     shortened = shortened || field.shortened;
   }
   if (shortened) {
     warnings.push_back(request.path.string() +
                        ": the end of the prefiltering text made room for the new cut-offs");
   }
-  return header;
 }
 
 }  // namespace firth::formats

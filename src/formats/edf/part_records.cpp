@@ -1,19 +1,16 @@
 #include "formats/edf/part_records.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "base/arithmetic.hpp"
-#include "base/option_name.hpp"
-#include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/edf/samples.hpp"
 #include "formats/edf/timeline.hpp"
 #include "formats/events.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
+#include "formats/side_files.hpp"
 
 namespace firth::formats {
 namespace {
@@ -31,32 +28,36 @@ struct OutputParts {
   std::vector<std::uint64_t> dropped;  // In order.
 };
 
-// If decimation leaves no whole frames in a part, the output's parts are single frames. Each
+// If a new rate leaves no whole frames in a part, the output's parts are single frames. Each
 // segment then ends with a frame that stands for less than a whole step. Where that frame would
-// push the next segment away from its annotation, it is dropped.
-OutputParts output_parts(const EdfSource& source, const RecordingInfo& info, std::size_t parts,
-                         std::size_t factor) {
+// push the next segment away from its annotation, it is dropped. Nothing if the channels' rates
+// would put a break between their frames.
+std::optional<OutputParts> output_parts(const RecordingInfo& info, std::size_t parts,
+                                        const OutputRequest& request) {
   const auto all_channels = [&](const auto& holds) {
-    return std::ranges::all_of(info.channels, holds, &Channel::frames_per_record);
+    return std::ranges::all_of(request.channels, [&](const OutputChannel& channel) {
+      const Ratio frames = channel.frames_per_record;
+      for (std::size_t i = 0; i < info.segments.size(); ++i) {
+        const std::uint64_t records =
+            segment_end(info, i).value_or(0) - info.segments[i].first_record;
+        if (channel.frames_in(records) != frames.ceiling_of(records)) return false;
+      }
+      return holds(frames);
+    });
   };
-  if (all_channels([&](std::size_t each) { return each % factor == 0; })) return {parts};
-  const std::size_t frames = info.channels.front().frames_per_record;
-  if (!all_channels([&](std::size_t each) { return each == frames; })) {
-    throw InvalidArgument(fmt::format(
-        "{}: has several rates, and a break that decimation by {} would put between their samples; "
-        "write .npy or .csv with {}",
-        source.file.name(), factor, option_name("pick")));
-  }
+  if (all_channels([](Ratio each) { return each.down == 1; })) return OutputParts{parts};
+  const Ratio frames = request.channels.front().frames_per_record;
+  if (!all_channels([&](Ratio each) { return each == frames; })) return std::nullopt;
 
   const auto place_of = [&](std::uint64_t part) {
-    return first_frame_after(static_cast<double>(part * frames) / static_cast<double>(factor));
+    return first_frame_after(times(static_cast<double>(part), frames));
   };
-  OutputParts result{parts * frames / factor};
+  OutputParts result{frames.ceiling_of(parts)};
   std::uint64_t given = 0;
   for (std::size_t i = 0; i < info.segments.size(); ++i) {
     const std::uint64_t first = info.segments[i].first_record;
     const std::uint64_t end = segment_end(info, i).value_or(0);
-    const std::uint64_t length = divide_up((end - first) * frames, factor);
+    const std::uint64_t length = frames.ceiling_of(end - first);
     given += length;
     if (std::cmp_greater(length, place_of(end) - place_of(first))) {
       result.dropped.push_back(given - 1);
@@ -139,7 +140,7 @@ class PartRecordWriter final : public Writer {
   std::uint64_t written_ = 0;  // Records.
 };
 
-class PartRecordReader final : public Reader {
+class PartRecordReader final : public EdfFileReader {
  public:
   PartRecordReader(std::unique_ptr<Reader> whole, const EdfSource& source, std::size_t parts,
                    std::vector<std::int64_t> breaks)
@@ -180,18 +181,37 @@ class PartRecordReader final : public Reader {
     return count;
   }
 
+  [[nodiscard]] EdfSource source() const override { return source_; }
+  [[nodiscard]] std::size_t place_of(std::size_t channel) const override { return shown_[channel]; }
+
+  [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
+    return keeps_channels(info_, request) && whole_->can_keep_header(in_whole_records(request)) &&
+           output_parts(info_, parts_, request);
+  }
+
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {
-    OutputRequest all = request;
-    all.channels.assign(source_.info.channels.size(), {});
-    for (std::size_t i = 0; i < shown_.size(); ++i) all.channels[shown_[i]] = request.channels[i];
-    for (std::size_t i = 0; i < all.channels.size(); ++i) all.channels[i].source = i;
-    std::unique_ptr<Writer> writer = whole_->make_writer(all, files);
-    return std::make_unique<PartRecordWriter>(
-        std::move(writer), source_, shown_, output_parts(source_, info_, parts_, request.decimate));
+    require_file_output(info_, request);
+    std::unique_ptr<Writer> writer = whole_->make_writer(in_whole_records(request), files);
+    return std::make_unique<PartRecordWriter>(std::move(writer), source_, shown_,
+                                              output_parts(info_, parts_, request).value());
   }
 
  private:
+  [[nodiscard]] OutputRequest in_whole_records(const OutputRequest& request) const {
+    OutputRequest all = request;
+    all.channels.clear();
+    for (const Channel& channel : source_.info.channels) {
+      all.channels.push_back({channel, all.channels.size(), {channel.frames_per_record}});
+    }
+    for (std::size_t i = 0; i < shown_.size(); ++i) {
+      const OutputChannel& part = request.channels[i];
+      all.channels[shown_[i]] = {part.description, shown_[i],
+                                 part.frames_per_record * Ratio{parts_}, part.filtered, part.note};
+    }
+    return all;
+  }
+
   const Block& records_with(std::uint64_t part) {
     const std::size_t room = source_.layout.records_per_piece();
     if (!held_) held_.emplace(whole_->shape(), room);

@@ -98,6 +98,16 @@ std::string restate_band(std::string& field, const FilterNote& note,
 
 }  // namespace
 
+FilterNote prefilter_band(std::string_view field) {
+  std::string rest = " " + std::string(field.substr(0, field.find("firth")));
+  FilterNote band;
+  if (const auto notch = take_cutoff(rest, " n:").hertz) band.notches.push_back(*notch);
+  rest = field.substr(0, field.find("firth"));
+  band.highpass = take_cutoff(rest, "hp:").hertz;
+  band.lowpass = take_cutoff(rest, "lp:").hertz;
+  return band;
+}
+
 PrefilterText prefilter_after(std::string_view field, const FilterNote& note,
                               std::optional<double> nyquist) {
   constexpr std::size_t width = EdfHeader::prefilter_width;

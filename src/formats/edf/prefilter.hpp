@@ -15,6 +15,8 @@ struct PrefilterText {
   bool shortened = false;  ///< Some of the recorder's own words had to make room.
 };
 
+[[nodiscard]] FilterNote prefilter_band(std::string_view field);
+
 /// The field after a filter: the narrower of the old and the new cut-offs, then the recorder's own
 /// words, then as much of the note as fits. `nyquist` is given if the rate has fallen.
 [[nodiscard]] PrefilterText prefilter_after(std::string_view field, const FilterNote& note,

@@ -101,6 +101,11 @@ std::optional<EdfRangeText> full_range(double gain, double baseline, Extent stor
   return range_text(end(storage.lowest, inverted), end(storage.highest, !inverted));
 }
 
+bool is_within_reach(double gain, double baseline, Extent storage) {
+  constexpr double largest = 1e90;  // Two digits of exponent.
+  return std::abs(gain) * (storage.highest + std::abs(baseline)) < largest;
+}
+
 }  // namespace
 
 Extent EdfRange::digital() const noexcept {
@@ -115,9 +120,16 @@ std::optional<EdfRangeText> widened_range(const EdfRange& old, Extent stored, Ex
   return same_step(old.gain(), old.baseline(), wanted, storage, allowed_error);
 }
 
+std::optional<EdfRangeText> exact_range(double gain, double baseline, Extent storage) {
+  if (!is_within_reach(gain, baseline, storage)) return std::nullopt;
+  const RangeEnd low = best_end(gain, baseline, storage.lowest, storage.highest);
+  const RangeEnd high = best_end(gain, baseline, storage.highest, storage.lowest);
+  if (low.error > allowed_error || high.error > allowed_error) return std::nullopt;
+  return range_text(low, high);
+}
+
 std::optional<EdfRangeText> new_range(double gain, double baseline, Extent stored, Extent storage) {
-  constexpr double largest = 1e90;  // Two digits of exponent.
-  if (!(std::abs(gain) * (storage.highest + std::abs(baseline)) < largest)) return std::nullopt;
+  if (!is_within_reach(gain, baseline, storage)) return std::nullopt;
 
   // There is a count to spare for the error of each end.
   const Extent wanted{std::min(stored.lowest - 1, storage.lowest + search_counts),

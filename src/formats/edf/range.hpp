@@ -39,6 +39,10 @@ struct EdfRangeText {
 [[nodiscard]] std::optional<EdfRangeText> widened_range(const EdfRange& old, Extent stored,
                                                         Extent storage);
 
+/// Fields that state this gain and baseline, with ends at or near those of `storage`; or nothing if
+/// 8 characters do not allow it.
+[[nodiscard]] std::optional<EdfRangeText> exact_range(double gain, double baseline, Extent storage);
+
 /// Fields for samples that will be rounded anew, and would be the whole numbers `stored` with this
 /// gain and baseline. They keep those two as nearly as 8 characters allow, and cover most of the
 /// storage. Nothing if the values are out of all reach.

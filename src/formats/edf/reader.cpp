@@ -9,6 +9,8 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "formats/channels.hpp"
+#include "formats/clock_time.hpp"
+#include "formats/edf/output_header.hpp"
 #include "formats/edf/part_records.hpp"
 #include "formats/edf/samples.hpp"
 #include "formats/edf/timeline.hpp"
@@ -26,7 +28,7 @@ struct SharedBreaks {
   std::vector<std::int64_t> first_parts;
 };
 
-class EdfReader final : public Reader {
+class EdfReader final : public EdfFileReader {
  public:
   explicit EdfReader(const InputRequest& request)
       : file_(open_regular(request.path)),
@@ -46,7 +48,8 @@ class EdfReader final : public Reader {
     }
     set_types_from_labels(info_.channels, ChannelType::eeg);
 
-    EdfTimeline timeline = read_edf_timeline(source(), request);
+    EdfTimeline timeline = read_edf_timeline({file_, header_, layout_, info_}, request);
+    info_.start = time_at(header_.start(), timeline.origin);
     info_.segments = std::move(timeline.segments);
     info_.events = std::move(timeline.events);
     breaks_ = shared_breaks(timeline.breaks);
@@ -57,7 +60,7 @@ class EdfReader final : public Reader {
 
   [[nodiscard]] const RecordingInfo& info() const noexcept override { return info_; }
   [[nodiscard]] const BlockShape& shape() const noexcept override { return shape_; }
-  [[nodiscard]] EdfSource source() const { return {file_, header_, layout_, info_}; }
+  [[nodiscard]] EdfSource source() const override { return {file_, header_, layout_, info_}; }
   [[nodiscard]] const SharedBreaks& breaks() const noexcept { return breaks_; }
 
   std::size_t read(std::uint64_t first, std::size_t count, const Block& block) override {
@@ -73,6 +76,10 @@ class EdfReader final : public Reader {
       done += records;
     }
     return count;
+  }
+
+  [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
+    return can_keep_edf_header(source(), request);
   }
 
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,

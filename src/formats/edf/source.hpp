@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "firth/recording.hpp"
 #include "formats/edf/header.hpp"
+#include "formats/format.hpp"
 
 namespace firth::formats {
 
@@ -19,6 +19,17 @@ struct EdfSource {
   [[nodiscard]] std::uint64_t offset_of(std::uint64_t record, std::size_t channel = 0) const {
     return header.text().size() + (record * layout.bytes) + layout.offsets[channel];
   }
+};
+
+/// A reader of such a file, whose header has more for a sink to keep than its description.
+class EdfFileReader : public Reader {
+ public:
+  [[nodiscard]] virtual EdfSource source() const = 0;
+
+  /// The place in the header of one of info()'s channels.
+  [[nodiscard]] virtual std::size_t place_of(std::size_t channel) const { return channel; }
+
+  [[nodiscard]] std::vector<FilterNote> stated_bands() const final;
 };
 
 /// The most frames that a channel other than annotations has in a record; 0 if there is none.

@@ -114,7 +114,7 @@ class TimelineReader {
   void settle_onsets() {
     if (!onsets_are_sound_) timeline_.segments.resize(1);
     if (source_.header.may_have_gaps()) return;
-    const double start = timeline_.segments.front().onset;
+    const double start = timeline_.origin = timeline_.segments.front().onset;
     for (Segment& segment : timeline_.segments) segment.onset -= start;
     for (StreamEvent& event : timeline_.events) event.onset -= start;
   }

@@ -14,6 +14,7 @@ namespace firth::formats {
 struct EdfTimeline {
   std::vector<Segment> segments = {{}};  ///< Those that the records' onsets make.
   std::vector<StreamEvent> events;
+  double origin = 0;  ///< The time that onsets count from, in seconds after the header's start.
 
   /// The first frames after the breaks that annotations and status bits mark, counted at the
   /// highest rate. They may lie within records.

@@ -1,12 +1,17 @@
 // Writes the samples of EDF and BDF, and gives each channel the range that its results need.
 #include "formats/edf/writer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "base/arithmetic.hpp"
+#include "base/option_name.hpp"
 #include "base/thread_pool.hpp"
+#include "firth/error.hpp"
 #include "formats/edf/output_header.hpp"
 #include "formats/edf/samples.hpp"
 #include "formats/parsing.hpp"
@@ -23,27 +28,47 @@ struct EdfScratch {
   AlignedBuffer row;
 };
 
+View low_bits(ConstView words, AlignedBuffer& memory) {
+  memory.reserve(words.frames * sizeof(std::int16_t));
+  std::ranges::transform(std::span(static_cast<const std::int32_t*>(words.data), words.frames),
+                         memory.as<std::int16_t>(), [](std::int32_t word) {
+                           return static_cast<std::int16_t>((word & 0xFFFF) - 0x8000);
+                         });
+  return dense_view(memory.data(), SampleType::int16, 1, words.frames, Layout::planar);
+}
+
 class EdfWriter final : public Writer {
  public:
-  EdfWriter(const EdfSource& source, const OutputRequest& request, OutputFiles& files)
-      : source_(source),
-        header_(edf_output_header(source, request, warnings_)),
+  EdfWriter(EdfOutput output, const RecordingInfo& info, const OutputRequest& request,
+            OutputFiles& files)
+      : source_(output.source),
+        timeline_(std::move(output.timeline)),
+        channels_(request.channels),
+        warnings_(std::move(output.warnings)),
+        header_(std::move(output.header)),
         layout_(header_.layout()),
+        stored_type_(header_.is_bdf() ? SampleType::int32 : SampleType::int16),
+        has_float_input_(!is_integer(info.type)),
         file_(files.add(request.path)),
         shape_{Layout::planar},
         pool_(writing_threads(request)),
         scratch_(pool_.threads()),
-        scales_(source.info, request,
-                {header_.channels(), Storage{.range = header_.storage(), .has_offset = true}},
-                StepPolicy::fit_results, pool_.threads()) {
-    for (const auto& [index, filtered, note] : request.channels) {
+        scales_(info, request,
+                {channels_.size(), Storage{.range = header_.storage(), .has_offset = true}},
+                is_integer(info.type) ? StepPolicy::fit_results : StepPolicy::use_all_bits,
+                pool_.threads()) {
+    for (std::size_t i = 0; i < channels_.size(); ++i) {
       shape_.columns.push_back(
-          {filtered ? scales_.result_type(index) : source.info.type, layout_.frames[index]});
+          {output.copied[i] ? info.type : scales_.result_type(i), layout_.frames[i]});
     }
-    file_.reserve(offset_of(*source.info.records));
+    file_.reserve(offset_of(timeline_ ? timeline_->records() : info.records.value_or(0)));
   }
 
   [[nodiscard]] const BlockShape& shape() const noexcept override { return shape_; }
+
+  [[nodiscard]] std::size_t padding(std::size_t segment, std::size_t column) const override {
+    return timeline_ ? timeline_->padding(segment, column) : 0;
+  }
 
   // Rounding takes as long as writing does, so a few threads take pieces in turn.
   void write(const Block& block, std::size_t records) override {
@@ -76,16 +101,18 @@ class EdfWriter final : public Writer {
   void write_piece(const Block& block, std::size_t first, std::size_t records, std::size_t worker) {
     EdfScratch& scratch = scratch_[worker];
     scratch.piece.reserve(records * layout_.bytes);
-    for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
+    for (std::size_t channel = 0; channel < channels_.size(); ++channel) {
       const std::size_t frames = layout_.frames[channel];
       const View row = block.column(channel).slice_frames(first * frames, records * frames);
       std::byte* const to = scratch.piece.as<std::byte>() + layout_.offsets[channel];
-      if (is_integer(row.type)) {
+      if (row.type == stored_type_) {
         scatter(row, frames, to);
+      } else if (is_integer(row.type)) {
+        scatter(low_bits(row, scratch.row), frames, to);
       } else if (header_.is_bdf() || frames < least_frames_in_place) {
-        scratch.row.reserve(row.frames * size_of(source_.info.type));
+        scratch.row.reserve(row.frames * size_of(stored_type_));
         const View stored =
-            dense_view(scratch.row.data(), source_.info.type, 1, row.frames, Layout::planar);
+            dense_view(scratch.row.data(), stored_type_, 1, row.frames, Layout::planar);
         scales_.round(channel, row, stored, worker);
         scatter(stored, frames, to);
       } else {
@@ -95,6 +122,11 @@ class EdfWriter final : public Writer {
           scales_.round(channel, row.slice_frames(record * frames, frames), stored, worker);
         }
       }
+    }
+    for (std::size_t record = 0; timeline_ && record < records; ++record) {
+      char* const end = scratch.piece.as<char>() + ((record + 1) * layout_.bytes);
+      timeline_->fill_row(written_ + first + record,
+                          {end - (layout_.bytes - layout_.offsets.back()), end});
     }
     const std::scoped_lock lock(writing_);  // Waiting inside the system would spin.
     file_.write_at(offset_of(written_ + first),
@@ -111,12 +143,12 @@ class EdfWriter final : public Writer {
   // Those of `channels` whose output is not the same as their input. Most differ in the first
   // piece.
   std::vector<std::size_t> changed_among(std::vector<std::size_t> channels) {
-    if (layout_.frames != source_.layout.frames) return channels;
+    if (!source_ || layout_.frames != source_->layout.frames) return channels;
     std::vector<std::size_t> changed;
     for (std::uint64_t first = 0; first < written_ && !channels.empty();) {
       const std::size_t count =
           std::min<std::uint64_t>(written_ - first, layout_.records_per_piece());
-      const std::string before = read_text(source_.file, offset_of(first), count * layout_.bytes);
+      const std::string before = read_text(source_->file, offset_of(first), count * layout_.bytes);
       const std::string after = read_text(file_, offset_of(first), count * layout_.bytes);
       std::erase_if(channels, [&](std::size_t channel) {
         const std::size_t bytes = layout_.frames[channel] * layout_.sample_bytes;
@@ -137,10 +169,13 @@ class EdfWriter final : public Writer {
     ranges_settled_ = true;
     std::vector<std::size_t> outside;
     std::map<std::size_t, double> steps;
-    for (std::size_t channel = 0; channel < header_.channels(); ++channel) {
+    for (std::size_t channel = 0; channel < channels_.size(); ++channel) {
       if (is_integer(shape_.columns[channel].type)) continue;
       if (const std::optional<double> step = scales_.needed_step(channel)) {
+        require_whole_codes(channel, *step);
         steps[channel] = *step;
+      } else if (!header_.range(channel)) {
+        steps[channel] = 1;
       } else if (!header_.range(channel)->digital().contains(stored_extent(channel))) {
         outside.push_back(channel);
       }
@@ -157,12 +192,24 @@ class EdfWriter final : public Writer {
     return steps.empty() ? Outcome::complete : Outcome::needs_second_pass;
   }
 
+  void require_whole_codes(std::size_t channel, double step) const {
+    const Channel& codes = channels_[channel].description;
+    if (step <= 1 || codes.kind != ChannelKind::trigger || channels_[channel].filtered ||
+        (has_float_input_ && !scales_.are_whole(channel))) {
+      return;
+    }
+    throw InvalidArgument(
+        fmt::format("{}: the codes of channel '{}' do not fit {} bits; write {}.vhdr, or give {}",
+                    file_.name(), codes.name, 8 * layout_.sample_bytes,
+                    header_.is_bdf() ? "" : ".bdf or ", option_name("drop")));
+  }
+
   [[nodiscard]] Extent stored_extent(std::size_t channel) const {
     return scales_.stored_extent(channel, scales_.scale(channel));
   }
 
   void set_step(std::size_t channel, double step) {
-    const double old_gain = source_.info.channels[channel].gain;
+    const double old_gain = channels_[channel].description.gain;
     const Scale wanted = scales_.scale_with_step(channel, step);
     const auto text = new_range(old_gain * step, wanted.baseline,
                                 scales_.stored_extent(channel, wanted), header_.storage());
@@ -173,10 +220,14 @@ class EdfWriter final : public Writer {
     scales_.set_scale(channel, {stated->gain() / old_gain, stated->baseline()});
   }
 
-  EdfSource source_;
+  std::optional<EdfSource> source_;
+  std::optional<NewEdfTimeline> timeline_;
+  std::vector<OutputChannel> channels_;
   std::vector<std::string> warnings_;
   EdfHeader header_;
   EdfRecordLayout layout_;
+  SampleType stored_type_;
+  bool has_float_input_;
   os::File& file_;
   BlockShape shape_;
   std::mutex writing_;
@@ -189,9 +240,19 @@ class EdfWriter final : public Writer {
 
 }  // namespace
 
+std::unique_ptr<Writer> start_edf_file(EdfOutput output, const RecordingInfo& info,
+                                       const OutputRequest& request, OutputFiles& files) {
+  return std::make_unique<EdfWriter>(std::move(output), info, request, files);
+}
+
 std::unique_ptr<Writer> make_edf_writer(const EdfSource& source, const OutputRequest& request,
                                         OutputFiles& files) {
-  return std::make_unique<EdfWriter>(source, request, files);
+  std::vector<std::string> warnings;
+  EdfHeader header = edf_output_header(source, request, warnings);
+  std::vector<bool> copied;
+  for (const OutputChannel& channel : request.channels) copied.push_back(!channel.filtered);
+  return start_edf_file({std::move(header), std::move(warnings), std::move(copied), source},
+                        source.info, request, files);
 }
 
 }  // namespace firth::formats

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/os/file.hpp"
+#include "formats/format.hpp"
 #include "formats/open_ephys/structure.hpp"
 
 namespace firth::formats {
@@ -21,7 +21,7 @@ using Companion = std::function<void(os::File& to, double share)>;
 
 /// How a stream's sample numbers change. Those that followed each other still do.
 struct Renumbering {
-  std::size_t factor = 1;
+  Ratio ratio{};
   std::int64_t first = 0;    ///< The number of the stream's first frame.
   std::uint64_t frames = 0;  ///< Events stay within so many from the first, unless it is 0.
 
@@ -30,13 +30,18 @@ struct Renumbering {
 
 [[nodiscard]] Companion copy_of(const os::Path& from);
 
-/// For a .npy file of times: keeps every `step`th of each of the stretches that end at `ends`.
-/// Whole numbers count samples, and are renumbered; others are seconds, and stay. Throws FileError.
-[[nodiscard]] Companion decimated_times(const os::Path& from,
-                                        const Renumbering& renumber, std::size_t step,
-                                        std::vector<std::uint64_t> ends);
+/// For a .npy file of the times of events. Whole numbers count samples, and are renumbered; others
+/// are seconds, and stay. Throws FileError.
+[[nodiscard]] Companion renumbered_times(const os::Path& from, const Renumbering& renumber);
+
+/// The same for the times of a stream's frames, whose numbers usually rise by `number_step`: there
+/// is one for each frame of `channel`.
+[[nodiscard]] Companion resampled_times(const os::Path& from, const Renumbering& renumber,
+                                        std::int64_t number_step, const RecordingInfo& info,
+                                        const OutputChannel& channel);
 
 /// sync_messages.txt with the rate and first sample of one stream changed.
-[[nodiscard]] std::string decimated_sync_messages(std::string_view text, const EphysSource& stream, const Renumbering& renumber);
+[[nodiscard]] std::string resampled_sync_messages(std::string_view text, const EphysSource& stream,
+                                                  const Renumbering& renumber);
 
 }  // namespace firth::formats

@@ -48,8 +48,9 @@ EphysRecording find_recording(const os::Path& named, std::string_view encoding) 
   return recording;
 }
 
-// Without them the frames are one stretch, and only decimation needs to understand the file.
-std::optional<TimeArray> readable_numbers(const os::Path& folder, std::vector<std::string>& warnings) {
+// Without them the frames are one stretch, and only a new rate needs to understand the file.
+std::optional<TimeArray> readable_numbers(const os::Path& folder,
+                                          std::vector<std::string>& warnings) {
   try {
     return find_times(folder, TimeUnit::samples);
   } catch (const FileError& error) {
@@ -69,7 +70,8 @@ void read_sample_numbers(EphysRecording& recording, std::uint64_t frames, Record
   }
   const std::optional<std::int64_t> step = usual_step(*numbers);
   if (!step) {
-    info.warnings.push_back(numbers->name() + ": the sample numbers do not count the frames, and so can show no gaps");
+    info.warnings.push_back(
+        numbers->name() + ": the sample numbers do not count the frames, and so can show no gaps");
     return;
   }
   recording.number_step = *step;
@@ -91,9 +93,14 @@ class EphysReader final : public FrameReader {
            (several ? recording_.source().folder / ephys_samples : ephys_header);
   }
 
+  [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
+    return can_keep_ephys_header(recording_, info(), request);
+  }
+
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {
-    if (is_stream(request.path)) return make_raw_writer(info(), request, Layout::interleaved, files);
+    if (is_stream(request.path))
+      return make_raw_writer(info(), request, Layout::interleaved, files);
     return make_ephys_writer(recording_, info(), request, files);
   }
 
@@ -126,10 +133,12 @@ std::unique_ptr<Reader> open_open_ephys(const InputRequest& request) {
   for (const os::Path& other : recording.contents.files) {
     info.files.push_back(recording.root / other);
   }
-  return std::make_unique<EphysReader>(std::move(file), area, std::move(info), std::move(recording));
+  return std::make_unique<EphysReader>(std::move(file), area, std::move(info),
+                                       std::move(recording));
 }
 
-StreamState ephys_stream_state(const os::Path& input, const os::Path& output, std::string_view encoding) {
+StreamState ephys_stream_state(const os::Path& input, const os::Path& output,
+                               std::string_view encoding) {
   return stream_state(find_recording(input, encoding), output);
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 
 namespace firth::formats {
 namespace {
@@ -35,7 +36,9 @@ void check_json_size(std::string_view name, std::string_view text) {
     if (letter == ',' || letter == '{' || letter == '[') ++values;
     if ((letter == '}' || letter == ']') && keys.size() > 1) keys.pop_back();
     if (keys.size() > deepest || keys.back() > most_keys || values > most_values) {
-      reject(name, fmt::format("is too deep or too large for an Open Ephys header, which has up to {} levels, {} keys in an object and {} values", deepest, most_keys, with_commas(most_values)));
+      reject(name, fmt::format("is too deep or too large for an Open Ephys header, which has up to "
+                               "{} levels, {} keys in an object and {} values",
+                               deepest, most_keys, with_commas(most_values)));
     }
   }
 }
@@ -75,14 +78,16 @@ os::Path source_folder(std::string_view file, os::Path folder, std::string name)
   constexpr std::ptrdiff_t most_levels = 4;
   std::replace(name.begin(), name.end(), '\\', '/');
   bool inside = !name.empty() && !name.starts_with('/') && name.find(':') == std::string::npos &&
-                name.size() <= longest && std::ranges::count(name, '/') <= most_levels && decode_field(name) == name;
+                name.size() <= longest && std::ranges::count(name, '/') <= most_levels &&
+                decode_field(name) == name;
   for (const std::string_view part : split(name, '/')) {
     if (part.empty()) continue;
     inside = inside && part.find_first_not_of(". ") != std::string_view::npos;
     folder /= part;
   }
   if (inside) return folder;
-  reject(file, fmt::format("the folder name {} is too long, or does not lie inside the recording", excerpt(name)));
+  reject(file, fmt::format("the folder name {} is too long, or does not lie inside the recording",
+                           excerpt(name)));
 }
 
 std::vector<EphysSource> ephys_sources(std::string_view file, const OebinJson& root,
@@ -96,7 +101,8 @@ std::vector<EphysSource> ephys_sources(std::string_view file, const OebinJson& r
     // Spike sources call it "folder" from version 0.6 on.
     const char* const key = entry.contains("folder_name") ? "folder_name" : "folder";
     sources.push_back({source_folder(file, kind, json_text(entry, key)),
-                       json_text(entry, "stream_name"), json_number(entry, "sample_rate"), json_text(entry, "firth_filter")});
+                       json_text(entry, "stream_name"), json_number(entry, "sample_rate"),
+                       json_text(entry, "firth_filter")});
   }
   return sources;
 }
@@ -118,7 +124,8 @@ void find_clocks(std::vector<EphysSource>& streams, std::vector<EphysSource>& ev
   for (EphysSource& source : events) {
     if (const auto own = by_processor.find(processor_of(source)); own != by_processor.end()) {
       source.clock = own->second;
-    } else if (const auto named = by_name.find({source.stream_name, source.rate}); named != by_name.end()) {
+    } else if (const auto named = by_name.find({source.stream_name, source.rate});
+               named != by_name.end()) {
       source.clock = named->second;
     }
   }
@@ -189,7 +196,8 @@ std::vector<Channel> EphysStructure::channels(std::size_t stream) const {
   return channels;
 }
 
-std::string EphysStructure::text_after(const EphysChange& change, const EphysStructure& others) const {
+std::string EphysStructure::text_after(const EphysChange& change,
+                                       const EphysStructure& others) const {
   OebinJson own = parse_oebin(name_, text_);
   OebinJson root = &others == this ? own : parse_oebin(others.name_, others.text_);
   if (!change.source.empty()) root["firth_source"] = change.source;
@@ -197,15 +205,17 @@ std::string EphysStructure::text_after(const EphysChange& change, const EphysStr
   const auto take_entry = [&](const char* kind, std::size_t index) -> OebinJson& {
     OebinJson& entry = root[kind][index];
     entry = std::move(own[kind][index]);
-    if (change.decimate > 1) entry["sample_rate"] = stream.rate / static_cast<double>(change.decimate);
+    if (change.ratio != Ratio{}) entry["sample_rate"] = times(stream.rate, change.ratio);
     return entry;
   };
   for (std::size_t i = 0; i < events_.size(); ++i) {
     if (events_[i].clock == change.stream) take_entry("events", i);
   }
   OebinJson& entry = take_entry("continuous", change.stream);
-  entry["firth_filter"] = stream.filter_note + (stream.filter_note.empty() ? "" : "; ") + change.note;
+  entry["firth_filter"] =
+      stream.filter_note + (stream.filter_note.empty() ? "" : "; ") + change.note;
   for (const auto& [channel, gain] : change.gains) entry["channels"][channel]["bit_volts"] = gain;
+  for (const auto& [channel, unit] : change.units) entry["channels"][channel]["units"] = unit;
   return root.dump(2, ' ', true, OebinJson::error_handler_t::replace) + "\n";
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/os/file.hpp"
+#include "base/rates.hpp"
 #include "firth/recording.hpp"
 
 namespace firth::formats {
@@ -27,10 +28,11 @@ struct EphysSource {
 /// What a job does to one stream.
 struct EphysChange {
   std::size_t stream = 0;
-  std::size_t decimate = 1;
+  Ratio ratio{};  ///< Of its new rate to the old.
   std::string note;
-  std::map<std::size_t, double> gains{};  ///< Of the channels that get a new one.
-  std::string source{};                   ///< For EphysStructure::source(), unless empty.
+  std::map<std::size_t, double> gains{};       ///< Of the channels that get a new one.
+  std::map<std::size_t, std::string> units{};  ///< Likewise.
+  std::string source{};                        ///< For EphysStructure::source(), unless empty.
 };
 
 class EphysStructure {

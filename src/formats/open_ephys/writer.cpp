@@ -12,6 +12,7 @@
 #include "formats/open_ephys/companions.hpp"
 #include "formats/open_ephys/times.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/scaled_frames.hpp"
 #include "formats/side_files.hpp"
 
@@ -44,14 +45,16 @@ std::string checksum_of(const EphysRecording& recording) {
     const os::File file = os::File::open_to_read(*path);
     const std::uint64_t size = file.status().size;
     const std::uint64_t piece = std::min<std::uint64_t>(size, 16U << 10U);
-    hash = hash_bytes(bytes_of(read_text(file, 0, piece) + read_text(file, size - piece, piece)), hash + size);
+    hash = hash_bytes(bytes_of(read_text(file, 0, piece) + read_text(file, size - piece, piece)),
+                      hash + size);
   }
   return fmt::format("{:016x}", hash);
 }
 
 // The header that is at an output's place now.
 struct ExistingHeader {
-  ExistingHeader(const EphysRecording& recording, const os::Path& header, std::string_view checksum) {
+  ExistingHeader(const EphysRecording& recording, const os::Path& header,
+                 std::string_view checksum) {
     try {
       if (is_regular(header)) structure.emplace(header);
     } catch (const FileError&) {
@@ -65,12 +68,14 @@ struct ExistingHeader {
     if (!same_folders(structure->streams(), input.streams())) return;
     same_input = !checksum.empty() && structure->source() == checksum &&
                  same_folders(structure->events(), input.events());
-    if (structure->streams()[recording.stream].filter_note != recording.source().filter_note) return;
+    if (structure->streams()[recording.stream].filter_note != recording.source().filter_note)
+      return;
 
     // The header is written last, so samples that are newer are someone's work.
     const os::Path copy = header.parent_path() / recording.source().folder / ephys_samples;
     std::error_code ignored;
-    const bool changed = is_regular(copy) && last_write_time(copy, ignored) > last_write_time(header, ignored);
+    const bool changed =
+        is_regular(copy) && last_write_time(copy, ignored) > last_write_time(header, ignored);
     state = same_input && !changed ? StreamState::awaited : StreamState::unfiltered;
   }
 
@@ -92,13 +97,25 @@ bool have_same_bytes(const os::Path& a, const os::Path& b) {
   return true;
 }
 
+// The ratio by which another job has changed a rate; 1 if it is none that a job could have had.
+Ratio ratio_of_rates(double before, double after) {
+  constexpr std::uint64_t largest_up = 10'000;
+  for (std::uint64_t up = 1; up <= largest_up; ++up) {
+    const double down = static_cast<double>(up) * before / after;
+    if (down < 1e9 && down > 0.5 && std::abs((std::round(down) / down) - 1) < 1e-12) {
+      return {up, static_cast<std::uint64_t>(std::round(down))};
+    }
+  }
+  return {};
+}
+
 class EphysSamplesWriter final : public ScaledFrameWriter {
  public:
   EphysSamplesWriter(os::File& file, const RecordingInfo& info, const OutputRequest& request)
-      : ScaledFrameWriter(file, {.channels = info.channels.size(), .frames = output_frames(info, request)},
-                          info, request, StepPolicy::keep_unless_clipped),
-        name_(file.name()),
-        channels_(info.channels) {}
+      : ScaledFrameWriter(
+            file, {.channels = info.channels.size(), .frames = output_frames(info, request)}, info,
+            request, StepPolicy::keep_unless_clipped),
+        name_(file.name()) {}
 
   [[nodiscard]] const std::map<std::size_t, double>& new_gains() const noexcept { return gains_; }
 
@@ -106,12 +123,13 @@ class EphysSamplesWriter final : public ScaledFrameWriter {
   void state_steps(std::span<double> steps) override {
     for (std::size_t i = 0; i < steps.size(); ++i) {
       if (steps[i] == 1) continue;
-      if (channels_[i].unit == unscaled_unit) {
+      if (channel(i).unit == unscaled_unit) {
         reject(name_, fmt::format("the results of channel '{}' would clip, and it has no bit_volts "
-                                  "that could give them a coarser step; write .npy", channels_[i].name));
+                                  "that could give them a coarser step; write .npy",
+                                  channel(i).name));
       }
-      gains_[i] = round_up_to_three_digits(channels_[i].gain * steps[i]);
-      steps[i] = gains_[i] / channels_[i].gain;
+      gains_[i] = round_up_to_three_digits(channel(i).gain * steps[i]);
+      steps[i] = gains_[i] / channel(i).gain;
     }
   }
 
@@ -119,7 +137,6 @@ class EphysSamplesWriter final : public ScaledFrameWriter {
   void write_header(std::vector<std::string>& /*warnings*/) override {}
 
   std::string name_;
-  std::span<const Channel> channels_;
   std::map<std::size_t, double> gains_;
 };
 
@@ -129,10 +146,12 @@ class EphysFolderWriter final : public Writer {
                     const OutputRequest& request, os::Path header, OutputFiles& files)
       : recording_(recording),
         info_(info),
+        first_channel_(request.channels.front()),
         files_(files),
         header_(std::move(header)),
         root_(header_.parent_path()),
-        change_{recording.stream, request.decimate, request.note.text, {}, checksum_of(recording)},
+        change_{recording.stream,      rate_ratio(info, request), request.note.text, {}, {},
+                checksum_of(recording)},
         at_start_(recording, header_, change_.source),
         frames_(static_cast<double>(output_frames(info, request).value_or(1))) {
     for (const auto* sources : {&recording.structure.streams(), &recording.structure.events()}) {
@@ -140,12 +159,19 @@ class EphysFolderWriter final : public Writer {
         if (source.clock == recording.stream) own_folders_.insert(source.folder);
       }
     }
+    for (std::size_t i = 0; i < request.channels.size(); ++i) {
+      if (keeps_scale(info, request.channels[i])) continue;
+      change_.gains[i] = request.channels[i].description.gain;
+      change_.units[i] = request.channels[i].description.unit;
+    }
+    warn_of_unmarked(info, request, warnings_);
     const std::optional<os::Path> settings = find_settings(recording.root);
     if (settings) files.protect(*settings);
     for (const os::Path& file : recording.contents.side_files) files.protect(recording.root / file);
 
     samples_ = std::make_unique<EphysSamplesWriter>(
-        files.add(claim(recording.source().folder / ephys_samples), Folders::create), info, request);
+        files.add(claim(recording.source().folder / ephys_samples), Folders::create), info,
+        request);
     for (const os::Path& file : recording.contents.files) add_companion(file);
     for (const os::Path& file : recording.contents.side_files) add_companion(file);
     if (settings) add_settings(*settings);
@@ -178,7 +204,8 @@ class EphysFolderWriter final : public Writer {
  private:
   // Whether the job may change the file, where all others are plain copies.
   [[nodiscard]] bool is_own(const os::Path& file) const {
-    return own_folders_.contains(file.parent_path()) || file == header_.filename() || is_messages(file);
+    return own_folders_.contains(file.parent_path()) || file == header_.filename() ||
+           is_messages(file);
   }
 
   [[nodiscard]] static bool is_messages(const os::Path& file) {
@@ -194,20 +221,19 @@ class EphysFolderWriter final : public Writer {
 
   [[nodiscard]] Renumbering own_renumbering() const {
     const bool regular = info_.segments.size() == 1 && recording_.number_step == 1;
-    return {change_.decimate, recording_.first_number, regular ? info_.records.value_or(0) : 0};
+    return {change_.ratio, recording_.first_number, regular ? info_.records.value_or(0) : 0};
   }
 
   [[nodiscard]] Companion companion_for(const os::Path& file) const {
     const os::Path from = recording_.root / file;
-    if (change_.decimate == 1 || !is_own(file) || !holds_times(file) || os::status_of(from).size == 0) {
+    if (change_.ratio == Ratio{} || !is_own(file) || !holds_times(file) ||
+        os::status_of(from).size == 0) {
       return copy_of(from);
     }
     if (file.parent_path() != recording_.source().folder) {
-      return decimated_times(from, own_renumbering(), 1, {UINT64_MAX});
+      return renumbered_times(from, own_renumbering());
     }
-    std::vector<std::uint64_t> ends(info_.segments.size());
-    for (std::size_t i = 0; i < ends.size(); ++i) ends[i] = segment_end(info_, i).value_or(0);
-    return decimated_times(from, own_renumbering(), change_.decimate, std::move(ends));
+    return resampled_times(from, own_renumbering(), recording_.number_step, info_, first_channel_);
   }
 
   void add_companion(const os::Path& file) {
@@ -252,8 +278,10 @@ class EphysFolderWriter final : public Writer {
     for (const os::Path& file : older) {
       if (added_.contains(file)) continue;
       if (is_original) {
-        throw FileError(fmt::format("{}: is of another recording, which firth did not write and does not remove; choose another folder",
-                                    (root_ / file).string()), std::errc::file_exists);
+        throw FileError(fmt::format("{}: is of another recording, which firth did not write and "
+                                    "does not remove; choose another folder",
+                                    (root_ / file).string()),
+                        std::errc::file_exists);
       }
       files_.remove(root_ / file);
     }
@@ -267,12 +295,14 @@ class EphysFolderWriter final : public Writer {
     }
     if (!now.same_input) remove_older_files(now);
     for (const os::Path& file : added_) {
-      if (now.same_input && !is_own(file) && is_regular(root_ / file)) files_.withdraw(root_ / file);
+      if (now.same_input && !is_own(file) && is_regular(root_ / file))
+        files_.withdraw(root_ / file);
       if (now.state == StreamState::awaited) files_.allow_replacing(root_ / file);
     }
-    const EphysStructure& others = now.structure && now.same_input ? *now.structure : recording_.structure;
+    const EphysStructure& others =
+        now.structure && now.same_input ? *now.structure : recording_.structure;
     if (messages_file_ != nullptr) write_messages(others);
-    change_.gains = samples_->new_gains();
+    for (const auto& [index, gain] : samples_->new_gains()) change_.gains[index] = gain;
     header_file_->write(bytes_of(recording_.structure.text_after(change_, others)));
   }
 
@@ -282,35 +312,41 @@ class EphysFolderWriter final : public Writer {
     std::string text = read_whole(messages_, 16U << 20U, ephys_messages);
     for (std::size_t i = 0; i < others.streams().size(); ++i) {
       const EphysSource& stream = recording_.structure.streams()[i];
-      const double factor = std::round(stream.rate / others.streams()[i].rate);
-      if (i == change_.stream && change_.decimate > 1) {
-        text = decimated_sync_messages(text, stream, own_renumbering());
-      } else if (i != change_.stream && factor > 1 && factor < 1e15) {
+      const Ratio ratio = ratio_of_rates(stream.rate, others.streams()[i].rate);
+      if (i == change_.stream && change_.ratio != Ratio{}) {
+        text = resampled_sync_messages(text, stream, own_renumbering());
+      } else if (i != change_.stream && ratio != Ratio{}) {
         const auto numbers = find_times(recording_.root / stream.folder, TimeUnit::samples);
-        text = decimated_sync_messages(text, stream, {static_cast<std::size_t>(factor), numbers ? numbers->at(0) : 0});
+        text = resampled_sync_messages(text, stream, {ratio, numbers ? numbers->at(0) : 0});
       }
     }
     messages_file_->write(bytes_of(text));
   }
 
   void add_warnings(std::vector<std::string>& warnings) const {
+    warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
     for (const EphysSource& stream : recording_.structure.streams()) {
-      if (stream.clock == change_.stream || !added_.contains(stream.folder / ephys_samples)) continue;
-      warnings.push_back(fmt::format("the stream {} is copied unfiltered; filter it into the same output to replace the copy",
-                                     stream.folder.string()));
+      if (stream.clock == change_.stream || !added_.contains(stream.folder / ephys_samples))
+        continue;
+      warnings.push_back(fmt::format(
+          "the stream {} is copied unfiltered; filter it into the same output to replace the copy",
+          stream.folder.string()));
     }
     for (const std::string& name : recording_.contents.strangers) {
-      warnings.push_back(fmt::format("{} is no part of the recording, and is not copied", decode_field(name)));
+      warnings.push_back(
+          fmt::format("{} is no part of the recording, and is not copied", decode_field(name)));
     }
   }
 
   const EphysRecording& recording_;
   const RecordingInfo& info_;
+  OutputChannel first_channel_;
   OutputFiles& files_;
   os::Path header_;
   os::Path root_;
   EphysChange change_;
   ExistingHeader at_start_;
+  std::vector<std::string> warnings_;
   double frames_;
   double written_ = 0;
   std::set<os::Path> own_folders_;  // Of the stream and its events.
@@ -324,10 +360,13 @@ class EphysFolderWriter final : public Writer {
 
 class EphysBareWriter final : public FrameWriter {
  public:
-  EphysBareWriter(os::File& file, const FrameArea& area) : FrameWriter(file, area), name_(file.name()) {}
+  EphysBareWriter(os::File& file, const FrameArea& area)
+      : FrameWriter(file, area), name_(file.name()) {}
 
   Outcome finish(std::vector<std::string>& warnings) override {
-    warnings.push_back(name_ + ": holds the samples alone; name a folder to have the header, times and events too");
+    warnings.push_back(
+        name_ +
+        ": holds the samples alone; name a folder to have the header, times and events too");
     return Outcome::complete;
   }
 
@@ -337,14 +376,24 @@ class EphysBareWriter final : public FrameWriter {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_ephys_writer(const EphysRecording& recording, const RecordingInfo& info,
-                                          const OutputRequest& request, OutputFiles& files) {
+bool can_keep_ephys_header(const EphysRecording& recording, const RecordingInfo& info,
+                           const OutputRequest& request) {
+  const auto has_baseline = [](const OutputChannel& each) {
+    return each.description.baseline != 0;
+  };
+  return !output_header(recording, request.path) ||
+         (keeps_channels(info, request) && std::ranges::none_of(request.channels, has_baseline));
+}
+
+std::unique_ptr<Writer> make_ephys_writer(const EphysRecording& recording,
+                                          const RecordingInfo& info, const OutputRequest& request,
+                                          OutputFiles& files) {
   if (const std::optional<os::Path> header = output_header(recording, request.path)) {
     require_own_type(info, request);
     return std::make_unique<EphysFolderWriter>(recording, info, request, *header, files);
   }
   const FrameArea area{.type = request.type.value_or(SampleType::int16),
-                       .channels = info.channels.size(),
+                       .channels = request.channels.size(),
                        .frames = output_frames(info, request)};
   return std::make_unique<EphysBareWriter>(files.add(request.path), area);
 }

@@ -20,4 +20,8 @@ namespace firth::formats {
 
 [[nodiscard]] StreamState stream_state(const EphysRecording& recording, const os::Path& output);
 
+/// A folder can have new scales but not new channels. A file of samples alone can have anything.
+[[nodiscard]] bool can_keep_ephys_header(const EphysRecording& recording, const RecordingInfo& info,
+                                         const OutputRequest& request);
+
 }  // namespace firth::formats

@@ -5,4 +5,5 @@ target_sources(firth_formats PRIVATE
   probe_model.cpp
   sites.cpp
   spikeglx.cpp
+  units.cpp
   writer.cpp)

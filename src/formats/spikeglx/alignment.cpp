@@ -26,7 +26,8 @@ std::optional<bool> catgt_run_aligned(std::string_view command) {
     return std::ranges::any_of(split(names, ' '),
                                [&](std::string_view name) { return options.contains(name); });
   };
-  if (has_any("supercat")) return std::nullopt;  // It deletes the command lines of the runs it joins.
+  if (has_any("supercat"))
+    return std::nullopt;  // It deletes the command lines of the runs it joins.
   if (has_any("tshift")) return true;
   if (has_any("no_tshift aphipass aplopass lfhipass lflopass")) return false;
   if (has_any("apfilter lffilter gtlist ob obx xa xd xia xid bf no_auto_sync startsecs save "
@@ -77,10 +78,11 @@ void note_alignment(SpikeglxMeta& meta, const RecordingInfo& info, const OutputR
   const std::vector<std::int64_t> numbers = acquisition_numbers(meta, info.channels.size());
   std::vector<std::int64_t> aligned;
   bool all = true;
-  for (const OutputChannel& each : request.channels) {
-    if (info.channels[each.source].type != ChannelType::ephys || numbers.empty()) continue;
-    const std::int64_t number = numbers[each.source];
-    if (each.filtered || std::ranges::binary_search(history.channels, number)) {
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (info.channels[i].type != ChannelType::ephys) continue;
+    const std::int64_t number = numbers[i];
+    if (request.channels[i].note.adc_aligned ||
+        std::ranges::binary_search(history.channels, number)) {
       aligned.push_back(number);
     } else {
       all = false;

@@ -108,4 +108,32 @@ void mark_unused_inputs(const SpikeglxMeta& meta, std::span<Channel> channels) {
   }
 }
 
+bool state_bad_sites(SpikeglxMeta& meta, const RecordingInfo& info, const OutputRequest& request) {
+  const std::string_view key =
+      meta.table("~snsGeomMap").size() > 1 ? "~snsGeomMap" : "~snsShankMap";
+  const std::vector<std::string_view> old = meta.table(key);
+  std::vector<std::string> map(old.begin(), old.end());
+  const auto sites = std::ranges::count(info.channels, ChannelType::ephys, &Channel::type);
+  const std::vector<std::int64_t> numbers = acquisition_numbers(meta, info.channels.size());
+  const bool lists_saved = std::cmp_equal(map.size(), sites + 1) || numbers.empty();
+
+  bool all_stated = true;
+  for (std::size_t i = 0; i < info.channels.size(); ++i) {
+    const bool bad = request.channels[i].description.bad;
+    if (bad == info.channels[i].bad) continue;
+    const std::size_t entry = 1 + (lists_saved ? i : static_cast<std::size_t>(numbers[i]));
+    if (entry >= map.size() || !parse_site(map[entry])) {
+      all_stated = false;
+      continue;
+    }
+    map[entry].resize(map[entry].rfind(':') + 1);
+    map[entry] += bad ? '0' : '1';
+  }
+  if (std::ranges::equal(map, old)) return all_stated;
+  std::string text;
+  for (const std::string& entry : map) text.append("(").append(entry).append(")");
+  meta.set(key, text);
+  return all_stated;
+}
+
 }  // namespace firth::formats

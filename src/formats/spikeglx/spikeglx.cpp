@@ -9,13 +9,16 @@
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "formats/channels.hpp"
+#include "formats/clock_time.hpp"
 #include "formats/frames.hpp"
 #include "formats/parsing.hpp"
 #include "formats/raw.hpp"
+#include "formats/request.hpp"
 #include "formats/side_files.hpp"
 #include "formats/spikeglx/meta.hpp"
 #include "formats/spikeglx/probe.hpp"
 #include "formats/spikeglx/sites.hpp"
+#include "formats/spikeglx/units.hpp"
 #include "formats/spikeglx/writer.hpp"
 
 namespace firth::formats {
@@ -76,9 +79,11 @@ void set_volts(const SpikeglxMeta& meta, const StreamKind& kind, std::string_vie
 }
 
 // The sync wave may come in on an analog input. A source of 0 means that there is none.
-void mark_analog_sync(const SpikeglxMeta& meta, const StreamKind& kind, std::span<Channel> channels) {
+void mark_analog_sync(const SpikeglxMeta& meta, const StreamKind& kind,
+                      std::span<Channel> channels) {
   const std::string key = kind.prefix == "im" ? "syncImChan" : "syncNiChan";
-  if (kind.prefix == "ob" || meta.integer(key + "Type") != 1 || meta.integer("syncSourceIdx") == 0) {
+  if (kind.prefix == "ob" || meta.integer(key + "Type") != 1 ||
+      meta.integer("syncSourceIdx") == 0) {
     return;
   }
   const std::vector<std::int64_t> numbers = acquisition_numbers(meta, channels.size());
@@ -114,6 +119,7 @@ std::vector<Channel> saved_channels(const SpikeglxMeta& meta, const StreamKind& 
   if (probe) describe_probe(meta, counts.front(), channels);
   if (kind.prefix == "ni") mark_unused_inputs(meta, std::span(channels).first(counts.front()));
   mark_analog_sync(meta, kind, channels);
+  read_new_scale(meta, channels);
 
   // After its head, the map has an entry such as "AP7;7:7" for each saved channel.
   const std::vector<std::string_view> map = meta.table("~snsChanMap");
@@ -165,6 +171,10 @@ class SpikeglxReader final : public FrameReader {
   SpikeglxReader(os::File file, const FrameArea& area, RecordingInfo info, SpikeglxMeta meta)
       : FrameReader(std::move(file), area, std::move(info)), meta_(std::move(meta)) {}
 
+  [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
+    return keeps_channels(info(), request) && can_state_new_scale(meta_, info(), request);
+  }
+
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {
     if (is_stream(request.path)) {
@@ -192,6 +202,9 @@ std::unique_ptr<Reader> open_spikeglx(const InputRequest& request) {
   RecordingInfo info{.format = "SpikeGLX",
                      .files = {bin_of(request.path), meta_of(request.path)},
                      .channels = saved_channels(meta, stream_kind(meta), request.raw.encoding)};
+  const std::string_view created = meta.find("fileCreateTime").value_or("");
+  info.start = parse_clock_time(created.substr(0, created.find('T')), DateOrder::year_first,
+                                created.substr(created.find('T') + 1));
   os::File file = open_regular(info.files.front());
   const FrameArea area{.channels = info.channels.size(), .frames = saved_frames(file, meta, info)};
   return std::make_unique<SpikeglxReader>(std::move(file), area, std::move(info), std::move(meta));

@@ -6,12 +6,15 @@
 #include <cmath>
 #include <utility>
 
-#include "formats/channels.hpp"
+#include "formats/events.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/scaled_frames.hpp"
 #include "formats/side_files.hpp"
 #include "formats/spikeglx/alignment.hpp"
 #include "formats/spikeglx/probe.hpp"
+#include "formats/spikeglx/sites.hpp"
+#include "formats/spikeglx/units.hpp"
 
 namespace firth::formats {
 namespace {
@@ -94,9 +97,9 @@ void state_name(SpikeglxOutput& output, const RecordingInfo& info) {
 }
 
 void state_length_and_rate(SpikeglxOutput& output, const RecordingInfo& info, std::uint64_t frames,
-                           std::size_t decimate) {
+                           Ratio ratio) {
   SpikeglxMeta& meta = output.meta;
-  const double rate = info.channels.front().rate.value_or(1) / static_cast<double>(decimate);
+  const double rate = times(info.channels.front().rate.value_or(1), ratio);
   const double seconds = static_cast<double>(frames) / rate;
   meta.set("fileSHA1", "0");
   meta.set("fileSizeBytes", std::to_string(frames * info.channels.size() * size_of(info.type)));
@@ -104,10 +107,10 @@ void state_length_and_rate(SpikeglxOutput& output, const RecordingInfo& info, st
   if (std::abs(meta.positive("fileTimeSecs").value_or(0) - seconds) * rate > same_time) {
     meta.set("fileTimeSecs", fmt::format("{}", seconds));
   }
-  if (decimate == 1) return;
+  if (ratio == Ratio{}) return;
   meta.set(fmt::format("{}SampRate", output.prefix), fmt::format("{}", rate));
   if (const std::int64_t first = meta.integer("firstSample").value_or(0); first > 0) {
-    meta.set("firstSample", std::to_string(nearest_kept_frame(first, decimate)));
+    meta.set("firstSample", std::to_string(nearest_frame(first, ratio)));
   }
 }
 
@@ -118,8 +121,8 @@ void state_filter(SpikeglxMeta& meta, const RecordingInfo& info, const OutputReq
   note_alignment(meta, info, request);
 
   constexpr std::string_view full_band_key = "imAnyChanFullBand";
-  const bool full_band = std::ranges::any_of(request.channels, [&](const OutputChannel& each) {
-    return info.channels[each.source].kind == ChannelKind::signal && !each.note.highpass;
+  const bool full_band = std::ranges::any_of(request.channels, [](const OutputChannel& each) {
+    return each.description.kind == ChannelKind::signal && !each.note.highpass;
   });
   if (!full_band && meta.find(full_band_key)) meta.set(full_band_key, "false");
 }
@@ -131,8 +134,9 @@ class SpikeglxWriter final : public ScaledFrameWriter {
       : ScaledFrameWriter(files.add(output.bin_path), area, info, request,
                           StepPolicy::keep_unless_clipped),
         output_(std::move(output)),
-        channels_(info.channels),
-        meta_file_(files.add(output_.meta_path)) {}
+        meta_file_(files.add(output_.meta_path)) {
+    if (!state_bad_sites(output_.meta, info, request)) warn_of_unmarked(info, request, warnings_);
+  }
 
  private:
   // The amplifiers have only a few gains, so the converter's range grows, which all channels share.
@@ -148,18 +152,20 @@ class SpikeglxWriter final : public ScaledFrameWriter {
     const double range = round_up_to_three_digits(*before * std::ranges::max(steps));
     output_.meta.set(key + "Max", plain_decimal(range));
     if (output_.meta.find(key + "Min")) output_.meta.set(key + "Min", "-" + plain_decimal(range));
+    coarsen_new_scale(output_.meta, range / *before);
     for (std::size_t i = 0; i < steps.size(); ++i) {
-      const bool is_analog = !channels_[i].unit.empty();
+      const bool is_analog = !channel(i).unit.empty();
       if (is_analog || steps[i] != 1) steps[i] = range / *before;
     }
   }
 
-  void write_header(std::vector<std::string>& /*warnings*/) override {
+  void write_header(std::vector<std::string>& warnings) override {
+    warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
     meta_file_.write(bytes_of(output_.meta.text()));
   }
 
   SpikeglxOutput output_;
-  std::span<const Channel> channels_;
+  std::vector<std::string> warnings_;
   os::File& meta_file_;
 };
 
@@ -169,7 +175,8 @@ std::unique_ptr<Writer> make_spikeglx_writer(SpikeglxOutput output, const Record
                                              const OutputRequest& request, OutputFiles& files) {
   const FrameArea area{.channels = info.channels.size(), .frames = output_frames(info, request)};
   state_name(output, info);
-  state_length_and_rate(output, info, area.frames.value_or(0), request.decimate);
+  state_length_and_rate(output, info, area.frames.value_or(0), rate_ratio(info, request));
+  state_new_scale(output.meta, info, request);
   state_filter(output.meta, info, request);
   return std::make_unique<SpikeglxWriter>(std::move(output), area, info, request, files);
 }

@@ -6,11 +6,10 @@
 #include <map>
 #include <utility>
 
-#include "base/arithmetic.hpp"
 #include "base/text.hpp"
-#include "formats/events.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 
 namespace firth::formats {
 namespace {
@@ -71,26 +70,34 @@ std::map<std::uint64_t, CueDetails> cue_details(const WavContainer& wav) {
   return all;
 }
 
-class ChunkDecimator {
+// Rounds down, and cannot overflow where the result fits.
+std::uint64_t whole_times(std::uint64_t count, Ratio ratio) {
+  return (count / ratio.down * ratio.up) + (count % ratio.down * ratio.up / ratio.down);
+}
+
+class ChunkResampler {
  public:
-  ChunkDecimator(const RecordingInfo& info, std::size_t factor)
-      : positions_(info, factor), factor_(factor) {}
+  explicit ChunkResampler(const MovedPositions& positions)
+      : positions_(positions), ratio_(positions.ratio()) {}
 
   void apply(WavChunk& chunk) const {
     if (chunk.id == "fmt ") {
       for (const std::size_t at : {wav_rate_at, wav_bytes_per_second_at}) {
-        chunk.set_number(at, chunk.number(at) / factor_);
+        chunk.set_number(at, whole_times(chunk.number(at), ratio_));
       }
     } else if (chunk.id == "cue ") {
       move_entries(chunk, 4, chunk.number(0), {cue_order_at, cue_frame_at});
     } else if (chunk.id == "smpl") {
-      chunk.set_number(8, chunk.number(8) * factor_);      // Nanoseconds per frame.
+      constexpr std::size_t nanoseconds_per_frame = 8;
+      chunk.set_number(nanoseconds_per_frame,
+                       whole_times(chunk.number(nanoseconds_per_frame), inverse_of(ratio_)));
       move_entries(chunk, 36, chunk.number(28), {8, 12});  // Each loop's start and end.
     } else if (chunk.id == "bext") {
       constexpr std::size_t frames_since_midnight = 338;
-      chunk.set_number(frames_since_midnight, chunk.number(frames_since_midnight, 8) / factor_, 8);
+      chunk.set_number(frames_since_midnight,
+                       whole_times(chunk.number(frames_since_midnight, 8), ratio_), 8);
     } else if (is_cue_texts(chunk)) {
-      shorten_regions(chunk);
+      resize_regions(chunk);
     }
   }
 
@@ -107,16 +114,16 @@ class ChunkDecimator {
     }
   }
 
-  void shorten_regions(WavChunk& list) const {
+  void resize_regions(WavChunk& list) const {
     std::vector<WavChunk> members = list.members();
     for (WavChunk& member : members) {
-      if (member.id == "ltxt") member.set_number(4, divide_up(member.number(4), factor_));
+      if (member.id == "ltxt") member.set_number(4, ratio_.ceiling_of(member.number(4)));
     }
     if (!members.empty()) list.set_members(members);
   }
 
-  DecimatedPositions positions_;
-  std::size_t factor_;
+  const MovedPositions& positions_;
+  Ratio ratio_;
 };
 
 }  // namespace
@@ -147,9 +154,9 @@ void read_cues(const WavContainer& wav, double rate, std::string_view encoding,
   split_segments(info, std::move(breaks), 1 / rate);
 }
 
-void decimate_chunks(WavContainer& wav, const RecordingInfo& info, std::size_t factor) {
-  const ChunkDecimator decimator(info, factor);
-  for (WavChunk& chunk : wav.chunks) decimator.apply(chunk);
+void resample_chunks(WavContainer& wav, const MovedPositions& positions) {
+  const ChunkResampler resampler(positions);
+  for (WavChunk& chunk : wav.chunks) resampler.apply(chunk);
   set_ixml_value(wav, "FILE_SAMPLE_RATE", wav.find("fmt ")->number(wav_rate_at));
 }
 

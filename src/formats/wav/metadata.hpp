@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "firth/recording.hpp"
+#include "formats/events.hpp"
 #include "formats/wav/chunks.hpp"
 #include "formats/wav/sound.hpp"
 
@@ -18,8 +18,8 @@ inline constexpr std::size_t wav_frame_bytes_at = 12;
 void read_cues(const WavContainer& wav, double rate, std::string_view encoding,
                RecordingInfo& info);
 
-/// Divides the rate, and moves cue points, regions, loops and the broadcast time stamp.
-void decimate_chunks(WavContainer& wav, const RecordingInfo& info, std::size_t factor);
+/// Changes the rate, and moves cue points, regions, loops and the broadcast time stamp.
+void resample_chunks(WavContainer& wav, const MovedPositions& positions);
 
 /// States another coding of the samples.
 void set_coding(WavContainer& wav, const SoundFormat& format);

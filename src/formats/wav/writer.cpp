@@ -11,8 +11,8 @@
 #include "base/option_name.hpp"
 #include "base/sample_dispatch.hpp"
 #include "firth/error.hpp"
-#include "formats/channels.hpp"
 #include "formats/frames.hpp"
+#include "formats/request.hpp"
 #include "formats/side_files.hpp"
 #include "formats/wav/metadata.hpp"
 
@@ -133,11 +133,13 @@ std::unique_ptr<Writer> make_wav_writer(const WavSource& source, const OutputReq
                                         OutputFiles& files) {
   const RecordingInfo& info = source.info;
   require_file_output(info, request);
-  if (source.format.rate % request.decimate != 0) {
-    throw InvalidArgument(
-        fmt::format("{}: a WAV file's rate is a whole number, and {} Hz / {} is not; choose "
-                    "another factor, or write .npy",
-                    request.path.string(), source.format.rate, request.decimate));
+  const Ratio ratio = rate_ratio(info, request);
+  const double rate = times(source.format.rate, ratio);
+  if (source.format.rate % ratio.down != 0 || rate > INT32_MAX) {
+    throw InvalidArgument(fmt::format(
+        "{}: a WAV file's rate is a whole number of 31 bits, and {:g} Hz is not; choose "
+        "another rate, or write .npy",
+        request.path.string(), rate));
   }
   const std::optional<SoundFormat> format =
       request.type ? stored_as(source.format, *request.type) : source.format;
@@ -149,12 +151,12 @@ std::unique_ptr<Writer> make_wav_writer(const WavSource& source, const OutputReq
   const bool recoded = format->subtype != source.format.subtype;
 
   WavContainer wav = source.wav;
-  if (request.decimate > 1) decimate_chunks(wav, info, request.decimate);
+  if (ratio != Ratio{}) resample_chunks(wav, {info, request});
   if (recoded) set_coding(wav, *format);
   add_wav_comment(wav, request.note.text);
   const std::uint64_t frames = output_frames(info, request).value_or(0);
   wav.resize(frames * format->channels * format->size);
-  if (request.decimate > 1 || recoded || !info.warnings.empty() || wav.magic != source.wav.magic) {
+  if (ratio != Ratio{} || recoded || !info.warnings.empty() || wav.magic != source.wav.magic) {
     set_frame_count(wav, frames);
   }
 

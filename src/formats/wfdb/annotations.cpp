@@ -8,9 +8,9 @@
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
-#include "formats/events.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/side_files.hpp"
 
 namespace firth::formats {
@@ -210,9 +210,8 @@ void add_wfdb_events(std::string_view bytes, double rate, std::string_view encod
   });
 }
 
-std::string decimate_annotations(std::string_view bytes, const RecordingInfo& info, double rate,
-                                 std::size_t factor) {
-  const DecimatedPositions positions(info, factor);
+std::string moved_annotations(std::string_view bytes, double rate,
+                              const MovedPositions& positions) {
   std::string result;
   std::int64_t time = 0;
   std::int64_t written = 0;
@@ -233,7 +232,7 @@ std::string decimate_annotations(std::string_view bytes, const RecordingInfo& in
       constexpr double printed_digits = 1e-9;
       if (!(std::abs((*clock / rate) - 1) < printed_digits)) return std::string(bytes);
       append_text(result, std::string(resolution_note) + " " +
-                              plain_decimal(rate / static_cast<double>(factor)));
+                              plain_decimal(times(rate, positions.ratio())));
     } else {
       result += item->bytes;
     }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/os/file.hpp"
-#include "firth/recording.hpp"
+#include "formats/events.hpp"
 
 namespace firth::formats {
 
@@ -39,9 +39,9 @@ struct WfdbAnnotator {
 void add_wfdb_events(std::string_view bytes, double rate, std::string_view encoding,
                      std::vector<StreamEvent>& events, std::vector<std::int64_t>& breaks);
 
-/// Moves annotations to the nearest frames that decimation keeps. Those that state a clock other
+/// Moves annotations to the nearest frames at a new rate. Those that state a clock other
 /// than the record's `rate` stay as they are.
-[[nodiscard]] std::string decimate_annotations(std::string_view bytes, const RecordingInfo& info,
-                                               double rate, std::size_t factor);
+[[nodiscard]] std::string moved_annotations(std::string_view bytes, double rate,
+                                            const MovedPositions& positions);
 
 }  // namespace firth::formats

@@ -9,6 +9,7 @@
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "formats/channels.hpp"
+#include "formats/clock_time.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
 #include "formats/side_files.hpp"
@@ -21,6 +22,8 @@ constexpr std::size_t hea_name = 0;
 constexpr std::size_t hea_signals = 1;
 constexpr std::size_t hea_rate = 2;
 constexpr std::size_t hea_length = 3;
+constexpr std::size_t hea_time = 4;
+constexpr std::size_t hea_date = 5;
 
 // file format[xsamples][:skew][+offset] [gain[(baseline)][/unit] [bits [zero [first [checksum
 // [block size [description]]]]]]]
@@ -195,19 +198,23 @@ void WfdbHeader::parse_signal(std::size_t line) {
   channels_.push_back(std::move(channel));
 }
 
+std::optional<ClockTime> WfdbHeader::start() const {
+  return parse_clock_time(field(record_line_, hea_date), DateOrder::day_first,
+                          field(record_line_, hea_time));
+}
+
 std::optional<std::uint16_t> WfdbHeader::checksum(std::size_t signal) const {
   const std::optional<std::int64_t> sum = to_integer(field(signal_lines_[signal], hea_checksum));
   if (!sum) return std::nullopt;
   return static_cast<std::uint16_t>(*sum);
 }
 
-void WfdbHeader::set_record(std::string_view record, std::uint64_t records, std::size_t decimate) {
+void WfdbHeader::set_record(std::string_view record, std::uint64_t records, double rate) {
   set_field(record_line_, hea_name, record);
-  if (decimate > 1) {
+  if (rate != rate_) {
     const std::string_view old = field(record_line_, hea_rate);
     const std::string counter(old.substr(up_to(old, "/").size()));
-    set_field(record_line_, hea_rate,
-              plain_decimal(rate_ / static_cast<double>(decimate)) + counter);
+    set_field(record_line_, hea_rate, plain_decimal(rate) + counter);
   }
   if (records_ != 0) set_field(record_line_, hea_length, std::to_string(records));
 }

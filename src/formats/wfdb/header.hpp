@@ -42,11 +42,14 @@ class WfdbHeader {
   [[nodiscard]] const std::vector<Channel>& channels() const noexcept { return channels_; }
   [[nodiscard]] const std::vector<WfdbGroup>& groups() const noexcept { return groups_; }
 
+  /// Nothing unless the record's line has both a time and a date.
+  [[nodiscard]] std::optional<ClockTime> start() const;
+
   /// The sum of a signal's samples, modulo 2¹⁶, if the header gives it.
   [[nodiscard]] std::optional<std::uint16_t> checksum(std::size_t signal) const;
 
   /// These change only what text() returns. A signal keeps its gain unless one is given.
-  void set_record(std::string_view record, std::uint64_t records, std::size_t decimate);
+  void set_record(std::string_view record, std::uint64_t records, double rate);
   void set_signal(std::size_t signal, std::string_view file, std::int16_t first,
                   std::uint16_t checksum);
   void set_scale(std::size_t signal, std::optional<double> gain, std::int64_t baseline,

@@ -36,16 +36,16 @@ bool update_matlab_prolog(std::string& bytes, const WfdbGroup& group, std::uint6
 }
 
 // The plainest WAV file has only a format chunk before its samples.
-bool update_wav_prolog(std::string& bytes, std::uint64_t data_bytes, std::size_t decimate) {
+bool update_wav_prolog(std::string& bytes, std::uint64_t data_bytes, Ratio ratio) {
   constexpr std::size_t size = 44;
   constexpr std::size_t rate_at = 24;
   constexpr std::size_t bytes_per_second_at = 28;
   if (bytes.size() != size || !bytes.starts_with("RIFF") || bytes.substr(8, 8) != "WAVEfmt " ||
-      prolog_number(bytes, rate_at) % decimate != 0) {
+      prolog_number(bytes, rate_at) % ratio.down != 0) {
     return false;
   }
   for (const std::size_t at : {rate_at, bytes_per_second_at}) {
-    set_prolog_number(bytes, at, prolog_number(bytes, at) / decimate);
+    set_prolog_number(bytes, at, prolog_number(bytes, at) / ratio.down * ratio.up);
   }
   set_prolog_number(bytes, 4, size - 8 + data_bytes);
   set_prolog_number(bytes, size - 4, data_bytes);
@@ -55,19 +55,19 @@ bool update_wav_prolog(std::string& bytes, std::uint64_t data_bytes, std::size_t
 }  // namespace
 
 std::string output_prolog(const os::File& file, const WfdbGroup& group, std::uint64_t records,
-                          std::size_t decimate) {
+                          Ratio ratio) {
   constexpr std::uint64_t most_bytes = 64U << 20U;
   check_count(file.name(), group.offset, "bytes before its samples", most_bytes);
   std::string bytes = read_text(file, 0, group.offset);
   const std::uint64_t data_bytes = group.packing->bytes(records * group.samples_per_record);
   if (bytes.empty() || update_matlab_prolog(bytes, group, records) ||
-      update_wav_prolog(bytes, data_bytes, decimate) || decimate == 1) {
+      update_wav_prolog(bytes, data_bytes, ratio) || ratio == Ratio{}) {
     return bytes;
   }
   throw InvalidArgument(
       fmt::format("{}: the {} bytes before its samples may state a rate or a length, which firth "
-                  "cannot make true after decimation by {}; write .npy or .csv",
-                  file.name(), with_commas(group.offset), decimate));
+                  "cannot make true at a new rate; write .npy or .csv",
+                  file.name(), with_commas(group.offset)));
 }
 
 }  // namespace firth::formats

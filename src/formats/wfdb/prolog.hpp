@@ -6,13 +6,14 @@
 #include <string>
 
 #include "base/os/file.hpp"
+#include "base/rates.hpp"
 #include "formats/wfdb/header.hpp"
 
 namespace firth::formats {
 
 /// Those of `file` for an output of this many records, with the length and rate that they state
-/// made true. Throws InvalidArgument if the rate falls and they are of no kind that firth knows.
+/// made true. Throws InvalidArgument if the rate changes and they are of no kind that firth knows.
 [[nodiscard]] std::string output_prolog(const os::File& file, const WfdbGroup& group,
-                                        std::uint64_t records, std::size_t decimate);
+                                        std::uint64_t records, Ratio ratio);
 
 }  // namespace firth::formats

@@ -223,6 +223,7 @@ std::unique_ptr<Reader> open_wfdb(const InputRequest& request) {
   WfdbRecord record{.header = WfdbHeader(path, request.raw.encoding)};
   RecordingInfo& info = record.info;
   info.format = "WFDB";
+  info.start = record.header.start();
   info.channels = record.header.channels();
   std::set<os::FileId> opened;
   for (const WfdbGroup& group : record.header.groups()) {

@@ -10,6 +10,7 @@
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/scale.hpp"
 #include "formats/side_files.hpp"
 #include "formats/wfdb/prolog.hpp"
@@ -36,17 +37,16 @@ std::uint64_t wfdb_output_records(const RecordingInfo& info, const OutputRequest
     return output_frames(info, request).value_or(0);
   }
   for (const Segment& segment : info.segments) {
-    if (segment.first_record % request.decimate == 0) continue;
+    if (segment.first_record % rate_ratio(info, request).down == 0) continue;
     throw InvalidArgument(fmt::format(
-        "{}: has several samples in a frame, and a break that decimation by {} would put within "
-        "one; write .npy or .csv",
-        info.files.front().string(), request.decimate));
+        "{}: has several samples in a frame, and a break that the new rate would put within one; "
+        "write .edf, .npy or .csv",
+        info.files.front().string()));
   }
   std::uint64_t records = UINT64_MAX;
-  for (const Channel& channel : info.channels) {
-    const std::size_t frames = channel.frames_per_record;
-    records =
-        std::min(records, divide_up(info.records.value_or(0) * frames, request.decimate) / frames);
+  for (std::size_t i = 0; i < info.channels.size(); ++i) {
+    records = std::min(records, output_frames(info, request.channels[i]).value_or(0) /
+                                    info.channels[i].frames_per_record);
   }
   return records;
 }
@@ -67,19 +67,20 @@ class WfdbWriter final : public Writer {
   WfdbWriter(const WfdbRecord& source, const OutputRequest& request, OutputFiles& files)
       : source_(source),
         header_(source.header),
-        decimate_(request.decimate),
+        ratio_(rate_ratio(source.info, request)),
         records_(wfdb_output_records(source.info, request)),
         shape_(source.shape),
         scales_(source.info, request, wfdb_storage(source.header), StepPolicy::fit_results),
         signals_(source.info.channels.size()) {
     const std::string name = record_name(request.path);
-    header_.set_record(name, records_, request.decimate);
+    header_.set_record(name, records_, times(header_.rate(), ratio_));
     header_.add_comment(request.note.text);
-    for (const auto& [index, filtered, note] : request.channels) {
-      if (filtered) shape_.columns[index].type = scales_.result_type(index);
+    for (std::size_t i = 0; i < request.channels.size(); ++i) {
+      if (request.channels[i].filtered) shape_.columns[i].type = scales_.result_type(i);
     }
+    warn_of_unmarked(source.info, request, warnings_);
     add_signal_files(request.path, name, files);
-    add_annotation_files(request.path, files);
+    add_annotation_files(request, files);
     const os::Path header_path = with_extension(request.path, ".hea");
     header_file_ = &files.add(header_path);
 
@@ -117,6 +118,7 @@ class WfdbWriter final : public Writer {
       }
     }
     header_file_->write(bytes_of(header_.text()));
+    warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
     warn_of_input(warnings);
     scales_.add_warnings(warnings);
     return Outcome::complete;
@@ -146,23 +148,23 @@ class WfdbWriter final : public Writer {
       }
       os::File& file = files.add(path);
       file.write_at(0, bytes_of(output_prolog(source_.signal_files[outputs_.size()], group,
-                                              records_, decimate_)));
+                                              records_, ratio_)));
       outputs_.push_back({path.filename().string(), &file});
     }
   }
 
-  void add_annotation_files(const os::Path& out, OutputFiles& files) const {
+  void add_annotation_files(const OutputRequest& request, OutputFiles& files) const {
+    const MovedPositions positions(source_.info, request);
     for (const auto& [path, bytes, state] : source_.annotators) {
-      if (decimate_ > 1 && state == WfdbAnnotator::State::unreadable) {
+      if (ratio_ != Ratio{} && state == WfdbAnnotator::State::unreadable) {
         throw InvalidArgument(
-            fmt::format("{}: is not in the MIT annotation format, so it cannot follow decimation; "
+            fmt::format("{}: is not in the MIT annotation format, so it cannot follow the rate; "
                         "move it away, or write .npy or .csv",
                         path.string()));
       }
-      files.add(with_extension(out, path.extension().string()))
-          .write(bytes_of(decimate_ == 1 ? bytes
-                                         : decimate_annotations(bytes, source_.info, header_.rate(),
-                                                                decimate_)));
+      files.add(with_extension(request.path, path.extension().string()))
+          .write(bytes_of(ratio_ == Ratio{} ? bytes
+                                            : moved_annotations(bytes, header_.rate(), positions)));
     }
   }
 
@@ -241,15 +243,15 @@ class WfdbWriter final : public Writer {
       warnings.push_back(fmt::format("{}: the samples of '{}' do not match their checksum",
                                      header.name(), header.channels()[i].name));
     }
-    if (records_ * decimate_ >= records) return;
-    warnings.push_back(
-        fmt::format("the last {} frames do not fill a decimated one, and are dropped",
-                    records - (records_ * decimate_)));
+    const std::uint64_t kept = inverse_of(ratio_).ceiling_of(records_);
+    if (kept >= records || records_ >= ratio_.ceiling_of(records)) return;
+    warnings.push_back(fmt::format(
+        "the last {} frames do not fill one at the new rate, and are dropped", records - kept));
   }
 
   const WfdbRecord& source_;
   WfdbHeader header_;
-  std::size_t decimate_;
+  Ratio ratio_;
   std::uint64_t records_;
   BlockShape shape_;
   OutputScales scales_;
@@ -258,6 +260,7 @@ class WfdbWriter final : public Writer {
   os::File* header_file_ = nullptr;
   std::vector<std::int16_t> rounded_;
   std::string bytes_;
+  std::vector<std::string> warnings_;
   bool scales_settled_ = false;
 };
 

@@ -166,7 +166,8 @@ PlainObject job_keywords(const FilterFileOptions& job) {
 std::vector<std::string> job_arguments(const std::filesystem::path& in,
                                        const std::filesystem::path& out,
                                        const FilterFileOptions& job) {
-  std::vector<std::string> arguments = {"filter", pipeline::file_argument(in)};
+  std::vector<std::string> arguments = {job.only_convert ? "convert" : "filter",
+                                        pipeline::file_argument(in)};
   for (const JobOutput& output : outputs_of(out, job)) {
     if (arguments.size() > 2) arguments.emplace_back("--also");
     arguments.push_back(pipeline::file_argument(output.path));

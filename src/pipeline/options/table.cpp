@@ -100,7 +100,7 @@ std::vector<OptionSection> option_sections() {
 
     {"Output", OptionScope::output, {
       {"out-dtype", choice<output, &JobOutput::out_type>(types),
-       "The type of raw, .npy or .csv output; an integer type saturates"},
+       "The type of raw, .vhdr, .npy or .csv samples; an integer type saturates"},
       {"allow-trigger-loss", member<output, &JobOutput::allow_trigger_loss>(),
        "Decimate even if triggers are too close together to survive"},
       {"report", member<output, &JobOutput::report>("F.html"),
