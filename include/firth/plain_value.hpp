@@ -18,9 +18,10 @@ using PlainList = std::vector<PlainValue>;
 using PlainObject = std::vector<PlainField>;
 
 struct PlainValue {
-  /// std::monostate is null. A path keeps its bytes, which need not be UTF-8.
+  /// std::monostate is null. A path keeps its bytes, which need not be UTF-8. A vector is a
+  /// list of numbers that may be long.
   std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::filesystem::path,
-               PlainList, PlainObject>
+               std::vector<double>, PlainList, PlainObject>
       content;
 };
 

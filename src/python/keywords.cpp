@@ -1,6 +1,7 @@
 #include "keywords.hpp"
 
 #include <fmt/format.h>
+#include <nanobind/ndarray.h>
 
 #include <algorithm>
 #include <array>
@@ -14,13 +15,7 @@ namespace {
 template <class T>
 PlainValue plain_items(const std::vector<T>& items) {
   PlainList list;
-  for (const T& item : items) {
-    if constexpr (std::same_as<T, std::vector<double>>) {
-      list.push_back(plain_items(item));
-    } else {
-      list.push_back({item});
-    }
-  }
+  for (const T& item : items) list.push_back({item});
   return {std::move(list)};
 }
 
@@ -40,14 +35,27 @@ PlainValue numbers_from(const JobOption& option, nb::handle value) {
   std::vector<double> list;
   if (!nb::try_cast(value, list)) list = {cast_keyword<double>(option.keyword, wanted, value)};
   if (is_band && list.size() != 2) refuse_type(option.keyword, wanted, value);
-  return plain_items(list);
+  return {list};
 }
 
-// A row of numbers, or a list of rows. NumPy's tolist() is quicker than a loop over its scalars.
+// A row of numbers, or a list of rows. An array is copied as a whole, since it may be large.
 PlainValue array_from(const JobOption& option, nb::handle value) {
+  std::vector<std::vector<double>> rows;
+  if (nb::ndarray<const double, nb::ndim<2>, nb::c_contig, nb::device::cpu> array;
+      nb::try_cast(value, array)) {
+    for (std::size_t i = 0; i < array.size(); i += array.shape(1)) {
+      rows.emplace_back(array.data() + i, array.data() + i + array.shape(1));
+    }
+    return plain_items(rows);
+  }
+  if (nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu> row;
+      nb::try_cast(value, row)) {
+    return {std::vector(row.data(), row.data() + row.size())};
+  }
+  // NumPy's own complex scalars would pass for their real parts.
   const nb::object list = nb::hasattr(value, "tolist") ? value.attr("tolist")() : nb::borrow(value);
-  if (std::vector<std::vector<double>> rows; nb::try_cast(list, rows)) return plain_items(rows);
-  if (std::vector<double> row; nb::try_cast(list, row)) return plain_items(row);
+  if (nb::try_cast(list, rows)) return plain_items(rows);
+  if (std::vector<double> row; nb::try_cast(list, row)) return {row};
   refuse_type(option.keyword, "a path, or real numbers in one or more rows", value);
 }
 

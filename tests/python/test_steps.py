@@ -32,6 +32,8 @@ def test_a_step_is_a_value():
     for same in pickle.loads(pickle.dumps(step)), copy.copy(step), eval(repr(step)), Step(**step):
         assert same == step and hash(same) == hash(step)
     assert step != Step(taps=[1, 2])
+    for dtype in "int8", "float16", ">f8", "longdouble":
+        assert Step(taps=np.array([[1, 2], [3, 4]], dtype).T).taps == ((1, 3), (2, 4))
     with pytest.raises(AttributeError, match="cannot be changed"):
         step.decimate = 2
     with pytest.raises(AttributeError, match="no option 'rate'"):
@@ -47,6 +49,8 @@ def test_a_step_is_a_value():
         ({"band": (40, 1)}, ValueError, "40"),
         ({"lowpass": 40, "taps": [1]}, ValueError, "taps= or cut-offs"),
         ({"taps": [1j]}, TypeError, "taps must be"),
+        ({"taps": np.ones(3, complex)}, TypeError, "real numbers"),
+        ({"taps": np.ones((2, 2, 2))}, TypeError, "one or more rows"),
         ({"taps": [[1, 2], [3]]}, ValueError, "rows of the taps have 2 and 1"),
         ({"taps": signal.butter(4, 0.1, output="sos")}, ValueError, "IIR"),
     ],

@@ -10,8 +10,9 @@ namespace firth::pipeline {
 namespace {
 
 bool has_rows(const PlainValue& array) {
-  const auto& items = std::get<PlainList>(array.content);
-  return !items.empty() && std::holds_alternative<PlainList>(items.front().content);
+  const auto* const items = std::get_if<PlainList>(&array.content);
+  return items != nullptr && !items->empty() &&
+         !std::holds_alternative<double>(items->front().content);
 }
 
 }  // namespace

@@ -26,6 +26,9 @@ template <class T, OptionType Type>
 struct ListCodec {
   static constexpr OptionType type = Type;
   static std::vector<T> read(const PlainValue& value) {
+    if constexpr (std::same_as<T, double>) {
+      if (const auto* const row = std::get_if<std::vector<double>>(&value.content)) return *row;
+    }
     std::vector<T> items;
     for (const PlainValue& item : std::get<PlainList>(value.content)) {
       items.push_back(std::get<T>(item.content));
@@ -130,7 +133,8 @@ template <auto File, auto Array>
   JobOption option = file;
   option.takes_array = true;
   option.set = [=](OptionValues& values, const PlainValue& value) {
-    (std::holds_alternative<PlainList>(value.content) ? array : file).set(values, value);
+    (std::holds_alternative<std::filesystem::path>(value.content) ? file : array)
+        .set(values, value);
   };
   option.get = [=](const OptionValues& values) {
     return ((values.step.*File).empty() ? array : file).get(values);
