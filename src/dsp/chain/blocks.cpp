@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
+#include <utility>
 
 #include "base/text.hpp"
 #include "firth/error.hpp"
@@ -11,6 +13,9 @@
 
 namespace firth::dsp {
 namespace {
+
+// Searching more than this takes longer than asking a device what it has clipped.
+constexpr std::size_t most_searched_bytes = 128 << 10;
 
 // Host addresses, or positions in a buffer.
 struct ByteSpan {
@@ -92,6 +97,26 @@ bool coincide(const Samples& a, const Samples& b) noexcept {
       a.buffer == nullptr ? a.host == b.host : a.buffer->native() == b.buffer->native();
   return same_start && a.offset == b.offset && size_of(a.type) == size_of(b.type) &&
          a.channel_stride == b.channel_stride && a.frame_stride == b.frame_stride;
+}
+
+bool may_reach_limits(const Samples& block, IntegerRange range) noexcept {
+  const std::size_t bytes = block.packed_bytes();
+  if (bytes == 0) return false;
+  const auto [begin, end] = byte_span(block);
+  if (block.buffer != nullptr || block.type != SampleType::int16 || bytes > most_searched_bytes ||
+      std::cmp_not_equal(end - begin, bytes) || block.channel_stride < 0 ||
+      block.frame_stride < 0) {
+    return true;
+  }
+  const std::span values(static_cast<const std::int16_t*>(block.view().data),
+                         block.channels * block.frames);
+  std::int16_t least = values.front();
+  std::int16_t most = least;
+  for (const std::int16_t value : values) {  // Unlike std::minmax_element, this is vectorised.
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  return least <= range.low || most >= range.high;
 }
 
 void check_output(const Samples& block, std::size_t channels, std::size_t frames,

@@ -26,4 +26,8 @@ void check_output(const Samples& block, std::size_t channels, std::size_t frames
 /// Whether each sample of one takes the place of the same sample of the other.
 [[nodiscard]] bool coincide(const Samples& a, const Samples& b) noexcept;
 
+/// Whether some samples may lie at a limit of `range`. Only a small block of int16 in host memory,
+/// with no gaps, is searched.
+[[nodiscard]] bool may_reach_limits(const Samples& block, IntegerRange range) noexcept;
+
 }  // namespace firth::dsp

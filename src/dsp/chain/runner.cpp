@@ -193,7 +193,8 @@ void ChainRunner::run(const Samples& in, const Samples& out, std::size_t units,
   const auto run_and_count = [&](schedule::Worker& any, schedule::UnitRange tile) {
     auto& worker = static_cast<ChainWorker&>(any);
     run_tile(worker, tile);
-    if (is_logging_) keep_counts(worker);  // If its device fails later, they would go with it.
+    // If its device fails later, its counts would go with it.
+    if (is_logging_ && (tile.count < units || may_have_counts(out))) keep_counts(worker);
   };
   const auto make_warm_worker = [&] { return worker_warmed_for(in, out); };
   const auto start_logging = [&] {
@@ -271,18 +272,32 @@ void ChainRunner::take_checkpoint(ChainWorker& worker) {
 }
 
 void ChainRunner::log_block(const Block& block) {
+  if (!is_logging_) {
+    checkpoint_.reset();
+    log_.restart_at(position_);
+    return;
+  }
   const std::uint64_t needed = chain_->first_input(outputs_after(position_));
   const std::uint64_t frames = position_ - std::max(needed, log_.start());
-  if (is_logging_ && frames * block.in.slice_frames(0, 1).packed_bytes() > most_log_bytes) {
+  if (frames * block.in.slice_frames(0, 1).packed_bytes() > most_log_bytes) {
     with_one_worker([&](ChainWorker& worker) {
       catch_up(worker, position_, block);
       take_checkpoint(worker);
     });
     return;
   }
-  if (!is_logging_ || needed >= log_.start()) checkpoint_.reset();
-  log_.drop_before(is_logging_ ? needed : position_);
+  if (needed >= log_.start()) checkpoint_.reset();
+  log_.drop_before(needed);
   log_.append(block.in.last_frames(position_ - log_.end()));
+}
+
+// Fetching a device's counts adds a fifth to the time of a small block. Integers have only finite
+// results unless the gain is vast, and then the precision would not have been left float32.
+bool ChainRunner::may_have_counts(const Samples& out) const noexcept {
+  const bool counts_only_clipping = is_integer(conversion_.in) &&
+                                    conversion_.real == SampleType::float32 &&
+                                    options_.conversion.precision == Precision::automatic;
+  return !counts_only_clipping || may_reach_limits(out, conversion_.range);
 }
 
 void ChainRunner::keep_counts(ChainWorker& worker) {

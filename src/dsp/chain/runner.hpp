@@ -90,6 +90,7 @@ class ChainRunner {
   void catch_up(ChainWorker& worker, std::uint64_t position, const Block& block) const;
   void take_checkpoint(ChainWorker& worker);
   void log_block(const Block& block);
+  [[nodiscard]] bool may_have_counts(const Samples& out) const noexcept;
   void keep_counts(ChainWorker& worker);
 
   // A thread that is opening a device reads these, so they outlive the scheduler.

@@ -216,6 +216,23 @@ TEST_P(Chains, IntegersAreRoundedOnceAndEachClippedSampleCountsOnce) {
   EXPECT_EQ(chain.counts(), (std::vector<ChannelCounts>{{}, {.clipped = 5000}}));
 }
 
+TEST_P(Chains, ALoneClippedSampleInASmallBlockIsCounted) {
+  for (const double value : {30'000, -30'000}) {
+    for (const std::size_t frame : {5, 14}) {  // Devices that take turns each get one.
+      ChainJob job{{{.taps = Taps{2}}},
+                   Signal(2, std::vector<double>(20)),
+                   {},
+                   SampleType::int16,
+                   SampleType::int16,
+                   {5}};
+      job.input[1][frame] = value;
+      Chain chain = make_chain(backend(), job);
+      EXPECT_EQ(run(backend(), job, chain)[1][frame], value > 0 ? 32'767 : -32'768);
+      EXPECT_EQ(chain.counts(), (std::vector<ChannelCounts>{{}, {.clipped = 1}}));
+    }
+  }
+}
+
 TEST(Chain, AlignmentDelaysEachChannelOnceByItsPartOfAFrame) {
   constexpr double radians = 0.5;  // For each frame.
   ChainJob job{{{.align_adc = true}, {.align_adc = true}}, Signal(2, std::vector<double>(400))};

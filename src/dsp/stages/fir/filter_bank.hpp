@@ -29,6 +29,8 @@ struct Phases {
   [[nodiscard]] std::size_t length(std::size_t phase = 0) const noexcept {
     return divide_up(taps - phase, decimate);
   }
+
+  friend bool operator==(const Phases&, const Phases&) = default;
 };
 
 /// A stream's filters, each distinct one kept once, and which channel uses which.

@@ -118,15 +118,22 @@ class CpuConvolver final : public Convolver {
         });
   }
 
+  // On a live stream of a few channels, choosing again for each block would take a tenth of the
+  // time.
+  Cuts cuts_for(const TileShape& shape) {
+    if (shape != last_shape_) last_cuts_ = choose_cuts(shape, algorithm_);
+    last_shape_ = shape;
+    return last_cuts_;
+  }
+
   void convolve_in_batches(const Tile& whole) {
     const Phases phases{whole.taps.count, bank_->decimate()};
     const bool interleaved = whole.block.is_interleaved() || whole.out.is_interleaved();
     const std::size_t stored_size = std::min(size_of(whole.block.type), size_of(whole.out.type));
     for (std::size_t done = 0; done < whole.out.frames;) {
-      const Cuts cuts =
-          choose_cuts({phases, whole.out.channels, whole.out.frames - done, kernels_.lanes,
-                       sizeof(Real), interleaved, stored_size, suits_panels(whole)},
-                      algorithm_, executor_->pool().threads());
+      const Cuts cuts = cuts_for({phases, whole.out.channels, whole.out.frames - done,
+                                  kernels_.lanes, sizeof(Real), interleaved, stored_size,
+                                  suits_panels(whole), executor_->pool().threads()});
       const Tile tile = whole.slice_outputs(done, cuts.outputs, phases.decimate);
       filter_batches({&tile, phases, cuts, interleaved});
       done += cuts.outputs;
@@ -170,6 +177,8 @@ class CpuConvolver final : public Convolver {
   Kernels<Real> kernels_;
   CpuConverter<Real> converter_;
   const Conversion* conversion_;
+  TileShape last_shape_{};
+  Cuts last_cuts_{};
   std::map<Shape, FftPlan<Real>> plans_;
   std::map<std::pair<TapRange, Shape>, StrandFilter<Real>> filters_;
 };

@@ -158,9 +158,8 @@ std::size_t choose_span(const TileShape& shape, const Method& method) {
   return round_up(std::max(least_span, batch_samples / shape.channels), method.outputs);
 }
 
-std::size_t choose_strip(const TileShape& shape, const Method& method, std::size_t span,
-                         std::size_t threads) {
-  const std::size_t strips_for_threads = divide_up(threads, divide_up(shape.outputs, span));
+std::size_t choose_strip(const TileShape& shape, const Method& method, std::size_t span) {
+  const std::size_t strips_for_threads = divide_up(shape.threads, divide_up(shape.outputs, span));
   const std::size_t share =
       std::max(divide_up(shape.channels, strips_for_threads),
                worth_a_thread(method.cycles_for(span, 1)) * method.lanes.channels());
@@ -170,10 +169,10 @@ std::size_t choose_strip(const TileShape& shape, const Method& method, std::size
 
 }  // namespace
 
-Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads) {
+Cuts choose_cuts(const TileShape& shape, Algorithm algorithm) {
   const Method method = cheapest_method(shape, algorithm);
   const std::size_t span = std::min(choose_span(shape, method), shape.outputs);
-  const std::size_t strip = std::min(choose_strip(shape, method, span, threads), shape.channels);
+  const std::size_t strip = std::min(choose_strip(shape, method, span), shape.channels);
   return {outputs_worth(method, shape, algorithm),       method.lanes, method.fft_size, span, strip,
           worth_a_thread(method.cycles_for(span, strip))};
 }

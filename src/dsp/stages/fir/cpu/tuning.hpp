@@ -32,6 +32,9 @@ struct TileShape {
   bool interleaved;         ///< On either side.
   std::size_t stored_size;  ///< Of the narrower side's samples.
   bool suits_panels;
+  std::size_t threads;
+
+  friend bool operator==(const TileShape&, const TileShape&) = default;
 };
 
 /// A batch is `span` outputs of a `strip` of channels, and a thread takes `batches_per_task` in a
@@ -45,7 +48,7 @@ struct Cuts {
   std::size_t batches_per_task;
 };
 
-[[nodiscard]] Cuts choose_cuts(const TileShape& shape, Algorithm algorithm, std::size_t threads);
+[[nodiscard]] Cuts choose_cuts(const TileShape& shape, Algorithm algorithm);
 
 /// Whether samples that could be summed where they lie should be. The kernel's vectors would be
 /// `apart_bytes` from each other.
