@@ -13,6 +13,7 @@
 #include "pipeline/job.hpp"
 #include "pipeline/output.hpp"
 #include "pipeline/progress_reporter.hpp"
+#include "schedule/opencl_executor.hpp"
 
 namespace firth {
 namespace pipeline {
@@ -22,6 +23,13 @@ std::uint64_t samples_per_record(const RecordingInfo& info) {
   std::uint64_t samples = 0;
   for (const Channel& channel : info.channels) samples += channel.frames_per_record;
   return samples;
+}
+
+// A GPU takes tenths of a second to open, and so does reserving room for a large output in memory.
+NamedDevice start_opening(const Placement& placement) {
+  return std::async(std::launch::async | std::launch::deferred, [placement] {
+    return schedule::open_only_device(schedule::DeviceSelection(placement));
+  });
 }
 
 // One job. It is refused, if at all, before a sample is written, and in this order: bad taps, a bad
@@ -48,6 +56,8 @@ class FileJob {
                         [&] { outputs_.emplace_back(*reader_, wanted_[i], steps[i], options); });
     }
     gather_warnings();
+    if (std::ranges::any_of(outputs_, &Output::computes))
+      device_ = start_opening(options.placement);
     open_outputs(step_files);
   }
 
@@ -111,7 +121,7 @@ class FileJob {
     for (Output& output : outputs_) {
       if (output.is_complete()) continue;
       open.push_back(&output);
-      destinations.push_back(output.start_pass(pool_));
+      destinations.push_back(output.start_pass(pool_, device_));
       if (pipe_ == nullptr) continue;
       destinations.back().on_failure = [this, &output] { defer_failure(output.summary().output); };
     }
@@ -173,6 +183,7 @@ class FileJob {
   std::vector<std::string> warnings_;
   ProgressReporter progress_;
   ThreadPool pool_;
+  NamedDevice device_;
   std::unique_ptr<formats::Reader> reader_;
   formats::PipeReader* pipe_ = nullptr;  // The reader, if the input is a pipe.
   formats::OutputFiles files_;

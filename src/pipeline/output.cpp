@@ -112,9 +112,13 @@ void Output::open(formats::OutputFiles& files) {
   if (!wanted_.report.empty()) report_ = &files.add(wanted_.report);
 }
 
-Destination Output::start_pass(ThreadPool& pool) {
+bool Output::computes() const noexcept {
+  return std::ranges::any_of(plan_.chain.provenance, &dsp::Provenance::is_computed);
+}
+
+Destination Output::start_pass(ThreadPool& pool, const NamedDevice& device) {
   routes_.clear();  // The last pass's memory is given back first.
-  setting_.emplace(RouteSetting{input_, plan_, writer_->shape(), options_, pool});
+  setting_.emplace(RouteSetting{input_, plan_, writer_->shape(), options_, pool, device});
   routes_ = make_routes(*setting_);
   for (Route& route : routes_) {
     if (report_ != nullptr && route.computes()) route.collect_excerpts();

@@ -21,10 +21,13 @@ class Output {
 
   void open(formats::OutputFiles& files);
 
+  /// Whether any of its samples are new values.
+  [[nodiscard]] bool computes() const noexcept;
+
   [[nodiscard]] bool is_complete() const noexcept { return is_complete_; }
 
   /// Makes new routes, since a writer that asks for another pass may want other sample types.
-  [[nodiscard]] Destination start_pass(ThreadPool& pool);
+  [[nodiscard]] Destination start_pass(ThreadPool& pool, const NamedDevice& device);
 
   /// Throws InvalidArgument, naming the option that settles it, if the output has lost what its
   /// user has not agreed to lose.

@@ -60,6 +60,7 @@ dsp::RunnerOptions Route::runner_options() const {
       .placement = computes_ ? job.placement : Placement{"cpu", job.placement.threads},
       .expected_frames = info.records.value_or(0) * in_per_record_,
       .purpose = fmt::format("filtering {} channels", with_commas(sources().size()))};
+  if (computes_) options.overrides.executors.programs = setting_->device.get();
 
   // Without baselines, stored values that are only chosen stay as they are, and uint16 samples that
   // become integers are offset binary.

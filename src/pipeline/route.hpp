@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -14,6 +15,9 @@
 
 namespace firth::pipeline {
 
+/// The context of a job's device, if it has named one alone. All its chains work in that.
+using NamedDevice = std::shared_future<std::shared_ptr<schedule::ProgramCache>>;
+
 /// What the routes of one output have in common. All of it outlives them.
 struct RouteSetting {
   const formats::Reader& input;
@@ -21,6 +25,7 @@ struct RouteSetting {
   const formats::BlockShape& output;
   const FilterFileOptions& options;
   ThreadPool& pool;
+  const NamedDevice& device;
 };
 
 /// Chains hold back different amounts, so each route fills the output block to a level of its own.

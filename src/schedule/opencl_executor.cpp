@@ -88,6 +88,11 @@ void OpenClExecutor::fetch(const Samples& out, Buffers& buffers, Traffic traffic
   if (traffic == Traffic::overlapped) buffers.fetched = fetched;
 }
 
+std::shared_ptr<ProgramCache> open_only_device(const DeviceSelection& selection) {
+  const std::vector<Target> targets = selection.targets({});
+  return targets.size() == 1 && targets.front() ? programs_for(*targets.front(), {}) : nullptr;
+}
+
 bool can_reach(const Queue& queue, const RawBuffer& buffer) {
   return buffer.memory().context->handle.get() == queue.native_context();
 }

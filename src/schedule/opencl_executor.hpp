@@ -71,6 +71,10 @@ class OpenClExecutor final : public Executor {
   Staging staging_;
 };
 
+/// A context for ExecutorOptions::programs, if `selection` is of one OpenCL device and nothing
+/// else. Otherwise null.
+[[nodiscard]] std::shared_ptr<ProgramCache> open_only_device(const DeviceSelection& selection);
+
 /// Whether commands on `queue` can use `buffer`.
 [[nodiscard]] bool can_reach(const Queue& queue, const RawBuffer& buffer);
 
