@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "firth/opencl/start.hpp"
 #include "firth/words.hpp"
 #include "interruption.hpp"
 
@@ -39,6 +40,7 @@ ExitStatus run_and_report(std::vector<std::string> words) {
 }  // namespace firth::cli
 
 int main(int argc, char** argv) {
+  firth::detail::favour_quick_gpu_start();
   try {
     const auto status = firth::cli::run_and_report({argv + std::min(argc, 1), argv + argc});
     firth::cli::end_if_interrupted();

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "base/os/system.hpp"
+#include "firth/opencl/start.hpp"
 #include "opencl/properties.hpp"
 #include "opencl/state.hpp"
 
@@ -84,6 +86,12 @@ Discovery discover(const DriverSearch& search) {
 }
 
 }  // namespace opencl
+
+// NVIDIA's driver makes eight hardware queues for each context unless it is told otherwise, and
+// each takes time. A chain needs one for its kernels and one for each direction of the bus.
+void detail::favour_quick_gpu_start() noexcept {
+  os::set_environment_default("CUDA_DEVICE_MAX_CONNECTIONS", "3");
+}
 
 std::vector<Platform> platforms() {
   return opencl::discover().platforms;

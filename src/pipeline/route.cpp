@@ -18,6 +18,10 @@ namespace {
 
 using dsp::Samples;
 
+// These feed a GPU faster than one thread can read a file and another write one. More would only
+// slow those two.
+constexpr std::size_t most_copying_threads = 4;
+
 // The part of `branch` that makes its outputs at `places`.
 dsp::StagePointer with_only(const dsp::Branch& branch, const ChannelList& places) {
   if (places.size() == branch.outputs.size()) return branch.stage;
@@ -60,6 +64,7 @@ dsp::RunnerOptions Route::runner_options() const {
       .placement = computes_ ? job.placement : Placement{"cpu", job.placement.threads},
       .expected_frames = info.records.value_or(0) * in_per_record_,
       .purpose = fmt::format("filtering {} channels", with_commas(sources().size()))};
+  options.overrides.executors.most_copying_threads = most_copying_threads;
   if (computes_) options.overrides.executors.programs = setting_->device.get();
 
   // Without baselines, stored values that are only chosen stay as they are, and uint16 samples that

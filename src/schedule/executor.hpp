@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,9 @@ struct ExecutorOptions {
   /// there is that, and else in a new context.
   std::optional<Queue> queue{};
   std::shared_ptr<ProgramCache> programs{};
+
+  /// The most threads that copy samples to and from an OpenCL device.
+  std::size_t most_copying_threads = SIZE_MAX;
 };
 
 /// Memory of one executor, which grows as it is asked for more. Growing loses the contents. Samples

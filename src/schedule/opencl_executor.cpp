@@ -29,7 +29,7 @@ OpenClExecutor::OpenClExecutor(const Device& device, const ExecutorOptions& opti
     : host_(options),
       programs_(programs_for(device, options)),
       queue_(options.queue.value_or(context().queue())),
-      staging_(context(), queue_, host_.pool()) {}
+      staging_(context(), queue_, host_.pool(), options.most_copying_threads) {}
 
 Samples OpenClExecutor::rows(Memory& memory, SampleType type, std::size_t channels,
                              std::size_t frames) const {

@@ -48,8 +48,11 @@ void for_each_transfer(ConstView samples, const Function& function) {
 
 }  // namespace
 
-Staging::Staging(Context context, Queue queue, ThreadPool& pool)
-    : context_(std::move(context)), queue_(std::move(queue)), pool_(&pool) {}
+Staging::Staging(Context context, Queue queue, ThreadPool& pool, std::size_t most_threads)
+    : context_(std::move(context)),
+      queue_(std::move(queue)),
+      pool_(&pool),
+      most_threads_(most_threads) {}
 
 Staging::~Staging() {
   abandon();
@@ -87,7 +90,14 @@ void Staging::settle(Slot& slot) {
   std::exchange(slot.transfer, {}).wait();
   const View to = std::exchange(slot.destination, {});
   if (to.frames == 0 || slot.is_direct) return;
-  copy_samples(Samples::of(to).packed_at(slot.pinned.data()), to, *pool_);
+  copy(Samples::of(to).packed_at(slot.pinned.data()), to);
+}
+
+void Staging::copy(ConstView from, View to) {
+  const std::size_t threads = pool_->threads();
+  pool_->set_threads(std::min(threads, most_threads_));
+  copy_samples(from, to, *pool_);
+  pool_->set_threads(threads);
 }
 
 Event Staging::upload(ConstView from, const RawBuffer& to, Traffic traffic, const Event& after) {
@@ -96,7 +106,7 @@ Event Staging::upload(ConstView from, const RawBuffer& to, Traffic traffic, cons
   for_each_transfer(from, [&](View samples, std::size_t first_byte) {
     Slot& slot = next_slot(uploads_, samples);
     void* const source = slot.is_direct ? samples.data : slot.pinned.data();
-    if (!slot.is_direct) copy_samples(samples, Samples::of(samples).packed_at(source), *pool_);
+    if (!slot.is_direct) copy(samples, Samples::of(samples).packed_at(source));
     last = slot.transfer = queue.write_async(to, first_byte, bytes_of(samples, source), after);
     if (traffic == Traffic::overlapped) queue.flush();
   });

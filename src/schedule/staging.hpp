@@ -27,8 +27,8 @@ enum class Traffic : std::uint8_t { in_line, overlapped };
 
 class Staging {
  public:
-  /// `queue` is that of the kernels. `pool` outlives this.
-  Staging(Context context, Queue queue, ThreadPool& pool);
+  /// `queue` is that of the kernels. `pool` outlives this, and up to `most_threads` of it copy.
+  Staging(Context context, Queue queue, ThreadPool& pool, std::size_t most_threads);
   Staging(const Staging&) = delete;
   Staging& operator=(const Staging&) = delete;
   ~Staging();
@@ -64,10 +64,12 @@ class Staging {
   [[nodiscard]] Slot& next_slot(Ring& ring, ConstView samples);
   [[nodiscard]] const Queue& queue_for(Ring& ring, Traffic traffic);
   void settle(Slot& slot);
+  void copy(ConstView from, View to);
 
   Context context_;
   Queue queue_;
   ThreadPool* pool_;
+  std::size_t most_threads_;
   Ring uploads_;
   Ring downloads_;
 };

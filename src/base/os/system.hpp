@@ -23,4 +23,7 @@ void prefer_huge_pages(void* memory, std::size_t bytes) noexcept;
 /// An environment variable, unless it is unset or empty.
 [[nodiscard]] std::optional<std::string> environment(const char* name);
 
+/// Sets a variable that is unset, if it can. No other thread may be running.
+void set_environment_default(const char* name, const char* value) noexcept;
+
 }  // namespace firth::os

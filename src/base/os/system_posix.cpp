@@ -45,9 +45,13 @@ std::uint64_t process_id() noexcept {
 }
 
 std::optional<std::string> environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): firth never sets one.
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): none is set by now.
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+void set_environment_default(const char* name, const char* value) noexcept {
+  setenv(name, value, 0);  // NOLINT(concurrency-mt-unsafe)
 }
 
 }  // namespace firth::os

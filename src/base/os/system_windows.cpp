@@ -31,4 +31,8 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+void set_environment_default(const char* name, const char* value) noexcept {
+  if (GetEnvironmentVariableA(name, nullptr, 0) == 0) SetEnvironmentVariableA(name, value);
+}
+
 }  // namespace firth::os
