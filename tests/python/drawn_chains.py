@@ -54,7 +54,7 @@ def in_phase(taps, phase, stream):
     if phase != "minimum":
         return taps
     stream.design_error += 5e-3
-    return signal.minimum_phase(taps, n_fft=2**17, half=False)
+    return signal.minimum_phase(taps, n_fft=512 << len(taps).bit_length(), half=False)
 
 
 def given_taps(rng, stream, channels, phase, factor):
@@ -98,6 +98,8 @@ FILTERS = [given_taps, given_taps, designed_lowpass, designed_highpass, no_filte
 def fir(rng, stream, picked):
     """A filter, ADC alignment and decimation act as one, so the ends are padded once."""
     draw, factor = one_of(rng, *FILTERS), one_of(rng, 1, 1, 1, 2, 3, 5)
+    if draw is designed_highpass and factor > 1:
+        factor += factor % 2  # With an odd one, rounding decides the length of the added low-pass.
     only_aligns = draw is no_filter and factor == 1
     aligns = only_aligns or rng.random() < 0.25
     phase = one_of(rng, "zero", "zero", "causal", "causal", "zero" if only_aligns else "minimum")

@@ -118,6 +118,7 @@ def test_steps_see_what_the_channels_are():
         ({"rate": None}, ValueError, "step 1: cut-offs in Hz need a rate.*rate="),
         ({"steps": []}, TypeError, "one or more firth.Step"),
         ({"steps": [0.5, 0.5]}, TypeError, "one or more firth.Step"),
+        ({"channels": "abc"}, TypeError, "channels must be a list"),
         ({"channels": ["a"]}, ValueError, "1 descriptions for 3 channels"),
         ({"channels": [Channel(type="meg")] * 3}, ValueError, "meg"),
         ({"channels": [Channel(position=(1,))] * 3}, TypeError, "position must be"),
@@ -128,6 +129,14 @@ def test_steps_see_what_the_channels_are():
 def test_wrong_arguments_are_named(arguments, error, words):
     with pytest.raises(error, match=words):
         firth.apply(**{"x": np.zeros((3, 100)), "steps": STEPS, "rate": 200} | arguments)
+
+
+def test_causal_alignment_delays_all_channels_alike_whatever_came_before():
+    delays = np.array([[0], [0.5]])
+    x = np.sin(0.1 * (np.arange(300) + delays))
+    steps = [Step(pick=0, taps=[1]), Step(align_adc=True, phase="causal")]
+    y = firth.apply(x, steps, channels=[Channel(adc_delay=delay) for [delay] in delays])
+    np.testing.assert_allclose(y[:, 132:], x[[0, 0], 100:-32], atol=1e-4)
 
 
 def test_a_short_signal_and_clipping_are_warned_of():

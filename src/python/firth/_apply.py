@@ -55,6 +55,8 @@ class ChainSpec:
         compute: Mapping[str, Any],
     ) -> Self:
         options = core_values(compute, Compute.__annotations__) | {"rate": rate}
+        if isinstance(channels, str | int):
+            raise TypeError("channels must be a list, with a name or a Channel for each")
         if channels is not None:
             described = (Channel(name=x) if isinstance(x, str) else x for x in channels)
             options["descriptions"] = [vars(x) | {"gain": 1, "baseline": 0} for x in described]
