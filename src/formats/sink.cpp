@@ -81,6 +81,13 @@ std::size_t segment_at(const RecordingInfo& info, double onset) {
   return after - info.segments.begin() - 1;
 }
 
+std::string usual_unit(std::string_view unit) {
+  const std::string plain = plain_unit(unit);
+  if (plain == "uv" || plain == "muv" || plain.starts_with("microvolt")) return "uV";
+  if (plain == "mv" || plain.starts_with("millivolt")) return "mV";
+  return plain == "volt" || plain == "volts" ? "V" : std::string(unit);
+}
+
 void warn_of_loss(std::string_view format, std::string_view what,
                   const std::vector<std::string>& names, std::vector<std::string>& warnings) {
   if (names.empty()) return;

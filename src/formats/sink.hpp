@@ -21,6 +21,9 @@ namespace firth::formats {
 /// The last segment that starts by this time, or else the first.
 [[nodiscard]] std::size_t segment_at(const RecordingInfo& info, double onset);
 
+/// "uV", "mV" or "V" for any spelling of those, which is what readers know; else `unit`.
+[[nodiscard]] std::string usual_unit(std::string_view unit);
+
 /// Warns that `format` cannot hold `what` of these channels, if there are any.
 void warn_of_loss(std::string_view format, std::string_view what,
                   const std::vector<std::string>& names, std::vector<std::string>& warnings);

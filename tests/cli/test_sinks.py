@@ -296,6 +296,15 @@ def test_text_stays_text():
     assert events_of(recording)[-2:] == [(1, "a,b  Mk9=c"), (2, "left/right")]
 
 
+def test_names_and_units_are_those_that_mne_can_read():
+    signals = [Signal("Fz", X[:, 0], unit="nV"), Signal("Fz", X[:, 1], unit="uv")]
+    write_edf("in.edf", signals, 12)
+    assert warned(convert("in.edf", "out.vhdr"), "'Fz~2'")
+    convert("in.edf", "out.bdf")
+    for path in "out.vhdr", "out.bdf":
+        assert_within(with_mne(path).get_data().T / [1e-10, 1e-7], X, 0.05)
+
+
 def test_types_and_bad_channels_are_kept_or_named():
     geometry = "(NP1000,1,0,70)(0:27:0:1)(0:59:0:0)"
     source = write_spikeglx("in.ap.bin", WITH_SYNC, **{"~snsGeomMap": geometry})

@@ -4,11 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 #include <utility>
 
 #include "base/option_name.hpp"
-#include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/brainvision/header.hpp"
 #include "formats/brainvision/markers.hpp"
@@ -52,9 +51,23 @@ SampleType vision_type_for(const Reader& input, const OutputRequest& request) {
   return request.type.value_or(keeps_type ? info.type : SampleType::float32);
 }
 
+// MNE cannot open a file in which two channels have one name.
+void number_repeated_names(OutputRequest& request, std::vector<std::string>& warnings) {
+  std::set<std::string> taken;
+  std::vector<std::string> numbered;
+  for (std::size_t i = 0; i < request.channels.size(); ++i) {
+    std::string& name = request.channels[i].description.name;
+    if (taken.insert(name).second) continue;
+    while (!taken.insert(name).second) name += fmt::format("~{}", i + 1);
+    numbered.push_back(name);
+  }
+  if (numbered.empty()) return;
+  warnings.push_back("BrainVision's names must differ, so it has " + some_names(numbered));
+}
+
 std::string vision_channel_line(std::size_t index, const Channel& channel) {
-  std::string unit = channel.unit.empty() ? std::string(vision_no_unit) : channel.unit;
-  if (plain_unit(unit) == "uv") unit = "\u00B5V";
+  std::string unit = channel.unit.empty() ? std::string(vision_no_unit) : usual_unit(channel.unit);
+  if (unit == "uV") unit = "\u00B5V";
   return fmt::format("Ch{}={},,{},{}", index + 1, VisionIni::encode(channel.name),
                      plain_decimal(channel.gain), VisionIni::encode(unit));
 }
@@ -86,12 +99,13 @@ VisionIni new_vision_header(const RecordingInfo& info, const OutputRequest& requ
 std::unique_ptr<Writer> make_vision_sink(const Reader& input, const OutputRequest& wanted,
                                          OutputFiles& files) {
   const RecordingInfo& info = input.info();
-  const OutputRequest request = request_for_sink(input, wanted, vision_name);
+  OutputRequest request = request_for_sink(input, wanted, vision_name);
   require_one_vision_rate(request);
   const FrameArea area{.type = vision_type_for(input, request),
                        .channels = request.channels.size(),
                        .frames = output_frames(info, request)};
   std::vector<std::string> warnings;
+  number_repeated_names(request, warnings);
   VisionIni markers = new_markers(info, request.channels.front(), warnings);
   const auto is_on_probe = [](const Channel& channel) {
     return channel.position && channel.type == ChannelType::ephys;

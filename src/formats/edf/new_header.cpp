@@ -148,7 +148,7 @@ void state_labels(EdfHeader& header, const EdfFileReader* original, const Output
   for (std::size_t i = 0; i < labels.size(); ++i) {
     const auto& source = request.channels[i].source;
     const Channel& channel = request.channels[i].description;
-    const std::string unit = header_ascii(channel.unit);
+    const std::string unit = header_ascii(usual_unit(channel.unit));
     header.set_field(EdfField::label, i, labels[i]);
     header.set_field(EdfField::unit, i, unit);
     if (!labels[i].ends_with(channel.name)) {

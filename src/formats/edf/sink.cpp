@@ -37,6 +37,14 @@ void check_edf_sink(const RecordingInfo& info, const OutputRequest& request, boo
   }
 }
 
+// A range must not be empty, and MNE would take nanovolts for volts.
+void suit_scale_to_edf(Channel& channel) {
+  if (channel.gain == 0) channel.gain = 1;
+  if (plain_unit(channel.unit) != "nv") return;
+  channel.unit = "uV";
+  channel.gain /= 1000;
+}
+
 // Gives each channel the range that states its scale, and says which can then be copied.
 void state_ranges(EdfOutput& output, const RecordingInfo& info, const EdfFileReader* original,
                   const OutputRequest& request) {
@@ -97,9 +105,7 @@ std::unique_ptr<Writer> make_edf_sink(const Reader& input, const OutputRequest& 
   const std::string_view format = is_bdf ? "BDF" : "EDF";
   OutputRequest request = request_for_sink(input, wanted, format);
   check_edf_sink(info, request, is_bdf);
-  for (OutputChannel& channel : request.channels) {
-    if (channel.description.gain == 0) channel.description.gain = 1;  // A range must not be empty.
-  }
+  for (OutputChannel& channel : request.channels) suit_scale_to_edf(channel.description);
 
   const auto* const original = dynamic_cast<const EdfFileReader*>(&input);
   EdfOutput output{EdfHeader(is_bdf, request.channels.size() + 1), {}};
