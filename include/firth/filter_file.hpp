@@ -81,6 +81,16 @@ struct FilterFileOptions {
   /// More outputs, each by its own steps from the input, which is still read once.
   std::vector<JobOutput> also{};
 
+  std::vector<std::filesystem::path> joined{};  ///< Recordings that make one with the input.
+
+  /// The seconds from the start of the input between which the outputs lie.
+  std::optional<double> start{};
+  std::optional<double> stop{};
+
+  /// Where to list the events and the changes of triggers, and the rising edges of the sync wave.
+  std::filesystem::path events{};
+  std::filesystem::path sync_edges{};
+
   Placement placement{};
   Precision precision = Precision::automatic;
 

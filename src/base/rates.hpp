@@ -23,7 +23,10 @@ struct Ratio {
     return static_cast<double>(up) / static_cast<double>(down);
   }
 
-  /// This many times `count`, rounded up.
+  /// This many times `count`, rounded down or up.
+  [[nodiscard]] std::uint64_t floor_of(std::uint64_t count) const noexcept {
+    return count * up / down;
+  }
   [[nodiscard]] std::uint64_t ceiling_of(std::uint64_t count) const noexcept {
     return divide_up(count * up, down);
   }

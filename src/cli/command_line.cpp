@@ -123,6 +123,8 @@ void declare(CLI::App& command, FilterArguments& to) {
   add_text(command, "OUT", "", to.rest,
            "The input's own format, .edf, .bdf, .vhdr, .npy or .csv; - is standard output");
   add_steps_and_outputs(command, to);
+  add_switch(command, "--join", to.join, "Every file named but the last is a part of one recording")
+      ->group("Time");
   add_text(command, "--out-dir", "DIR", to.out_dir,
            "Every file named is an input, and goes into DIR under its name")
       ->group("Output");

@@ -37,8 +37,10 @@ auto check_usage(const Check& check) {
 
 struct FilterArguments {
   std::string in;
-  std::vector<std::string> rest;  ///< OUT, or with `out_dir` more inputs.
+  std::vector<std::string>
+      rest;  ///< OUT; with `join` after more inputs, and with `out_dir` only those.
   std::string out_dir;
+  bool join = false;
   bool skip_existing = false;
   bool quiet = false;
   bool explain = false;

@@ -21,8 +21,9 @@ void check_one_job(const FilterArguments& arguments, Style style) {
   if (arguments.skip_existing) throw UsageError("--skip-existing needs --out-dir");
   if (arguments.rest.empty()) throw UsageError("OUT is required; see 'firth filter --help'");
   if (arguments.rest.size() > 1) {
-    throw UsageError(fmt::format("'{}' follows IN and OUT; for many inputs, give --out-dir DIR",
-                                 arguments.rest[1]));
+    throw UsageError(
+        fmt::format("'{}' follows IN and OUT; for many inputs, give --out-dir DIR or --join",
+                    arguments.rest[1]));
   }
   if (arguments.rest.front() != "-" &&
       std::ranges::count(arguments.outputs, "-", &JobOutput::path) == 0) {
@@ -137,6 +138,11 @@ ExitStatus run(FilterArguments arguments, Style style) {
   arguments.end_output();
   FilterFileOptions job = with_outputs(arguments.options.job, arguments.outputs);
   const bool many = !arguments.out_dir.empty();
+  if (many && arguments.join) throw UsageError("--join makes one output, and takes no --out-dir");
+  if (arguments.join && !arguments.rest.empty()) {
+    job.joined.assign(arguments.rest.begin(), arguments.rest.end() - 1);
+    arguments.rest = {arguments.rest.back()};
+  }
   if (!many) check_one_job(arguments, style);
   if (many && (!job.report.empty() || !job.also.empty())) {
     throw UsageError(fmt::format("{} is for one recording, not for --out-dir",

@@ -90,6 +90,13 @@ class Writer {
   [[nodiscard]] virtual std::uint64_t clipped(std::size_t /*column*/) const noexcept { return 0; }
 };
 
+/// Where a recording has the square wave that its streams are aligned by.
+struct SyncLine {
+  std::size_t channel = 0;
+  std::optional<unsigned> bit{};  ///< Of a digital word.
+  double threshold = 0;           ///< Otherwise, the physical value from which it is high.
+};
+
 class Reader {
  public:
   Reader() = default;
@@ -118,6 +125,11 @@ class Reader {
   /// The cut-offs that the header states for each channel, if it does, for a sink.
   [[nodiscard]] virtual std::vector<FilterNote> stated_bands() const { return {}; }
 
+  /// The recorder's own number of the first frame, if the header gives it.
+  [[nodiscard]] virtual std::optional<std::int64_t> first_sample() const { return std::nullopt; }
+
+  [[nodiscard]] virtual std::optional<SyncLine> sync_line() const { return std::nullopt; }
+
   /// Whether make_writer() can make its header describe the request. Unless a format can do more,
   /// that is so if the channels stay, with their scales, and all rates change by one ratio.
   [[nodiscard]] virtual bool can_keep_header(const OutputRequest& request) const;
@@ -127,6 +139,16 @@ class Reader {
   /// InvalidArgument if the format cannot hold what is requested.
   [[nodiscard]] virtual std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                             OutputFiles& files) const = 0;
+
+  /// Whether the header can be kept for other frames than the file's, as after a crop or a join.
+  [[nodiscard]] virtual bool can_retime() const noexcept { return false; }
+
+  /// make_writer() for the frames that `info` describes, which start at this reader's
+  /// `first_record`. Throws InvalidArgument unless it can_retime().
+  [[nodiscard]] virtual std::unique_ptr<Writer> make_retimed_writer(const RecordingInfo& info,
+                                                                    std::uint64_t first_record,
+                                                                    const OutputRequest& request,
+                                                                    OutputFiles& files) const;
 };
 
 /// What a reader is opened on.

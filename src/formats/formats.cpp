@@ -14,6 +14,7 @@
 #include "formats/parsing.hpp"
 #include "formats/raw.hpp"
 #include "formats/request.hpp"
+#include "formats/timeline/retimed_reader.hpp"
 
 namespace firth::formats {
 
@@ -176,6 +177,15 @@ bool Reader::can_keep_header(const OutputRequest& request) const {
          has_one_ratio(info(), request);
 }
 
+std::unique_ptr<Writer> Reader::make_retimed_writer(const RecordingInfo& info,
+                                                    std::uint64_t /*first_record*/,
+                                                    const OutputRequest& request,
+                                                    OutputFiles& /*files*/) const {
+  throw InvalidArgument(fmt::format("{}: firth cannot crop or join {} in its own format; write {}",
+                                    request.path.string(), info.format,
+                                    extensions_for_any_source()));
+}
+
 std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (request.raw.rate && !(*request.raw.rate > 0 && std::isfinite(*request.raw.rate))) {
     throw InvalidArgument(
@@ -235,6 +245,8 @@ std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& re
     return sink->make_sink(input, request, files);
   }
   if (!is_own) refuse_output_name(input, request.path);
+  const bool is_retimed = dynamic_cast<const RetimedReader*>(&input) != nullptr;
+  if (is_retimed && !input.can_retime()) return input.make_writer(request, files);  // It refuses.
   throw InvalidArgument(fmt::format(
       "{}: firth writes {} only with the input's {}, and this job changes them; write {}", out,
       info.format, changed_part(info, request), extensions_for_any_source()));

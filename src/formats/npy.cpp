@@ -64,8 +64,17 @@ class NpyReader final : public FrameReader {
 
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {
-    if (!is_stream(request.path)) return start_npy(info(), request, axes_, files);
-    return make_raw_writer(info(), request, Layout::interleaved, files);
+    return make_retimed_writer(info(), 0, request, files);
+  }
+
+  [[nodiscard]] bool can_retime() const noexcept override { return true; }
+
+  [[nodiscard]] std::unique_ptr<Writer> make_retimed_writer(const RecordingInfo& info,
+                                                            std::uint64_t /*first_record*/,
+                                                            const OutputRequest& request,
+                                                            OutputFiles& files) const override {
+    if (!is_stream(request.path)) return start_npy(info, request, axes_, files);
+    return make_raw_writer(info, request, Layout::interleaved, files);
   }
 
  private:

@@ -49,9 +49,11 @@ RecordingInfo raw_info(const InputRequest& request, const FrameArea& area) {
 
 }  // namespace
 
-std::unique_ptr<Writer> RawReader::make_writer(const OutputRequest& request,
-                                               OutputFiles& files) const {
-  return make_raw_writer(info(), request, shape().layout, files);
+std::unique_ptr<Writer> RawReader::make_retimed_writer(const RecordingInfo& info,
+                                                       std::uint64_t /*first_record*/,
+                                                       const OutputRequest& request,
+                                                       OutputFiles& files) const {
+  return make_raw_writer(info, request, shape().layout, files);
 }
 
 PipeReader::PipeReader(os::File pipe, const FrameArea& area, RecordingInfo info,

@@ -20,7 +20,15 @@ class RawReader : public FrameReader {
 
   [[nodiscard]] bool can_keep_header(const OutputRequest& /*request*/) const final { return true; }
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
-                                                    OutputFiles& files) const final;
+                                                    OutputFiles& files) const final {
+    return make_retimed_writer(info(), 0, request, files);
+  }
+
+  [[nodiscard]] bool can_retime() const noexcept final { return true; }
+  [[nodiscard]] std::unique_ptr<Writer> make_retimed_writer(const RecordingInfo& info,
+                                                            std::uint64_t first_record,
+                                                            const OutputRequest& request,
+                                                            OutputFiles& files) const final;
 };
 
 /// Reads a pipe on a thread of its own, so that its writer never waits for a block to be filtered.

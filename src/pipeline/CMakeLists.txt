@@ -11,6 +11,7 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   scans.cpp
   steps.cpp
   summaries.cpp
+  time_logs.cpp
   triggers.cpp)
 
 add_subdirectory(options)

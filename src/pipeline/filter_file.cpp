@@ -10,10 +10,13 @@
 #include "base/option_name.hpp"
 #include "dsp/plan/context.hpp"
 #include "firth/job_options.hpp"
+#include "formats/timeline/join.hpp"
 #include "pipeline/job.hpp"
 #include "pipeline/output.hpp"
 #include "pipeline/progress_reporter.hpp"
 #include "schedule/opencl_executor.hpp"
+
+#include "pipeline/time_logs.hpp"
 
 namespace firth {
 namespace pipeline {
@@ -48,7 +51,9 @@ class FileJob {
     for (const JobOutput& output : wanted_) {
       steps.push_back(load_steps(output, options.raw.encoding, step_files));
     }
-    reader_ = formats::open_reader({in, options.raw, [this] { progress_.while_reading(); }});
+    const formats::InputRequest request{in, options.raw, [this] { progress_.while_reading(); }};
+    reader_ = options.joined.empty() ? formats::open_reader(request)
+                                     : formats::open_joined(request, options.joined);
     pipe_ = dynamic_cast<formats::PipeReader*>(reader_.get());
     warnings_ = info().warnings;
     for (std::size_t i = 0; i < wanted_.size(); ++i) {
@@ -59,10 +64,12 @@ class FileJob {
     if (std::ranges::any_of(outputs_, &Output::computes))
       device_ = start_opening(options.placement);
     open_outputs(step_files);
+    open_time_logs(options);
   }
 
   JobSummary run() {
     while (!std::ranges::all_of(outputs_, &Output::is_complete)) run_pass();
+    attempt([&] { time_logs_->finish(warnings_); });
     std::vector<JobSummary> summaries;
     for (Output& output : outputs_) {
       attempt([&] { output.refuse_losses(); });
@@ -87,13 +94,15 @@ class FileJob {
  private:
   [[nodiscard]] const RecordingInfo& info() const { return reader_->info(); }
 
-  [[nodiscard]] std::optional<std::uint64_t> total_samples() const {
+  [[nodiscard]] std::optional<std::uint64_t> samples_in(std::span<const Span> spans) const {
     if (!info().records) return std::nullopt;
-    return *info().records * samples_per_record(info());
+    std::uint64_t records = 0;
+    for (const Span& span : spans) records += span.end - span.first;
+    return records * samples_per_record(info());
   }
 
   void open_outputs(const std::vector<os::Path>& step_files) {
-    progress_.start_pass(1, total_samples(), nullptr);
+    progress_.start_pass(1, samples_in({{{0, 0, info().records.value_or(0)}}}), nullptr);
     for (const os::Path& file : info().files) files_.protect(file);
     for (const os::Path& file : step_files) files_.protect(file);
     if (pipe_ != nullptr) files_.make_durable();
@@ -101,6 +110,16 @@ class FileJob {
     if (pipe_ != nullptr && std::ranges::any_of(wanted_, formats::is_stream, &JobOutput::path)) {
       pipe_->return_frames_on_arrival();
     }
+  }
+
+  // They are on the clock of the first output.
+  void open_time_logs(const FilterFileOptions& options) {
+    const Plan& plan = outputs_.front().plan();
+    const formats::LoggedTimes times =
+        plan.crop ? formats::LoggedTimes{plan.crop->start, plan.crop->stop, plan.origin}
+                  : formats::LoggedTimes{};
+    time_logs_.emplace(*reader_, outputs_.front().described().info().events, times, options,
+                       files_);
   }
 
   // A warning about any output but the first says which it is about.
@@ -126,9 +145,13 @@ class FileJob {
       destinations.back().on_failure = [this, &output] { defer_failure(output.summary().output); };
     }
     samples_ = 0;
-    progress_.start_pass(++passes_, total_samples(), pipe_);
+    const std::vector<Span> spans = spans_to_read(info(), destinations);
+    progress_.start_pass(++passes_, samples_in(spans), pipe_);
+    const auto log_times = [&](const formats::RecordsInBlock& records) {
+      if (passes_ == 1) attempt([&] { time_logs_->add(records); });
+    };
     attempt([&, record_samples = samples_per_record(info())] {
-      pump(*reader_, destinations, [&](std::uint64_t records) {
+      pump(*reader_, spans, destinations, log_times, [&](std::uint64_t records) {
         samples_ = records * record_samples;
         progress_.set_samples(samples_);
         progress_.report();
@@ -188,6 +211,7 @@ class FileJob {
   formats::PipeReader* pipe_ = nullptr;  // The reader, if the input is a pipe.
   formats::OutputFiles files_;
   std::list<Output> outputs_;
+  std::optional<TimeLogs> time_logs_;
   std::size_t passes_ = 0;
   std::uint64_t samples_ = 0;  // Of the input, in this pass.
   std::exception_ptr failure_;

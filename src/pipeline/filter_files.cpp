@@ -243,9 +243,12 @@ std::vector<FileResult> run_batch(std::span<const os::Path> inputs, const os::Pa
   const FilterFileOptions& job = options.job;
   validate(job);
   if (!job.report.empty()) throw InvalidArgument("a report is for one recording, not for many");
-  if (!job.also.empty()) {
-    throw InvalidArgument(
-        fmt::format("{} is for one recording, not for many", option_name("also")));
+  for (const auto& [name, is_given] :
+       {std::pair("also", !job.also.empty()), std::pair("join", !job.joined.empty()),
+        std::pair("events", !job.events.empty()),
+        std::pair("sync-edges", !job.sync_edges.empty())}) {
+    if (!is_given) continue;
+    throw InvalidArgument(fmt::format("{} is for one recording, not for many", option_name(name)));
   }
   if (folder.empty()) throw InvalidArgument("the folder for the outputs has no name");
   std::vector<os::Path> step_files;

@@ -86,7 +86,8 @@ std::vector<SegmentStart> segment_starts(const RecordingInfo& info, const Route&
     starts.push_back({frame, info.segments[i].onset});
     if (!info.records) break;
     const std::uint64_t records = *formats::segment_end(info, i) - info.segments[i].first_record;
-    frame += route.stage().outputs_in_all(records * route.input_frames_per_record());
+    frame += route.stage().outputs_in_all(records *
+                                          info.channels[route.sources().front()].frames_per_record);
   }
   return starts;
 }
@@ -108,7 +109,7 @@ Output::Output(formats::Reader& input, const JobOutput& wanted, std::span<const 
 }
 
 void Output::open(formats::OutputFiles& files) {
-  writer_ = formats::open_writer(input_, plan_.request, files);
+  writer_ = formats::open_writer(described(), plan_.request, files);
   if (!wanted_.report.empty()) report_ = &files.add(wanted_.report);
 }
 
@@ -215,7 +216,8 @@ void Output::complete_summary() {
   const FilterSummary first = summary_.filters.empty() ? FilterSummary{} : summary_.filters.front();
   const Route& route = route_of(first.channels, routes_);
   summary_.phase = first.phase;
-  summary_.segment_starts = segment_starts(input_.info(), route);
+  summary_.segments = described().info().segments.size();
+  summary_.segment_starts = segment_starts(described().info(), route);
   summary_.channels = summarise_channels();
 
   const auto warn_of = [&](std::string_view what, const auto& count_of) {

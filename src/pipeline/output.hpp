@@ -24,6 +24,13 @@ class Output {
   /// Whether any of its samples are new values.
   [[nodiscard]] bool computes() const noexcept;
 
+  [[nodiscard]] const Plan& plan() const noexcept { return plan_; }
+
+  /// What its writer is told of the input: all of it, or the part that is kept.
+  [[nodiscard]] const formats::Reader& described() const noexcept {
+    return plan_.cropped ? *plan_.cropped : input_;
+  }
+
   [[nodiscard]] bool is_complete() const noexcept { return is_complete_; }
 
   /// Makes new routes, since a writer that asks for another pass may want other sample types.

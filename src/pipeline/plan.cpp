@@ -54,6 +54,14 @@ void check_table(const RecordingInfo& info, const os::Path& out, Plan& plan) {
   }
 }
 
+void warn_of_lost_events(const RecordingInfo& info, Plan& plan) {
+  const auto is_trigger = [](const Channel& each) { return each.kind == ChannelKind::trigger; };
+  if (info.events.empty() && std::ranges::none_of(info.channels, is_trigger)) return;
+  plan.chain.warnings.push_back(
+      fmt::format("this table leaves out the {}; an events file would keep them",
+                  info.events.empty() ? "triggers" : "events"));
+}
+
 // A change of rate filters every signal, even those that a table then leaves out.
 void drop_unused_filters(const RecordingInfo& info, Plan& plan) {
   std::vector<bool> is_held(info.channels.size());
@@ -95,6 +103,27 @@ formats::FilterNote note_of(const dsp::Provenance& done, const std::string& desc
           done.lowpass, done.notches, done.is_aligned};
 }
 
+// The records of a cropped recording are ticks.
+std::size_t ticks_per_record(const Plan& plan) {
+  return plan.crop ? plan.crop->ticks_per_record : 1;
+}
+
+// The output starts with the last frame of its highest rate that is not after the crop's start.
+void plan_crop(const formats::Reader& input, const FilterFileOptions& options, Plan& plan) {
+  plan.crop = formats::find_crop(input.info(), options.start, options.stop);
+  const std::size_t fastest = std::ranges::max(plan.columns, {}, [&](std::size_t index) {
+    return std::pair(plan.chain.channels[index].kind != ChannelKind::annotation,
+                     plan.chain.provenance[index].frames_per_record.value());
+  });
+  const formats::Crop::Piece& piece = plan.crop->pieces.front();
+  const Ratio frames_per_tick =
+      plan.chain.provenance[fastest].frames_per_record * Ratio{1, ticks_per_record(plan)};
+  plan.origin = input.info().segments[piece.segment].onset +
+                (static_cast<double>(frames_per_tick.floor_of(piece.first)) /
+                 plan.chain.channels[fastest].rate.value());
+  plan.cropped = formats::describe_crop(input, *plan.crop, plan.origin);
+}
+
 // Gives each column the stage that counts its frames.
 void add_frame_counts(const RecordingInfo& info, const Plan& plan,
                       formats::OutputRequest& request) {
@@ -104,7 +133,8 @@ void add_frame_counts(const RecordingInfo& info, const Plan& plan,
   }
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
     const dsp::Branch& branch = *branch_of[plan.columns[column]];
-    const std::size_t frames = info.channels[branch.inputs.front()].frames_per_record;
+    const std::size_t frames =
+        info.channels[branch.inputs.front()].frames_per_record / ticks_per_record(plan);
     request.channels[column].count_frames = [stage = branch.stage, frames](std::uint64_t records) {
       return stage->outputs_in_all(records * frames);
     };
@@ -118,7 +148,8 @@ formats::OutputRequest request_for(const RecordingInfo& info, const Plan& plan,
   for (std::size_t column = 0; column < plan.columns.size(); ++column) {
     const dsp::Provenance& done = plan.provenance(column);
     request.channels.push_back(
-        {plan.channel(column), done.source, done.frames_per_record, done.is_computed,
+        {plan.channel(column), done.source,
+         done.frames_per_record * Ratio{1, ticks_per_record(plan)}, done.is_computed,
          done.is_computed ? note_of(done, dsp::join_steps(done.history)) : formats::FilterNote{}});
   }
   add_frame_counts(info, plan, request);
@@ -149,13 +180,16 @@ Plan plan_output(formats::Reader& input, const JobOutput& output, std::span<cons
 
   Plan plan{dsp::plan_chain(steps, info.channels, planning)};
   plan.columns = columns_of(plan.chain, steps, is_table, holds_triggers);
+  if (!plan.columns.empty() && (options.start || options.stop)) plan_crop(input, options, plan);
   plan.request = request_for(info, plan, output.path);
-  const bool keeps_header = formats::keeps_header(input, plan.request);
+  const bool keeps_header =
+      formats::keeps_header(plan.cropped ? *plan.cropped : input, plan.request);
   if (!keeps_header) {
     drop_annotation_channels(plan);
     plan.request = request_for(info, plan, output.path);
   }
   if (!holds_triggers || (is_table && !keeps_header)) check_table(info, output.path, plan);
+  if (!holds_triggers && options.events.empty()) warn_of_lost_events(info, plan);
   drop_unused_filters(info, plan);
   warn_of_short_segments(info, plan.chain);
 

@@ -2,11 +2,13 @@
 // before any sample is written.
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "dsp/plan/plan.hpp"
 #include "firth/filter_file.hpp"
-#include "formats/format.hpp"
+#include "formats/timeline/crop.hpp"
 
 namespace firth::pipeline {
 
@@ -16,6 +18,12 @@ struct Plan {
   dsp::ChainPlan chain;  ///< Its filters are only those that the output needs.
   ChannelList columns;   ///< The chain's channel in each column of the output.
   formats::OutputRequest request;
+
+  /// With a start or a stop: the part of the input that is written, its description for the writer,
+  /// and the time of the output's first frame.
+  std::optional<formats::Crop> crop{};
+  std::unique_ptr<formats::Reader> cropped{};
+  double origin = 0;
 
   [[nodiscard]] const Channel& channel(std::size_t column) const {
     return chain.channels[columns[column]];

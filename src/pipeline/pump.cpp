@@ -17,24 +17,34 @@ using formats::Block;
 
 // The records of one input block. A block never crosses a gap.
 struct Stretch {
-  std::size_t segment = 0;
+  std::size_t span = 0;
   std::uint64_t first = 0;
   std::size_t count = 0;
   bool ends_segment = false;
 };
 
-Stretch stretch_from(const RecordingInfo& info, std::size_t segment, std::uint64_t first,
+Stretch stretch_from(std::span<const Span> spans, std::size_t span, std::uint64_t first,
                      std::size_t most) {
-  const std::uint64_t left = formats::segment_end(info, segment).value_or(UINT64_MAX) - first;
-  return {segment, first, static_cast<std::size_t>(std::min<std::uint64_t>(left, most)),
-          left <= most};
+  const std::uint64_t left = spans[span].end - first;
+  return {span, first, static_cast<std::size_t>(std::min<std::uint64_t>(left, most)), left <= most};
 }
 
-std::optional<Stretch> stretch_after(const RecordingInfo& info, const Stretch& last,
+std::optional<Stretch> stretch_after(std::span<const Span> spans, const Stretch& last,
                                      std::size_t most) {
-  const std::size_t segment = last.segment + (last.ends_segment ? 1 : 0);
-  if (segment == info.segments.size()) return std::nullopt;
-  return stretch_from(info, segment, last.first + last.count, most);
+  if (!last.ends_segment) return stretch_from(spans, last.span, last.first + last.count, most);
+  if (last.span + 1 == spans.size()) return std::nullopt;
+  return stretch_from(spans, last.span + 1, spans[last.span + 1].first, most);
+}
+
+void start_piece(const RecordingInfo& info, const Span& span, std::size_t piece,
+                 std::span<const Destination> destinations) {
+  for (const Destination& destination : destinations) {
+    for (Route& route : destination.routes) {
+      if (!route.crop()) return;
+      route.start_piece(route.crop()->pieces[piece],
+                        span.first - info.segments[span.segment].first_record);
+    }
+  }
 }
 
 // On a thread of its own; or, where no more can be started, when the result is asked for.
@@ -86,7 +96,7 @@ class OutputBlocks {
 
   [[nodiscard]] std::size_t padding(const Route& route, const Stretch& stretch) const {
     if (!stretch.ends_segment) return 0;
-    return destination_.writer->padding(stretch.segment, route.targets().front());
+    return destination_.writer->padding(stretch.span, route.targets().front());
   }
 
   void make_room_for(const Stretch& stretch) {
@@ -133,7 +143,35 @@ class OutputBlocks {
 
 }  // namespace
 
-void pump(formats::Reader& reader, std::span<const Destination> destinations,
+std::vector<Span> spans_to_read(const RecordingInfo& info,
+                                std::span<const Destination> destinations) {
+  std::vector<Span> spans;
+  const std::optional<formats::Crop>& crop = destinations.front().routes.front().crop();
+  if (!crop) {
+    for (std::size_t i = 0; i < info.segments.size(); ++i) {
+      spans.push_back(
+          {i, info.segments[i].first_record, formats::segment_end(info, i).value_or(UINT64_MAX)});
+    }
+    return spans;
+  }
+  for (const formats::Crop::Piece& piece : crop->pieces) {
+    FrameRange all{piece.first / crop->ticks_per_record,
+                   divide_up(piece.end, crop->ticks_per_record)};
+    for (const Destination& destination : destinations) {
+      for (const Route& route : destination.routes) {
+        const FrameRange own = route.records_for(piece);
+        all = {std::min(all.first, own.first), std::max(all.end, own.end)};
+      }
+    }
+    const std::uint64_t start = info.segments[piece.segment].first_record;
+    spans.push_back({piece.segment, start + all.first, start + all.end});
+  }
+  return spans;
+}
+
+void pump(formats::Reader& reader, std::span<const Span> spans,
+          std::span<const Destination> destinations,
+          const std::function<void(const formats::RecordsInBlock&)>& look,
           const std::function<void(std::uint64_t)>& report) {
   const RecordingInfo& info = reader.info();
   const std::size_t block_records = choose_block_records(reader, destinations);
@@ -157,16 +195,20 @@ void pump(formats::Reader& reader, std::span<const Destination> destinations,
                       });
   };
 
-  std::future<Stretch> reading = start_reading(stretch_from(info, 0, 0, block_records));
+  std::future<Stretch> reading =
+      start_reading(stretch_from(spans, 0, spans.front().first, block_records));
   while (reading.valid()) {
     const Stretch stretch = reading.get();
     const Block& input = inputs[turn];
     turn ^= 1U;
-    if (const auto next = stretch_after(info, stretch, block_records))
+    if (const auto next = stretch_after(spans, stretch, block_records))
       reading = start_reading(*next);
+    const Span& span = spans[stretch.span];
+    if (stretch.first == span.first) start_piece(info, span, stretch.span, destinations);
+    look({input, span.segment, stretch.first, stretch.count});
     for (OutputBlocks& output : outputs) output.process(input, stretch);
     if (std::ranges::all_of(outputs, &OutputBlocks::has_failed)) return;
-    records_done = stretch.first + stretch.count;
+    records_done += stretch.count;
     report(records_done);
   }
   for (OutputBlocks& output : outputs) output.finish();

@@ -11,6 +11,7 @@
 #include "base/copy_samples.hpp"
 #include "base/text.hpp"
 #include "dsp/stages/frames/frame_stage.hpp"
+#include "formats/channels.hpp"
 #include "pipeline/scans.hpp"
 
 namespace firth::pipeline {
@@ -96,6 +97,37 @@ void Route::collect_excerpts() {
   excerpts_.emplace(RouteExcerpts{{plan, Side::input}, {plan, Side::output}, std::move(compared)});
 }
 
+std::uint64_t Route::records_in(std::size_t segment) const {
+  const RecordingInfo& info = setting_->input.info();
+  return *formats::segment_end(info, segment) - info.segments[segment].first_record;
+}
+
+// As many as a recording of the piece alone would give, since the writer expects those.
+FrameRange Route::outputs_for(const formats::Crop::Piece& piece) const {
+  const std::size_t ticks = crop()->ticks_per_record;
+  const std::uint64_t count =
+      stage().outputs_in_all((piece.end - piece.first) * (in_per_record_ / ticks));
+  const std::uint64_t all = stage().outputs_in_all(records_in(piece.segment) * in_per_record_);
+  const Ratio per_tick =
+      setting_->plan.provenance(targets().front()).frames_per_record * Ratio{1, ticks};
+  const std::uint64_t first = std::min(per_tick.floor_of(piece.first), all - count);
+  return {first, first + count};
+}
+
+FrameRange Route::records_for(const formats::Crop::Piece& piece) const {
+  const FrameRange frames = stage().input_for(outputs_for(piece));
+  const std::uint64_t end =
+      std::min<std::uint64_t>(divide_up(frames.end, in_per_record_), records_in(piece.segment));
+  return {std::min(frames.first / in_per_record_, end - 1), end};
+}
+
+void Route::start_piece(const formats::Crop::Piece& piece, std::uint64_t first_record) {
+  const FrameRange outputs = outputs_for(piece);
+  position_ = runner_ ? runner_->start_at(outputs.first) : outputs.first;
+  unneeded_ = position_ - (first_record * in_per_record_);
+  wanted_ = outputs.end - outputs.first;
+}
+
 std::size_t Route::output_records_for(std::size_t records, std::size_t padding) const noexcept {
   const std::uint64_t to_come = stage().outputs_in_all(position_ + (records * in_per_record_)) -
                                 stage().outputs_after(position_);
@@ -117,9 +149,16 @@ ConstView Route::with_missing_as_nan(ConstView samples) {
 }
 
 void Route::process(const formats::Block& in, std::size_t records, const formats::Block& out) {
-  const std::size_t frames = records * in_per_record_;
-  if (excerpts_) excerpts_->input.add(with_missing_as_nan(excerpts_->columns->gather(in, frames)));
-  ConstView samples = in_->gather(in, frames);
+  const std::size_t all = records * in_per_record_;
+  const std::size_t first = std::min<std::uint64_t>(unneeded_, all);
+  const std::size_t frames = all - first;
+  unneeded_ -= first;
+  if (wanted_ == 0) return;
+  if (excerpts_) {
+    excerpts_->input.add(
+        with_missing_as_nan(excerpts_->columns->gather(in, all).slice_frames(first, frames)));
+  }
+  ConstView samples = in_->gather(in, all).slice_frames(first, frames);
   const View room = out_->room(out, filled_);
   position_ += frames;
   if (!runner_) {
@@ -133,7 +172,8 @@ void Route::process(const formats::Block& in, std::size_t records, const formats
 
 void Route::end_segment(const formats::Block& out, std::size_t padding) {
   const View room = out_->room(out, filled_);
-  if (runner_) deliver(out, room.slice_frames(0, runner_->finish(Samples::of(room))));
+  if (runner_ && wanted_ > 0)
+    deliver(out, room.slice_frames(0, runner_->finish(Samples::of(room))));
   if (padding > 0) pad(out, padding);
   position_ = 0;
   if (!excerpts_) return;
@@ -157,6 +197,8 @@ void Route::pad(const formats::Block& out, std::size_t frames) {
 }
 
 void Route::deliver(const formats::Block& out, ConstView results) {
+  results = results.slice_frames(0, std::min<std::uint64_t>(results.frames, wanted_));
+  wanted_ -= results.frames;
   if (has_missing_) count_not_finite(results, missing_out_, setting_->pool);
   if (excerpts_) excerpts_->output.add(with_missing_as_nan(results));
   out_->scatter(out, filled_, results.frames);

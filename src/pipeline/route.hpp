@@ -61,6 +61,16 @@ class Route {
   /// DeviceError for an unusable device.
   void start(const formats::Block& input);
 
+  [[nodiscard]] const std::optional<formats::Crop>& crop() const noexcept {
+    return setting_->plan.crop;
+  }
+
+  /// The records of a segment that its output for a piece of the crop depends on.
+  [[nodiscard]] FrameRange records_for(const formats::Crop::Piece& piece) const;
+
+  /// Gives only that output from now on, from the segment's records that start at `first_record`.
+  void start_piece(const formats::Crop::Piece& piece, std::uint64_t first_record);
+
   /// How large the output block must be for `records` more of input, and the end of the segment
   /// with `padding` frames.
   [[nodiscard]] std::size_t output_records_for(std::size_t records,
@@ -87,6 +97,8 @@ class Route {
 
  private:
   [[nodiscard]] dsp::RunnerOptions runner_options() const;
+  [[nodiscard]] std::uint64_t records_in(std::size_t segment) const;
+  [[nodiscard]] FrameRange outputs_for(const formats::Crop::Piece& piece) const;
   [[nodiscard]] ConstView with_missing_as_nan(ConstView samples);
   void pad(const formats::Block& out, std::size_t frames);
   void deliver(const formats::Block& out, ConstView results);
@@ -102,6 +114,10 @@ class Route {
   std::optional<ColumnView> out_;
   std::uint64_t position_ = 0;  // The input frames of this segment so far.
   std::size_t filled_ = 0;      // Frames of the output block.
+
+  // In a crop: the input frames to pass over, and the output frames that are still wanted.
+  std::uint64_t unneeded_ = 0;
+  std::uint64_t wanted_ = UINT64_MAX;
 
   AlignedBuffer converted_;
   std::vector<std::uint64_t> missing_in_;

@@ -105,6 +105,11 @@ FilterFileOptions with_outputs(const FilterFileOptions& job, std::span<const Job
           .overwrite = job.overwrite,
           .report = first.report,
           .also = {outputs.begin() + 1, outputs.end()},
+          .joined = job.joined,
+          .start = job.start,
+          .stop = job.stop,
+          .events = job.events,
+          .sync_edges = job.sync_edges,
           .placement = job.placement,
           .precision = job.precision,
           .progress = job.progress,
@@ -112,6 +117,12 @@ FilterFileOptions with_outputs(const FilterFileOptions& job, std::span<const Job
 }
 
 void validate(const FilterFileOptions& options) {
+  if (!(options.start.value_or(0) >= 0)) {
+    throw InvalidArgument(fmt::format("{} must be 0 or more", option_name("start")));
+  }
+  if (options.stop && !(*options.stop > options.start.value_or(0))) {
+    throw InvalidArgument(fmt::format("{} must be after the start", option_name("stop")));
+  }
   for (const JobOutput& output : outputs_of({}, options)) {
     dsp::with_context(output.path.string(),
                       [&] { pipeline::validate_output(output, options.only_convert); });

@@ -39,6 +39,7 @@ nb::object run_job(const nb::dict& keywords, const Run& run) {
     outputs.push_back(output_from(nb::cast<nb::dict>(also)));
   }
   FilterFileOptions job = with_outputs(options_from(keywords).job, outputs);
+  job.joined = keyword<std::vector<Path>>(keywords, "join", "a list of paths").value_or(job.joined);
   const nb::object progress = keywords.get("progress", nb::none());
   const PlainValue summary = [&] {
     WithoutGil released;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "base/hash.hpp"
@@ -97,6 +98,18 @@ std::unique_ptr<BoundStage> Stage::bind(const Binding& binding) const {
 
 double Stage::rate_ratio() const noexcept {
   return static_cast<double>(outputs_in_all(long_signal)) / static_cast<double>(long_signal);
+}
+
+FrameRange Stage::input_for(FrameRange outputs) const noexcept {
+  const std::uint64_t first = first_input(outputs.first);
+  std::uint64_t enough = first + 1;
+  while (outputs_after(enough) < outputs.end && enough < long_signal << 8U) enough *= 2;
+  std::uint64_t too_few = first;
+  while (enough - too_few > 1) {
+    const std::uint64_t middle = std::midpoint(too_few, enough);
+    (outputs_after(middle) < outputs.end ? too_few : enough) = middle;
+  }
+  return {first, enough};
 }
 
 std::uint64_t Stage::reach() const noexcept {

@@ -15,6 +15,7 @@
 
 #include "dsp/chain/overrides.hpp"
 #include "dsp/rows/conversion.hpp"
+#include "firth/stream.hpp"
 #include "schedule/costs.hpp"
 
 namespace firth::dsp {
@@ -158,6 +159,9 @@ class Stage {
 
   /// The outputs for each input, over a long signal.
   [[nodiscard]] double rate_ratio() const noexcept;
+
+  /// The input that some outputs depend on, in a signal that goes on.
+  [[nodiscard]] FrameRange input_for(FrameRange outputs) const noexcept;
 
   /// About how many input frames lie between the first that an output needs and the last.
   [[nodiscard]] std::uint64_t reach() const noexcept;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "base/hash.hpp"
@@ -172,16 +171,7 @@ std::optional<std::string> Chain::length_warning(std::uint64_t input_frames) con
 }
 
 FrameRange Chain::input_for(FrameRange outputs) const noexcept {
-  const dsp::Stage& chain = state_->runner.chain();
-  const std::uint64_t first = chain.first_input(outputs.first);
-  std::uint64_t enough = first + 1;
-  while (chain.outputs_after(enough) < outputs.end && enough < dsp::long_signal << 8U) enough *= 2;
-  std::uint64_t too_few = first;
-  while (enough - too_few > 1) {
-    const std::uint64_t middle = std::midpoint(too_few, enough);
-    (chain.outputs_after(middle) < outputs.end ? too_few : enough) = middle;
-  }
-  return {first, enough};
+  return state_->runner.chain().input_for(outputs);
 }
 
 void Chain::seek(std::uint64_t output_frame) {

@@ -94,6 +94,30 @@ void mark_analog_sync(const SpikeglxMeta& meta, const StreamKind& kind,
   channel.type = ChannelType::misc;
 }
 
+// A probe or a OneBox has it in bit 6 of its status word, but for the first probes, whose header
+// names the bit. An NI card has it on any line or input.
+std::optional<SyncLine> find_sync_line(const SpikeglxMeta& meta, const StreamKind& kind,
+                                       std::span<const Channel> channels) {
+  constexpr std::int64_t status_bit = 6;
+  constexpr std::int64_t lines_per_word = 16;
+  const bool is_card = kind.prefix == "ni";
+  const bool is_analog = is_card && meta.integer("syncNiChanType") == 1;
+  std::vector<std::size_t> candidates;
+  for (std::size_t i = 0; i < channels.size(); ++i) {
+    if (channels[i].kind == ChannelKind::trigger && channels[i].unit.empty() != is_analog) {
+      candidates.push_back(i);
+    }
+  }
+  if (candidates.empty()) return std::nullopt;
+  if (is_analog) return SyncLine{candidates.front(), {}, meta.positive("syncNiThresh").value_or(1)};
+  if (kind.prefix == "ob") return SyncLine{candidates.back(), status_bit};
+  const std::int64_t line = is_card ? meta.integer("syncNiChan").value_or(-1)
+                                    : meta.integer("syncImChan").value_or(status_bit);
+  if (line < 0 || std::cmp_greater_equal(line / lines_per_word, candidates.size()))
+    return std::nullopt;
+  return SyncLine{candidates[line / lines_per_word], static_cast<unsigned>(line % lines_per_word)};
+}
+
 std::vector<Channel> saved_channels(const SpikeglxMeta& meta, const StreamKind& kind,
                                     std::string_view encoding) {
   const std::optional<double> rate = meta.positive(kind.key("SampRate"));
@@ -177,13 +201,34 @@ class SpikeglxReader final : public FrameReader {
 
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {
-    if (is_stream(request.path)) {
-      return make_raw_writer(info(), request, Layout::interleaved, files);
+    return make_retimed_writer(info(), 0, request, files);
+  }
+
+  [[nodiscard]] bool can_retime() const noexcept override { return true; }
+
+  [[nodiscard]] std::unique_ptr<Writer> make_retimed_writer(const RecordingInfo& info,
+                                                            std::uint64_t first_record,
+                                                            const OutputRequest& request,
+                                                            OutputFiles& files) const override {
+    if (is_stream(request.path)) return make_raw_writer(info, request, Layout::interleaved, files);
+    require_own_type(info, request);
+    SpikeglxMeta meta = meta_;
+    if (first_record > 0) {
+      const auto first = static_cast<std::uint64_t>(first_sample().value_or(0)) + first_record;
+      meta.set("firstSample", std::to_string(first));
     }
-    require_own_type(info(), request);
     return make_spikeglx_writer(
-        {meta_, stream_kind(meta_).prefix, bin_of(request.path), meta_of(request.path)}, info(),
-        request, files);
+        {std::move(meta), stream_kind(meta_).prefix, bin_of(request.path), meta_of(request.path)},
+        info, request, files);
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> first_sample() const override {
+    const std::optional<std::int64_t> first = meta_.integer("firstSample");
+    return first < 0 ? std::nullopt : first;
+  }
+
+  [[nodiscard]] std::optional<SyncLine> sync_line() const override {
+    return find_sync_line(meta_, stream_kind(meta_), info().channels);
   }
 
  private:

@@ -159,6 +159,7 @@ PlainObject job_keywords(const FilterFileOptions& job) {
     own.insert(own.begin(), {"output", {output.path}});
     return PlainValue{std::move(own)};
   };
+  if (!job.joined.empty()) keywords.push_back({"join", pipeline::plain(job.joined)});
   if (!job.also.empty()) keywords.push_back({"also", pipeline::plain_list(job.also, plain_output)});
   return keywords;
 }
@@ -168,8 +169,10 @@ std::vector<std::string> job_arguments(const std::filesystem::path& in,
                                        const FilterFileOptions& job) {
   std::vector<std::string> arguments = {job.only_convert ? "convert" : "filter",
                                         pipeline::file_argument(in)};
+  for (const auto& other : job.joined) arguments.push_back(pipeline::file_argument(other));
+  const std::size_t before_outputs = arguments.size();
   for (const JobOutput& output : outputs_of(out, job)) {
-    if (arguments.size() > 2) arguments.emplace_back("--also");
+    if (arguments.size() > before_outputs) arguments.emplace_back("--also");
     arguments.push_back(pipeline::file_argument(output.path));
     for (const JobStep& step : output.steps) {
       if (&step != &output.steps.front()) arguments.emplace_back("--then");
@@ -177,6 +180,7 @@ std::vector<std::string> job_arguments(const std::filesystem::path& in,
     }
     pipeline::add_arguments({.output = output}, OptionScope::output, arguments);
   }
+  if (!job.joined.empty()) arguments.emplace_back("--join");
   pipeline::add_arguments({.job = job}, OptionScope::job, arguments);
   return arguments;
 }

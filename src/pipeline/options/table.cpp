@@ -109,6 +109,14 @@ std::vector<OptionSection> option_sections() {
     {"Output", OptionScope::job, {
       {"force", member<job, &Job::overwrite>(), "Replace files that exist", {}, "overwrite"}}},
 
+    {"Time", OptionScope::job, {
+      {"start", member<job, &Job::start>("SECONDS"), "Write the recording from this time on"},
+      {"stop", member<job, &Job::stop>("SECONDS"), "Write it up to this time"},
+      {"events", member<job, &Job::events>("F.tsv"),
+       "List every event and change of a trigger, as a BIDS table"},
+      {"sync-edges", member<job, &Job::sync_edges>("F.txt"),
+       "List the times at which the sync wave rises"}}},
+
     {"Compute", OptionScope::job, {
       {"device", member<job, placement, &Placement::device>("D[,D...]"),
        "auto, cpu, gpu, opencl, all, or one of 'firth devices'", "FIRTH_DEVICE, else auto"},

@@ -38,18 +38,19 @@ std::vector<std::string> without_folders(std::vector<std::string> warnings,
 }
 
 // Takes the folders off the paths that options name, and adds them to `paths` as they were.
+OptionValues with_bare_names(OptionValues values, std::vector<os::Path>& paths) {
+  for (const JobOption& option : job_options()) {
+    const std::optional<PlainValue> value = option.get(values);
+    if (!value || option.type != OptionType::path) continue;
+    paths.push_back(std::get<os::Path>(value->content));
+    option.set(values, {paths.back().filename()});
+  }
+  return values;
+}
+
 JobOutput with_bare_names(const JobOutput& output, std::vector<os::Path>& paths) {
-  const auto stripped = [&](OptionValues values) {
-    for (const JobOption& option : job_options()) {
-      const std::optional<PlainValue> value = option.get(values);
-      if (!value || !std::holds_alternative<os::Path>(value->content)) continue;
-      paths.push_back(std::get<os::Path>(value->content));
-      option.set(values, {paths.back().filename()});
-    }
-    return values;
-  };
-  JobOutput bare = stripped({.output = output}).output;
-  for (JobStep& step : bare.steps) step = stripped({step}).step;
+  JobOutput bare = with_bare_names(OptionValues{.output = output}, paths).output;
+  for (JobStep& step : bare.steps) step = with_bare_names(OptionValues{step}, paths).step;
   paths.push_back(output.path);
   bare.path = file_name(output.path);
   return bare;
@@ -102,7 +103,9 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
     if (channel.treatment == Treatment::copied) report.copied_channels.push_back(channel.name);
   }
   const FilterSummary& first = summary.filters.front();
-  const FilterFileOptions job = with_outputs(setting.options, {&bare, 1});
+  FilterFileOptions job =
+      with_bare_names(OptionValues{.job = with_outputs(setting.options, {&bare, 1})}, paths).job;
+  for (os::Path& other : job.joined) other = file_name(other);
   report.facts = {
       {"Format", info.format},
       {"Device", first.device},

@@ -32,9 +32,10 @@ class FileResult(SimpleNamespace):
 
 
 def filter_file(
-    source: PathLike,
+    source: PathLike | Iterable[PathLike],
     target: PathLike,
     *,
+    join: bool | Iterable[PathLike] = False,
     also: Iterable[Mapping[str, Any]] = (),
     **options: Unpack[JobOptions],
 ) -> Summary:
@@ -50,6 +51,8 @@ def filter_file(
     ----------
     steps
         A list of Step, in place of the keywords of one.
+    join
+        True if `source` is a list of the parts of one recording; or else the further parts.
     also
         More outputs of the source, which is still read once. Each is a dict with its file as
         "output", "steps" or the keywords of one, and those of an output, such as "out_dtype".
@@ -58,7 +61,12 @@ def filter_file(
         exception from it cancels the job.
     """
     others = [job_values(each, ["output", *keywords_of("step", "output")]) for each in also]
-    summary = _summary(_core.filter_file(source, target, job_values(options) | {"also": others}))
+    parts = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if not parts or (len(parts) > 1 and not join):
+        raise TypeError("source must be one recording, or with join=True a list of its parts")
+    first, *rest = parts if isinstance(join, bool) else parts + as_paths(join)
+    values = job_values(options) | {"also": others, "join": rest}
+    summary = _summary(_core.filter_file(first, target, values))
     warn(summary.warnings)
     return summary
 

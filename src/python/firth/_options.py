@@ -72,6 +72,10 @@ class JobOptions(StepOptions, RawOptions, Compute, total=False):
     allow_trigger_loss: bool
     out_dtype: DTypeLike | None
     overwrite: bool
+    start: float | None
+    stop: float | None
+    events: PathLike | None
+    sync_edges: PathLike | None
     report: PathLike | None
     progress: Callable[[int, int | None], object] | None
 
