@@ -10,6 +10,8 @@ option(FIRTH_INSTALL "Make the rules for installing and packaging" ${PROJECT_IS_
 option(FIRTH_WITH_SNDFILE "Read and write WAV, through libsndfile" ON)
 option(FIRTH_BUILD_FUZZERS "Build the libFuzzer programs, which need Clang" OFF)
 option(FIRTH_WITH_MATIO "Read taps from binary MATLAB .mat files" ON)
+option(FIRTH_WITH_ZLIB "Read mtscomp and compressed Biopac files, through zlib" ON)
+option(FIRTH_WITH_PUGIXML "Read XDF, through pugixml" ON)
 option(FIRTH_WITH_ML "Build tensors, ONNX inference and `firth infer`" ON)
 option(FIRTH_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 

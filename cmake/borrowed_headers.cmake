@@ -21,5 +21,7 @@ target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
 # Highway's library is needed only to choose an instruction set at run time.
 target_compile_definitions(hwy::hwy INTERFACE HWY_COMPILE_ONLY_STATIC)
 
-# libsndfile cannot be used as headers alone.
+# These cannot be used as headers alone.
+set(FIRTH_WITH_PUGIXML OFF)
 set(FIRTH_WITH_SNDFILE OFF)
+set(FIRTH_WITH_ZLIB OFF)

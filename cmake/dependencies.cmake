@@ -42,6 +42,21 @@ if(FIRTH_WITH_MATIO)
   firth_need(matio libmatio-dev IF MATIO_INCLUDE_DIR MATIO_LIBRARY OPTION FIRTH_WITH_MATIO)
 endif()
 
+if(FIRTH_WITH_ZLIB)
+  find_path(ZLIB_INCLUDE_DIR zlib.h)
+  firth_need(zlib zlib1g-dev IF ZLIB_INCLUDE_DIR OPTION FIRTH_WITH_ZLIB)
+  # It is loaded at run time, by a name that has not changed since version 1.0.
+  set(ZLIB_RUNTIME_NAME $<IF:$<PLATFORM_ID:Windows>,zlib1.dll,$<IF:$<PLATFORM_ID:Darwin>,libz.1.dylib,libz.so.1>>)
+endif()
+
+# The static library where there is one, so that no start has to load it.
+if(FIRTH_WITH_PUGIXML)
+  find_path(PUGIXML_INCLUDE_DIR pugixml.hpp)
+  find_library(PUGIXML_LIBRARY NAMES libpugixml.a pugixml)
+  firth_need(pugixml libpugixml-dev IF PUGIXML_INCLUDE_DIR PUGIXML_LIBRARY
+             OPTION FIRTH_WITH_PUGIXML)
+endif()
+
 if(FIRTH_BUILD_TESTS)
   find_package(GTest QUIET)
   firth_need(GoogleTest libgtest-dev IF GTest_FOUND OPTION FIRTH_BUILD_TESTS)

@@ -69,9 +69,10 @@ LIBRARIES: dict[str, tuple[str, ...]] = {
     "matio.h": ("src/formats/",),
     "nanobind": ("src/python/",),
     "nlohmann": ("src/cli/", "src/formats/", "src/opencl/", "src/pipeline/"),
+    "pugixml.hpp": ("src/formats/",),
     "sndfile.h": ("src/formats/",),
-    "zlib.h": ("src/formats/",),
     "xxhash.h": ("src/base/",),
+    "zlib.h": ("src/formats/",),
 }
 
 # Any other header, but for the standard ones, is taken to be the operating system's.

@@ -34,6 +34,10 @@ struct RecordingInfo {
   std::vector<StreamEvent> events;       ///< In order of onset.
   std::vector<std::string> warnings;
   std::optional<ClockTime> start{};  ///< The time that onsets count from, if the file gives it.
+
+  /// The names of all its streams, in a format that can have several. The first can be read.
+  std::vector<std::string> streams{};
+  std::string stream{};  ///< The one that is described here; empty if they are read together.
 };
 
 /// What a file without a header cannot say of itself. For any other file, a value that contradicts
@@ -46,6 +50,10 @@ struct RawOptions {
 
   /// Of the file's text, by iconv's name for it, where the file declares none.
   std::string encoding{};
+
+  /// One of RecordingInfo::streams, by name or by number from 0. Without it, the obvious one is
+  /// read; if there is none, the InvalidArgument lists them, and its option() is "stream".
+  std::string stream{};
 };
 
 namespace formats {

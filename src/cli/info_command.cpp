@@ -1,11 +1,12 @@
 // firth info FILE
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 
 #include "commands.hpp"
 #include "console.hpp"
 #include "figures.hpp"
+#include "firth/error.hpp"
 #include "firth/summaries.hpp"
 #include "firth/words.hpp"
 
@@ -57,6 +58,10 @@ std::string events_text(const std::vector<StreamEvent>& events) {
 std::string info_text(const RecordingInfo& info) {
   std::string text = printable_line(info.files.front().string()) + '\n';
   text += summary_line("format", fmt::format("{}, read as {}", info.format, name_of(info.type)));
+  if (info.streams.size() > 1) {
+    text += summary_line("streams", fmt::format("{}", fmt::join(info.streams, ", ")));
+    if (!info.stream.empty()) text += summary_line("shown", info.stream);
+  }
   text += summary_line("channels", std::to_string(info.channels.size()));
   if (const auto seconds = recorded_seconds(info)) {
     text += summary_line("length", duration_text(*seconds));
@@ -76,10 +81,22 @@ std::string info_text(const RecordingInfo& info) {
   return text + channel_table(info);
 }
 
+// Where a job would ask for a stream, the first is shown, with the names of all.
+Recording open_to_show(const InfoArguments& arguments) {
+  RawOptions raw = arguments.options.job.raw;
+  try {
+    return Recording(arguments.file, raw);
+  } catch (const InvalidArgument& error) {
+    if (error.option() != "stream" || !raw.stream.empty()) throw;
+  }
+  raw.stream = "0";
+  return Recording(arguments.file, raw);
+}
+
 }  // namespace
 
 ExitStatus run(const InfoArguments& arguments, Style style) {
-  const Recording recording(arguments.file, arguments.options.job.raw);
+  const Recording recording = open_to_show(arguments);
   for (const std::string& warning : recording.info().warnings) print_warning(warning);
   if (style == Style::json) {
     print_plain_as_json(to_plain(recording.info()));

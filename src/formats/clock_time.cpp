@@ -46,6 +46,12 @@ std::optional<ClockTime> parse_clock_time(std::string_view date, DateOrder order
          in_microseconds((((hour * 60) + minute) * 60) + second);
 }
 
+std::optional<ClockTime> parse_iso_time(std::string_view text) {
+  const std::string_view time = text.substr(text.find('T') + 1);
+  return parse_clock_time(text.substr(0, text.find('T')), DateOrder::year_first,
+                          time.substr(0, time.find_first_of("+-Z")));
+}
+
 std::optional<ClockTime> time_at(std::optional<ClockTime> start, double onset) {
   constexpr double three_centuries = 1e10;
   if (!start || !(std::abs(onset) < three_centuries)) return std::nullopt;

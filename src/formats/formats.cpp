@@ -26,9 +26,11 @@ using Claims = bool(const os::Path&);
 // Each is defined in its format's own file.
 OpenReader open_brainvision, open_csv, open_edf, open_npy, open_open_ephys, open_spikeglx, open_wav,
     open_wfdb;
+OpenReader open_biopac, open_blackrock, open_intan, open_mtscomp, open_neuralynx, open_xdf;
 MakeTable make_csv_writer, make_npy_writer;
 MakeSink make_edf_sink, make_vision_sink;
 Claims has_spikeglx_meta, is_brainvision, is_open_ephys, is_wfdb;
+Claims is_intan_folder, is_mtscomp_meta, is_neuralynx;
 
 namespace {
 
@@ -47,6 +49,8 @@ struct Format {
 // A format that can be neither read nor written is here so that it is never taken for raw samples.
 constexpr auto format_table = std::to_array<Format>({
     {"EDF or BDF", ".edf .bdf .rec", open_edf, nullptr, nullptr, make_edf_sink, ".edf .bdf"},
+    {"mtscomp", ".cbin .ch", open_mtscomp},
+    {"mtscomp", ".meta", open_mtscomp, nullptr, is_mtscomp_meta},
     {"SpikeGLX", ".bin .meta", open_spikeglx, nullptr, has_spikeglx_meta},
     {"Open Ephys", "*", open_open_ephys, nullptr, is_open_ephys},
     {"NumPy", ".npy", open_npy, make_npy_writer},
@@ -55,21 +59,25 @@ constexpr auto format_table = std::to_array<Format>({
     {"WFDB", "*", open_wfdb, nullptr, is_wfdb},
     {"BrainVision", ".vhdr .vmrk .eeg .dat .seg", open_brainvision, nullptr, is_brainvision,
      make_vision_sink, ".vhdr"},
+    {"XDF", ".xdf", open_xdf},
+    {"Biopac", ".acq", open_biopac},
+    {"Intan RHD", ".rhd", open_intan},
+    {"Intan RHD", "*", open_intan, nullptr, is_intan_folder},
+    {"Neuralynx", ".ncs", open_neuralynx},
+    {"Neuralynx", "*", open_neuralynx, nullptr, is_neuralynx},
+    {"Blackrock", ".nev .ns1 .ns2 .ns3 .ns4 .ns5 .ns6 .ns7 .ns8 .ns9", open_blackrock},
     {"MATLAB", ".mat .set"},
     {"HDF5", ".h5 .hdf5 .nwb"},
     {"FIF", ".fif"},
-    {"compressed", ".7z .bz2 .cbin .flac .gz .mp3 .npz .xz .zip .zst"},
+    {"compressed", ".7z .bz2 .flac .gz .mp3 .npz .xdfz .xz .zip .zst"},
     {"spreadsheet", ".ods .xls .xlsx"},
     {"Axon", ".abf"},
-    {"Blackrock", ".nev .ns1 .ns2 .ns3 .ns4 .ns5 .ns6"},
     {"CNT", ".cnt"},
     {"GDF", ".gdf"},
-    {"Intan", ".rhd .rhs"},
-    {"Neuralynx", ".ncs"},
+    {"Intan RHS", ".rhs"},
     {"legacy Open Ephys", ".continuous"},
     {"Plexon", ".pl2 .plx"},
     {"Spike2", ".smr .smrx"},
-    {"XDF", ".xdf"},
 });
 
 bool has_extension(std::string_view list, const os::Path& path) {
@@ -113,6 +121,11 @@ void check_raw_options(const RawOptions& raw, const Reader& reader) {
     throw InvalidArgument(
         fmt::format("{}: {} describes raw and .npy input, and not {}; leave it out",
                     info.files.front().string(), option_name("layout"), info.format));
+  }
+  if (!raw.stream.empty() && info.streams.empty()) {
+    throw InvalidArgument(fmt::format("{}: {} does not apply to {} input; leave it out",
+                                      info.files.front().string(), option_name("stream"),
+                                      info.format));
   }
   for (const Channel& channel : info.channels) {
     if (raw.rate && channel.rate && !is_same_rate(*raw.rate, *channel.rate)) {
@@ -199,7 +212,8 @@ std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (format->open == nullptr) {
     reject(request.path.string(),
            fmt::format("firth does not read {} files as recordings; it reads EDF, BDF, SpikeGLX, "
-                       "Open Ephys, BrainVision, WFDB, WAV, CSV, .npy and raw samples",
+                       "Open Ephys, BrainVision, WFDB, WAV, XDF, Intan RHD, Blackrock, Neuralynx, "
+                       "Biopac, mtscomp, CSV, .npy and raw samples",
                        format->name));
   }
   std::unique_ptr<Reader> reader = format->open(request);

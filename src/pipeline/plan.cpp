@@ -39,9 +39,15 @@ ChannelList columns_of(const dsp::ChainPlan& chain, std::span<const Step> steps,
 }
 
 void check_table(const RecordingInfo& info, const os::Path& out, Plan& plan) {
-  dsp::require_one_rate(
-      plan.chain.channels, plan.chain.provenance, plan.columns,
-      "a .npy or .csv file, which holds every signal unless each step picks channels,");
+  try {
+    dsp::require_one_rate(
+        plan.chain.channels, plan.chain.provenance, plan.columns,
+        "a .npy or .csv file, which holds every signal unless each step picks channels,");
+  } catch (const InvalidArgument& error) {
+    if (info.streams.size() < 2) throw;
+    throw InvalidArgument(fmt::format("{}, or with {}: {}", unspelt_message(error),
+                                      option_name("stream"), fmt::join(info.streams, ", ")));
+  }
   std::vector<std::string>& warnings = plan.chain.warnings;
   if (info.segments.size() > 1 && formats::extension_of(out) == ".npy") {
     warnings.push_back(

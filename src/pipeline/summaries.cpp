@@ -160,6 +160,8 @@ PlainValue to_plain(const RecordingInfo& info) {
   return ObjectMaker()
       .add("format", info.format)
       .add("files", info.files)
+      .add("streams", info.streams)
+      .add("stream", info.stream)
       .add("dtype", name_of(info.type))
       .add("records", records)
       .add("seconds", recorded_seconds(info))

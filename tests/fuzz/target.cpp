@@ -16,9 +16,19 @@ namespace firth::fuzz {
 std::span<const Target> targets() {
   // Each name is also in CMakeLists.txt.
   static const std::vector<Target> table = {
+      {"biopac", {"in.acq"}, use_recording, biopac_seeds},
+      {"blackrock", {"in.ns5", "in.nev"}, use_recording, blackrock_seeds},
       {"brainvision", {"in.vhdr", "in.vmrk", "in.eeg"}, use_recording, brainvision_seeds},
       {"csv", {"in.csv"}, use_table, csv_seeds},
       {"edf", {"in.edf"}, use_recording, edf_seeds},
+      {"intan",
+       {"info.rhd", "time.dat", "amplifier.dat", "aux-A-AUX1.dat", "digitalin.dat"},
+       use_recording,
+       intan_seeds},
+#ifdef FIRTH_WITH_ZLIB
+      {"mtscomp", {"in.ch", "in.cbin", "in.meta"}, use_recording, mtscomp_seeds},
+#endif
+      {"neuralynx", {"Events.nev", "CSC1.ncs", "CSC2.ncs"}, use_recording, neuralynx_seeds},
       {"npy", {"in.npy"}, use_array, npy_seeds},
 #ifdef FIRTH_WITH_ML
       {"onnx", {"in.onnx", "w.bin"}, use_model, onnx_seeds},
@@ -34,6 +44,9 @@ std::span<const Target> targets() {
       {"wav", {"in.wav"}, use_recording, wav_seeds},
 #endif
       {"wfdb", {"in.hea", "in.dat", "in.xyz", "in.atr"}, use_recording, wfdb_seeds},
+#ifdef FIRTH_WITH_PUGIXML
+      {"xdf", {"in.xdf"}, use_recording, xdf_seeds},
+#endif
   };
   return table;
 }

@@ -3,6 +3,7 @@
 import errno
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -186,3 +187,16 @@ def test_one_of_many_recordings_fails_alone():
     with pytest.warns(firth.FirthWarning, match="overwrite=True"):
         [refused] = firth.filter_files(["in.edf"], "filtered", lowpass=40)
     assert "--force" not in refused.reason
+
+
+def test_a_stream_is_chosen_by_name():
+    path = Path(__file__).resolve().parents[3] / "shared/recordings/biopac/nojournal-5.0.1.acq"
+    if not path.exists():
+        pytest.skip(f"the public recording {path} is absent")
+    bioread = pytest.importorskip("bioread")
+    ecg = bioread.read(str(path)).channels[0]
+    recording = firth.Recording(path, stream="1000Hz")
+    assert recording.streams == ["2000Hz", "1000Hz", "3.90625Hz"] and recording.stream == "1000Hz"
+    np.testing.assert_allclose(recording.read(start=7).data[0], ecg.data[7:], atol=1e-12)
+    with pytest.raises(ValueError, match="has no stream 'EEG'; choose one of these with stream"):
+        firth.read(path, stream="EEG")

@@ -1,4 +1,6 @@
 // SpikeGLX: interleaved int16 in a .bin, described by the .meta beside it.
+#include "formats/spikeglx/spikeglx.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,7 +17,6 @@
 #include "formats/raw.hpp"
 #include "formats/request.hpp"
 #include "formats/side_files.hpp"
-#include "formats/spikeglx/meta.hpp"
 #include "formats/spikeglx/probe.hpp"
 #include "formats/spikeglx/sites.hpp"
 #include "formats/spikeglx/units.hpp"
@@ -210,25 +211,15 @@ class SpikeglxReader final : public FrameReader {
                                                             std::uint64_t first_record,
                                                             const OutputRequest& request,
                                                             OutputFiles& files) const override {
-    if (is_stream(request.path)) return make_raw_writer(info, request, Layout::interleaved, files);
-    require_own_type(info, request);
-    SpikeglxMeta meta = meta_;
-    if (first_record > 0) {
-      const auto first = static_cast<std::uint64_t>(first_sample().value_or(0)) + first_record;
-      meta.set("firstSample", std::to_string(first));
-    }
-    return make_spikeglx_writer(
-        {std::move(meta), stream_kind(meta_).prefix, bin_of(request.path), meta_of(request.path)},
-        info, request, files);
+    return make_spikeglx_output(meta_, info, first_record, request, files);
   }
 
   [[nodiscard]] std::optional<std::int64_t> first_sample() const override {
-    const std::optional<std::int64_t> first = meta_.integer("firstSample");
-    return first < 0 ? std::nullopt : first;
+    return spikeglx_first_sample(meta_);
   }
 
   [[nodiscard]] std::optional<SyncLine> sync_line() const override {
-    return find_sync_line(meta_, stream_kind(meta_), info().channels);
+    return spikeglx_sync_line(meta_, info().channels);
   }
 
  private:
@@ -236,6 +227,38 @@ class SpikeglxReader final : public FrameReader {
 };
 
 }  // namespace
+
+std::vector<Channel> spikeglx_channels(const SpikeglxMeta& meta, std::string_view encoding) {
+  return saved_channels(meta, stream_kind(meta), encoding);
+}
+
+std::optional<ClockTime> spikeglx_start(const SpikeglxMeta& meta) {
+  return parse_iso_time(meta.find("fileCreateTime").value_or(""));
+}
+
+std::optional<std::int64_t> spikeglx_first_sample(const SpikeglxMeta& meta) {
+  const std::optional<std::int64_t> first = meta.integer("firstSample");
+  return first < 0 ? std::nullopt : first;
+}
+
+std::optional<SyncLine> spikeglx_sync_line(const SpikeglxMeta& meta,
+                                           std::span<const Channel> channels) {
+  return find_sync_line(meta, stream_kind(meta), channels);
+}
+
+std::unique_ptr<Writer> make_spikeglx_output(SpikeglxMeta meta, const RecordingInfo& info,
+                                             std::uint64_t first_record,
+                                             const OutputRequest& request, OutputFiles& files) {
+  if (is_stream(request.path)) return make_raw_writer(info, request, Layout::interleaved, files);
+  require_own_type(info, request);
+  if (first_record > 0) {
+    const auto first = static_cast<std::uint64_t>(spikeglx_first_sample(meta).value_or(0));
+    meta.set("firstSample", std::to_string(first + first_record));
+  }
+  const std::string_view prefix = stream_kind(meta).prefix;
+  return make_spikeglx_writer(
+      {std::move(meta), prefix, bin_of(request.path), meta_of(request.path)}, info, request, files);
+}
 
 bool has_spikeglx_meta(const os::Path& path) {
   return extension_of(path) == ".meta" ||
@@ -246,10 +269,8 @@ std::unique_ptr<Reader> open_spikeglx(const InputRequest& request) {
   SpikeglxMeta meta(meta_of(request.path));
   RecordingInfo info{.format = "SpikeGLX",
                      .files = {bin_of(request.path), meta_of(request.path)},
-                     .channels = saved_channels(meta, stream_kind(meta), request.raw.encoding)};
-  const std::string_view created = meta.find("fileCreateTime").value_or("");
-  info.start = parse_clock_time(created.substr(0, created.find('T')), DateOrder::year_first,
-                                created.substr(created.find('T') + 1));
+                     .channels = spikeglx_channels(meta, request.raw.encoding),
+                     .start = spikeglx_start(meta)};
   os::File file = open_regular(info.files.front());
   const FrameArea area{.channels = info.channels.size(), .frames = saved_frames(file, meta, info)};
   return std::make_unique<SpikeglxReader>(std::move(file), area, std::move(info), std::move(meta));

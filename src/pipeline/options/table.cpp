@@ -96,7 +96,9 @@ std::vector<OptionSection> option_sections() {
       {"layout", choice<job, raw, &RawOptions::layout>({"interleaved", "planar"}),
        "Of raw or .npy samples: frame by frame, or channel by channel", "interleaved"},
       {"encoding", member<job, raw, &RawOptions::encoding>("NAME"),
-       "Of text in files that declare none", "utf-8"}}},
+       "Of text in files that declare none", "utf-8"},
+      {"stream", member<job, raw, &RawOptions::stream>("NAME"),
+       "Which of a recording's streams to read; 'firth info' lists them"}}},
 
     {"Output", OptionScope::output, {
       {"out-dtype", choice<output, &JobOutput::out_type>(types),

@@ -65,6 +65,7 @@ class RawOptions(TypedDict, total=False):
     rate: float | None
     layout: Literal["interleaved", "planar"] | None
     encoding: str | None
+    stream: str | None
 
 
 class JobOptions(StepOptions, RawOptions, Compute, total=False):

@@ -77,8 +77,9 @@ class Recording:
 
     It has its `format` by name, its `files` with the samples first, all its `channels`, and its
     `events` in order of onset. `channels`, `dtype`, `rate`, `layout` and `encoding` say what a file
-    does not, as for filter_file(). Threads that share it take turns, and a pickle of it opens the
-    file again.
+    does not, as for filter_file(). `streams` names its streams, in a format that can have several,
+    and `stream` the one that is open, or None. Threads that share it take turns, and a pickle of it
+    opens the file again.
     """
 
     def __init__(self, path: PathLike, **raw: Unpack[RawOptions]) -> None:
@@ -88,6 +89,8 @@ class Recording:
         info = self._reader.info()
         self.format: str = info["format"]
         self.files: list[Path] = info["files"]
+        self.streams: list[str] = info["streams"]
+        self.stream: str | None = info["stream"] or None
         self.channels = [channel_of(each) for each in info["channels"]]
         self.events = [Event(**each) for each in info["events"]]
         self._records: int = info["records"]

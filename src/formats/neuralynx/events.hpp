@@ -1,0 +1,18 @@
+// The events of a Neuralynx recording, in Events.nev and any other .nev of its folder.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "formats/format.hpp"
+#include "formats/reading/timeline.hpp"
+
+namespace firth::formats {
+
+/// Adds their events, files and warnings to `info`. The timeline's times count from the stamp
+/// `origin`. Where there are several files, those from another time than the samples are left out.
+void read_neuralynx_events(const os::Path& folder, std::uint64_t origin, const Timeline& timeline,
+                           std::string_view encoding, const os::WhileWaiting& while_waiting,
+                           RecordingInfo& info);
+
+}  // namespace firth::formats
