@@ -14,7 +14,7 @@ USES: dict[str, set[str]] = {
     "dsp": {"base", "opencl", "schedule"},
     "ml": {"base", "opencl", "schedule"},
     "formats": {"base"},
-    "pipeline": {"base", "schedule", "dsp", "formats"},
+    "pipeline": {"base", "schedule", "dsp", "ml", "formats"},
 }
 
 # These see firth as its users do: every public header, and no layer's private ones.

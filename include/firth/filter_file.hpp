@@ -33,6 +33,8 @@ struct JobStep : Step {
 
   std::filesystem::path taps_file{};  ///< A name for read_taps(), in place of `taps`.
   std::optional<double> taps_scale{};
+
+  std::filesystem::path model_file{};  ///< An ONNX file, in place of `model`.
 };
 
 /// Throws InvalidArgument if `step` does nothing, or would be wrong for every stream.
@@ -43,8 +45,10 @@ struct LoadedStep {
   std::vector<std::filesystem::path> files{};  ///< Those that were read.
 };
 
-/// Validates a step and reads its files, whose text is in `encoding` unless it declares its own.
-[[nodiscard]] LoadedStep load_step(const JobStep& step, std::string_view encoding = {});
+/// Validates a step and reads its files, whose text is in `encoding` unless it declares its own. A
+/// model will run where `placement` says.
+[[nodiscard]] LoadedStep load_step(const JobStep& step, std::string_view encoding = {},
+                                   const Placement& placement = {});
 
 /// A file that a job writes. The members are as in FilterFileOptions.
 struct JobOutput {

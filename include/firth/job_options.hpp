@@ -33,6 +33,7 @@ enum class OptionType : std::uint8_t {
   path,     ///< A path.
   band,     ///< Two words; a list of two doubles.
   numbers,  ///< One word with commas; a list of doubles.
+  bands,    ///< One word, as in "8-12,13-30"; a list of such lists as a band has.
   names,    ///< One word with commas; a list of strings.
 };
 

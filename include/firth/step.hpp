@@ -2,16 +2,36 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "firth/array.hpp"
 #include "firth/design.hpp"
 #include "firth/fir.hpp"
 #include "firth/reference.hpp"
 #include "firth/taps.hpp"
 
 namespace firth {
+
+/// Windows of a signal. The first starts with it, and only whole ones count.
+struct Every {
+  double seconds = 0;
+  std::optional<double> hop{};  ///< From one start to the next. Unless set, `seconds`.
+
+  friend bool operator==(const Every&, const Every&) = default;
+};
+
+/// Any function of windows. load_step() makes one of an ONNX file.
+struct WindowModel {
+  std::string name = "model";
+
+  /// Takes physical values as windows × channels × frames, and gives the same number of results for
+  /// each window, one window's after another's. It is first called with one window of zeros, when
+  /// the chain is made. Several threads may call it at once.
+  std::function<std::vector<float>(const ArrayView& windows)> run{};
+};
 
 /// A group of options, which act in the order of these members. Channels that a step does not pick
 /// pass it untouched, except that a change of rate takes every channel.
@@ -42,6 +62,15 @@ struct Step {
 
   /// With no picks, it uses and changes the good EEG and probe channels alone, if there are any.
   std::optional<Statistic> reference{};
+
+  /// The magnitude of the analytic signal. It is causal, and late, if `phase` is set to that.
+  bool envelope = false;
+
+  /// A frame for each window, of the `power` in each band of each channel or else of the results of
+  /// the `model`. These replace the whole stream.
+  std::optional<Every> every{};
+  std::vector<Band> power{};
+  std::optional<WindowModel> model{};
 };
 
 /// Throws InvalidArgument if `step` does nothing, or would be wrong for every stream.

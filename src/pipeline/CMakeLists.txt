@@ -12,7 +12,13 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   steps.cpp
   summaries.cpp
   time_logs.cpp
-  triggers.cpp)
+  triggers.cpp
+  window_model.cpp)
+
+if(FIRTH_WITH_ML)
+  target_link_libraries(firth_pipeline PUBLIC firth::ml)
+  target_compile_definitions(firth_pipeline PRIVATE FIRTH_WITH_ML)
+endif()
 
 add_subdirectory(options)
 add_subdirectory(report)

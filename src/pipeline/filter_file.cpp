@@ -49,7 +49,7 @@ class FileJob {
     std::vector<os::Path> step_files;
     std::vector<std::vector<Step>> steps;
     for (const JobOutput& output : wanted_) {
-      steps.push_back(load_steps(output, options.raw.encoding, step_files));
+      steps.push_back(load_steps(output, options, step_files));
     }
     const formats::InputRequest request{in, options.raw, [this] { progress_.while_reading(); }};
     reader_ = options.joined.empty() ? formats::open_reader(request)
@@ -220,11 +220,11 @@ class FileJob {
 
 }  // namespace
 
-std::vector<Step> load_steps(const JobOutput& output, std::string_view encoding,
+std::vector<Step> load_steps(const JobOutput& output, const FilterFileOptions& job,
                              std::vector<os::Path>& files) {
   std::vector<Step> steps;
   for (const JobStep& step : output.steps) {
-    LoadedStep loaded = load_step(step, encoding);
+    LoadedStep loaded = load_step(step, job.raw.encoding, job.placement);
     steps.push_back(std::move(loaded.step));
     files.insert(files.end(), loaded.files.begin(), loaded.files.end());
   }

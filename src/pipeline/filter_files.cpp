@@ -252,7 +252,7 @@ std::vector<FileResult> run_batch(std::span<const os::Path> inputs, const os::Pa
   }
   if (folder.empty()) throw InvalidArgument("the folder for the outputs has no name");
   std::vector<os::Path> step_files;
-  static_cast<void>(load_steps(outputs_of({}, job).front(), job.raw.encoding, step_files));
+  static_cast<void>(load_steps(outputs_of({}, job).front(), job, step_files));
   return Batch(inputs, folder, options, mode).run();
 }
 

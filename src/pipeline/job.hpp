@@ -6,7 +6,7 @@
 namespace firth::pipeline {
 
 /// The steps of `output`, with their files read. It adds those to `files`.
-[[nodiscard]] std::vector<Step> load_steps(const JobOutput& output, std::string_view encoding,
+[[nodiscard]] std::vector<Step> load_steps(const JobOutput& output, const FilterFileOptions& job,
                                            std::vector<os::Path>& files);
 
 /// filter_file(), with a say in which files may be replaced.

@@ -11,6 +11,7 @@
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
+#include "formats/request.hpp"
 #include "formats/spikeglx/probe.hpp"
 #include "pipeline/triggers.hpp"
 
@@ -175,6 +176,29 @@ void drop_annotation_channels(Plan& plan) {
   });
 }
 
+// Powers and a model's outputs have no step, and may range more widely than integers do.
+void store_windows(const RecordingInfo& info, formats::OutputRequest& request) {
+  if (formats::output_frames(info, request) == 0) {
+    throw InvalidArgument(fmt::format("{} is shorter than one window of {}",
+                                      info.segments.size() > 1 ? "every segment" : "the recording",
+                                      option_name("every")));
+  }
+  if (formats::is_table(request.path)) return;
+  const std::string extension = formats::extension_of(request.path);
+  if (extension == ".edf" || extension == ".bdf" || extension == ".rec") {
+    throw InvalidArgument(fmt::format(
+        "the integers of {} would round away the smaller results of {}; write .vhdr, .npy or .csv",
+        request.path.string(), option_name("every")));
+  }
+  // The frames cover less time than their segment, so its last events would fall into the next.
+  if (info.segments.size() > 1 && !formats::is_stream(request.path)) {
+    throw InvalidArgument(
+        fmt::format("{} cannot hold the times of windows in {} segments; write .csv or .npy",
+                    request.path.string(), with_commas(info.segments.size())));
+  }
+  if (!request.type && is_integer(info.type)) request.type = SampleType::float32;
+}
+
 Plan plan_output(formats::Reader& input, const JobOutput& output, std::span<const Step> steps,
                  const FilterFileOptions& options) {
   const RecordingInfo& info = input.info();
@@ -202,6 +226,9 @@ Plan plan_output(formats::Reader& input, const JobOutput& output, std::span<cons
   plan.request.type = output.out_type;
   plan.request.float_type = float_type_for(info, plan, is_table, options.precision);
   plan.request.threads = options.placement.threads;
+  if (std::ranges::any_of(steps, [](const Step& step) { return step.every.has_value(); })) {
+    store_windows(plan.cropped ? plan.cropped->info() : info, plan.request);
+  }
   return plan;
 }
 

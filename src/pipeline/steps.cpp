@@ -8,6 +8,7 @@
 #include "dsp/plan/context.hpp"
 #include "firth/error.hpp"
 #include "firth/job_options.hpp"
+#include "pipeline/window_model.hpp"
 
 namespace firth {
 namespace pipeline {
@@ -54,7 +55,14 @@ void validate(const JobStep& step) {
   if (step.taps && !step.taps_file.empty()) {
     throw InvalidArgument("give taps or a taps file, not both");
   }
+  if (step.model && !step.model_file.empty()) {
+    throw InvalidArgument("give a model or a model file, not both");
+  }
   Step with_values = static_cast<const Step&>(step);
+  if (!step.model_file.empty()) {
+    with_values.model =
+        WindowModel{.run = [](const ArrayView& /*windows*/) { return std::vector<float>(); }};
+  }
   if (!step.taps_file.empty()) with_values.taps = Taps{1.0};
   if (step.taps_scale && !with_values.taps) {
     throw InvalidArgument(
@@ -63,7 +71,7 @@ void validate(const JobStep& step) {
   validate(with_values);
 }
 
-LoadedStep load_step(const JobStep& step, std::string_view encoding) {
+LoadedStep load_step(const JobStep& step, std::string_view encoding, const Placement& placement) {
   validate(step);
   LoadedStep loaded{static_cast<const Step&>(step)};
   if (!step.taps_file.empty()) {
@@ -73,6 +81,9 @@ LoadedStep load_step(const JobStep& step, std::string_view encoding) {
     loaded.files.push_back(std::move(file.path));
   } else if (step.taps && step.taps_scale) {
     loaded.step.taps = pipeline::scaled(*step.taps, *step.taps_scale);
+  }
+  if (!step.model_file.empty()) {
+    loaded.step.model = pipeline::open_window_model(step.model_file, placement, loaded.files);
   }
   return loaded;
 }

@@ -59,7 +59,7 @@ OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords
   }
   const WithoutGil released;
   std::vector<Step> steps;
-  for (const JobStep& step : given) steps.push_back(load_step(step).step);
+  for (const JobStep& step : given) steps.push_back(load_step(step, {}, job.placement).step);
   return {steps, options};
 }
 

@@ -38,6 +38,19 @@ PlainValue numbers_from(const JobOption& option, nb::handle value) {
   return {list};
 }
 
+// One band is a list of one.
+PlainValue bands_from(const JobOption& option, nb::handle value) {
+  constexpr std::string_view wanted = "a list of bands, as in [(8, 12), (13, 30)]";
+  std::vector<std::vector<double>> bands;
+  if (!nb::try_cast(value, bands)) {
+    bands = {cast_keyword<std::vector<double>>(option.keyword, wanted, value)};
+  }
+  for (const std::vector<double>& edges : bands) {
+    if (edges.size() != 2) refuse_type(option.keyword, wanted, value);
+  }
+  return plain_items(bands);
+}
+
 // A row of numbers, or a list of rows. An array is copied as a whole, since it may be large.
 PlainValue array_from(const JobOption& option, nb::handle value) {
   std::vector<std::vector<double>> rows;
@@ -79,6 +92,8 @@ PlainValue value_from(const JobOption& option, nb::handle value) {
     case OptionType::band:
     case OptionType::numbers:
       return numbers_from(option, value);
+    case OptionType::bands:
+      return bands_from(option, value);
     case OptionType::names:
       return plain_items(cast_keyword<std::vector<std::string>>(name, "a list of names", value));
   }

@@ -83,3 +83,22 @@ def run_python(script, *arguments):
     process = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (process.returncode, process.stderr) == (0, "")
     return process.stdout.strip()
+
+
+def relative_error(actual, expected):
+    assert actual.shape == expected.shape
+    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+
+
+def windows_of(x, rate, seconds, hop):
+    """Windows × channels × frames."""
+    length = round(seconds * rate)
+    starts = np.floor(np.arange(x.shape[1]) * hop * rate + 0.5).astype(int)
+    return np.array([x[:, at : at + length] for at in starts if at + length <= x.shape[1]], float)
+
+
+def welch_power(windows, rate, bands):
+    """Channels and bands × windows."""
+    f, density = signal.welch(windows, rate, nperseg=min(round(4 * rate), windows.shape[-1]))
+    sums = [density[..., (low <= f) & (f < high)].sum(-1) * f[1] for low, high in bands]
+    return np.stack(sums, -1).reshape(len(windows), -1).T

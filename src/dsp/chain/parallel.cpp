@@ -218,7 +218,7 @@ class Parallel final : public Stage {
 
   template <class Value>
   [[nodiscard]] Value most(Value (Stage::*of)() const noexcept) const noexcept {
-    Value value = 0;
+    Value value = (*branches_.front().stage.*of)();  // A delay may be negative.
     for (const Branch& branch : branches_) value = std::max(value, (*branch.stage.*of)());
     return value;
   }

@@ -18,10 +18,12 @@ namespace dsp {
 // folder.
 extern const StageKind fir_kind;
 extern const StageKind reference_kind;
+extern const StageKind envelope_kind;
+extern const StageKind windows_kind;
 
 namespace {
 
-constexpr std::array stage_table{&fir_kind, &reference_kind};
+constexpr std::array stage_table{&fir_kind, &reference_kind, &envelope_kind, &windows_kind};
 
 // The step as a whole is described by the channel that it has done most to, at the highest rate.
 void close_step(StepPlanner& planner) {

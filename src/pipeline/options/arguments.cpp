@@ -27,6 +27,16 @@ PlainValue parse_number(const JobOption& option, std::string_view word) {
   return {*number};
 }
 
+// As in "8-12". A number may have a minus sign of its own, as in "1e-2-4".
+PlainValue parse_band(const JobOption& option, std::string_view word) {
+  for (std::size_t at = word.find('-'); at != std::string_view::npos; at = word.find('-', at + 1)) {
+    const std::optional<double> low = formats::to_number(word.substr(0, at));
+    const std::optional<double> high = formats::to_number(word.substr(at + 1));
+    if (low && high) return plain(std::vector{*low, *high});
+  }
+  refuse_word(option, fmt::format("'{}' is not a band in Hz, as in 8-12", word));
+}
+
 PlainValue parse_count(const JobOption& option, std::string_view word) {
   const std::optional<std::int64_t> count = formats::to_integer(word);
   if (!count || *count < 1) {
@@ -56,6 +66,9 @@ std::string word_of(const PlainValue& value) {
   }
   if (const auto* const path = std::get_if<std::filesystem::path>(&value.content)) {
     return path->string();
+  }
+  if (const auto* const band = std::get_if<PlainList>(&value.content)) {
+    return word_of(band->front()) + '-' + word_of(band->back());
   }
   return std::get<std::string>(value.content);
 }
@@ -138,6 +151,9 @@ PlainValue parse_option(const JobOption& option, std::span<const std::string> wo
       return pipeline::plain_list(words, number);
     case OptionType::numbers:
       return pipeline::plain_list(split(word, ','), number);
+    case OptionType::bands:
+      return pipeline::plain_list(split(word, ','),
+                                  std::bind_front(pipeline::parse_band, std::cref(option)));
     case OptionType::names:
       return pipeline::plain_list(split(word, ','), name);
     default:

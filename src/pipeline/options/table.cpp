@@ -5,6 +5,7 @@
 
 #include "firth/job_options.hpp"
 #include "pipeline/options/field.hpp"
+#include "pipeline/options/windows.hpp"
 
 namespace firth {
 namespace pipeline {
@@ -88,6 +89,15 @@ std::vector<OptionSection> option_sections() {
        "Keep every Mth frame; a designed filter gets the low-pass that this needs"},
       {"reference", choice<step, &Step::reference>({"median", "mean"}),
        "Subtract it from each frame of the good EEG or probe channels"}}},
+
+    {"Features", OptionScope::step, {
+      {"envelope", member<step, &Step::envelope>(), "The magnitude of the analytic signal"},
+      {"every", member<step, &Step::every>("SECONDS[,HOP]"),
+       "Give only a frame for each whole window, of band power or of a model's outputs"},
+      {"power", member<step, &Step::power>("LO-HI[,LO-HI...]"),
+       "Each channel's power in these bands, in Hz, by Welch's method"},
+      {"model", member<step, &JobStep::model_file>("F.onnx"),
+       "A network that takes batch x channels x frames"}}},
 
     {"Input", OptionScope::job, {
       {"channels", member<job, raw, &RawOptions::channels>("N"), "The channels of raw samples"},

@@ -97,7 +97,11 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
     if (!step.taps_file.empty()) report.taps_files.push_back(step.taps_file.string());
   }
   for (const Route& route : routes) {
-    if (route.excerpts()) report.groups.push_back(group_of(setting, route, summary));
+    if (route.excerpts()) {
+      report.groups.push_back(group_of(setting, route, summary));
+    } else if (route.computes()) {
+      for (const ChannelCounts& counts : route.counts()) report.ungrouped.push_back(counts);
+    }
   }
   for (const ChannelSummary& channel : summary.channels) {
     if (channel.treatment == Treatment::copied) report.copied_channels.push_back(channel.name);

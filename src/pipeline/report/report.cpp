@@ -240,9 +240,13 @@ std::string settings_table(const Report& report) {
 
 /// The first thing that a reader wants to know: whether any sample was damaged.
 std::string verdict(const Report& report) {
-  std::uint64_t channels = 0;
+  std::uint64_t channels = report.ungrouped.size();
   std::uint64_t clipped = 0;
   std::uint64_t not_finite = 0;
+  for (const ChannelCounts& counts : report.ungrouped) {
+    clipped += counts.clipped;
+    not_finite += counts.not_finite;
+  }
   for (const ReportGroup& group : report.groups) {
     channels += group.channels.size();
     for (std::size_t channel = 0; channel < group.channels.size(); ++channel) {

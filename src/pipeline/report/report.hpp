@@ -49,6 +49,7 @@ struct Report {
   std::vector<dsp::PlannedAction> actions;
 
   std::vector<ReportGroup> groups;
+  std::vector<ChannelCounts> ungrouped;  ///< Of results that have no input to be compared with.
   std::vector<std::string> copied_channels;
   std::vector<std::string> warnings;
 

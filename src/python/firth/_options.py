@@ -47,6 +47,10 @@ class StepOptions(Cutoffs, Timing, total=False):
     taps_scale: float | None
     align_adc: bool
     reference: Literal["median", "mean"] | None
+    envelope: bool
+    every: float | Sequence[float] | None
+    power: Sequence[Sequence[float]] | Sequence[float] | None
+    model: PathLike | None
 
 
 class Compute(TypedDict, total=False):
