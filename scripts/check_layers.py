@@ -41,6 +41,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
         "fir.hpp",
         "reference.hpp",
         "response.hpp",
+        "sections.hpp",
         "step.hpp",
         "trigger.hpp",
     },

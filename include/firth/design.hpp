@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "firth/error.hpp"
+#include "firth/sections.hpp"
 #include "firth/taps.hpp"
 
 namespace firth {
@@ -21,11 +22,17 @@ struct Band {
   friend bool operator==(const Band&, const Band&) = default;
 };
 
+/// butter and the last four are recursive, and are those of SciPy's iirfilter. What is said of
+/// their cut-offs holds for one pass, and two passes double every figure in dB.
 enum class DesignMethod : std::uint8_t {
   mne,     ///< The taps of MNE-Python's create_filter. Cut-offs are the edges of the pass band.
   eeglab,  ///< The rules of EEGLAB's pop_eegfiltnew. Cut-offs are the edges of the pass band.
-  butter,  ///< A Butterworth filter run forward and backward. Cut-offs are the −6 dB points.
+  butter,  ///< Butterworth. Cut-offs are the −3 dB points.
   catgt,   ///< The gain curve of CatGT's "butter", with no phase. Cut-offs are the −3 dB points.
+  bessel,  ///< Far from its cut-offs, it has the gain of butter.
+  cheby1,  ///< Chebyshev's type I. Cut-offs are the edges of the pass band.
+  cheby2,  ///< Chebyshev's type II. Cut-offs are the edges of the stop band.
+  ellip,   ///< Elliptic. Cut-offs are the edges of the pass band.
 };
 
 enum class Window : std::uint8_t { hamming, hann, blackman };
@@ -35,7 +42,7 @@ enum class Window : std::uint8_t { hamming, hann, blackman };
 /// It has up to three parts, which are convolved into one filter: a pass band (`band`, or
 /// `highpass` and `lowpass`), a stop band, and notches. `transition` and `length` apply to the
 /// first of those that is present. They, `window` and `minimum_phase` are for mne and eeglab, and
-/// `order` is for butter and catgt.
+/// `order` is for the others.
 struct DesignOptions {
   std::optional<Band> band{};  ///< From 0 Hz, it is a low-pass.
   std::optional<double> highpass{};
@@ -52,13 +59,23 @@ struct DesignOptions {
   std::optional<std::size_t> length{};
 
   std::optional<Window> window{};      ///< Hamming unless set.
-  std::optional<std::size_t> order{};  ///< At most 32. Unless set, 5 for butter and 12 for catgt.
+  std::optional<std::size_t> order{};  ///< At most 32. Unless set, 5, or 12 for catgt.
 
   /// The same magnitude with the least delay, to be run with Phase::causal.
   bool minimum_phase = false;
 
   /// The transition of one more low-pass, which fit_design() adds where decimation would alias.
   std::optional<Band> anti_alias{};
+
+  std::optional<double> ripple{};       ///< In dB. cheby1 and ellip need it.
+  std::optional<double> attenuation{};  ///< In dB. cheby2 and ellip need it.
+
+  /// Makes each notch one recursive section, as SciPy's iirnotch, whatever the method. It is the
+  /// notch's frequency over its width at −3 dB.
+  std::optional<double> q{};
+
+  /// Recursive parts are run forward only, and not backward too. A Step goes by its phase instead.
+  bool one_pass = false;
 
   [[nodiscard]] bool has_cutoffs() const noexcept {
     return band || highpass || lowpass || bandstop || !notch.empty();
@@ -75,9 +92,20 @@ class RateTooLow : public InvalidArgument {
 /// Having no cut-offs is allowed here, if there is also no setting that would need them.
 void validate(const DesignOptions& options);
 
-/// An odd number of taps, symmetric unless they are minimum-phase.
-/// Throws RateTooLow, or InvalidArgument for anything else that cannot be designed.
+/// An odd number of symmetric taps, unless they are minimum-phase or of `one_pass`. A recursive
+/// part gives its impulse response, cut where 1e-6 of it is left. Throws RateTooLow, or
+/// InvalidArgument for anything else that cannot be designed.
 [[nodiscard]] Taps design(double rate, const DesignOptions& options);
+
+/// The sections of a design whose parts are all recursive. Throws as design() does.
+[[nodiscard]] Sections design_sections(double rate, const DesignOptions& options);
+
+/// The impulse response of one pass, cut where 1e-6 of it is left. Throws InvalidArgument if that
+/// is too long for taps.
+[[nodiscard]] Taps impulse_response(const Sections& sections);
+
+/// Symmetric taps that do what each filter of `taps` does when it is run forward and backward.
+[[nodiscard]] Taps forward_and_backward(const Taps& taps);
 
 /// One line of ASCII, as in "band-pass 1-40 Hz, notch 50 Hz (mne)".
 [[nodiscard]] std::string describe(const DesignOptions& options);

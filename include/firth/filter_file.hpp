@@ -33,6 +33,7 @@ struct JobStep : Step {
 
   std::filesystem::path taps_file{};  ///< A name for read_taps(), in place of `taps`.
   std::optional<double> taps_scale{};
+  std::filesystem::path iir_file{};  ///< A name for read_sections(), in place of `iir`.
 
   std::filesystem::path model_file{};  ///< An ONNX file, in place of `model`.
 };
@@ -122,7 +123,8 @@ struct FilterSummary {
   std::vector<std::size_t> channels;
   std::optional<double> rate;  ///< Of its input.
   Phase phase = Phase::zero;
-  std::size_t taps = 0;
+  std::size_t taps = 0;  ///< A recursive filter has none, but sections.
+  std::size_t sections = 0;
   double delay = 0;               ///< The taps' own, in input frames.
   std::size_t delay_removed = 0;  ///< What zero phase took out of that.
   std::string device;

@@ -20,6 +20,9 @@ namespace firth {
 enum class Phase : std::uint8_t {
   causal,  ///< y[n] = Σ h[k]·x[n−k] from zero state, as MATLAB's filter(h, 1, x).
   zero,    ///< The same, less floor((N−1)/2) frames of delay, with both ends padded.
+
+  /// Forward and then backward, with the ends of SciPy's filtfilt. It is for a Step, not a Fir.
+  filtfilt,
 };
 
 /// What a filter sees beyond each end of the signal.

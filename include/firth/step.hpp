@@ -42,23 +42,29 @@ struct Step {
   std::vector<std::string> pick{};
   std::vector<std::string> skip{};
 
-  /// The filter is `taps` or the cut-offs of `design`, if there is any. Per-channel taps have a
-  /// filter for each channel that the step takes.
+  /// Draws a line across each run of missing samples that lasts up to this many seconds.
+  std::optional<double> fill_missing{};
+
+  /// The filter is `taps`, `iir` or the cut-offs of `design`, if there is any. Per-channel taps
+  /// have a filter for each channel that the step takes.
   std::optional<Taps> taps{};
   std::optional<double> taps_rate{};  ///< If they are for one rate, any other is refused.
+  std::optional<Sections> iir{};
+  std::optional<double> iir_rate{};  ///< Likewise.
 
   /// Its `minimum_phase` applies to given taps too.
   DesignOptions design{};
 
-  /// Unless set, causal for given taps and for minimum phase, and otherwise zero.
+  /// Unless set, causal for `taps`, `iir` and minimum phase, and otherwise zero.
   std::optional<Phase> phase{};
 
-  /// Unless set, reflect; but zeros for given causal taps, and edge for a causal design on a stream
-  /// that may be live.
+  /// Unless set, reflect; but zeros for given causal coefficients, and edge for a causal design
+  /// that is recursive or is on a stream that may be live.
   std::optional<Pad> pad{};
 
   bool align_adc = false;
   std::size_t decimate = 1;
+  std::optional<double> resample{};  ///< The new rate of every channel, in Hz.
 
   /// With no picks, it uses and changes the good EEG and probe channels alone, if there are any.
   std::optional<Statistic> reference{};

@@ -153,9 +153,12 @@ void declare(CLI::App& command, DesignArguments& to) {
   firth design --rate 1000 --band 1 40 --notch 50 -o taps.txt --plot filter.svg)");
   add_table_options(
       command, to.options,
-      {"Given taps", "Designed taps", "phase", "decimate", "rate", "encoding", "force"});
+      {"Given filter", "Designed filter", "phase", "decimate", "rate", "encoding", "force"});
   add_text(command, "-o,--output", "TAPS", to.output,
            "Save the taps as .npy, .csv or text; - is standard output")
+      ->group("Output");
+  add_switch(command, "--sections", to.sections,
+             "Show and save a recursive filter's second-order sections, in place of taps")
       ->group("Output");
   add_text(command, "--plot", "F.svg", to.plot, "Plot magnitude, impulse response and group delay")
       ->group("Output");

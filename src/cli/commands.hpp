@@ -62,6 +62,7 @@ struct ConvertArguments {
 struct DesignArguments {
   std::string output;
   std::string plot;
+  bool sections = false;
   OptionValues options;
 };
 

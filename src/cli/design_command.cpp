@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <utility>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -20,7 +22,10 @@ struct Designed {
   double rate;
   std::string description;
   std::filesystem::path source;
-  DesignOptions cutoffs{};  ///< None for given taps.
+  DesignOptions cutoffs{};  ///< None for a given filter.
+
+  /// If they are asked for or given. The taps are then their response, as the phase runs them.
+  std::optional<Sections> sections{};
 };
 
 /// The first few of `items` as text, then " Hz".
@@ -74,8 +79,16 @@ std::string figures_text(const Designed& filter, const FilterFigures& figures) {
                                 filter.taps.filters()));
   }
   line("rate", fmt::format("{} Hz", filter.rate));
-  line("length", fmt::format("{} taps ({})", length,
-                             samples_as_time(static_cast<double>(length), filter.rate)));
+  if (filter.sections) {
+    std::string_view name = "sections";
+    for (const auto& [b, a] : filter.sections->list()) {
+      line(std::exchange(name, ""),
+           fmt::format("{:.9g} / {:.9g}", fmt::join(b, " "), fmt::join(a, " ")));
+    }
+  } else {
+    line("length", fmt::format("{} taps ({})", length,
+                               samples_as_time(static_cast<double>(length), filter.rate)));
+  }
   if (figures.gain != 1) {
     line("peak gain", fmt::format("{:.6g}; the figures below are relative to it", figures.gain));
   }
@@ -83,6 +96,10 @@ std::string figures_text(const Designed& filter, const FilterFigures& figures) {
        figures.half_gain.empty() ? "no frequency" : hertz_list(figures.half_gain, frequency_text));
   line("ripple", ripple_text(figures));
   line("attenuation", attenuation_text(figures));
+  if (filter.sections && figures.linear_phase) {
+    line("delay", "none; the figures are those of running forward and backward");
+    return text;
+  }
   const std::string_view remark = !figures.linear_phase ? "on average; it varies with frequency"
                                   : length % 2 == 0
                                       ? "at every frequency; --phase zero leaves half a sample"
@@ -113,6 +130,11 @@ Json figures_json(const Designed& filter, const FilterFigures& figures) {
   object["delay_samples"] = figures.delay;
   object["delay_seconds"] = figures.delay / filter.rate;
   object["linear_phase"] = figures.linear_phase;
+  if (!filter.sections) return object;
+  if (figures.linear_phase) object["delay_samples"] = object["delay_seconds"] = 0.0;
+  for (const auto& [b, a] : filter.sections->list()) {
+    object["sections"].push_back({b[0], b[1], b[2], a[0], a[1], a[2]});
+  }
   return object;
 }
 
@@ -123,11 +145,15 @@ void check_design_usage(const DesignArguments& arguments, Style style) {
   }
   check_usage([&] { validate(options.step.design); });
   const bool given = !options.step.taps_file.empty();
-  if (given == (options.step.design.has_cutoffs() || options.step.decimate > 1)) {
+  const std::array ways{given, !options.step.iir_file.empty(),
+                        options.step.design.has_cutoffs() || options.step.decimate > 1};
+  if (std::ranges::count(ways, true) != 1) {
     throw UsageError(
         "give either cut-offs (--band, --highpass, --lowpass, --bandstop, --notch, --decimate) or "
-        "--taps");
+        "--taps or --iir");
   }
+  if (arguments.sections && given) throw UsageError("--sections needs a recursive filter");
+  if (ways[1]) check_usage([&] { validate(options.step); });
   if (options.step.taps_scale && !given) throw UsageError("--taps-scale needs --taps");
   if (options.job.raw.rate && *options.job.raw.rate <= 0)
     throw UsageError("--rate must be above 0");
@@ -138,10 +164,25 @@ double required_rate(std::optional<double> rate) {
   return *rate;
 }
 
-Designed designed_filter(const OptionValues& options) {
-  const double rate = required_rate(options.job.raw.rate);
-  const DesignOptions cutoffs = with_anti_alias(rate, options.step.design, options.step.decimate);
-  return {design(rate, cutoffs), rate, describe(cutoffs), {}, cutoffs};
+Designed designed_filter(const DesignArguments& arguments) {
+  const JobStep& step = arguments.options.step;
+  const double rate = required_rate(arguments.options.job.raw.rate);
+  DesignOptions cutoffs = step.design;
+  cutoffs.one_pass = step.phase == Phase::causal;
+  cutoffs = with_anti_alias(rate, cutoffs, step.decimate);
+  std::optional<Sections> sections;
+  if (arguments.sections) sections = design_sections(rate, cutoffs);
+  // run() then makes two passes of it.
+  cutoffs.one_pass = cutoffs.one_pass || step.phase == Phase::filtfilt;
+  return {design(rate, cutoffs), rate, describe(cutoffs), {}, cutoffs, std::move(sections)};
+}
+
+Designed given_sections(const OptionValues& options) {
+  const SectionsFile file = read_sections(options.step.iir_file, options.job.raw.encoding);
+  const double rate = required_rate(options.job.raw.rate ? options.job.raw.rate : file.rate);
+  Taps taps = impulse_response(file.sections);
+  if (options.step.phase == Phase::zero) taps = forward_and_backward(taps);
+  return {taps, rate, printable_line(options.step.iir_file.string()), file.path, {}, file.sections};
 }
 
 Designed given_filter(const OptionValues& options) {
@@ -158,13 +199,16 @@ Designed given_filter(const OptionValues& options) {
 ExitStatus run(const DesignArguments& arguments, Style style) {
   check_design_usage(arguments, style);
   const OptionValues& options = arguments.options;
-  const Designed filter =
-      options.step.taps_file.empty() ? designed_filter(options) : given_filter(options);
+  Designed filter = !options.step.taps_file.empty()  ? given_filter(options)
+                    : !options.step.iir_file.empty() ? given_sections(options)
+                                                     : designed_filter(arguments);
+  if (options.step.phase == Phase::filtfilt) filter.taps = forward_and_backward(filter.taps);
   const FilterFigures figures = measure(filter.taps.filter(), filter.rate, filter.cutoffs);
   save_design({.taps = arguments.output,
                .plot = arguments.plot,
                .source = filter.source,
-               .overwrite = options.job.overwrite},
+               .overwrite = options.job.overwrite,
+               .sections = filter.sections},
               filter.taps, filter.rate, filter.cutoffs);
 
   if (style == Style::json) {

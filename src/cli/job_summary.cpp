@@ -30,6 +30,7 @@ std::vector<std::string> file_names(const JobSummary& summary) {
 }
 
 std::string delay_text(const FilterSummary& filter) {
+  if (filter.sections > 0 && filter.phase != Phase::causal) return "no delay";
   std::string text = fmt::format("delay {} samples", filter.delay);
   if (filter.rate) {
     const double seconds = filter.delay / *filter.rate;
@@ -44,7 +45,8 @@ std::string delay_text(const FilterSummary& filter) {
 }
 
 std::string filter_text(const FilterSummary& filter) {
-  return fmt::format("{} on {}{}; {}", filter.taps, counted(filter.channels.size(), "channel"),
+  return fmt::format("{} on {}{}; {}", std::max(filter.taps, filter.sections),
+                     counted(filter.channels.size(), "channel"),
                      filter.rate ? fmt::format(" at {:.9g} Hz", *filter.rate) : "",
                      delay_text(filter));
 }
@@ -61,6 +63,7 @@ std::string gaps_text(const JobSummary& summary) {
 std::string output_text(const JobSummary& summary) {
   std::string text = summary.description.empty() ? "" : summary_line("filter", summary.description);
   for (const FilterSummary& filter : summary.filters) {
+    if (filter.sections > 0) text += summary_line("sections", filter_text(filter));
     if (filter.taps > 1) text += summary_line("taps", filter_text(filter));
   }
   if (summary.segments > 1) {

@@ -7,6 +7,7 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   plan.cpp
   progress_reporter.cpp
   pump.cpp
+  read_sections.cpp
   route.cpp
   scans.cpp
   steps.cpp

@@ -25,6 +25,7 @@ std::size_t choose_block_records(const formats::Reader& reader,
   auto record_bytes = static_cast<double>(2 * input_bytes);
   std::uint64_t kept_bytes = 0;
   std::size_t overlap_records = 1;
+  std::size_t held_records = 1;
   for (const Destination& destination : destinations) {
     for (const Route& route : destination.routes) {
       const std::size_t frames = route.input_frames_per_record();
@@ -38,14 +39,18 @@ std::size_t choose_block_records(const formats::Reader& reader,
       kept_bytes += (chain.kept_samples() * std::max(size_of(type), sizeof(float))) +
                     std::llround(static_cast<double>(chain.overlap()) * frame_bytes / 2);
       overlap_records = std::max(overlap_records, divide_up(chain.overlap() + 1, frames));
+      const std::size_t held =
+          std::min<std::uint64_t>(chain.overlap(), chain.kept_samples() / chain.in_channels());
+      held_records = std::max(held_records, divide_up(held + 1, frames));
     }
   }
   const std::size_t wanted =
       std::max(overlaps_per_block * overlap_records, least_block_bytes / input_bytes);
   const auto affordable = static_cast<std::size_t>(block_budget_bytes / record_bytes);
-  // A chain holds its overlap of input whatever the block, so less would save little.
+  // A chain holds that much whatever the block, so less would save little. It is less than the
+  // overlap where a long filter follows a fall in rate.
   const std::size_t records =
-      std::min<std::uint64_t>(std::max(overlap_records, std::min(wanted, affordable)),
+      std::min<std::uint64_t>(std::max(held_records, std::min(wanted, affordable)),
                               reader.info().records.value_or(UINT64_MAX));
   require_memory(kept_bytes + std::llround(record_bytes * static_cast<double>(records)),
                  "this job");

@@ -40,13 +40,16 @@ FilterSummary summarise_filter(const dsp::PlannedFilter& filter, dsp::ChainRunne
   constexpr double digits = 1000;  // So that symmetric taps give exactly their middle.
   const double own_delay = std::round(dsp::energy_centre(filter.taps.filter()) * digits) / digits;
   const auto added_by_alignment = static_cast<double>(filter.length - filter.taps.length());
+  const std::size_t length = filter.sections ? 0 : filter.length;
   return {.step = filter.step,
           .channels = filter.sources,
           .rate = filter.rate,
           .phase = filter.phase,
-          .taps = filter.length,
-          .delay = own_delay + (added_by_alignment / 2),
-          .delay_removed = filter.phase == Phase::zero ? (filter.length - 1) / 2 : 0,
+          .taps = length,
+          .sections = filter.sections ? filter.sections->list().size() : 0,
+          .delay = filter.sections ? std::round(filter.delay_of_sections * digits) / digits
+                                   : own_delay + (added_by_alignment / 2),
+          .delay_removed = filter.phase == Phase::causal || filter.sections ? 0 : (length - 1) / 2,
           .device = runner.device(),
           .precision = runner.precision(),
           .placement = runner.explain()};

@@ -77,9 +77,17 @@ void drop_unused_filters(const RecordingInfo& info, Plan& plan) {
     if (!source) return;
     is_held[*source] = true;
   }
-  std::erase_if(plan.chain.filters, [&](const dsp::PlannedFilter& filter) {
-    return std::ranges::none_of(filter.sources, [&](std::size_t index) { return is_held[index]; });
-  });
+  const auto is_unused = [&](const auto& work) {
+    return !work.sources.empty() &&
+           std::ranges::none_of(work.sources, [&](std::size_t index) { return is_held[index]; });
+  };
+  std::vector<dsp::PlannedFilter>& filters = plan.chain.filters;
+  std::erase_if(plan.chain.actions, is_unused);
+  for (dsp::PlannedAction& action : plan.chain.actions) {
+    action.filters_before -=
+        std::ranges::count_if(std::span(filters).first(action.filters_before), is_unused);
+  }
+  std::erase_if(filters, is_unused);
 }
 
 void warn_of_short_segments(const RecordingInfo& info, dsp::ChainPlan& chain) {

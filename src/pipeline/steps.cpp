@@ -6,6 +6,7 @@
 
 #include "base/option_name.hpp"
 #include "dsp/plan/context.hpp"
+#include "firth/design_files.hpp"
 #include "firth/error.hpp"
 #include "firth/job_options.hpp"
 #include "pipeline/window_model.hpp"
@@ -55,6 +56,9 @@ void validate(const JobStep& step) {
   if (step.taps && !step.taps_file.empty()) {
     throw InvalidArgument("give taps or a taps file, not both");
   }
+  if (step.iir && !step.iir_file.empty()) {
+    throw InvalidArgument("give sections or a file of them, not both");
+  }
   if (step.model && !step.model_file.empty()) {
     throw InvalidArgument("give a model or a model file, not both");
   }
@@ -64,6 +68,7 @@ void validate(const JobStep& step) {
         WindowModel{.run = [](const ArrayView& /*windows*/) { return std::vector<float>(); }};
   }
   if (!step.taps_file.empty()) with_values.taps = Taps{1.0};
+  if (!step.iir_file.empty()) with_values.iir = Sections({Section{}});
   if (step.taps_scale && !with_values.taps) {
     throw InvalidArgument(
         fmt::format("{} needs {}", option_name("taps-scale"), option_name("taps")));
@@ -81,6 +86,12 @@ LoadedStep load_step(const JobStep& step, std::string_view encoding, const Place
     loaded.files.push_back(std::move(file.path));
   } else if (step.taps && step.taps_scale) {
     loaded.step.taps = pipeline::scaled(*step.taps, *step.taps_scale);
+  }
+  if (!step.iir_file.empty()) {
+    SectionsFile file = read_sections(step.iir_file, encoding);
+    loaded.step.iir = std::move(file.sections);
+    loaded.step.iir_rate = file.rate;
+    loaded.files.push_back(std::move(file.path));
   }
   if (!step.model_file.empty()) {
     loaded.step.model = pipeline::open_window_model(step.model_file, placement, loaded.files);

@@ -35,6 +35,7 @@ PlainValue plain_filter(const FilterSummary& filter) {
       .add("step", filter.step)
       .add("rate", filter.rate)
       .add("taps", filter.taps)
+      .add("sections", filter.sections)
       .add("delay", filter.delay)
       .add("delay_removed", filter.delay_removed)
       .add("device", filter.device)
@@ -85,7 +86,8 @@ PlainValue to_plain(const Explanation& placement) {
 
 PlainValue to_plain(const JobSummary& summary, const FilterFileOptions& options) {
   const std::vector<JobStep> steps = outputs_of({}, options).front().steps;
-  const char* const phase = summary.phase == Phase::zero ? "zero" : "causal";
+  constexpr std::array phases = {"causal", "zero", "filtfilt"};
+  const char* const phase = phases.at(static_cast<std::size_t>(summary.phase));
   const std::size_t first_step = summary.filters.empty() ? 0 : summary.filters.front().step;
   std::size_t decimate = 1;
   for (const Step& step : steps) decimate *= step.decimate;

@@ -1,4 +1,4 @@
-// Taps: designed, and read from files. They go back as the option table has them.
+// Taps and sections: designed, and read from files. They go back as the option table has them.
 #include "firth/design.hpp"
 
 #include <filesystem>
@@ -47,6 +47,10 @@ void bind_design(nb::module_& module) {
     const JobStep step = options_from(keywords).step;
     return make_taps(
         [&] { return design(rate, with_anti_alias(rate, step.design, step.decimate)); });
+  });
+  module.def("sections", [](double rate, const nb::dict& keywords) {
+    const Step step{.iir = design_sections(rate, options_from(keywords).step.design)};
+    return object_of(step_keywords(step).front().value);
   });
   module.def("anti_alias", [](nb::handle factor) {
     const std::size_t count = cast_count("factor", factor);

@@ -68,7 +68,7 @@ def test_version_and_help():
         ([*BAND, "--taps-scale", 2], "needs --taps"),
         ([*BAND, "--decimate", 0], "at least 1"),
         ([*BAND, "--phase", "linear"], "causal|zero|minimum"),
-        ([*BAND, "--design", "butter", "--phase", "causal"], "--phase zero"),
+        ([*BAND, "--design", "butter", "--phase", "minimum"], "causal or zero-phase only"),
         ([*BAND, "--pick", "Fz,,Cz"], "empty"),
         ([*BAND, "--dtype", "int8"], "float64"),
     ],

@@ -30,6 +30,14 @@ def assert_taps(name, expected, *options, error=1e-14):
     assert np.abs(np.load("out.npy") - np.pad(expected, [(0, 4), (0, 0)])).max() <= error
 
 
+def assert_recursive(name, expected):
+    """`expected` is sections, or a pair of b and a."""
+    filter_file(*job(name, 40)[:-2], "--iir", name)
+    sections = signal.tf2sos(*expected) if isinstance(expected, tuple) else expected
+    response = signal.sosfilt(sections, signal.unit_impulse(40))
+    assert np.abs(np.load("out.npy")[:, 0] - response).max() <= 1e-12
+
+
 def saved(name, text):
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return name
@@ -70,7 +78,8 @@ def test_ten_forms_of_one_filter(name, error):
 
 
 def test_the_public_iir_file_is_refused():
-    refused(*job(corpus("taps/iir_refuse.fcf")), saying="holds an IIR filter")
+    refused(*job(corpus("taps/iir_refuse.fcf")), saying=["holds an IIR filter", "--iir"])
+    assert_recursive(corpus("taps/iir_refuse.fcf"), (B, A))
 
 
 def test_a_public_coe_file_with_full_width_punctuation_is_refused():
@@ -174,6 +183,8 @@ IIR = {
     "sections.csv": "\n".join(map(listed, SOS)),
     "first_order.csv": listed(signal.butter(1, 0.1, output="sos")[0]),
     "sections.m": "SOS = [" + ";".join(map(listed, SOS)) + "];\nG = [0.5; 1; 1];",
+    "headed.csv": "b,a\n" + "\n".join(map(listed, zip(B, A, strict=True))),
+    "labels.txt": f"Numerator: {listed(B, ' ')}\nDenominator: {listed(A, ' ')}\n",
     "ba.fcf": f"Numerator:\n{listed(B, ' ')}\nDenominator:\n{listed(A, ' ')}\n",
     "sections.fcf": f"SOS Matrix:\n{listed(SOS[0], ' ')}\n\nScale Values:\n1\n",
     "ba.h": f"const real64_T NUM[3] = {{{listed(B)}}};\nconst real64_T DEN[3] = {{{listed(A)}}};",
@@ -183,9 +194,21 @@ IIR = {
 }
 
 
+HALVED_SOS = SOS * [[0.5, 0.5, 0.5, 1, 1, 1], [1] * 6]
+IIR_OTHER_THAN_B_AND_A = {
+    "labelled.csv": ([0.3, 0.4, 0.2], [1, -0.37, 0.19]),
+    "sections.csv": SOS,
+    "first_order.csv": signal.butter(1, 0.1),
+    "sections.m": HALVED_SOS,
+    "sections.fcf": SOS[:1],
+    "sections.h": ([0.7, -1.4, 0.7], [1, -1.1, 0.4]),
+}
+
+
 @pytest.mark.parametrize("name", IIR)
-def test_iir_text_is_refused(name):
+def test_iir_text_is_refused_as_taps_and_run_as_iir(name):
     refused(*job(saved(name, IIR[name])), saying=[name, "holds an IIR filter"])
+    assert_recursive(name, IIR_OTHER_THAN_B_AND_A.get(name, (B, A)))
 
 
 # Each with the line that is wrong.
@@ -395,3 +418,4 @@ class TestMat:
         io.savemat("iir.mat", variables)
         for name in ("iir.mat", f"iir.mat:{named}"):
             refused(*job(name), saying="holds an IIR filter")
+            assert_recursive(name, HALVED_SOS if "SOS" in variables else (B, A))

@@ -321,7 +321,7 @@ def test_designs_agree_with_scipy():
         ({"band": 40}, TypeError, "band must be two frequencies"),
         ({"band": (1, 2, 3)}, TypeError, "band must be two frequencies"),
         ({"lowpass": "40"}, TypeError, "lowpass must be a number"),
-        ({"lowpass": 40, "method": "cheby"}, ValueError, "'eeglab', 'butter' or 'catgt'"),
+        ({"lowpass": 40, "method": "cheby"}, ValueError, "'cheby2' or 'ellip'"),
     ],
 )
 def test_wrong_designs_are_named(arguments, error, words):

@@ -92,7 +92,7 @@ def test_mistakes_show_before_any_chunk_is_asked_for(recording):
         ({"taps": [1], "lowpass": 400}, "not both"),
         ({"taps": np.ones((3, 5))}, "each of"),
         ({"decimate": 30, "pad": "wrap"}, "not 'wrap'"),
-        ({"lowpass": 400, "method": "butter", "phase": "causal"}, "only for phase='zero'"),
+        ({"lowpass": 400, "method": "butter", "phase": "minimum"}, "causal or zero-phase only"),
     ]:
         with pytest.raises(ValueError, match=words):
             firth.spikeinterface.filter(recording, **arguments)

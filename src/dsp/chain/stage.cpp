@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/hash.hpp"
+#include "dsp/chain/on_host.hpp"
 #include "dsp/rows/converter.hpp"
 
 namespace firth::dsp {
@@ -91,9 +92,13 @@ std::uint64_t hash_rounded(std::string_view name, std::span<const double> values
   return hash_values(name, rounded);
 }
 
+std::unique_ptr<BoundStage> bind_on_host(const Stage& stage, const Binding& binding) {
+  return std::make_unique<StageOnHost>(stage, binding);
+}
+
 std::unique_ptr<BoundStage> Stage::bind(const Binding& binding) const {
   if (binding.executor.opencl() == nullptr || runs_on_opencl()) return make_bound(binding);
-  return std::make_unique<StageOnHost>(*this, binding);
+  return bind_on_host(*this, binding);
 }
 
 double Stage::rate_ratio() const noexcept {

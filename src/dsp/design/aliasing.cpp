@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "base/arithmetic.hpp"
+#include "dsp/design/cascade.hpp"
 #include "dsp/design/fourier.hpp"
 #include "dsp/design/response.hpp"
 #include "firth/design.hpp"
@@ -31,6 +33,11 @@ double alias_rejection_db(const Taps& taps, std::size_t factor) {
     if (peak > 0) worst = std::max(worst, folded / peak);
   }
   return std::abs(decibels(std::sqrt(worst)));
+}
+
+double alias_rejection_db(const Sections& sections, std::size_t factor) {
+  const double edge = std::numbers::pi / static_cast<double>(factor);
+  return -decibels(peak_gain(sections, edge) / peak_gain(sections, 0));
 }
 
 }  // namespace dsp

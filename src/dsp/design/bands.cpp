@@ -48,7 +48,7 @@ std::vector<Band> merged_bands(std::vector<Band> bands) {
 }  // namespace
 
 std::vector<Edge> edges_of(const Part& part, double rate) {
-  if (part.method == DesignMethod::butter) return butterworth_edges(part, rate);
+  if (is_recursive(part.method)) return recursive_edges(part, rate);
   if (part.method == DesignMethod::catgt) return catgt_edges(part);
   return plan_window_design(part, rate).edges;
 }

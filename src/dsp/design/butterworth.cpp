@@ -151,13 +151,17 @@ std::vector<Edge> catgt_edges(const Part& part) {
   return edges;
 }
 
-std::vector<Edge> butterworth_edges(const Part& part, double rate) {
+std::vector<Edge> recursive_edges(const Part& part, double rate) {
+  if (part.q) {
+    const double centre = part.cutoffs[0];
+    return {{centre - (centre / *part.q), centre}, {centre + (centre / *part.q), centre}};
+  }
   const Prototype prototype(part, rate);
   const auto hertz = [rate](double analogue) {
     return std::atan(analogue) * rate / std::numbers::pi;
   };
-  const std::vector<double> pass = prototype.analogue(0.5);
-  const std::vector<double> stop = prototype.analogue(2);
+  const std::vector<double> pass = prototype.analogue(part.ripple_db > 0 ? 1 : 0.5);
+  const std::vector<double> stop = prototype.analogue(part.method == DesignMethod::cheby2 ? 1 : 2);
   std::vector<Edge> edges;
   for (std::size_t i = 0; i < pass.size(); ++i) edges.push_back({hertz(pass[i]), hertz(stop[i])});
   return edges;

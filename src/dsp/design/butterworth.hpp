@@ -15,9 +15,9 @@ namespace firth::dsp {
 /// low-pass, each applied once. `part` is a pass band.
 [[nodiscard]] std::vector<double> catgt_taps(const Part& part, double rate);
 
-/// These filters have no sharp edges to their bands, so the edges are put an octave to either side
-/// of each cut-off: for butter, of the prototype's.
-[[nodiscard]] std::vector<Edge> butterworth_edges(const Part& part, double rate);
+/// Where a filter has no sharp edge to a band, it is put an octave from the cut-off: for a
+/// recursive design, from the prototype's.
+[[nodiscard]] std::vector<Edge> recursive_edges(const Part& part, double rate);
 [[nodiscard]] std::vector<Edge> catgt_edges(const Part& part);
 
 }  // namespace firth::dsp

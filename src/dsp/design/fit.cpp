@@ -70,17 +70,24 @@ void fit_notches(FittedDesign& fitted, double rate) {
   DesignOptions one = options;
   one.method = DesignMethod::mne;
   one.order.reset();
+  one.ripple = one.attenuation = std::nullopt;
   std::erase_if(options.notch, [&](double centre) {
     one.notch = {centre};
     if (dsp::parts_of(one).back().cutoffs.back() < rate / 2) return false;
     fitted.notches_left_out.push_back(fmt::format("the notch at {:g} Hz", centre));
     return true;
   });
+  if (options.notch.empty()) options.q.reset();
 }
 
 bool would_alias(double rate, DesignOptions options, std::size_t factor) {
   options.minimum_phase = false;  // The magnitude is the same, and this is quicker.
-  return dsp::alias_rejection_db(design(rate, options), factor) < dsp::least_alias_rejection_db;
+  const auto [recursive, fir] = dsp::split_design(options);
+  const double rejection = fir.has_cutoffs()
+                               ? dsp::alias_rejection_db(design(rate, fir), factor)
+                               : dsp::alias_rejection_db(design_sections(rate, recursive), factor) *
+                                     (options.one_pass ? 1 : 2);
+  return rejection < dsp::least_alias_rejection_db;
 }
 
 void prevent_aliasing(FittedDesign& fitted, double rate, std::size_t factor) {

@@ -7,7 +7,9 @@
 #include <cmath>
 #include <numeric>
 #include <string_view>
+#include <utility>
 
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 
 namespace firth::dsp {
@@ -18,6 +20,7 @@ constexpr double notch_quality = 200;
 constexpr double notch_transition = 0.5;
 
 constexpr std::size_t max_order = 32;
+constexpr double largest_level_db = 300;  // Where float64 ends.
 
 void check_positive(std::string_view what, double hertz) {
   if (hertz > 0 && std::isfinite(hertz)) return;
@@ -53,12 +56,16 @@ std::optional<Part> pass_part(const DesignOptions& options) {
   return Part{.shape = low ? Shape::highpass : Shape::lowpass, .cutoffs = {cutoff}};
 }
 
-/// All notches as one part. A frequency that is named twice counts once.
-Part notch_part(std::vector<double> centres, double transition) {
+/// In rising order. A frequency that is named twice counts once.
+std::vector<double> notch_centres(std::vector<double> centres) {
   for (const double centre : centres) check_positive("a notch", centre);
   std::ranges::sort(centres);
   centres.erase(std::unique(centres.begin(), centres.end()), centres.end());
+  return centres;
+}
 
+/// All notches as one part.
+Part notch_part(const std::vector<double>& centres, double transition) {
   Part part{.shape = Shape::notch, .transition = {transition}};
   for (std::size_t i = 0; i < centres.size(); ++i) {
     const double half_width = centres[i] / notch_quality / 2;
@@ -74,10 +81,11 @@ Part notch_part(std::vector<double> centres, double transition) {
   return part;
 }
 
-/// MNE designs all notches at once. EEGLAB and butter know one stop band at a time.
+/// MNE designs all notches at once. The others know one stop band at a time.
 void add_notches(const DesignOptions& options, std::vector<Part>& parts) {
   const bool own_width = parts.empty() && !options.transition.empty();
-  Part all = notch_part(options.notch, own_width ? options.transition[0] : notch_transition);
+  Part all = notch_part(notch_centres(options.notch),
+                        own_width ? options.transition[0] : notch_transition);
   if (parts.empty()) all.length = options.length;
   if (options.method == DesignMethod::mne || options.method == DesignMethod::catgt) {
     parts.push_back(all);
@@ -106,7 +114,8 @@ void check_order_settings(const DesignOptions& options) {
   }
   if (options.minimum_phase) {
     throw InvalidArgument(
-        fmt::format("the {} design is zero-phase only; use mne for minimum phase", name));
+        fmt::format("the {} design is {} only; use mne for minimum phase", name,
+                    is_recursive(options.method) ? "causal or zero-phase" : "zero-phase"));
   }
   if (options.order && (*options.order < 1 || *options.order > max_order)) {
     throw InvalidArgument(
@@ -117,7 +126,8 @@ void check_order_settings(const DesignOptions& options) {
 void check_window_settings(const DesignOptions& options) {
   if (options.order) {
     throw InvalidArgument(
-        "only the butter and catgt designs take an order; the others take a length");
+        "only the butter, bessel, cheby1, cheby2, ellip and catgt designs take an order; the "
+        "others take a length");
   }
   for (const double width : options.transition) check_positive("a transition width", width);
   if (options.length && (*options.length < 3 || *options.length >= max_taps)) {
@@ -134,6 +144,45 @@ void check_window_settings(const DesignOptions& options) {
   }
 }
 
+/// A level in dB is given if and only if the method is `its_chebyshev` or ellip.
+void check_level(DesignMethod method, std::string_view option, std::optional<double> level,
+                 DesignMethod its_chebyshev) {
+  const bool is_needed = method == its_chebyshev || method == DesignMethod::ellip;
+  if (is_needed && !level) {
+    throw InvalidArgument(
+        fmt::format("the {} design needs {}, in dB", method_name(method), option_name(option)));
+  }
+  if (level && !is_needed) {
+    throw InvalidArgument(fmt::format("{} is only for the {} and ellip designs",
+                                      option_name(option), method_name(its_chebyshev)));
+  }
+  if (level && !(*level > 0 && *level <= largest_level_db)) {
+    throw InvalidArgument(fmt::format("{} must be above 0 and at most {:g} dB, not {:g}",
+                                      option_name(option), largest_level_db, *level));
+  }
+}
+
+void check_recursive_settings(const DesignOptions& options) {
+  check_level(options.method, "ripple", options.ripple, DesignMethod::cheby1);
+  check_level(options.method, "attenuation", options.attenuation, DesignMethod::cheby2);
+  if (options.attenuation && options.attenuation <= options.ripple) {
+    throw InvalidArgument("the attenuation must be greater than the ripple");
+  }
+  if (!options.q) return;
+  if (options.notch.empty()) {
+    throw InvalidArgument(fmt::format("{} needs {}", option_name("q"), option_name("notch")));
+  }
+  if (!(*options.q >= 1 && std::isfinite(*options.q))) {
+    throw InvalidArgument(
+        fmt::format("{} must be at least 1 and finite, not {:g}", option_name("q"), *options.q));
+  }
+  const bool has_only_notches =
+      !options.band && !options.highpass && !options.lowpass && !options.bandstop;
+  if (const auto setting = window_setting(options); setting && has_only_notches) {
+    throw InvalidArgument(fmt::format("a notch with {} takes no {}", option_name("q"), *setting));
+  }
+}
+
 void check_settings(const DesignOptions& options) {
   if (!options.has_cutoffs() &&
       (window_setting(options) || options.order || options.method != DesignMethod::mne)) {
@@ -146,6 +195,7 @@ void check_settings(const DesignOptions& options) {
   } else {
     check_window_settings(options);
   }
+  check_recursive_settings(options);
 }
 
 }  // namespace
@@ -168,7 +218,7 @@ std::vector<Part> parts_of(const DesignOptions& options) {
     parts[0].transition = options.transition;
     parts[0].length = options.length;
   }
-  if (!options.notch.empty()) add_notches(options, parts);
+  if (!options.notch.empty() && !options.q) add_notches(options, parts);
   for (Part& part : parts) {
     if (part.length) *part.length |= 1U;
     // CatGT has no stop bands.
@@ -176,6 +226,16 @@ std::vector<Part> parts_of(const DesignOptions& options) {
     if (options.method != DesignMethod::catgt || passes_a_band) part.method = options.method;
     part.window = options.window.value_or(Window::hamming);
     part.order = order_of(options);
+    part.ripple_db = options.ripple.value_or(0);
+    part.attenuation_db = options.attenuation.value_or(0);
+  }
+  if (options.q) {
+    for (const double centre : notch_centres(options.notch)) {
+      parts.push_back({.shape = Shape::notch,
+                       .cutoffs = {centre, centre},
+                       .method = DesignMethod::butter,
+                       .q = options.q});
+    }
   }
   if (options.anti_alias) {
     const Part edges = band_part(Shape::lowpass, "the anti-alias transition", *options.anti_alias);
@@ -202,6 +262,24 @@ std::vector<Part> parts_of(const DesignOptions& options, double rate) {
   return parts;
 }
 
+SplitDesign split_design(const DesignOptions& options) {
+  SplitDesign split{.fir = options};
+  if (is_recursive(options.method)) {
+    split = {.recursive = options};
+    split.recursive.anti_alias.reset();
+  } else if (options.q) {
+    split.recursive = {.notch = std::exchange(split.fir.notch, {}),
+                       .q = std::exchange(split.fir.q, std::nullopt)};
+  }
+  if (split.fir.has_cutoffs()) return split;
+  split.fir = {.minimum_phase = options.minimum_phase};
+  if (const std::optional<Band> edges = options.anti_alias) {
+    split.fir.lowpass = edges->low;
+    split.fir.transition = {edges->high - edges->low};
+  }
+  return split;
+}
+
 std::string describe(const Part& part) {
   const std::vector<double>& at = part.cutoffs;
   if (part.shape == Shape::lowpass) return fmt::format("low-pass {:g} Hz", at[0]);
@@ -214,7 +292,8 @@ std::string describe(const Part& part) {
 }
 
 std::string_view method_name(DesignMethod method) noexcept {
-  constexpr auto names = std::to_array<std::string_view>({"mne", "eeglab", "butter", "catgt"});
+  constexpr auto names = std::to_array<std::string_view>(
+      {"mne", "eeglab", "butter", "catgt", "bessel", "cheby1", "cheby2", "ellip"});
   return names[static_cast<std::size_t>(method)];
 }
 

@@ -28,6 +28,11 @@ struct Part {
   DesignMethod method = DesignMethod::mne;
   Window window = Window::hamming;
   std::size_t order = 0;
+  double ripple_db = 0;
+  double attenuation_db = 0;
+
+  /// That of a notch of one section, whose two cut-offs are both its frequency.
+  std::optional<double> q{};
 
   [[nodiscard]] bool passes_dc() const noexcept {
     return shape != Shape::highpass && shape != Shape::bandpass;
@@ -41,8 +46,24 @@ struct Part {
 
 /// Whether the method has an order, where the others have a window, a length and transitions.
 [[nodiscard]] constexpr bool has_order(DesignMethod method) noexcept {
-  return method == DesignMethod::butter || method == DesignMethod::catgt;
+  return method != DesignMethod::mne && method != DesignMethod::eeglab;
 }
+
+[[nodiscard]] constexpr bool is_recursive(DesignMethod method) noexcept {
+  return has_order(method) && method != DesignMethod::catgt;
+}
+
+[[nodiscard]] inline bool has_recursive_part(const DesignOptions& options) noexcept {
+  return is_recursive(options.method) || (options.q && !options.notch.empty());
+}
+
+/// The recursive parts of a design, and the others. Either may have no cut-offs.
+struct SplitDesign {
+  DesignOptions recursive;
+  DesignOptions fir;
+};
+
+[[nodiscard]] SplitDesign split_design(const DesignOptions& options);
 
 /// The order that is set, or else the method's default.
 [[nodiscard]] inline std::size_t order_of(const DesignOptions& options) noexcept {

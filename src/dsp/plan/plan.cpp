@@ -16,14 +16,19 @@ namespace dsp {
 
 // The table of stages, in the order in which a step's options act. Each is defined in its own
 // folder.
+extern const StageKind fill_kind;
 extern const StageKind fir_kind;
+extern const StageKind resample_kind;
+extern const StageKind slow_highpass_kind;
 extern const StageKind reference_kind;
 extern const StageKind envelope_kind;
 extern const StageKind windows_kind;
 
 namespace {
 
-constexpr std::array stage_table{&fir_kind, &reference_kind, &envelope_kind, &windows_kind};
+constexpr std::array stage_table{&fill_kind,          &fir_kind,       &resample_kind,
+                                 &slow_highpass_kind, &reference_kind, &envelope_kind,
+                                 &windows_kind};
 
 // The step as a whole is described by the channel that it has done most to, at the highest rate.
 void close_step(StepPlanner& planner) {
@@ -81,11 +86,13 @@ std::optional<std::string> length_warning(std::span<const PlannedFilter> filters
                                           std::uint64_t records, std::string_view what) {
   for (const PlannedFilter& filter : filters) {
     const std::uint64_t frames = filter.frames_per_record.ceiling_of(records);
-    if (filter.phase != Phase::zero || frames >= filter.taps.length()) continue;
+    const std::size_t length = filter.sections ? filter.length : filter.taps.length();
+    if (filter.phase == Phase::causal || frames >= length) continue;
     return fmt::format(
-        "the filter's {} taps are longer than the {} frames of the {}, so padding distorts the "
+        "the filter's {} {} are longer than the {} frames of the {}, so padding distorts the "
         "result",
-        with_commas(filter.taps.length()), with_commas(frames), what);
+        with_commas(length), filter.sections ? "frames of reach" : "taps", with_commas(frames),
+        what);
   }
   return std::nullopt;
 }
@@ -108,8 +115,8 @@ void StepPlanner::record(const ChannelList& channels, const std::string& phrase,
     stream.provenance(index).is_computed = true;
     stream.provenance(index).phrases.push_back(phrase);
   }
-  plan.actions.push_back(
-      {number, sources_of(channels), stream.channels()[channels.front()].rate, std::move(clause)});
+  plan.actions.push_back({number, sources_of(channels), stream.channels()[channels.front()].rate,
+                          std::move(clause), plan.filters.size()});
 }
 
 }  // namespace dsp

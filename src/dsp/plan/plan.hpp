@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dsp/plan/builder.hpp"
@@ -43,6 +44,10 @@ struct PlannedFilter {
   bool has_minimum_phase = false;
   bool aligns = false;
   std::size_t decimate = 1;
+
+  /// A recursive filter has these in place of taps, and its length is how far it looks ahead.
+  std::optional<Sections> sections{};
+  double delay_of_sections = 0;  ///< In frames, as they are run.
 };
 
 /// Anything else that a step does to channels of one rate, for the methods in a report.
@@ -50,7 +55,8 @@ struct PlannedAction {
   std::size_t step = 0;
   ChannelList sources;
   std::optional<double> rate;
-  std::string clause;  ///< Follows "Signals were", as in "rectified".
+  std::string clause;              ///< Follows "Signals were", as in "rectified".
+  std::size_t filters_before = 0;  ///< The plan's filters that were planned before it.
 };
 
 struct ChainPlan {
@@ -89,6 +95,9 @@ struct StepPlanner {
 
   /// Kinds of stage add to its filters and warnings, and use its lost changes.
   ChainPlan& plan;
+
+  /// The slow high-passes that wait for the step's fall in rate, each with its channels.
+  std::vector<std::pair<ChannelList, DesignOptions>> slow_highpasses{};
 
   /// `channels` as the input numbers them, less any new ones.
   [[nodiscard]] ChannelList sources_of(const ChannelList& channels) const;

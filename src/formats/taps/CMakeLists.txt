@@ -6,6 +6,7 @@ target_sources(firth_formats PRIVATE
   mat.cpp
   matrix.cpp
   plain.cpp
+  recursive.cpp
   source.cpp
   taps_file.cpp
   text.cpp

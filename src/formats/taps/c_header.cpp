@@ -167,7 +167,7 @@ TapsContents parse_c_header(TapsSource& source) {
   const std::string& file = source.file();
   const std::string comments = take_comments(source);
   if (lower_case(comments).find("discrete-time iir") != std::string::npos) {
-    reject_iir(file, "its comments say so");
+    source.found_iir("its comments say so");
   }
   CDeclarations declarations;
   take_definitions(source, declarations);

@@ -10,7 +10,6 @@
 #include <span>
 #include <utility>
 
-#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
 
@@ -50,6 +49,28 @@ const TapsVariable* denominator_of(const TapsVariable& variable, const VariableI
   return nullptr;
 }
 
+bool is_named_sections(const TapsVariable& variable) {
+  const std::string field = field_of(variable);
+  return field.starts_with("sos") || field.ends_with("sos");
+}
+
+// The scale values beside sections: G for SOS, G1 for SOS1, or else any G.
+const TapsVariable* gains_of(const TapsVariable& sections, const VariableIndex& index) {
+  std::string own = field_of(sections);
+  own.replace(own.starts_with("sos") ? 0 : own.size() - 3, 3, "g");
+  for (const char* name : {own.c_str(), "g", "scalevalues"}) {
+    const auto found = index.find(lower_case(scope_of(sections)) + name);
+    if (found != index.end()) return found->second;
+  }
+  return nullptr;
+}
+
+VariableIndex index_of(std::span<const TapsVariable> variables) {
+  VariableIndex index;
+  for (const TapsVariable& variable : variables) index[lower_case(variable.name)] = &variable;
+  return index;
+}
+
 bool has_feedback(const TapsVariable& denominator) {
   const std::vector<double>& terms = denominator.matrix.values;
   return terms.empty() ||
@@ -59,8 +80,7 @@ bool has_feedback(const TapsVariable& denominator) {
 // Knows which variables are, or belong to, IIR filters.
 class IirEvidence {
  public:
-  explicit IirEvidence(std::span<const TapsVariable> variables) {
-    for (const TapsVariable& variable : variables) index_[lower_case(variable.name)] = &variable;
+  explicit IirEvidence(std::span<const TapsVariable> variables) : index_(index_of(variables)) {
     for (const TapsVariable& variable : variables) {
       note_sections(variable);
       const TapsVariable* const denominator = denominator_of(variable, index_);
@@ -92,12 +112,10 @@ class IirEvidence {
 
  private:
   void note_sections(const TapsVariable& variable) {
-    const std::string field = field_of(variable);
-    if (!field.starts_with("sos") && !field.ends_with("sos")) return;
+    if (!is_named_sections(variable)) return;
     found_[&variable] = fmt::format("'{}' is second-order sections", variable.name);
-    for (const char* gains : {"g", "scalevalues"}) {
-      const auto other = index_.find(lower_case(scope_of(variable)) + gains);
-      if (other != index_.end()) found_[other->second] = found_[&variable];
+    if (const TapsVariable* const gains = gains_of(variable, index_)) {
+      found_[gains] = found_[&variable];
     }
   }
 
@@ -143,6 +161,20 @@ void pass_over(VariableList& variables, Test is_less_likely) {
   }
 }
 
+void require_one_candidate(const VariableList& candidates, std::string_view file) {
+  if (candidates.size() == 1) return;
+  reject(file, fmt::format("holds {}; name one of them, as in {}:{}", list_variables(candidates),
+                           file, candidates.back()->name));
+}
+
+void require_numbers(const TapsVariable& variable, const TapsContents& contents,
+                     std::string_view file) {
+  if (variable.problem.empty()) return;
+  const std::string problem = fmt::format("'{}' {}", variable.name, variable.problem);
+  if (variable.place.data() != nullptr) contents.source->reject(variable.place, problem);
+  reject(file, problem);
+}
+
 const TapsVariable& only_candidate(VariableList candidates, const IirEvidence& iir,
                                    std::string_view file) {
   const auto is_iir = [&](const TapsVariable* one) { return !iir.against(one).empty(); };
@@ -158,10 +190,7 @@ const TapsVariable& only_candidate(VariableList candidates, const IirEvidence& i
   std::erase_if(designed, [](const TapsVariable* one) { return !one->name.starts_with("Num"); });
   if (designed.size() == 1 && designed.front()->name == "Num") candidates = designed;
 
-  if (candidates.size() > 1) {
-    reject(file, fmt::format("holds {}; name one of them, as in {}:{}", list_variables(candidates),
-                             file, candidates.back()->name));
-  }
+  require_one_candidate(candidates, file);
   if (is_iir(candidates.front())) reject_iir(file, iir.against(candidates.front()));
   return *candidates.front();
 }
@@ -195,17 +224,50 @@ ChosenTaps choose_taps(const TapsContents& contents, const std::string& wanted,
   const IirEvidence iir(contents.variables);
   const TapsVariable& found =
       only_candidate(variables_within(contents.variables, wanted, file), iir, file);
-  if (!found.problem.empty()) {
-    const std::string problem = fmt::format("'{}' {}", found.name, found.problem);
-    if (found.place.data() != nullptr) contents.source->reject(found.place, problem);
-    reject(file, problem);
-  }
+  require_numbers(found, contents, file);
   refuse_iir_rows(found.matrix, file);
   if (found.matrix.columns() == 2) refuse_iir_rows(found.matrix.transposed(), file);
 
   ChosenTaps chosen{found, stored_rate(contents, found)};
   const double divisor = iir.divisor_of(found);
   for (double& tap : chosen.variable.matrix.values) tap /= divisor;
+  return chosen;
+}
+
+ChosenRecursive choose_recursive(const TapsContents& contents, const std::string& wanted,
+                                 std::string_view file) {
+  const VariableIndex index = index_of(contents.variables);
+  const auto filter_of = [&](const TapsVariable& one) -> ChosenRecursive {
+    if (is_named_sections(one)) return {&one, nullptr, gains_of(one, index), true};
+    return {&one, denominator_of(one, index)};
+  };
+  VariableList within = variables_within(contents.variables, wanted, file);
+  VariableList candidates;
+  for (const TapsVariable& variable : contents.variables) {
+    const ChosenRecursive filter = filter_of(variable);
+    const bool is_wanted = std::ranges::any_of(
+        std::array{filter.variable, filter.denominator, filter.gains},
+        [&](const TapsVariable* part) { return std::ranges::binary_search(within, part); });
+    if (is_wanted && (filter.is_named_sections || filter.denominator != nullptr)) {
+      candidates.push_back(&variable);
+    }
+  }
+  if (candidates.empty()) {
+    candidates = std::move(within);
+    pass_over(candidates, [](const TapsVariable* one) { return is_scalar(*one); });
+  }
+  require_one_candidate(candidates, file);
+
+  ChosenRecursive chosen = filter_of(*candidates.front());
+  for (const TapsVariable* part : {chosen.variable, chosen.denominator, chosen.gains}) {
+    if (part == nullptr) continue;
+    require_numbers(*part, contents, file);
+    if (part->unscaled) {
+      reject(file, fmt::format("'{}' is fixed-point words; export the filter in floating point",
+                               part->name));
+    }
+  }
+  chosen.rate = stored_rate(contents, *chosen.variable);
   return chosen;
 }
 
@@ -244,12 +306,6 @@ void refuse_iir_rows(const Matrix& matrix, std::string_view file) {
       row(1).back() != 0) {
     reject_iir(file, "they are a numerator and a denominator");
   }
-}
-
-void reject_iir(std::string_view file, std::string_view evidence) {
-  reject(file, fmt::format("holds an IIR filter ({}), and firth runs FIR filters; export an FIR "
-                           "one, or use {} for a Butterworth response",
-                           evidence, option_name("design", "butter")));
 }
 
 }  // namespace firth::formats

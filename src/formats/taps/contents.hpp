@@ -37,6 +37,19 @@ struct ChosenTaps {
 [[nodiscard]] ChosenTaps choose_taps(const TapsContents& contents, const std::string& wanted,
                                      std::string_view file);
 
+/// The variables of one recursive filter. They point into its file's contents.
+struct ChosenRecursive {
+  const TapsVariable* variable;  ///< A numerator, sections, or numbers that may be either.
+  const TapsVariable* denominator = nullptr;
+  const TapsVariable* gains = nullptr;  ///< Those that go with named sections.
+  bool is_named_sections = false;
+  std::optional<double> rate{};
+};
+
+/// As choose_taps(). `wanted` may name any of the filter's variables.
+[[nodiscard]] ChosenRecursive choose_recursive(const TapsContents& contents,
+                                               const std::string& wanted, std::string_view file);
+
 /// Whether `name` is "Fs", "sample_rate", "Sampling Frequency" or the like.
 [[nodiscard]] bool is_rate_name(std::string_view name);
 
@@ -45,8 +58,5 @@ void check_variable_count(std::size_t count, const TapsSource& source, std::stri
 
 /// Throws a FileError about `file` if the rows are sections, or a numerator and a denominator.
 void refuse_iir_rows(const Matrix& matrix, std::string_view file);
-
-/// Throws the FileError for an IIR filter, which `evidence` gave away.
-[[noreturn]] void reject_iir(std::string_view file, std::string_view evidence);
 
 }  // namespace firth::formats

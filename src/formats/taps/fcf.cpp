@@ -1,6 +1,7 @@
 // Filter Designer's coefficient file: '%' comments that describe the filter, then labelled lists.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <map>
@@ -71,10 +72,6 @@ const FcfList& numerator_of(const std::vector<FcfList>& lists, const TapsSource&
   const std::string& file = source.file();
   const FcfList* numerator = nullptr;
   for (const FcfList& list : lists) {
-    if (list.label == "denominator") reject_iir(file, "it has a denominator");
-    if (list.label == "sos matrix") reject_iir(file, "it has second-order sections");
-  }
-  for (const FcfList& list : lists) {
     if (list.label != "numerator" || numerator != nullptr) {
       source.reject(list.line,
                     fmt::format("there is a list {} where one 'Numerator:' should be all; export a "
@@ -87,10 +84,64 @@ const FcfList& numerator_of(const std::vector<FcfList>& lists, const TapsSource&
   return *numerator;
 }
 
+Matrix fcf_numbers(const FcfList& list, FcfSettings& settings, const TapsSource& source) {
+  const FcfNumbers numbers(settings, list.words.front());
+  Matrix matrix{1};
+  for (const std::string_view word : list.words) {
+    const std::optional<double> number = numbers.read(word);
+    if (!number) {
+      source.reject(word,
+                    fmt::format("{} is not a number in the format that its comments give; export "
+                                "the filter as decimal",
+                                excerpt(word)));
+    }
+    matrix.values.push_back(*number);
+  }
+  return matrix;
+}
+
+// Each list becomes the variable that Filter Designer would export it as.
+std::vector<TapsVariable> recursive_variables(const std::vector<FcfList>& lists,
+                                              FcfSettings& settings, const TapsSource& source) {
+  if (settings["arithmetic"] == "fixed" && !settings["coefficient format"].starts_with("dec")) {
+    reject(source.file(), "holds fixed-point words; export the filter as decimal");
+  }
+  std::map<std::string, std::string> unused{
+      {"numerator", "Num"}, {"denominator", "Den"}, {"sos matrix", "SOS"}, {"scale values", "G"}};
+  std::vector<TapsVariable> variables;
+  for (const FcfList& list : lists) {
+    const auto name = unused.extract(list.label);
+    if (name.empty() || list.words.empty()) {
+      source.reject(list.line,
+                    fmt::format("the list {} is empty or out of place; export the filter as one "
+                                "SOS matrix, or as one numerator and denominator",
+                                excerpt(list.label)));
+    }
+    Matrix matrix = fcf_numbers(list, settings, source);
+    if (name.mapped() == "SOS" && list.words.size() % 6 == 0) matrix.rows = list.words.size() / 6;
+    variables.push_back({name.mapped(), std::move(matrix)});
+  }
+  return variables;
+}
+
+// Other programs write the labels of b and a without a colon, or on the line of their numbers.
+void add_fcf_line(std::string_view line, std::vector<FcfList>& lists) {
+  const std::string_view first = line.substr(0, line.find_first_of(": \t"));
+  if (line.ends_with(':')) {
+    lists.push_back({lower_case(trim(line.substr(0, line.size() - 1))), line});
+    return;
+  }
+  if (lower_case(first) == "numerator" || lower_case(first) == "denominator") {
+    lists.push_back({lower_case(first), line});
+    line.remove_prefix(std::min(line.find_first_not_of(": \t", first.size()), line.size()));
+  }
+  if (lists.empty()) lists.push_back({"numerator", line});
+  for (const std::string_view word : words_of(line, " \t")) lists.back().words.push_back(word);
+}
+
 }  // namespace
 
 TapsContents parse_fcf(const TapsSource& source) {
-  const std::string& file = source.file();
   FcfSettings settings;
   std::string comments;
   std::vector<FcfList> lists;
@@ -99,29 +150,23 @@ TapsContents parse_fcf(const TapsSource& source) {
       const auto [key, value] = setting_of(line.substr(1));
       settings.emplace(lower_case(key), lower_case(value));
       comments.append(line).push_back('\n');
-    } else if (line.ends_with(':')) {
-      lists.push_back({lower_case(trim(line.substr(0, line.size() - 1))), line});
-      check_variable_count(lists.size(), source, line);
     } else {
-      if (lists.empty()) lists.push_back({"numerator", line});
-      for (const std::string_view word : words_of(line, " \t")) lists.back().words.push_back(word);
+      add_fcf_line(line, lists);
+      check_variable_count(lists.size(), source, line);
     }
   }
-  if (settings.contains("discrete-time iir filter (real)")) reject_iir(file, "its comments say so");
+  if (settings.contains("discrete-time iir filter (real)")) source.found_iir("its comments say so");
+  for (const FcfList& list : lists) {
+    if (list.label == "denominator") source.found_iir("it has a denominator");
+    if (list.label == "sos matrix") source.found_iir("it has second-order sections");
+  }
+  if (source.wanted() == FilterKind::recursive) {
+    return {recursive_variables(lists, settings, source), rate_in_comments(comments)};
+  }
 
-  const std::vector<std::string_view>& words = numerator_of(lists, source).words;
-  const FcfNumbers numbers(settings, words.front());
-  Matrix matrix{1};
-  for (const std::string_view word : words) {
-    const std::optional<double> tap = numbers.read(word);
-    if (!tap) {
-      source.reject(word,
-                    fmt::format("{} is not a number in the format that its comments give; export "
-                                "the filter as decimal",
-                                excerpt(word)));
-    }
-    matrix.values.push_back(*tap);
-  }
+  const FcfList& numerator = numerator_of(lists, source);
+  const std::vector<std::string_view>& words = numerator.words;
+  Matrix matrix = fcf_numbers(numerator, settings, source);
   const std::optional<std::int64_t> length = to_integer(settings["filter length"]);
   if (length && std::cmp_not_equal(*length, words.size())) {
     source.reject(words.back(),

@@ -185,7 +185,7 @@ void drop_text_columns(Lines& lines, TapsSource& source) {
     };
     if (lines.size() == 2 &&
         ((label(0) == "b" && label(1) == "a") || label(1).starts_with("den"))) {
-      reject_iir(source.file(), "it has a denominator");
+      source.found_iir("it has a denominator");
     }
     for (std::string_view& line : lines)
       keep(line, line.find_first_of(separators) + 1, line.size());

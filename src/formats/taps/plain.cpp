@@ -142,7 +142,7 @@ TapsContents parse_plain_taps(TapsSource& source) {
     source.blank(comment);
   }
   if (lower_case(comments).find("discrete-time iir") != std::string::npos) {
-    reject_iir(source.file(), "its comments say so");
+    source.found_iir("its comments say so");
   }
 
   TapsContents contents{.rate = rate_in_comments(comments)};

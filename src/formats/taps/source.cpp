@@ -81,8 +81,8 @@ std::string decoded(std::string bytes, std::string_view encoding) {
 
 }  // namespace
 
-TapsSource::TapsSource(const os::Path& path, std::string_view encoding)
-    : file_(path.string()), text_(decoded(read_counted(path), encoding)) {
+TapsSource::TapsSource(const os::Path& path, std::string_view encoding, FilterKind wanted)
+    : file_(path.string()), text_(decoded(read_counted(path), encoding)), wanted_(wanted) {
   for (const char* line_end : {"\r\r\n", "\r\n", "\r"}) {
     if (text_.find(line_end) != std::string::npos) replace_all(text_, line_end, "\n");
   }
@@ -92,6 +92,10 @@ TapsSource::TapsSource(const os::Path& path, std::string_view encoding)
            fmt::format("this is not text; if it is UTF-16 without a byte order mark, give {}",
                        option_name("encoding", "utf-16le")));
   }
+}
+
+void TapsSource::found_iir(std::string_view evidence) const {
+  if (wanted_ == FilterKind::fir) reject_iir(file_, evidence);
 }
 
 void TapsSource::blank(std::string_view part) {
@@ -113,6 +117,12 @@ void TapsSource::reject(std::string_view part, std::string_view problem) const {
       std::ranges::count_if(text().substr(0, part.data() - text_.data()),
                             [](char letter) { return letter == '\n' || letter == '\v'; });
   formats::reject(file_, fmt::format("line {}: {}", ends + 1, problem));
+}
+
+void reject_iir(std::string_view file, std::string_view evidence) {
+  reject(file,
+         fmt::format("holds an IIR filter ({}), and not the taps of an FIR one; run it with {}",
+                     evidence, option_name("iir")));
 }
 
 }  // namespace firth::formats

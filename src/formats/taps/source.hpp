@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -12,11 +13,14 @@ namespace firth::formats {
 /// For all variables of a file together: four times the longest filter.
 inline constexpr std::size_t most_taps_numbers = 16U << 20U;
 
+/// What a file is being read for.
+enum class FilterKind : std::uint8_t { fir, recursive };
+
 /// Parsers keep views of the text and change it only in place, so a view always knows its line.
 class TapsSource {
  public:
   /// Reads and decodes a file or pipe. Throws FileError if it is not text or is past the limits.
-  TapsSource(const os::Path& path, std::string_view encoding);
+  TapsSource(const os::Path& path, std::string_view encoding, FilterKind wanted);
 
   TapsSource(const TapsSource&) = delete;
   TapsSource& operator=(const TapsSource&) = delete;
@@ -25,6 +29,11 @@ class TapsSource {
   /// Its lines end in "\n".
   [[nodiscard]] std::string_view text() const noexcept { return text_; }
   [[nodiscard]] const std::string& file() const noexcept { return file_; }
+
+  [[nodiscard]] FilterKind wanted() const noexcept { return wanted_; }
+
+  /// Throws a FileError, with this evidence of a recursive filter, unless one is wanted.
+  void found_iir(std::string_view evidence) const;
 
   // In all of these, `part` is a view of text().
 
@@ -41,6 +50,10 @@ class TapsSource {
  private:
   std::string file_;
   std::string text_;
+  FilterKind wanted_;
 };
+
+/// Throws the FileError for an IIR filter in place of taps, which `evidence` gave away.
+[[noreturn]] void reject_iir(std::string_view file, std::string_view evidence);
 
 }  // namespace firth::formats

@@ -12,6 +12,7 @@
 #include "formats/npy_header.hpp"
 #include "formats/parsing.hpp"
 #include "formats/taps/forms.hpp"
+#include "formats/taps/recursive.hpp"
 
 namespace firth {
 namespace formats {
@@ -39,10 +40,10 @@ Matrix read_npy_matrix(const os::Path& path) {
   return header.fortran_order ? matrix.transposed() : matrix;
 }
 
-TapsContents read_contents(const os::Path& path, std::string_view encoding) {
+TapsContents read_contents(const os::Path& path, std::string_view encoding, FilterKind wanted) {
   if (extension_of(path) == ".npy") return {{{"", read_npy_matrix(path)}}};
   if (is_binary_mat(path)) return read_mat(path);
-  auto source = std::make_unique<TapsSource>(path, encoding);
+  auto source = std::make_unique<TapsSource>(path, encoding, wanted);
   TapsContents contents = parse_taps_text(*source, extension_of(path));
   contents.source = std::move(source);
   return contents;
@@ -83,45 +84,62 @@ std::string taps_as_text(const Taps& taps, char separator) {
   for (std::size_t i = 0; i < taps.filters(); ++i) {
     for (const double tap : taps.filter(i)) {
       // Always with a point, so that a comma beside it cannot pass for a decimal one.
-      text += fmt::format("{:#}{}", tap, taps.filters() == 1 ? '\n' : separator);
+      text += fmt::format("{:#}{}", tap, separator);
     }
     text.back() = '\n';
   }
   return text;
 }
 
+// With one axis, each number has a line of its own.
+void write_numbers(const os::Path& path, const Taps& taps, std::size_t axes, Overwrite overwrite) {
+  const std::string extension = extension_of(path);
+  // Under any other extension, other programs would expect something else.
+  constexpr std::string_view known = " .csv .dat .npy .taps .tsv .txt ";
+  if (!extension.empty() && known.find(fmt::format(" {} ", extension)) == std::string_view::npos) {
+    reject(path.string(), "taps are saved as text or NumPy; use .txt, .csv or .npy");
+  }
+  OutputFiles files(overwrite);
+  os::File& file = files.add(path);
+  if (extension == ".npy") {
+    std::vector<std::uint64_t> shape = {taps.length()};
+    if (axes > 1) shape.insert(shape.begin(), taps.filters());
+    file.write(bytes_of(npy_header_text(SampleType::float64, shape)));
+    for (std::size_t i = 0; i < taps.filters(); ++i) file.write(std::as_bytes(taps.filter(i)));
+  } else {
+    file.write(bytes_of(taps_as_text(taps, axes > 1 ? separator_in(extension) : '\n')));
+  }
+  files.commit();
+}
+
 }  // namespace
+
+RecursiveFile read_recursive(const os::Path& name, std::string_view encoding) {
+  const auto [path, wanted] = split_variable(name);
+  const TapsContents contents = read_contents(path, encoding, FilterKind::recursive);
+  const ChosenRecursive chosen = choose_recursive(contents, wanted, path.string());
+  return {stages_of(chosen, path.string()), chosen.rate, path};
+}
+
+void write_rows(const os::Path& path, const Taps& rows, Overwrite overwrite) {
+  write_numbers(path, rows, 2, overwrite);
+}
+
 }  // namespace formats
 
 TapsFile read_taps(const std::filesystem::path& name, std::optional<double> scale,
                    std::string_view encoding) {
   const auto [path, wanted] = formats::split_variable(name);
   const std::string file = path.string();
-  auto [variable, rate] =
-      formats::choose_taps(formats::read_contents(path, encoding), wanted, file);
+  auto [variable, rate] = formats::choose_taps(
+      formats::read_contents(path, encoding, formats::FilterKind::fir), wanted, file);
   if (variable.unscaled && !scale) formats::ask_for_scale(variable.matrix, file);
   for (double& tap : variable.matrix.values) tap *= scale.value_or(1);
   return {formats::to_taps(std::move(variable.matrix), file), rate, path};
 }
 
 void write_taps(const std::filesystem::path& path, const Taps& taps, Overwrite overwrite) {
-  const std::string extension = formats::extension_of(path);
-  // Under any other extension, other programs would expect something else.
-  constexpr std::string_view known = " .csv .dat .npy .taps .tsv .txt ";
-  if (!extension.empty() && known.find(fmt::format(" {} ", extension)) == std::string_view::npos) {
-    formats::reject(path.string(), "taps are saved as text or NumPy; use .txt, .csv or .npy");
-  }
-  formats::OutputFiles files(overwrite);
-  os::File& file = files.add(path);
-  if (extension == ".npy") {
-    std::vector<std::uint64_t> shape = {taps.length()};
-    if (taps.filters() > 1) shape.insert(shape.begin(), taps.filters());
-    file.write(formats::bytes_of(formats::npy_header_text(SampleType::float64, shape)));
-    for (std::size_t i = 0; i < taps.filters(); ++i) file.write(std::as_bytes(taps.filter(i)));
-  } else {
-    file.write(formats::bytes_of(formats::taps_as_text(taps, formats::separator_in(extension))));
-  }
-  files.commit();
+  formats::write_numbers(path, taps, taps.filters() > 1 ? 2 : 1, overwrite);
 }
 
 }  // namespace firth

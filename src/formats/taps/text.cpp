@@ -33,7 +33,8 @@ TapsContents parse_taps_text(TapsSource& source, std::string_view extension) {
     return parse_fcf(source);
   }
   if (has({"\nb,a\n", "\nb;a\n", "denominator\n", "denominator:"})) {
-    reject_iir(source.file(), "it has a denominator");
+    source.found_iir("it has a denominator");
+    if (has({"\ndenominator"})) return parse_fcf(source);
   }
   return parse_plain_taps(source);
 }

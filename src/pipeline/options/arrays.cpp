@@ -50,4 +50,27 @@ PlainValue OptionCodec<Taps>::write(const Taps& taps) {
   return {std::move(rows)};
 }
 
+// Two rows of six are sections if both denominators start with 1, and are otherwise b and a.
+Sections OptionCodec<Sections>::read(const PlainValue& array) {
+  const std::vector<std::vector<double>> rows = rows_of(array);
+  std::vector<Section> sections;
+  for (const std::vector<double>& row : rows) {
+    if (row.size() != 6 || (rows.size() == 2 && row[3] != 1)) break;
+    sections.push_back({{row[0], row[1], row[2]}, {row[3], row[4], row[5]}});
+  }
+  if (sections.size() == rows.size()) return Sections(std::move(sections));
+  if (rows.size() == 2) return Sections::from_polynomials(rows[0], rows[1]);
+  throw InvalidArgument(
+      fmt::format("{} takes second-order sections, in rows of six numbers, or a pair of b and a",
+                  option_name("iir")));
+}
+
+PlainValue OptionCodec<Sections>::write(const Sections& sections) {
+  PlainList rows;
+  for (const auto& [b, a] : sections.list()) {
+    rows.push_back(plain(std::vector{b[0], b[1], b[2], a[0], a[1], a[2]}));
+  }
+  return {std::move(rows)};
+}
+
 }  // namespace firth::pipeline

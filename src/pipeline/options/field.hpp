@@ -83,6 +83,13 @@ struct OptionCodec<Taps> {
   static PlainValue write(const Taps& taps);
 };
 
+template <>
+struct OptionCodec<Sections> {
+  static constexpr OptionType type = OptionType::path;
+  static Sections read(const PlainValue& array);
+  static PlainValue write(const Sections& sections);
+};
+
 /// T, or what it holds if it is a std::optional.
 template <class T>
 struct WithoutOptional : std::type_identity<T> {};

@@ -27,8 +27,8 @@ struct OptionSection {
 
 // Minimum phase is a kind of taps that is run causally, so this option sets two members.
 JobOption phase_choice() {
-  JobOption option = choice<&OptionValues::step, &Step::phase>({"causal", "zero"});
-  option.choices.emplace_back("minimum");
+  JobOption option = choice<&OptionValues::step, &Step::phase>({"causal", "zero", "filtfilt"});
+  option.choices.insert(option.choices.end() - 1, "minimum");
   option.set = [set = option.set](OptionValues& values, const PlainValue& value) {
     values.step.design.minimum_phase = std::get<std::string>(value.content) == "minimum";
     set(values, values.step.design.minimum_phase ? plain("causal") : value);
@@ -57,36 +57,49 @@ std::vector<OptionSection> option_sections() {
        "Take only these channels, as in Fz,Cz, EEG*, type:eeg, shank:0 or 0-31"},
       {"skip", member<step, &Step::skip>("LIST"), "Leave these channels as they are"}}},
 
-    {"Given taps", OptionScope::step, {
+    {"Missing samples", OptionScope::step, {
+      {"fill-missing", member<step, &Step::fill_missing>("SECONDS"),
+       "Draw a line across each run of them that is at most this long"}}},
+
+    {"Given filter", OptionScope::step, {
       {"taps", file_or_array<&JobStep::taps_file, &Step::taps>("FILE[:VARIABLE]"),
        "Coefficients in text, .npy, .mat, .fcf, .coe or a C header"},
-      {"taps-scale", member<step, &JobStep::taps_scale>("X"), "Multiply the taps by this"}}},
+      {"taps-scale", member<step, &JobStep::taps_scale>("X"), "Multiply the taps by this"},
+      {"iir", file_or_array<&JobStep::iir_file, &Step::iir>("FILE[:VARIABLE]"),
+       "A recursive filter, as second-order sections or as b and a"}}},
 
-    {"Designed taps", OptionScope::step, {
+    {"Designed filter", OptionScope::step, {
       {"band", member<step, design, &Design::band>("LO HI"), "Pass what lies between these, in Hz"},
       {"highpass", member<step, design, &Design::highpass>("HZ"), "Pass what lies above this"},
       {"lowpass", member<step, design, &Design::lowpass>("HZ"), "Pass what lies below this"},
       {"bandstop", member<step, design, &Design::bandstop>("LO HI"), "Stop what lies between these"},
       {"notch", member<step, design, &Design::notch>("HZ[,HZ...]"), "Remove lines such as mains hum"},
-      {"design", choice<step, design, &Design::method>({"mne", "eeglab", "butter", "catgt"}),
-       "Whose rules to follow; butter is run forward and backward", "mne", "method"},
+      {"q", member<step, design, &Design::q>("Q"),
+       "Make each notch recursive, with a width of its frequency over this"},
+      {"design", choice<step, design, &Design::method>(
+           {"mne", "eeglab", "butter", "catgt", "bessel", "cheby1", "cheby2", "ellip"}),
+       "Whose rules to follow; all but mne, eeglab and catgt are recursive", "mne", "method"},
       {"transition", member<step, design, &Design::transition>("HZ[,HZ]"),
        "The width of the transitions, or of the lower and the upper one"},
       {"length", member<step, design, &Design::length>("N"), "The number of taps, made odd"},
       {"window", choice<step, design, &Design::window>({"hamming", "hann", "blackman"}),
        "The window of mne and eeglab", "hamming"},
-      {"order", member<step, design, &Design::order>("N"), "The order", "5 for butter, 12 for catgt"}}},
+      {"order", member<step, design, &Design::order>("N"), "The order", "5, or 12 for catgt"},
+      {"ripple", member<step, design, &Design::ripple>("DB"), "In the pass band of cheby1 and ellip"},
+      {"attenuation", member<step, design, &Design::attenuation>("DB"),
+       "In the stop band of cheby2 and ellip"}}},
 
     {"Phase", OptionScope::step, {
-      {"phase", phase_choice(), "zero removes the delay, and minimum shortens it",
-       "causal for given taps, else zero"},
+      {"phase", phase_choice(), "zero removes the delay, minimum shortens it, and filtfilt is SciPy's",
+       "causal for a given filter, else zero"},
       {"pad", choice<step, &Step::pad>({"reflect", "edge", "zero"}),
-       "What the filter sees beyond each end", "reflect, but zero for given causal taps"}}},
+       "What the filter sees beyond each end", "reflect, but zero for a given causal filter"}}},
 
     {"Stages", OptionScope::step, {
       {"align-adc", member<step, &Step::align_adc>(), "Align Neuropixels channels in time"},
       {"decimate", member<step, &Step::decimate>("M"),
        "Keep every Mth frame; a designed filter gets the low-pass that this needs"},
+      {"resample", member<step, &Step::resample>("HZ"), "Take every channel to this rate, without aliasing"},
       {"reference", choice<step, &Step::reference>({"median", "mean"}),
        "Subtract it from each frame of the good EEG or probe channels"}}},
 

@@ -8,6 +8,7 @@
 #include "firth/response.hpp"
 #include "firth/taps_file.hpp"
 #include "formats/output_files.hpp"
+#include "formats/taps/recursive.hpp"
 #include "pipeline/report/markup.hpp"
 #include "pipeline/report/response_charts.hpp"
 
@@ -15,16 +16,20 @@ namespace firth {
 namespace pipeline {
 namespace {
 
-std::string design_picture(const Taps& taps, double rate, const DesignOptions& designed_as) {
+std::string design_picture(const Taps& taps, double rate, const DesignOptions& designed_as,
+                           const std::optional<Sections>& sections) {
   constexpr double heading_height = 60;
   const Timebase timebase{rate};
   const FilterFigures figures = figures_to_show(taps.filter(), timebase, designed_as);
 
-  std::string title = designed_as.has_cutoffs() ? describe(designed_as) : "given taps";
+  std::string title = designed_as.has_cutoffs() ? describe(designed_as)
+                      : sections                ? "given sections"
+                                                : "given taps";
   if (taps.filters() > 1) title += fmt::format(" (the first of {} filters)", taps.filters());
   title += fmt::format(" at a rate of {} Hz", readable(rate, 6));
 
-  std::string subtitle = with_commas(taps.length()) + " taps";
+  std::string subtitle =
+      sections ? counted(sections->list().size(), "section") : with_commas(taps.length()) + " taps";
   for (const std::string& phrase : figure_phrases(figures, timebase)) subtitle += " · " + phrase;
   subtitle += " · " + delay_phrase(figures, timebase);
 
@@ -39,6 +44,14 @@ std::string design_picture(const Taps& taps, double rate, const DesignOptions& d
                      heading(28, title, 18, ink::text) +
                          heading(49, subtitle, 13, ink::faint_text) +
                          response_charts(taps.filter(), timebase, figures, heading_height));
+}
+
+Taps section_rows(const Sections& sections) {
+  std::vector<double> numbers;
+  for (const auto& [b, a] : sections.list()) {
+    numbers.insert(numbers.end(), {b[0], b[1], b[2], a[0], a[1], a[2]});
+  }
+  return Taps::per_channel(std::move(numbers), sections.list().size());
 }
 
 /// Throws if a file is the source, is the other file, or may not be written.
@@ -65,9 +78,14 @@ void save_design(const DesignFiles& files, const Taps& taps, double rate,
   formats::OutputFiles plot(files.overwrite);
   if (!files.plot.empty()) {
     plot.add(files.plot)
-        .write(formats::bytes_of(pipeline::design_picture(taps, rate, designed_as)));
+        .write(
+            formats::bytes_of(pipeline::design_picture(taps, rate, designed_as, files.sections)));
   }
-  if (!files.taps.empty()) write_taps(files.taps, taps, files.overwrite);
+  if (!files.taps.empty() && files.sections) {
+    formats::write_rows(files.taps, pipeline::section_rows(*files.sections), files.overwrite);
+  } else if (!files.taps.empty()) {
+    write_taps(files.taps, taps, files.overwrite);
+  }
   plot.commit();
 }
 

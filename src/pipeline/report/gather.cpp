@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
+#include "dsp/design/cascade.hpp"
 #include "firth/job_options.hpp"
 #include "firth/words.hpp"
 #include "formats/parsing.hpp"
@@ -56,6 +58,14 @@ JobOutput with_bare_names(const JobOutput& output, std::vector<os::Path>& paths)
   return bare;
 }
 
+// Figures and plots are made from taps. A response that would be too long for them is cut.
+Taps response_to_show(const Sections& sections, Phase phase) {
+  const dsp::Cascade cascade(sections);
+  const Taps one_pass =
+      cascade.impulse_response(std::min<std::uint64_t>(cascade.reach(1e-6), max_taps / 2));
+  return phase == Phase::causal ? one_pass : forward_and_backward(one_pass);
+}
+
 ReportChannel::Scale scale_of(const Channel& channel, bool has_baseline) {
   return {channel.gain, has_baseline ? -channel.gain * channel.baseline : 0};
 }
@@ -94,7 +104,12 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
                 .actions = setting.plan.chain.actions,
                 .warnings = without_folders(summary.warnings, paths)};
   for (const JobStep& step : bare.steps) {
-    if (!step.taps_file.empty()) report.taps_files.push_back(step.taps_file.string());
+    for (const os::Path& file : {step.taps_file, step.iir_file}) {
+      if (!file.empty()) report.taps_files.push_back(file.string());
+    }
+  }
+  for (dsp::PlannedFilter& filter : report.filters) {
+    if (filter.sections) filter.taps = response_to_show(*filter.sections, filter.phase);
   }
   for (const Route& route : routes) {
     if (route.excerpts()) {
@@ -106,7 +121,7 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
   for (const ChannelSummary& channel : summary.channels) {
     if (channel.treatment == Treatment::copied) report.copied_channels.push_back(channel.name);
   }
-  const FilterSummary& first = summary.filters.front();
+  const FilterSummary first = summary.filters.empty() ? FilterSummary{} : summary.filters.front();
   FilterFileOptions job =
       with_bare_names(OptionValues{.job = with_outputs(setting.options, {&bare, 1})}, paths).job;
   for (os::Path& other : job.joined) other = file_name(other);

@@ -35,6 +35,10 @@ std::string readable(double value, int digits) {
   return with_commas(std::stoull(text.substr(0, whole_digits))) + text.substr(whole_digits);
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
 std::string listed(std::span<const std::string> items) {
   if (items.size() < 2) return items.empty() ? "" : items.front();
   return fmt::format("{} and {}", fmt::join(items.first(items.size() - 1), ", "), items.back());

@@ -64,15 +64,47 @@ std::string window_name(std::optional<Window> window) {
   return window == Window::blackman ? "Blackman" : "Hamming";
 }
 
+/// As in "an order-4 elliptic filter (0.5 dB ripple, 60 dB attenuation)".
+std::string recursive_design_name(const DesignOptions& design) {
+  const char* const family = design.method == DesignMethod::bessel   ? "Bessel"
+                             : design.method == DesignMethod::cheby1 ? "Chebyshev type I"
+                             : design.method == DesignMethod::cheby2 ? "Chebyshev type II"
+                             : design.method == DesignMethod::ellip  ? "elliptic"
+                                                                     : "Butterworth";
+  std::vector<std::string> levels;
+  if (design.ripple) levels.push_back(readable(*design.ripple) + " dB ripple");
+  if (design.attenuation) levels.push_back(readable(*design.attenuation) + " dB attenuation");
+  return fmt::format("an order-{} {} filter{}", dsp::order_of(design), family,
+                     levels.empty() ? "" : fmt::format(" ({})", fmt::join(levels, ", ")));
+}
+
+std::string recursive_phrase(const dsp::PlannedFilter& filter, const FilterFigures& figures) {
+  const DesignOptions& design = filter.design;
+  const Timebase timebase{filter.rate};
+  std::vector<std::string> kinds;
+  if (!design.has_cutoffs()) {
+    kinds.push_back(fmt::format("an IIR filter of order {}", filter.sections->order()));
+  } else if (!dsp::parts_of(design).front().q) {
+    kinds.push_back(recursive_design_name(design));
+  }
+  if (design.q) kinds.push_back("second-order IIR notches of Q " + readable(*design.q));
+  std::vector<std::string> details{counted(filter.sections->list().size(), "second-order section")};
+  std::ranges::copy(figure_phrases(figures, timebase), std::back_inserter(details));
+  if (filter.phase == Phase::causal) details.push_back(delay_phrase(figures, timebase));
+  return fmt::format("{} with {}, run {} ({})", what_was_filtered(design, timebase), listed(kinds),
+                     filter.phase == Phase::causal ? "forward only" : "forward and backward",
+                     fmt::join(details, "; "));
+}
+
 std::string filter_phrase(const dsp::PlannedFilter& filter, const FilterFigures& figures) {
+  if (filter.sections) return recursive_phrase(filter, figures);
   const DesignOptions& design = filter.design;
   const Timebase timebase{filter.rate};
   std::string kind;
   std::vector<std::string> details;
   if (design.method == DesignMethod::butter) {
-    kind = fmt::format(
-        " that has the response of an order-{} Butterworth filter run forward and backward",
-        dsp::order_of(design));
+    kind = fmt::format(" that has the response of {} run forward and backward",
+                       recursive_design_name(design));
   } else if (design.method == DesignMethod::catgt) {
     kind = fmt::format(" that has the gain of CatGT’s order-{} Butterworth filter",
                        dsp::order_of(design));
@@ -119,21 +151,26 @@ Sentence filter_sentence(const dsp::PlannedFilter& filter, const FilterFigures& 
   return sentence;
 }
 
-// An action goes on the sentence about its first channel, if there is one.
+// A filter or an action goes on the sentence about its first channel, if there is one.
 std::vector<Sentence> step_sentences(const Report& report, std::size_t step,
                                      std::span<const FilterFigures> figures) {
   std::vector<Sentence> sentences;
-  for (std::size_t i = 0; i < report.filters.size(); ++i) {
-    if (report.filters[i].step == step)
-      sentences.push_back(filter_sentence(report.filters[i], figures[i]));
-  }
-  for (const dsp::PlannedAction& action : report.actions) {
-    if (action.step != step) continue;
+  const auto add = [&](const Sentence& part) {
     auto found = std::ranges::find_if(sentences, [&](const Sentence& sentence) {
-      return action.sources.empty() || std::ranges::count(sentence.sources, action.sources[0]) > 0;
+      return part.sources.empty() || std::ranges::count(sentence.sources, part.sources[0]) > 0;
     });
-    if (found == sentences.end()) found = sentences.insert(found, {action.sources, action.rate});
-    found->clauses.push_back(action.clause);
+    if (found == sentences.end()) found = sentences.insert(found, {part.sources, part.rate});
+    std::ranges::copy(part.clauses, std::back_inserter(found->clauses));
+  };
+  for (std::size_t i = 0; i <= report.filters.size(); ++i) {
+    for (const dsp::PlannedAction& action : report.actions) {
+      if (action.step == step && action.filters_before == i) {
+        add({action.sources, action.rate, {action.clause}});
+      }
+    }
+    if (i < report.filters.size() && report.filters[i].step == step) {
+      add(filter_sentence(report.filters[i], figures[i]));
+    }
   }
   std::erase_if(sentences, [](const Sentence& sentence) { return sentence.clauses.empty(); });
   return sentences;
@@ -161,6 +198,7 @@ bool is_filtered(const dsp::PlannedFilter& filter) {
 
 std::string phase_name(const dsp::PlannedFilter& filter) {
   if (filter.has_minimum_phase) return "causal minimum-phase";
+  if (filter.phase == Phase::filtfilt) return "forward-backward";
   return filter.phase == Phase::zero ? "zero-phase" : "causal";
 }
 

@@ -62,10 +62,6 @@ struct ChannelRow {
   }
 };
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
-}
-
 std::string note(std::string_view text) {
   return fmt::format("<p class=\"note\">{}</p>\n", escaped(text));
 }
@@ -128,6 +124,10 @@ std::string delay_remark(const dsp::PlannedFilter& filter, const FilterFigures& 
                        figures.linear_phase
                            ? ""
                            : " on average, but each frequency by its own group delay, as plotted");
+  }
+  if (filter.sections) {
+    return "The filter was run forward and backward, so the output lines up with the input. The "
+           "plots show both passes together.";
   }
   const std::size_t removed = (filter.taps.length() - 1) / 2;
   const std::string_view result =
@@ -213,8 +213,10 @@ std::string padding_phrase(Pad pad) {
 std::string filter_setting(const dsp::PlannedFilter& filter) {
   return fmt::format("{}{}, {}, {} padded with {}",
                      filter.design.has_cutoffs() ? describe(filter.design) + ", " : "",
-                     counted(filter.taps.length(), "tap"), phase_name(filter),
-                     filter.phase == Phase::zero ? "ends" : "start", padding_phrase(filter.pad));
+                     filter.sections ? counted(filter.sections->list().size(), "section")
+                                     : counted(filter.taps.length(), "tap"),
+                     phase_name(filter), filter.phase == Phase::causal ? "start" : "ends",
+                     padding_phrase(filter.pad));
 }
 
 std::string settings_table(const Report& report) {
@@ -225,7 +227,7 @@ std::string settings_table(const Report& report) {
   };
   row("Input", report.input);
   row("Output", report.output);
-  row("Taps from", listed(report.taps_files));
+  row("Coefficients from", listed(report.taps_files));
   for (const ReportGroup& group : report.groups) row("Signals", signals_phrase(group));
   for (std::size_t step = 0; step < report.steps.size(); ++step) {
     row(report.steps.size() > 1 ? fmt::format("Step {}", step + 1) : "Step", report.steps[step]);

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "dsp/design/parts.hpp"
 #include "dsp/design/response.hpp"
 #include "pipeline/report/markup.hpp"
 
@@ -193,7 +194,8 @@ class ResponseCharts {
 FilterFigures figures_to_show(std::span<const double> taps, Timebase timebase,
                               const DesignOptions& designed_as) {
   FilterFigures figures = measure(taps, timebase.rate(), designed_as);
-  const bool smooth = designed_as.method == DesignMethod::butter;
+  // A recursive design's ripple and attenuation are among its settings, if it has any.
+  const bool smooth = dsp::has_recursive_part(designed_as);
   if (smooth || figures.ripple_db == 0) figures.ripple_db.reset();
   if (smooth || figures.stop_bands == std::vector{Band{0, 0}}) figures.attenuation_db.reset();
   return figures;

@@ -26,7 +26,7 @@ from firth._model import Model
 from firth._opencl import Device, Kernel, Local, devices
 from firth._recording import Channel, Event, Recording, Samples, Segment, read
 from firth._step import Step
-from firth._taps import anti_alias, design, read_taps
+from firth._taps import anti_alias, design, read_taps, sections
 
 __version__ = _core.VERSION
 
@@ -61,6 +61,7 @@ __all__ = [
     "filter_into",
     "read",
     "read_taps",
+    "sections",
 ]
 
 # Tracebacks, help() and pickles then use the public names, which outlast the private modules.

@@ -101,7 +101,8 @@ def filter(
     phase
         "zero", the default for linear-phase taps, removes their delay and pads both ends, as MNE
         does. "causal" is SciPy's lfilter(taps, 1, x) and MATLAB's filter(taps, 1, x). "minimum" is
-        causal, with taps of the same magnitude response and the least delay.
+        causal, with taps of the same magnitude response and the least delay. "filtfilt" is SciPy's
+        filtfilt(taps, 1, x).
     pad
         What the filter sees beyond each end: "reflect" (odd), "edge" or "zero". Unless given, it
         is "reflect" for zero phase, and else "zero".

@@ -16,9 +16,11 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Picks: TypeAlias = str | int | Sequence[str | int]
 Steps: TypeAlias = Sequence[Mapping[str, Any]] | Mapping[str, Any]
 
-Method: TypeAlias = Literal["mne", "eeglab", "butter", "catgt"]
+Method: TypeAlias = Literal[
+    "mne", "eeglab", "butter", "catgt", "bessel", "cheby1", "cheby2", "ellip"
+]
 Pad: TypeAlias = Literal["reflect", "edge", "zero"]
-Phase: TypeAlias = Literal["causal", "zero", "minimum"]
+Phase: TypeAlias = Literal["causal", "zero", "minimum", "filtfilt"]
 
 
 class Cutoffs(TypedDict, total=False):
@@ -32,6 +34,9 @@ class Cutoffs(TypedDict, total=False):
     length: int | None
     window: Literal["hamming", "hann", "blackman"] | None
     order: int | None
+    ripple: float | None
+    attenuation: float | None
+    q: float | None
 
 
 class Timing(TypedDict, total=False):
@@ -45,6 +50,9 @@ class StepOptions(Cutoffs, Timing, total=False):
     skip: Picks | None
     taps: ArrayLike | PathLike | None
     taps_scale: float | None
+    iir: ArrayLike | tuple[ArrayLike, ArrayLike] | PathLike | None
+    fill_missing: float | None
+    resample: float | None
     align_adc: bool
     reference: Literal["median", "mean"] | None
     envelope: bool

@@ -1,4 +1,4 @@
-"""Taps: designed from cut-offs, or read from a file."""
+"""Taps and sections: designed from cut-offs, or read from a file."""
 
 from typing import Unpack
 
@@ -13,7 +13,8 @@ def design(rate: float, *, decimate: int = 1, **cutoffs: Unpack[Cutoffs]) -> NDA
     """Designs a linear-phase filter with an odd number of taps. Frequencies are in Hz.
 
     A pass band, a band-stop and notches may be given together, and make one filter. With
-    `decimate`, a low-pass is added if the result would alias.
+    `decimate`, a low-pass is added if the result would alias. A recursive design is given as its
+    impulse response, forward and backward.
 
     Parameters
     ----------
@@ -23,6 +24,24 @@ def design(rate: float, *, decimate: int = 1, **cutoffs: Unpack[Cutoffs]) -> NDA
 
 
 design.__doc__ = with_keywords(design.__doc__, Cutoffs.__annotations__)
+
+
+def sections(rate: float, **cutoffs: Unpack[Cutoffs]) -> NDArray[np.float64]:
+    """Designs a recursive filter, as rows of second-order sections for a Step's `iir` or for SciPy.
+
+    The cut-offs and `order` are as for design().
+
+    Parameters
+    ----------
+    method
+        "butter" unless given, or "bessel", "cheby1", "cheby2" or "ellip", as SciPy's iirfilter.
+    ripple, attenuation
+        In dB. "cheby1" needs the first, "cheby2" the second, and "ellip" both.
+    q
+        Makes each notch one section, as SciPy's iirnotch, whose width is its frequency over this.
+    """
+    values = core_values(cutoffs, Cutoffs.__annotations__)
+    return np.array(_core.sections(float(rate), {"method": "butter"} | values))
 
 
 def anti_alias(factor: int) -> NDArray[np.float64]:

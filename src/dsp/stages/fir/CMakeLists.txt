@@ -13,4 +13,5 @@ target_sources(firth_dsp PRIVATE
   opencl/fft_filter.cpp
   opencl/tuning.cpp
   partitions.cpp
-  plan.cpp)
+  plan.cpp
+  slow_highpass.cpp)

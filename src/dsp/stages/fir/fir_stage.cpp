@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/hash.hpp"
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "dsp/rows/history.hpp"
 #include "dsp/stages/fir/convolver.hpp"
@@ -158,6 +159,10 @@ std::size_t checked_channels(const FirOptions& options) {
   if (options.decimate == 0 || options.decimate > max_taps) {
     throw InvalidArgument(fmt::format("the decimation factor is {}; it must be from 1 to {}",
                                       with_commas(options.decimate), with_commas(max_taps)));
+  }
+  if (options.phase == Phase::filtfilt) {
+    throw InvalidArgument(fmt::format("{} is for a step; here, the phase is causal or zero",
+                                      option_name("phase", "filtfilt")));
   }
   return options.channels;
 }

@@ -1,4 +1,5 @@
-// A step's FIR filter, with its ADC alignment and its decimation, all in one stage for each rate.
+// A step's filter. For each rate, any recursive part is one stage, and the FIR part with the ADC
+// alignment and the decimation is another.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,17 +8,25 @@
 
 #include "base/option_name.hpp"
 #include "base/text.hpp"
+#include "dsp/design/aliasing.hpp"
+#include "dsp/design/cascade.hpp"
+#include "dsp/design/parts.hpp"
 #include "dsp/design/response.hpp"
 #include "dsp/plan/other_channels.hpp"
 #include "dsp/plan/plan.hpp"
 #include "dsp/stages/fir/fir_stage.hpp"
+#include "dsp/stages/fir/slow_highpass.hpp"
+#include "dsp/stages/iir/plan.hpp"
 #include "firth/error.hpp"
 
 namespace firth::dsp {
 namespace {
 
+// Up to this reach, the taps of a Butterworth filter are transformed within the cache.
+constexpr std::uint64_t longest_reach_as_taps = 4096;
+
 bool has_filter(const Step& step) {
-  return step.taps || step.design.has_cutoffs() || step.decimate > 1;
+  return step.taps || step.iir || step.design.has_cutoffs() || step.decimate > 1;
 }
 
 bool asks_for_fir(const Step& step) {
@@ -25,27 +34,43 @@ bool asks_for_fir(const Step& step) {
 }
 
 Phase phase_of(const Step& step) {
-  return step.phase.value_or(step.taps || step.design.minimum_phase ? Phase::causal : Phase::zero);
+  const bool is_given = step.taps || step.iir;
+  return step.phase.value_or(is_given || step.design.minimum_phase ? Phase::causal : Phase::zero);
 }
 
 // A designed causal filter starts from a reflection, as in MNE, unless it must not wait for one.
 Pad pad_of(const Step& step, bool is_live) {
-  if (step.pad || phase_of(step) == Phase::zero) return step.pad.value_or(Pad::reflect);
+  if (step.pad || phase_of(step) != Phase::causal) return step.pad.value_or(Pad::reflect);
   if (step.taps) return Pad::zero;
   return is_live ? Pad::edge : Pad::reflect;
 }
 
 const char* phase_phrase(const Step& step) {
   if (step.design.minimum_phase) return "minimum phase";
+  if (phase_of(step) == Phase::filtfilt) return "forward and backward";
   return phase_of(step) == Phase::zero ? "zero phase" : "causal";
+}
+
+// Taps reach no further than filtfilt's padding, so its two passes are one with zero phase.
+Taps as_run(Taps taps, Phase phase) {
+  return phase == Phase::filtfilt ? forward_and_backward(taps) : std::move(taps);
+}
+
+// Alignment and decimation need an FIR stage anyway, and a short response adds little to its time.
+bool is_quicker_as_taps(const Step& step, const PlannedFilter& filter) {
+  if (filter.design.method != DesignMethod::butter || filter.design.q) return false;
+  if (filter.phase != Phase::zero || !(step.align_adc || step.decimate > 1)) return false;
+  const Sections sections = design_sections(*filter.rate, split_design(filter.design).recursive);
+  return Cascade(sections).reach(1e-6) <= longest_reach_as_taps;
 }
 
 void validate_fir(const Step& step) {
   DesignOptions cutoffs = step.design;
   cutoffs.minimum_phase = cutoffs.minimum_phase && cutoffs.has_cutoffs();
   validate(cutoffs);
+  validate_given_sections(step);
 
-  const bool is_zero_phase = phase_of(step) == Phase::zero;
+  const bool is_zero_phase = phase_of(step) != Phase::causal;
   if (step.taps && cutoffs.has_cutoffs()) {
     throw InvalidArgument(fmt::format("give {} or cut-offs, not both", option_name("taps")));
   }
@@ -55,10 +80,9 @@ void validate_fir(const Step& step) {
   if (step.design.minimum_phase && is_zero_phase) {
     throw InvalidArgument("a filter cannot be zero- and minimum-phase");
   }
-  if (cutoffs.method == DesignMethod::butter && !is_zero_phase) {
-    throw InvalidArgument(fmt::format("{} is run forward and backward, so it is only for {}",
-                                      option_name("design", "butter"),
-                                      option_name("phase", "zero")));
+  if (step.phase == Phase::filtfilt && step.pad) {
+    throw InvalidArgument(fmt::format("{} pads the ends in its own way, so it takes no {}",
+                                      option_name("phase", "filtfilt"), option_name("pad")));
   }
   if (step.decimate < 1 || step.decimate > max_taps) {
     throw InvalidArgument(
@@ -81,7 +105,7 @@ class FirPlanner {
     for (const ChannelList& group : stream_.groups(planner_.selected)) {
       if (StagePointer stage = stage_for(group)) parts.push_back({group, std::move(stage)});
       // The rates fall, so if the first can hold nothing, neither can the others.
-      if (parts.empty()) {
+      if (parts.empty() && planner_.slow_highpasses.empty()) {
         throw RateTooLow(fmt::format("every cut-off is past the Nyquist frequency of {}, {:g} Hz",
                                      list_names(stream_.channels(), group), *rate_of(group) / 2));
       }
@@ -119,6 +143,7 @@ class FirPlanner {
       given_ = Taps::per_channel(std::move(columns), selected.size());
     }
     if (step_.design.minimum_phase) given_ = minimum_phase(*given_);
+    given_ = as_run(std::move(*given_), phase_of(step_));
     if (auto text = aliasing_warning(*given_, step_.decimate, rate_of(selected))) {
       warnings_.push_back(std::move(*text));
     }
@@ -146,13 +171,16 @@ class FirPlanner {
     });
   }
 
-  [[nodiscard]] DesignOptions design_for(const ChannelList& group) const {
+  [[nodiscard]] DesignOptions design_for(const ChannelList& group) {
     if (step_.design.has_cutoffs() && !rate_of(group)) {
       throw InvalidArgument(fmt::format(
           "cut-offs in Hz need a rate, and the input has none; give {}", option_name("rate")));
     }
     const double rate = rate_of(group).value_or(1);
-    FittedDesign fitted = fit_design(rate, step_.design, step_.decimate);
+    DesignOptions wanted = step_.design;
+    wanted.one_pass = phase_of(step_) == Phase::causal;
+    if (phase_of(step_) == Phase::zero) put_off_slow_highpass(planner_, group, wanted);
+    FittedDesign fitted = fit_design(rate, wanted, step_.decimate);
     // An edge that no channel of the recording could hold is a mistake.
     if (has_highest_rate(group)) require_edges(fitted, rate, step_.decimate);
     std::vector<std::string> left_out = std::move(fitted.edges_left_out);
@@ -184,27 +212,71 @@ class FirPlanner {
     return has_adc_delay_ ? fractional_delay(taps, delays) : taps;
   }
 
+  // Given sections get the low-pass of plain decimation, unless they prevent aliasing themselves.
+  [[nodiscard]] DesignOptions design_after_sections(const ChannelList& group) const {
+    const double passes = phase_of(step_) == Phase::causal ? 1 : 2;
+    if (step_.decimate == 1 ||
+        passes * alias_rejection_db(*step_.iir, step_.decimate) >= least_alias_rejection_db) {
+      return {};
+    }
+    return anti_alias(rate_of(group).value_or(1), step_.decimate);
+  }
+
+  [[nodiscard]] std::vector<std::string> phrases_of(DesignOptions design) const {
+    std::vector<std::string> phrases;
+    if (given_ || step_.iir) phrases.emplace_back(given_ ? "given taps" : "given sections");
+    if (design.has_cutoffs()) {
+      design.minimum_phase = false;
+      phrases.push_back(step_.design.has_cutoffs() ? describe(design) : "anti-alias low-pass");
+    }
+    if (!phrases.empty()) phrases.emplace_back(phase_phrase(step_));
+    if (step_.align_adc) phrases.emplace_back("ADC alignment");
+    return phrases;
+  }
+
+  // Takes the recursive part out of `filter`. Null if it has none.
+  StagePointer recursive_stage(PlannedFilter& filter, const ChannelList& group) {
+    PlannedFilter recursive = filter;
+    if (step_.iir) {
+      recursive.design = {};
+    } else if (has_recursive_part(filter.design) && !is_quicker_as_taps(step_, filter)) {
+      SplitDesign split = split_design(filter.design);
+      recursive.design = std::move(split.recursive);
+      filter.design = std::move(split.fir);
+    } else {
+      return nullptr;
+    }
+    return plan_recursive_filter(planner_, group, std::move(recursive));
+  }
+
   // Null if the group's rate leaves nothing to do.
   StagePointer stage_for(const ChannelList& group) {
     PlannedFilter filter = filter_for(group);
-    std::vector<std::string> phrases;
-    if (given_) {
-      filter.taps = given_taps_for(group);
-      phrases.emplace_back("given taps");
-    } else if (has_filter(step_)) {
-      filter.design = design_for(group);
-      if (!filter.design.has_cutoffs()) return nullptr;
-      filter.taps = design(filter.rate.value_or(1), filter.design);
-      DesignOptions plain = filter.design;
-      plain.minimum_phase = false;
-      phrases.push_back(step_.design.has_cutoffs() ? describe(plain) : "anti-alias low-pass");
+    if (!given_) filter.design = step_.iir ? design_after_sections(group) : design_for(group);
+    std::vector<std::string> phrases = phrases_of(filter.design);
+    if (phrases.empty()) return nullptr;
+
+    const StagePointer recursive = recursive_stage(filter, group);
+    if (given_) filter.taps = given_taps_for(group);
+    if (filter.design.has_cutoffs()) {
+      filter.taps = as_run(design(filter.rate.value_or(1), filter.design), filter.phase);
+    } else if (recursive && !step_.align_adc && step_.decimate == 1) {
+      note_phrases(group, phrases);
+      return recursive;
     }
-    if (has_filter(step_)) phrases.emplace_back(phase_phrase(step_));
     filter.aligns = step_.align_adc;
-    if (step_.align_adc) phrases.emplace_back("ADC alignment");
     for (const std::size_t index : group) stream_.provenance(index).is_aligned |= step_.align_adc;
     const Taps taps = step_.align_adc ? aligned(filter.taps, group) : filter.taps;
-    return add_filter(std::move(filter), taps, group, std::move(phrases));
+    const StagePointer fir = add_filter(std::move(filter), taps, group, std::move(phrases));
+    return recursive ? in_series({recursive, fir}) : fir;
+  }
+
+  void note_phrases(const ChannelList& group, const std::vector<std::string>& phrases) {
+    for (const std::size_t index : group) {
+      Provenance& done = stream_.provenance(index);
+      done.is_computed = true;
+      done.phrases.insert(done.phrases.end(), phrases.begin(), phrases.end());
+    }
   }
 
   [[nodiscard]] PlannedFilter filter_for(const ChannelList& group) const {
@@ -221,15 +293,14 @@ class FirPlanner {
   StagePointer add_filter(PlannedFilter filter, const Taps& taps, const ChannelList& group,
                           std::vector<std::string> phrases) {
     if (step_.decimate > 1) phrases.push_back(fmt::format("decimated by {}", step_.decimate));
+    note_phrases(group, phrases);
     for (const std::size_t index : group) {
-      Provenance& done = stream_.provenance(index);
-      done.is_computed = true;
-      done.phrases.insert(done.phrases.end(), phrases.begin(), phrases.end());
-      if (filter.rate) done.narrow_to(filter.design);  // Otherwise it is in cycles per sample.
+      // Without a rate, the design is in cycles per sample.
+      if (filter.rate) stream_.provenance(index).narrow_to(filter.design);
     }
     filter.length = taps.length();
     const FirOptions options{.channels = group.size(),
-                             .phase = filter.phase,
+                             .phase = filter.phase == Phase::causal ? Phase::causal : Phase::zero,
                              .pad = filter.pad,
                              .causal_pad = filter.pad,
                              .decimate = filter.decimate};
@@ -246,7 +317,8 @@ class FirPlanner {
       filter.phase = phase_of(plain);
       filter.pad = pad_of(plain, planner_.options.is_live);
       filter.design = fit_design(filter.rate.value_or(1), plain.design, step_.decimate).options;
-      const Taps taps = filter.taps = design(filter.rate.value_or(1), filter.design);
+      const Taps taps = filter.taps =
+          as_run(design(filter.rate.value_or(1), filter.design), filter.phase);
       return add_filter(std::move(filter), taps, signals,
                         {"anti-alias low-pass", phase_phrase(plain)});
     };

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "dsp/chain/stage.hpp"
+
+namespace firth::dsp {
+
+/// Runs a stage on the host for an OpenCL executor, as Stage::bind() does if it has no kernels. It
+/// is for a stage whose kernels need more than this device has.
+[[nodiscard]] std::unique_ptr<BoundStage> bind_on_host(const Stage& stage, const Binding& binding);
+
+}  // namespace firth::dsp
