@@ -256,7 +256,7 @@ class FirPlanner {
     std::vector<std::string> phrases = phrases_of(filter.design);
     if (phrases.empty()) return nullptr;
 
-    const StagePointer recursive = recursive_stage(filter, group);
+    StagePointer recursive = recursive_stage(filter, group);
     if (given_) filter.taps = given_taps_for(group);
     if (filter.design.has_cutoffs()) {
       filter.taps = as_run(design(filter.rate.value_or(1), filter.design), filter.phase);
