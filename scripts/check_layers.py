@@ -27,6 +27,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
         "error.hpp",
         "overwrite.hpp",
         "placement.hpp",
+        "spatial.hpp",
         "stream.hpp",
         "taps.hpp",
         "terminal.hpp",

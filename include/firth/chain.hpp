@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -31,6 +32,14 @@ struct ChainOptions {
   /// Whether frames come as they are recorded, so that nothing should wait for more than it must. A
   /// designed causal filter then starts from its first sample, and not from a reflection.
   bool is_live = true;
+
+  /// A step that whitens needs one of these two: a signal to estimate from, or the whitenings() of
+  /// a chain that had one, and the same steps and channels.
+  std::optional<WholeSignal> whole_signal{};
+  std::map<std::size_t, ChannelMatrix> whitenings{};
+
+  /// Whitened channels then have 200 counts to a standard deviation, and not one.
+  bool has_integer_output = false;
 
   /// These are as in FirOptions.
   Precision precision = Precision::automatic;
@@ -77,6 +86,9 @@ class Chain {
 
   /// For each channel of the output.
   [[nodiscard]] std::vector<ChannelOrigin> origins() const;
+
+  /// The matrix of each step that whitens, by its number from 0, over the channels that it takes.
+  [[nodiscard]] std::map<std::size_t, ChannelMatrix> whitenings() const;
 
   std::size_t process(ConstView in, View out);
   std::size_t finish(View out);

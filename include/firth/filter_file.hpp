@@ -36,6 +36,11 @@ struct JobStep : Step {
   std::filesystem::path iir_file{};  ///< A name for read_sections(), in place of `iir`.
 
   std::filesystem::path model_file{};  ///< An ONNX file, in place of `model`.
+
+  std::filesystem::path matrix_file{};  ///< "FILE" or "FILE:VARIABLE", in place of `matrix`.
+
+  /// A .npy file in which a job keeps the step's whitening, as a `matrix` for the same channels.
+  std::filesystem::path save_matrix{};
 };
 
 /// Throws InvalidArgument if `step` does nothing, or would be wrong for every stream.
@@ -58,6 +63,17 @@ struct JobOutput {
   std::optional<SampleType> out_type{};
   bool allow_trigger_loss = false;
   std::filesystem::path report{};
+  std::vector<std::string> drop{};
+  std::filesystem::path save_probe{};
+};
+
+/// What a recording does not say of its channels, or says wrongly. Lists are as in Step::pick.
+struct ChannelOverrides {
+  std::vector<std::string> triggers{};
+  std::optional<ProbeType> probe{};   ///< For the ADC order, where no header gives it.
+  std::filesystem::path positions{};  ///< A BIDS table of electrodes, or probeinterface's .json.
+  std::vector<std::string> types{};   ///< Each as in "EXG1=eog".
+  std::vector<std::string> bad{};     ///< Besides those marked. The item "auto" finds more.
 };
 
 struct FilterFileOptions {
@@ -78,10 +94,13 @@ struct FilterFileOptions {
   std::vector<JobStep> steps{};
 
   RawOptions raw{};
+  ChannelOverrides channel_overrides{};
   std::optional<SampleType> out_type{};
   bool allow_trigger_loss = false;  ///< Counts the changes that decimation loses, and goes on.
   Overwrite overwrite = Overwrite::refuse;
-  std::filesystem::path report{};  ///< Where to write an HTML page about the job, if anywhere.
+  std::filesystem::path report{};      ///< Where to write an HTML page about the job, if anywhere.
+  std::vector<std::string> drop{};     ///< Channels of the result that the output leaves out.
+  std::filesystem::path save_probe{};  ///< Where to write the output's probe as JSON, if anywhere.
 
   /// More outputs, each by its own steps from the input, which is still read once.
   std::vector<JobOutput> also{};
@@ -115,6 +134,8 @@ struct ChannelSummary {
   std::uint64_t missing = 0;  ///< Samples of the input that are marked missing, NaN or infinite.
   ChannelCounts counts;       ///< `not_finite` counts the results that they reach, in any type.
   std::uint64_t lost_changes = 0;  ///< Of a trigger channel, to decimation.
+  std::optional<BadReason> bad{};  ///< Why it was bad in the input, if it was.
+  bool interpolated = false;
 };
 
 /// The filter that the channels of one rate went through.
@@ -157,6 +178,9 @@ struct JobSummary {
 
   /// The samples that were clipped, over all channels.
   [[nodiscard]] std::uint64_t clipped() const noexcept;
+
+  /// For people, as in "T7, O1 (flat, interpolated); Fp1 (listed as bad)". Empty if there are none.
+  [[nodiscard]] std::string bad_channels() const;
 };
 
 /// Throws InvalidArgument if `options` would be wrong for every recording.

@@ -11,6 +11,7 @@
 #include "firth/design.hpp"
 #include "firth/fir.hpp"
 #include "firth/reference.hpp"
+#include "firth/spatial.hpp"
 #include "firth/taps.hpp"
 
 namespace firth {
@@ -66,8 +67,28 @@ struct Step {
   std::size_t decimate = 1;
   std::optional<double> resample{};  ///< The new rate of every channel, in Hz.
 
-  /// With no picks, it uses and changes the good EEG and probe channels alone, if there are any.
-  std::optional<Statistic> reference{};
+  /// Rebuilds bad channels from their neighbours. They are good from there on.
+  bool interpolate = false;
+
+  /// A reference, destriping and whitening use and change good channels alone. With no picks, those
+  /// are only the EEG and probe channels, if there are any.
+  std::optional<ReferenceTo> reference{};
+  std::optional<ReferenceBy> by{};  ///< For a Statistic.
+  std::optional<Ring> radius{};     ///< For a LocalMean.
+
+  /// The channels that are named leave the stream, and their differences come at its end.
+  std::vector<BipolarPair> bipolar{};
+
+  bool destripe = false;
+
+  /// It needs the whole signal. The result is in standard deviations.
+  std::optional<Whitening> whiten{};
+
+  /// It has an input for each channel that the step takes. Unless it is square, its outputs replace
+  /// those, and are called out0, out1 and so on.
+  std::optional<ChannelMatrix> matrix{};
+
+  std::optional<double> gain{};
 
   /// The magnitude of the analytic signal. It is causal, and late, if `phase` is set to that.
   bool envelope = false;

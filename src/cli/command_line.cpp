@@ -30,7 +30,7 @@ void add_table_option(CLI::App& command, const JobOption& option, OptionValues& 
       throw UsageError(fmt::format("--{} is given twice{}", option.name,
                                    option.scope == OptionScope::step ? " in one step" : ""));
     }
-    option.set(target, check_usage([&] { return parse_option(option, words); }));
+    check_usage([&] { option.set(target, parse_option(option, words)); });
     return true;
   };
   const std::string flag = fmt::format("--{}", option.name);
@@ -143,7 +143,9 @@ void declare(CLI::App& command, ConvertArguments& to) {
       ->required();
   add_text(command, "OUT", "", to.out, "A name that ends in .edf, .bdf, .vhdr, .npy or .csv")
       ->required();
-  add_table_options(command, to.options, {"Input", "out-dtype", "force", "threads"});
+  add_table_options(
+      command, to.options,
+      {"Input", "Input channels", "drop", "save-probe", "out-dtype", "force", "threads"});
   add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
 }
 

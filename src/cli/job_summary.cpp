@@ -73,6 +73,9 @@ std::string output_text(const JobSummary& summary) {
       count > 0) {
     text += summary_line("reference", "over " + counted(count, "channel"));
   }
+  if (const std::string bad = summary.bad_channels(); !bad.empty()) {
+    text += summary_line("bad", printable_line(bad));
+  }
   if (const auto names = names_of(summary, Treatment::copied); !names.empty()) {
     text += summary_line("copied", name_list(names));
   }

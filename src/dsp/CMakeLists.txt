@@ -4,6 +4,7 @@ firth_use_simd(firth_dsp)
 
 add_subdirectory(chain)
 add_subdirectory(design)
+add_subdirectory(estimate)
 add_subdirectory(plan)
 add_subdirectory(rows)
 

@@ -3,6 +3,7 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   column_view.cpp
   filter_file.cpp
   filter_files.cpp
+  input.cpp
   output.cpp
   plan.cpp
   progress_reporter.cpp

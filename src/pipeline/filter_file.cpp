@@ -1,11 +1,12 @@
 #include "firth/filter_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
 #include <exception>
 #include <list>
+#include <map>
 
 #include "base/option_name.hpp"
 #include "dsp/plan/context.hpp"
@@ -56,9 +57,14 @@ class FileJob {
                                      : formats::open_joined(request, options.joined);
     pipe_ = dynamic_cast<formats::PipeReader*>(reader_.get());
     warnings_ = info().warnings;
+    input_.emplace(describe_input(*reader_, options, [this] { progress_.while_reading(); }));
+    warnings_ = input_->warnings;
+    if (const os::Path& file = options.channel_overrides.positions; !file.empty()) {
+      step_files.push_back(file);
+    }
     for (std::size_t i = 0; i < wanted_.size(); ++i) {
       dsp::with_context(i == 0 ? "" : wanted_[i].path.string(),
-                        [&] { outputs_.emplace_back(*reader_, wanted_[i], steps[i], options); });
+                        [&] { outputs_.emplace_back(*input_, wanted_[i], steps[i], options); });
     }
     gather_warnings();
     if (std::ranges::any_of(outputs_, &Output::computes))
@@ -76,8 +82,8 @@ class FileJob {
       JobSummary& summary = summaries.emplace_back(output.summary());
       summary.input = in_;
       summary.samples = samples_;
-      summary.warnings.insert(summary.warnings.begin(), info().warnings.begin(),
-                              info().warnings.end());
+      summary.warnings.insert(summary.warnings.begin(), input_->warnings.begin(),
+                              input_->warnings.end());
       attempt([&] { output.write_report(summary); });
     }
     progress_.report();  // The last chance to cancel.
@@ -118,8 +124,7 @@ class FileJob {
     const formats::LoggedTimes times =
         plan.crop ? formats::LoggedTimes{plan.crop->start, plan.crop->stop, plan.origin}
                   : formats::LoggedTimes{};
-    time_logs_.emplace(*reader_, outputs_.front().described().info().events, times, options,
-                       files_);
+    time_logs_.emplace(*input_, outputs_.front().described().info().events, times, options, files_);
   }
 
   // A warning about any output but the first says which it is about.
@@ -209,6 +214,7 @@ class FileJob {
   NamedDevice device_;
   std::unique_ptr<formats::Reader> reader_;
   formats::PipeReader* pipe_ = nullptr;  // The reader, if the input is a pipe.
+  std::optional<Input> input_;
   formats::OutputFiles files_;
   std::list<Output> outputs_;
   std::optional<TimeLogs> time_logs_;
@@ -247,6 +253,19 @@ std::uint64_t JobSummary::clipped() const noexcept {
   std::uint64_t total = 0;
   for (const ChannelSummary& channel : channels) total += channel.counts.clipped;
   return total;
+}
+
+std::string JobSummary::bad_channels() const {
+  std::map<std::pair<BadReason, bool>, std::vector<std::string_view>> alike;
+  for (const ChannelSummary& channel : channels) {
+    if (channel.bad) alike[{*channel.bad, channel.interpolated}].emplace_back(channel.name);
+  }
+  std::vector<std::string> lists;
+  for (const auto& [key, names] : alike) {
+    lists.push_back(fmt::format("{} ({}{})", fmt::join(names, ", "), describe(key.first),
+                                key.second ? ", interpolated" : ""));
+  }
+  return fmt::to_string(fmt::join(lists, "; "));
 }
 
 JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::path& out,

@@ -243,10 +243,12 @@ std::vector<FileResult> run_batch(std::span<const os::Path> inputs, const os::Pa
   const FilterFileOptions& job = options.job;
   validate(job);
   if (!job.report.empty()) throw InvalidArgument("a report is for one recording, not for many");
+  const auto saves_matrix = [](const JobStep& step) { return !step.save_matrix.empty(); };
   for (const auto& [name, is_given] :
        {std::pair("also", !job.also.empty()), std::pair("join", !job.joined.empty()),
-        std::pair("events", !job.events.empty()),
-        std::pair("sync-edges", !job.sync_edges.empty())}) {
+        std::pair("events", !job.events.empty()), std::pair("sync-edges", !job.sync_edges.empty()),
+        std::pair("save-probe", !job.save_probe.empty()),
+        std::pair("save-matrix", std::ranges::any_of(job.steps, saves_matrix))}) {
     if (!is_given) continue;
     throw InvalidArgument(fmt::format("{} is for one recording, not for many", option_name(name)));
   }

@@ -8,6 +8,8 @@
 #include "base/text.hpp"
 #include "dsp/design/response.hpp"
 #include "formats/channels.hpp"
+#include "formats/geometry/probe_files.hpp"
+#include "formats/taps/matrix_file.hpp"
 #include "pipeline/report/gather.hpp"
 
 namespace firth::pipeline {
@@ -97,16 +99,17 @@ std::vector<SegmentStart> segment_starts(const RecordingInfo& info, const Route&
 
 }  // namespace
 
-Output::Output(formats::Reader& input, const JobOutput& wanted, std::span<const Step> steps,
+Output::Output(const Input& input, const JobOutput& wanted, std::span<const Step> steps,
                const FilterFileOptions& options)
-    : input_(input),
+    : input_(input.reader),
+      bad_reasons_(input.bad_reasons),
       wanted_(wanted),
       options_(options),
       plan_(make_plan(input, wanted, steps, options)),
       summary_{.output = wanted.path,
-               .format = input.info().format,
+               .format = input_.info().format,
                .description = dsp::join_steps(plan_.chain.steps),
-               .segments = input.info().segments.size(),
+               .segments = input_.info().segments.size(),
                .passes = 0} {
   for (const std::string& warning : plan_.chain.warnings) add_warning(warning);
 }
@@ -114,6 +117,14 @@ Output::Output(formats::Reader& input, const JobOutput& wanted, std::span<const 
 void Output::open(formats::OutputFiles& files) {
   writer_ = formats::open_writer(described(), plan_.request, files);
   if (!wanted_.report.empty()) report_ = &files.add(wanted_.report);
+  for (const auto& [step, matrix] : plan_.chain.whitenings) {
+    const os::Path& path = wanted_.steps[step].save_matrix;
+    if (!path.empty()) formats::write_matrix(files.add(path), matrix.dense());
+  }
+  if (wanted_.save_probe.empty()) return;
+  std::vector<Channel> channels;
+  for (const std::size_t index : plan_.columns) channels.push_back(plan_.chain.channels[index]);
+  formats::write_probe(wanted_.save_probe, channels, files);
 }
 
 bool Output::computes() const noexcept {
@@ -151,12 +162,15 @@ void Output::refuse_losses() {
   }
 
   // Clipping goes on if the writer will change its scale, if the user asked for an integer type, or
-  // if a pipe must be kept going.
+  // if a pipe must be kept going. Whitened channels have a fixed step, and saturate.
   const bool asked_for = wanted_.out_type && is_integer(*wanted_.out_type);
   if (writer_->has_scale() || asked_for || !info.records || formats::is_stream(wanted_.path))
     return;
-  const auto is_clipped = [](const ChannelCounts& counts) { return counts.clipped > 0; };
-  if (std::ranges::none_of(counts_of_columns(), is_clipped)) return;
+  const std::vector<ChannelCounts> counts = counts_of_columns();
+  const auto is_lost = [&](std::size_t column) {
+    return counts[column].clipped > 0 && !plan_.provenance(column).is_whitened;
+  };
+  if (std::ranges::none_of(dsp::index_range(0, counts.size()), is_lost)) return;
   throw InvalidArgument(fmt::format(
       "{}: results of {} would be clipped at the limits of its samples; give {} to keep them, or "
       "name an integer type there to saturate and count them",
@@ -186,7 +200,8 @@ std::vector<ChannelSummary> Output::summarise_channels() const {
         channel.kind == ChannelKind::annotation && !formats::is_table(wanted_.path);
     all.push_back({.name = channel.name,
                    .treatment = is_carried ? Treatment::copied : Treatment::left_out,
-                   .lost_changes = lost_changes_[all.size()]});
+                   .lost_changes = lost_changes_[all.size()],
+                   .bad = bad_reasons_[all.size()]});
   }
   for (const Route& route : routes_) {
     for (std::size_t i = 0; i < route.sources().size(); ++i) {
@@ -200,6 +215,7 @@ std::vector<ChannelSummary> Output::summarise_channels() const {
     ChannelSummary& channel = all[done.source.value_or(all.size() - 1)];
     channel.treatment = done.is_computed ? Treatment::filtered : Treatment::copied;
     channel.referenced = done.is_referenced;
+    channel.interpolated = done.is_interpolated;
     channel.counts = counts[column];
   }
   return all;

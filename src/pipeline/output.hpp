@@ -13,7 +13,7 @@ namespace firth::pipeline {
 class Output {
  public:
   /// Plans the output, and makes no file yet. All the arguments but `steps` outlive it.
-  Output(formats::Reader& input, const JobOutput& wanted, std::span<const Step> steps,
+  Output(const Input& input, const JobOutput& wanted, std::span<const Step> steps,
          const FilterFileOptions& options);
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
@@ -56,6 +56,7 @@ class Output {
   void complete_summary();
 
   formats::Reader& input_;
+  const dsp::Verdicts& bad_reasons_;
   const JobOutput& wanted_;
   const FilterFileOptions& options_;
   Plan plan_;

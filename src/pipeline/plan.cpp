@@ -8,6 +8,7 @@
 #include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "dsp/plan/context.hpp"
+#include "dsp/plan/sites.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
@@ -207,27 +208,59 @@ void store_windows(const RecordingInfo& info, formats::OutputRequest& request) {
   if (!request.type && is_integer(info.type)) request.type = SampleType::float32;
 }
 
-Plan plan_output(formats::Reader& input, const JobOutput& output, std::span<const Step> steps,
+void drop_columns(const JobOutput& output, Plan& plan) {
+  if (output.drop.empty()) return;
+  const std::vector<Channel>& channels = plan.chain.channels;
+  const ChannelList dropped = find_listed("drop", channels, output.drop, plan.chain.warnings);
+  plan.columns = dsp::without(channels.size(), plan.columns, dropped);
+  if (std::ranges::all_of(plan.columns, [&](std::size_t index) {
+        return channels[index].kind == ChannelKind::annotation;
+      })) {
+    throw InvalidArgument(fmt::format("{} leaves no channel to write", option_name("drop")));
+  }
+}
+
+void check_probe(const Plan& plan) {
+  const std::string option = option_name("save-probe");
+  const std::vector<Channel>& channels = plan.chain.channels;
+  ChannelList sites = dsp::good_ones(channels, plan.columns);
+  std::erase_if(sites, [&](std::size_t index) { return !channels[index].position; });
+  dsp::require_probe(channels, sites.empty() ? plan.columns : sites, option);
+  if (sites.empty()) throw InvalidArgument(fmt::format("{} needs a good channel", option));
+}
+
+Plan plan_output(const Input& input, const JobOutput& output, std::span<const Step> steps,
                  const FilterFileOptions& options) {
-  const RecordingInfo& info = input.info();
+  const RecordingInfo& info = input.reader.info();
   const bool is_table = formats::is_table(output.path);
   const bool holds_triggers = !is_table || formats::keeps_every_column(info, output.path);
-  dsp::PlanOptions planning{.is_live = !info.records};
+  dsp::PlanOptions planning{.is_live = !info.records,
+                            .whole_input = input.whole,
+                            .has_integer_output = output.out_type
+                                                      ? is_integer(*output.out_type)
+                                                      : !is_table && is_integer(info.type)};
+  for (std::size_t index = 0; index < input.channels.size(); ++index) {
+    if (input.bad_reasons[index] == BadReason::marked) planning.marked_bad.push_back(index);
+  }
   if (info.format == "SpikeGLX") planning.alignment_remark = formats::realignment_warning(info);
-  if (holds_triggers) planning.find_counters = std::bind_front(find_counters, std::ref(input));
+  if (holds_triggers)
+    planning.find_counters = std::bind_front(find_counters, std::ref(input.reader));
 
-  Plan plan{dsp::plan_chain(steps, info.channels, planning)};
+  Plan plan{dsp::plan_chain(steps, input.channels, planning)};
   plan.columns = columns_of(plan.chain, steps, is_table, holds_triggers);
-  if (!plan.columns.empty() && (options.start || options.stop)) plan_crop(input, options, plan);
+  drop_columns(output, plan);
+  if (!plan.columns.empty() && (options.start || options.stop))
+    plan_crop(input.reader, options, plan);
   plan.request = request_for(info, plan, output.path);
   const bool keeps_header =
-      formats::keeps_header(plan.cropped ? *plan.cropped : input, plan.request);
+      formats::keeps_header(plan.cropped ? *plan.cropped : input.reader, plan.request);
   if (!keeps_header) {
     drop_annotation_channels(plan);
     plan.request = request_for(info, plan, output.path);
   }
   if (!holds_triggers || (is_table && !keeps_header)) check_table(info, output.path, plan);
   if (!holds_triggers && options.events.empty()) warn_of_lost_events(info, plan);
+  if (!output.save_probe.empty()) check_probe(plan);
   drop_unused_filters(info, plan);
   warn_of_short_segments(info, plan.chain);
 
@@ -242,9 +275,9 @@ Plan plan_output(formats::Reader& input, const JobOutput& output, std::span<cons
 
 }  // namespace
 
-Plan make_plan(formats::Reader& input, const JobOutput& output, std::span<const Step> steps,
+Plan make_plan(const Input& input, const JobOutput& output, std::span<const Step> steps,
                const FilterFileOptions& options) {
-  return dsp::with_context(input.info().files.front().string(),
+  return dsp::with_context(input.reader.info().files.front().string(),
                            [&] { return plan_output(input, output, steps, options); });
 }
 

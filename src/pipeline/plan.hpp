@@ -9,6 +9,7 @@
 #include "dsp/plan/plan.hpp"
 #include "firth/filter_file.hpp"
 #include "formats/timeline/crop.hpp"
+#include "pipeline/input.hpp"
 
 namespace firth::pipeline {
 
@@ -35,7 +36,7 @@ struct Plan {
 
 /// `steps` are those of `output`, with their files read. Throws InvalidArgument if they do not suit
 /// the recording.
-[[nodiscard]] Plan make_plan(formats::Reader& input, const JobOutput& output,
+[[nodiscard]] Plan make_plan(const Input& input, const JobOutput& output,
                              std::span<const Step> steps, const FilterFileOptions& options);
 
 }  // namespace firth::pipeline

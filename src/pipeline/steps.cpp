@@ -9,6 +9,9 @@
 #include "firth/design_files.hpp"
 #include "firth/error.hpp"
 #include "firth/job_options.hpp"
+#include "formats/parsing.hpp"
+#include "formats/taps/matrix_file.hpp"
+#include "pipeline/input.hpp"
 #include "pipeline/window_model.hpp"
 
 namespace firth {
@@ -38,7 +41,14 @@ Taps scaled(const Taps& taps, double scale) {
   return Taps::per_channel(std::move(values), taps.filters());
 }
 
+void require_extension(std::string_view option, const os::Path& path, std::string_view extension) {
+  if (path.empty() || formats::extension_of(path) == extension) return;
+  throw InvalidArgument(
+      fmt::format("{} needs a name that ends in {}", option_name(option), extension));
+}
+
 void validate_output(const JobOutput& output, bool only_convert) {
+  require_extension("save-probe", output.save_probe, ".json");
   if (output.report == "-") {
     throw InvalidArgument(fmt::format("{} needs the name of a file", option_name("report")));
   }
@@ -62,6 +72,14 @@ void validate(const JobStep& step) {
   if (step.model && !step.model_file.empty()) {
     throw InvalidArgument("give a model or a model file, not both");
   }
+  if (step.matrix && !step.matrix_file.empty()) {
+    throw InvalidArgument("give a matrix or a matrix file, not both");
+  }
+  if (!step.save_matrix.empty() && !step.whiten) {
+    throw InvalidArgument(fmt::format("{} needs {} in the same step", option_name("save-matrix"),
+                                      option_name("whiten")));
+  }
+  pipeline::require_extension("save-matrix", step.save_matrix, ".npy");
   Step with_values = static_cast<const Step&>(step);
   if (!step.model_file.empty()) {
     with_values.model =
@@ -69,6 +87,7 @@ void validate(const JobStep& step) {
   }
   if (!step.taps_file.empty()) with_values.taps = Taps{1.0};
   if (!step.iir_file.empty()) with_values.iir = Sections({Section{}});
+  if (!step.matrix_file.empty()) with_values.matrix = {1, 1, {1}};
   if (step.taps_scale && !with_values.taps) {
     throw InvalidArgument(
         fmt::format("{} needs {}", option_name("taps-scale"), option_name("taps")));
@@ -96,6 +115,11 @@ LoadedStep load_step(const JobStep& step, std::string_view encoding, const Place
   if (!step.model_file.empty()) {
     loaded.step.model = pipeline::open_window_model(step.model_file, placement, loaded.files);
   }
+  if (!step.matrix_file.empty()) {
+    formats::MatrixFile file = formats::read_matrix(step.matrix_file, encoding);
+    loaded.step.matrix = std::move(file.matrix);
+    loaded.files.push_back(std::move(file.path));
+  }
   return loaded;
 }
 
@@ -113,7 +137,8 @@ std::vector<JobOutput> outputs_of(const std::filesystem::path& out,
   }
   const bool has_only_step = options.steps.empty() && !options.only_convert;
   std::vector<JobOutput> outputs{{out, has_only_step ? std::vector{only} : options.steps,
-                                  options.out_type, options.allow_trigger_loss, options.report}};
+                                  options.out_type, options.allow_trigger_loss, options.report,
+                                  options.drop, options.save_probe}};
   outputs.insert(outputs.end(), options.also.begin(), options.also.end());
   return outputs;
 }
@@ -122,10 +147,13 @@ FilterFileOptions with_outputs(const FilterFileOptions& job, std::span<const Job
   const JobOutput& first = outputs.front();
   return {.steps = first.steps,
           .raw = job.raw,
+          .channel_overrides = job.channel_overrides,
           .out_type = first.out_type,
           .allow_trigger_loss = first.allow_trigger_loss,
           .overwrite = job.overwrite,
           .report = first.report,
+          .drop = first.drop,
+          .save_probe = first.save_probe,
           .also = {outputs.begin() + 1, outputs.end()},
           .joined = job.joined,
           .start = job.start,
@@ -145,6 +173,7 @@ void validate(const FilterFileOptions& options) {
   if (options.stop && !(*options.stop > options.start.value_or(0))) {
     throw InvalidArgument(fmt::format("{} must be after the start", option_name("stop")));
   }
+  pipeline::validate_overrides(options.channel_overrides);
   for (const JobOutput& output : outputs_of({}, options)) {
     dsp::with_context(output.path.string(),
                       [&] { pipeline::validate_output(output, options.only_convert); });

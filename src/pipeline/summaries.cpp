@@ -51,6 +51,8 @@ PlainValue plain_channel_summary(const ChannelSummary& channel) {
       .add("name", channel.name)
       .add("treatment", treatments[static_cast<std::size_t>(channel.treatment)])
       .add("referenced", channel.referenced)
+      .add("bad", channel.bad ? plain(name_of(*channel.bad)) : PlainValue{})
+      .add("interpolated", channel.interpolated)
       .add("clipped", channel.counts.clipped)
       .add("missing", channel.missing)
       .add("not_finite", channel.counts.not_finite)

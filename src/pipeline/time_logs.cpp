@@ -13,11 +13,11 @@ namespace {
 // Where a Neuropixels base station puts the sync wave in its status word.
 constexpr unsigned probe_sync_bit = 6;
 
-dsp::ChannelList triggers_of(const RecordingInfo& info, std::string_view option) {
+dsp::ChannelList triggers_of(const Input& input, std::string_view option) {
   dsp::ChannelList triggers;
-  for (std::size_t index = 0; index < info.channels.size(); ++index) {
-    if (info.channels[index].kind != ChannelKind::trigger) continue;
-    if (!info.channels[index].rate) {
+  for (std::size_t index = 0; index < input.channels.size(); ++index) {
+    if (input.channels[index].kind != ChannelKind::trigger) continue;
+    if (!input.channels[index].rate) {
       throw InvalidArgument(fmt::format("{} needs a rate, and the input has none; give {}",
                                         option_name(option), option_name("rate")));
     }
@@ -27,11 +27,11 @@ dsp::ChannelList triggers_of(const RecordingInfo& info, std::string_view option)
 }
 
 // Where no header says, it is the word that follows a probe's channels.
-formats::SyncLine sync_line_of(const formats::Reader& input) {
-  if (const auto line = input.sync_line()) return *line;
-  const RecordingInfo& info = input.info();
-  const dsp::ChannelList triggers = triggers_of(info, "sync-edges");
-  if (triggers.size() == 1 && info.channels.front().adc_delay) {
+formats::SyncLine sync_line_of(const Input& input) {
+  if (const auto line = input.reader.sync_line()) return *line;
+  const RecordingInfo& info = input.reader.info();
+  const dsp::ChannelList triggers = triggers_of(input, "sync-edges");
+  if (triggers.size() == 1 && input.channels.front().adc_delay) {
     return {triggers.front(), probe_sync_bit};
   }
   throw InvalidArgument(fmt::format(
@@ -41,14 +41,14 @@ formats::SyncLine sync_line_of(const formats::Reader& input) {
 
 }  // namespace
 
-TimeLogs::TimeLogs(formats::Reader& input, const std::vector<StreamEvent>& events,
+TimeLogs::TimeLogs(const Input& input, const std::vector<StreamEvent>& events,
                    formats::LoggedTimes times, const FilterFileOptions& options,
                    formats::OutputFiles& files) {
-  const RecordingInfo& info = input.info();
+  const RecordingInfo& info = input.reader.info();
   if (!options.events.empty()) {
-    const dsp::ChannelList triggers = triggers_of(info, "events");
+    const dsp::ChannelList triggers = triggers_of(input, "events");
     const dsp::ChannelList counters =
-        find_counters(input, triggers, std::numeric_limits<double>::max());
+        find_counters(input.reader, triggers, std::numeric_limits<double>::max());
     events_.emplace(info, dsp::without(info.channels.size(), triggers, counters), events, times,
                     files.add(options.events));
   }

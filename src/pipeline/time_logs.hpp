@@ -5,6 +5,7 @@
 
 #include "firth/filter_file.hpp"
 #include "formats/timeline/event_log.hpp"
+#include "pipeline/input.hpp"
 
 namespace firth::pipeline {
 
@@ -12,9 +13,8 @@ class TimeLogs {
  public:
   /// Starts those that `options` ask for. `events` count from the origin of `times`. Throws
   /// InvalidArgument if the input lacks what one needs.
-  TimeLogs(formats::Reader& input, const std::vector<StreamEvent>& events,
-           formats::LoggedTimes times, const FilterFileOptions& options,
-           formats::OutputFiles& files);
+  TimeLogs(const Input& input, const std::vector<StreamEvent>& events, formats::LoggedTimes times,
+           const FilterFileOptions& options, formats::OutputFiles& files);
 
   void add(const formats::RecordsInBlock& records);
   void finish(std::vector<std::string>& warnings);

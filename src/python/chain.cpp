@@ -1,12 +1,14 @@
 // Steps, and the chain that runs them. The package sees to it that one thread at a time uses it.
 #include "firth/chain.hpp"
 
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "arrays.hpp"
 #include "bindings.hpp"
+#include "firth/error.hpp"
 #include "firth/summaries.hpp"
 #include "gil.hpp"
 #include "keywords.hpp"
@@ -43,6 +45,21 @@ Channel channel_from(const nb::dict& fields) {
   return channel;
 }
 
+// Python only keeps a whitening for later chains, so it holds just the bytes of the square.
+ChannelMatrix whitening_from(const nb::bytes& bytes) {
+  const std::span weights(static_cast<const double*>(bytes.data()), bytes.size() / sizeof(double));
+  const auto side = static_cast<std::size_t>(std::sqrt(weights.size()));
+  return {side, side, {weights.begin(), weights.end()}};
+}
+
+nb::dict whitenings_of(const OpenChain& chain) {
+  nb::dict all;
+  for (const auto& [step, matrix] : chain.whitenings()) {
+    all[nb::int_(step)] = nb::bytes(matrix.weights.data(), matrix.weights.size() * sizeof(double));
+  }
+  return all;
+}
+
 OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords) {
   const std::vector<JobStep> given = steps_from(keywords_of_steps);
   const FilterFileOptions job = options_from(keywords).job;
@@ -50,6 +67,8 @@ OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords
       .channels = job.raw.channels.value_or(1),
       .rate = job.raw.rate,
       .is_live = keywords.contains("is_live"),
+      .has_integer_output =
+          keyword<bool>(keywords, "has_integer_output", "True or False").value_or(false),
       .precision = job.precision,
       .placement = job.placement,
       .expected_frames =
@@ -57,15 +76,31 @@ OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords
   for (const nb::handle fields : keywords.get("descriptions", nb::list())) {
     options.descriptions.push_back(channel_from(nb::cast<nb::dict>(fields)));
   }
-  const WithoutGil released;
+  for (const auto [step, bytes] : nb::cast<nb::dict>(keywords.get("whitenings", nb::dict()))) {
+    options.whitenings[nb::cast<std::size_t>(step)] = whitening_from(nb::cast<nb::bytes>(bytes));
+  }
+  const auto segments = keyword<std::vector<std::uint64_t>>(keywords, "segments", "lengths");
+  const nb::object read = keywords.get("read", nb::none());
+  InputArray piece;
+
+  WithoutGil released;
+  const auto read_piece = [&](FrameRange frames) {
+    released.with_gil([&] { piece = nb::cast<InputArray>(read(frames.first, frames.end)); });
+    return view_of(piece);
+  };
+  if (segments) options.whole_signal = {*segments, read_piece};
   std::vector<Step> steps;
-  for (const JobStep& step : given) steps.push_back(load_step(step, {}, job.placement).step);
+  for (const JobStep& step : given) {
+    if (!step.save_matrix.empty()) throw InvalidArgument("save_matrix is for filter_file()");
+    steps.push_back(load_step(step, {}, job.placement).step);
+  }
   return {steps, options};
 }
 
 // What a chain says of itself, which never changes.
 void bind_plan(nb::class_<OpenChain>& chain) {
   chain.def("delay", &Chain::delay)
+      .def("whitenings", whitenings_of)
       .def("total_frames", &Chain::total_frames)
       .def("output_rate", [](const OpenChain& self) { return self.output().rate; })
       .def("output_channels", [](const OpenChain& self) { return self.output().channels; });

@@ -95,6 +95,8 @@ PlainValue value_from(const JobOption& option, nb::handle value) {
     case OptionType::bands:
       return bands_from(option, value);
     case OptionType::names:
+      // A Step gives a reference such as "median" back as one word.
+      if (std::string word; nb::try_cast(value, word)) return plain_items(std::vector{word});
       return plain_items(cast_keyword<std::vector<std::string>>(name, "a list of names", value));
   }
   return {};

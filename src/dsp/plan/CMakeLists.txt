@@ -3,4 +3,5 @@ target_sources(firth_dsp PRIVATE
   chain.cpp
   other_channels.cpp
   plan.cpp
-  selection.cpp)
+  selection.cpp
+  sites.cpp)

@@ -18,17 +18,6 @@ namespace {
 // So that products of terms, and of a term and a number of frames, fit in 64 bits.
 constexpr std::uint64_t largest_rate_term = std::uint64_t{1} << 26;
 
-// Channels that have the same key, in the order of the keys.
-template <class Key>
-std::vector<ChannelList> grouped_by(const ChannelList& channels, const Key& key_of) {
-  std::map<decltype(key_of(std::size_t{})), ChannelList> groups;
-  for (const std::size_t channel : channels) groups[key_of(channel)].push_back(channel);
-  std::vector<ChannelList> lists;
-  lists.reserve(groups.size());
-  for (auto& [key, list] : groups) lists.push_back(std::move(list));
-  return lists;
-}
-
 // The place in `sorted` of each of `some`.
 ChannelList places_in(const ChannelList& sorted, const ChannelList& some) {
   ChannelList places;

@@ -27,6 +27,8 @@ struct Provenance {
   bool is_computed = false;
   bool is_referenced = false;
   bool is_aligned = false;
+  bool is_interpolated = false;
+  bool is_whitened = false;  ///< Its step is then fixed, and integer storage saturates.
 
   std::optional<double> highpass{};  ///< These three are in Hz.
   std::optional<double> lowpass{};

@@ -53,6 +53,18 @@ std::vector<Channel> input_channels(const ChainOptions& options) {
   return channels;
 }
 
+dsp::PlanOptions plan_options(const ChainOptions& options) {
+  dsp::PlanOptions planning{.is_live = options.is_live,
+                            .whitenings = options.whitenings,
+                            .has_integer_output = options.has_integer_output};
+  if (options.whole_signal) {
+    planning.whole_input = dsp::whole_input_of(*options.whole_signal, options.channels);
+    planning.whole_input->threads = options.placement.threads;
+    planning.whole_input->precision = options.precision;
+  }
+  return planning;
+}
+
 dsp::RunnerOptions runner_options(const ChainOptions& options, const dsp::ChainPlan& plan,
                                   const dsp::Overrides& overrides) {
   dsp::RunnerOptions runner{
@@ -89,6 +101,7 @@ struct Chain::State {
         output{plan.channels.size(), plan.channels.front().rate, std::move(plan.channels)},
         provenance(std::move(plan.provenance)),
         filters(std::move(plan.filters)),
+        whitenings(std::move(plan.whitenings)),
         baselines(baselines_of(options.descriptions)) {
     baselines.resize(options.channels);
     runner.warnings() = std::move(plan.warnings);
@@ -103,6 +116,7 @@ struct Chain::State {
   Stream output;
   std::vector<dsp::Provenance> provenance;
   std::vector<dsp::PlannedFilter> filters;
+  std::map<std::size_t, dsp::SparseMatrix> whitenings;
   std::vector<double> baselines;
 };
 
@@ -115,7 +129,7 @@ Chain::Chain(const Queue& queue, const std::vector<Step>& steps, const ChainOpti
 Chain::Chain(const std::vector<Step>& steps, const ChainOptions& options,
              const dsp::Overrides& overrides)
     : state_(std::make_unique<State>(
-          dsp::plan_chain(steps, input_channels(options), {.is_live = options.is_live}), options,
+          dsp::plan_chain(steps, input_channels(options), plan_options(options)), options,
           overrides)) {}
 
 Chain::Chain(Chain&& other) noexcept = default;
@@ -132,6 +146,12 @@ std::vector<ChannelOrigin> Chain::origins() const {
     origins.push_back({done.source, done.is_referenced, done.highpass, done.lowpass});
   }
   return origins;
+}
+
+std::map<std::size_t, ChannelMatrix> Chain::whitenings() const {
+  std::map<std::size_t, ChannelMatrix> all;
+  for (const auto& [step, matrix] : state_->whitenings) all[step] = matrix.dense();
+  return all;
 }
 
 std::size_t Chain::process(ConstView in, View out) {

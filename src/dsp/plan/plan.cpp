@@ -20,15 +20,22 @@ extern const StageKind fill_kind;
 extern const StageKind fir_kind;
 extern const StageKind resample_kind;
 extern const StageKind slow_highpass_kind;
+extern const StageKind interpolate_kind;
 extern const StageKind reference_kind;
+extern const StageKind bipolar_kind;
+extern const StageKind destripe_kind;
+extern const StageKind whiten_kind;
+extern const StageKind matrix_kind;
+extern const StageKind gain_kind;
 extern const StageKind envelope_kind;
 extern const StageKind windows_kind;
 
 namespace {
 
-constexpr std::array stage_table{&fill_kind,          &fir_kind,       &resample_kind,
-                                 &slow_highpass_kind, &reference_kind, &envelope_kind,
-                                 &windows_kind};
+constexpr std::array stage_table{
+    &fill_kind,      &fir_kind,      &resample_kind, &slow_highpass_kind, &interpolate_kind,
+    &reference_kind, &bipolar_kind,  &destripe_kind, &whiten_kind,        &matrix_kind,
+    &gain_kind,      &envelope_kind, &windows_kind};
 
 // The step as a whole is described by the channel that it has done most to, at the highest rate.
 void close_step(StepPlanner& planner) {
@@ -40,7 +47,8 @@ void close_step(StepPlanner& planner) {
   const auto line_of = [](const Provenance& done) {
     return fmt::to_string(fmt::join(done.phrases, ", "));
   };
-  planner.plan.steps.push_back(line_of(stream.provenance(fullest)));
+  const std::string line = line_of(stream.provenance(fullest));
+  planner.plan.steps.push_back(line.empty() ? "no change" : line);
   for (std::size_t index = 0; index < stream.channels().size(); ++index) {
     Provenance& done = stream.provenance(index);
     if (!done.phrases.empty()) done.history.push_back(line_of(done));

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,7 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "dsp/estimate/whole_input.hpp"
 #include "dsp/plan/builder.hpp"
+#include "dsp/stages/matrix/sparse_matrix.hpp"
 #include "dsp/stages/trigger/lost_changes.hpp"
 #include "firth/step.hpp"
 
@@ -28,6 +31,16 @@ struct PlanOptions {
   /// What is known of an earlier ADC alignment. It is a warning if channels are aligned now, and
   /// the reason for the refusal if they have no delay.
   std::optional<std::string> alignment_remark{};
+
+  /// The channels of the input, in order, that only its header calls bad. A median or mean takes
+  /// them after all if they are picked by name or number.
+  ChannelList marked_bad{};
+
+  std::optional<WholeInput> whole_input{};  ///< Without it, what needs an estimate is refused.
+  std::map<std::size_t, ChannelMatrix> whitenings{};  ///< As in ChainOptions.
+
+  /// Whether the output will be stored as integers, for which whitening has a step of its own.
+  bool has_integer_output = false;
 };
 
 /// A filter that channels of one rate go through, for summaries and reports.
@@ -66,6 +79,10 @@ struct ChainPlan {
   std::vector<std::string> steps;  ///< What each step does, in one line of ASCII.
   std::vector<PlannedFilter> filters;
   std::vector<PlannedAction> actions;
+
+  /// For each step that whitens, its matrix between the physical values of all that the step takes.
+  std::map<std::size_t, SparseMatrix> whitenings;
+
   std::shared_ptr<LostChanges> lost_changes;  ///< The stages of trigger channels count into this.
   std::vector<std::string> warnings;
 };

@@ -236,6 +236,12 @@ ChannelList find_channels(std::span<const Channel> channels, std::span<const std
   return std::move(finder).finish(warnings);
 }
 
+bool is_set_of_channels(std::string_view item) {
+  const std::string lower = lower_case(trim(item));
+  return lower.starts_with(type_prefix) || lower.starts_with(shank_prefix) ||
+         lower.find('*') != std::string::npos;
+}
+
 ChannelList channels_to_filter(std::span<const Channel> channels, const ChannelList& picked,
                                const ChannelList& skipped) {
   const ChannelList all = index_range(0, channels.size());
@@ -249,12 +255,15 @@ ChannelList channels_to_filter(std::span<const Channel> channels, const ChannelL
   return chosen;
 }
 
-ChannelList channels_to_reference(std::span<const Channel> channels, const ChannelList& filtered) {
-  const ChannelList neural = those_that(channels, filtered, [](const Channel& channel) {
+ChannelList neural_or_all(std::span<const Channel> channels, const ChannelList& some) {
+  const ChannelList neural = those_that(channels, some, [](const Channel& channel) {
     return channel.type == ChannelType::eeg || channel.type == ChannelType::ephys;
   });
-  return those_that(channels, neural.empty() ? filtered : neural,
-                    [](const Channel& channel) { return !channel.bad; });
+  return neural.empty() ? some : neural;
+}
+
+ChannelList good_ones(std::span<const Channel> channels, const ChannelList& some) {
+  return those_that(channels, some, [](const Channel& channel) { return !channel.bad; });
 }
 
 std::string list_names(std::span<const Channel> channels, const ChannelList& some) {

@@ -4,62 +4,27 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "formats/channels.hpp"
+#include "formats/json.hpp"
 #include "formats/parsing.hpp"
 #include "formats/request.hpp"
 
 namespace firth::formats {
 namespace {
 
-using OebinJson = nlohmann::ordered_json;
-
-// Parsing takes memory for each value, time for each pair of keys in an object, and writing takes
-// stack for each level. Real headers are far inside these limits.
-void check_json_size(std::string_view name, std::string_view text) {
-  constexpr std::size_t deepest = 32;
-  constexpr std::size_t most_keys = 100;
-  constexpr std::size_t most_values = 1'000'000;
-  std::vector<std::size_t> keys = {0};
-  std::size_t values = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (letter == '\\') ++i;
-    if (letter == '"') quoted = !quoted;
-    if (quoted) continue;
-    if (letter == '{' || letter == '[') keys.push_back(0);
-    if (letter == ':') ++keys.back();
-    if (letter == ',' || letter == '{' || letter == '[') ++values;
-    if ((letter == '}' || letter == ']') && keys.size() > 1) keys.pop_back();
-    if (keys.size() > deepest || keys.back() > most_keys || values > most_values) {
-      reject(name, fmt::format("is too deep or too large for an Open Ephys header, which has up to "
-                               "{} levels, {} keys in an object and {} values",
-                               deepest, most_keys, with_commas(most_values)));
-    }
-  }
-}
+using OebinJson = Json;
 
 std::string read_oebin(const os::Path& path, std::string_view encoding) {
   std::string bytes = read_whole(path, 32U << 20U, "an Open Ephys header");
   if (encoding.empty()) replace_all(bytes, "\"\xB5V\"", R"("\u00b5V")");
-  std::string text = decode_file_text(bytes, encoding);
-  check_json_size(path.string(), text);
-  return text;
+  return decode_file_text(bytes, encoding);
 }
 
 OebinJson parse_oebin(std::string_view name, std::string_view text) {
-  try {
-    return OebinJson::parse(text);
-  } catch (const OebinJson::exception& error) {
-    const std::string_view what = error.what();
-    constexpr std::size_t longest = 120;
-    reject(name, fmt::format("is not valid JSON:{}",
-                             decode_line(what.substr(what.find(']') + 1, longest))));
-  }
+  return parse_json(name, text, "an Open Ephys header");
 }
 
 std::string json_text(const OebinJson& object, const char* key) {

@@ -5,5 +5,6 @@ target_sources(firth_formats PRIVATE
   probe_model.cpp
   sites.cpp
   spikeglx.cpp
+  subset.cpp
   units.cpp
   writer.cpp)

@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/taps.hpp"
 #include "formats/channels.hpp"
@@ -67,8 +68,9 @@ class ProbeGains {
 // Channels share converters, and are sampled in turn.
 class AdcTurns {
  public:
-  AdcTurns(const SpikeglxMeta& meta, const ProbeModel& model)
-      : count_(model.adc_turns), lf_band_(model.lf_band) {
+  explicit AdcTurns(const ProbeModel& model) : count_(model.adc_turns), lf_band_(model.lf_band) {}
+
+  AdcTurns(const SpikeglxMeta& meta, const ProbeModel& model) : AdcTurns(model) {
     // After its head, each entry lists the channels that are sampled in one turn.
     const std::vector<std::string_view> mux = meta.table("~muxTbl");
     for (std::size_t entry = 1; entry < mux.size(); ++entry) {
@@ -124,6 +126,40 @@ void describe_probe(const SpikeglxMeta& meta, std::size_t ap, std::span<Channel>
     channels[i].unit = step ? "uV" : unscaled_unit;
   }
   describe_sites(meta, model, all_saved, channels);
+}
+
+void assume_probe(ProbeType type, std::span<Channel> channels, std::vector<std::string>& warnings) {
+  constexpr std::int64_t sites = 384;
+  constexpr double highest_lf_rate = 2600;
+  if (std::ranges::any_of(channels,
+                          [](const Channel& each) { return each.adc_delay.has_value(); })) {
+    warnings.emplace_back(
+        "the header says when each channel was sampled, so the type of probe is not used");
+    return;
+  }
+  const auto signals = [&] {
+    return std::ranges::count(channels, ChannelKind::signal, &Channel::kind);
+  };
+  if (std::ssize(channels) == sites + 1 && signals() > sites)
+    channels.back().kind = ChannelKind::trigger;
+  if (signals() > sites) {
+    throw InvalidArgument(
+        fmt::format("{} has {} channels, and there are {} signals; mark the others with {}",
+                    option_name("probe", type == ProbeType::np1 ? "np1" : "np2"), sites, signals(),
+                    option_name("triggers")));
+  }
+  if (signals() < sites) {
+    warnings.push_back(fmt::format(
+        "the {} signals are taken to be the first of the probe's {} channels", signals(), sites));
+  }
+  const AdcTurns turns(probe_model(type));
+  std::int64_t number = 0;
+  for (Channel& channel : channels) {
+    if (channel.kind != ChannelKind::signal) continue;
+    const double rate = channel.rate.value_or(30'000);
+    channel.type = ChannelType::ephys;
+    channel.adc_delay = turns.delay({number++, rate <= highest_lf_rate}, rate);
+  }
 }
 
 void use_ap_gains_for_lf(SpikeglxMeta& meta) {

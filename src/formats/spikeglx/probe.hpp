@@ -4,8 +4,10 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "firth/recording.hpp"
+#include "firth/spatial.hpp"
 #include "formats/spikeglx/meta.hpp"
 
 namespace firth::formats {
@@ -14,6 +16,10 @@ namespace firth::formats {
 /// known. `channels` are all that were saved, of which the first `ap` are AP, and have their kind
 /// and rate.
 void describe_probe(const SpikeglxMeta& meta, std::size_t ap, std::span<Channel> channels);
+
+/// Takes the signals for the channels of a probe in their order, and gives them its ADC delays,
+/// unless they have some. The last of 385 is the sync word. Throws InvalidArgument for more.
+void assume_probe(ProbeType type, std::span<Channel> channels, std::vector<std::string>& warnings);
 
 /// States the AP gains for the LF band too, so that it does not matter which a reader applies.
 void use_ap_gains_for_lf(SpikeglxMeta& meta);

@@ -23,7 +23,8 @@ ElectrodeGrid grid_of_1_0(std::int64_t type, std::string_view part) {
     const bool straight = part == "NP1015" || part == "NP1016" || part == "NP1017";
     return {2, 32, 20, 27, straight ? 27.0 : 11.0};
   }
-  const bool staggered = part == "NP1020" || part == "NP1021" || part == "NP1030" || part == "NP1031";
+  const bool staggered =
+      part == "NP1020" || part == "NP1021" || part == "NP1030" || part == "NP1031";
   return staggered ? ElectrodeGrid{2, 87, 20, 27, 11} : ElectrodeGrid{2, 103, 20, 11, 11};
 }
 
@@ -37,6 +38,10 @@ ProbeModel unlisted_model(const SpikeglxMeta& meta) {
 }
 
 }  // namespace
+
+ProbeModel probe_model(ProbeType type) {
+  return type == ProbeType::np1 ? like_1_0({}) : ProbeModel{.adc_turns = 16};
+}
 
 ProbeModel probe_model(const SpikeglxMeta& meta) {
   const std::optional<std::int64_t> type = meta.integer("imDatPrb_type");
@@ -67,7 +72,8 @@ ProbeModel probe_model(const SpikeglxMeta& meta) {
     case 21:
       return {ImroForm::electrode, 80, 8192, 16, false, grid_of_2_0, references_of_early_2_0};
     case 24:
-      return {ImroForm::shank_and_electrode, 80, 8192, 16, false, grid_of_2_0, references_of_early_2_0};
+      return {ImroForm::shank_and_electrode, 80, 8192, 16, false, grid_of_2_0,
+              references_of_early_2_0};
     case 2003:  // From here on, every header has a ~snsGeomMap.
       return {ImroForm::electrode, 100, 2048, 16};
     case 2013:

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "firth/spatial.hpp"
 #include "formats/spikeglx/meta.hpp"
 
 namespace firth::formats {
@@ -39,6 +40,9 @@ struct ProbeModel {
 };
 
 [[nodiscard]] ProbeModel probe_model(const SpikeglxMeta& meta);
+
+/// What all probes of a generation have in common, which is their converters.
+[[nodiscard]] ProbeModel probe_model(ProbeType type);
 
 /// One saved AP or LF channel.
 struct ProbeChannel {

@@ -1,5 +1,7 @@
 #include "formats/spikeglx/sites.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -106,6 +108,28 @@ void mark_unused_inputs(const SpikeglxMeta& meta, std::span<Channel> channels) {
     channels[i].bad = !site.used;
     channels[i].shank = static_cast<std::size_t>(site.shank);
   }
+}
+
+bool state_positions(SpikeglxMeta& meta, const RecordingInfo& info, const OutputRequest& request) {
+  const auto is_in_place = [](const Channel& before, const OutputChannel& after) {
+    return before.position == after.description.position && before.shank == after.description.shank;
+  };
+  if (std::ranges::equal(info.channels, request.channels, is_in_place)) return true;
+  std::string entries;
+  std::size_t shanks = 1;
+  for (std::size_t i = 0; i < info.channels.size(); ++i) {
+    if (info.channels[i].type != ChannelType::ephys) continue;
+    const Channel& site = request.channels[i].description;
+    const auto [x, y, z] = site.position.value_or(Position{-1});
+    if (!is_site_number(x) || !is_site_number(y) || z != 0) return false;
+    entries += fmt::format("({}:{}:{}:{:d})", site.shank, x, y, !site.bad);
+    shanks = std::max(shanks, site.shank + 1);
+  }
+  // With a pitch of 0 between shanks, each x counts from the same edge. A shank is 70 µm wide.
+  meta.set(
+      "~snsGeomMap",
+      fmt::format("({},{},0,70){}", meta.find("imDatPrb_pn").value_or("unknown"), shanks, entries));
+  return true;
 }
 
 bool state_bad_sites(SpikeglxMeta& meta, const RecordingInfo& info, const OutputRequest& request) {

@@ -22,4 +22,8 @@ void mark_unused_inputs(const SpikeglxMeta& meta, std::span<Channel> channels);
 [[nodiscard]] bool state_bad_sites(SpikeglxMeta& meta, const RecordingInfo& info,
                                    const OutputRequest& request);
 
+/// Rewrites a probe's ~snsGeomMap if the request has other positions. False if it cannot hold them.
+[[nodiscard]] bool state_positions(SpikeglxMeta& meta, const RecordingInfo& info,
+                                   const OutputRequest& request);
+
 }  // namespace firth::formats

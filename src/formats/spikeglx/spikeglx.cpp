@@ -19,6 +19,7 @@
 #include "formats/side_files.hpp"
 #include "formats/spikeglx/probe.hpp"
 #include "formats/spikeglx/sites.hpp"
+#include "formats/spikeglx/subset.hpp"
 #include "formats/spikeglx/units.hpp"
 #include "formats/spikeglx/writer.hpp"
 
@@ -197,7 +198,9 @@ class SpikeglxReader final : public FrameReader {
       : FrameReader(std::move(file), area, std::move(info)), meta_(std::move(meta)) {}
 
   [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
-    return keeps_channels(info(), request) && can_state_new_scale(meta_, info(), request);
+    const std::optional<SavedSubset> saved =
+        saved_subset(meta_, stream_kind(meta_).counts_key, info(), request);
+    return saved && can_state_new_scale(saved->meta, saved->info, saved->request);
   }
 
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
@@ -246,18 +249,21 @@ std::optional<SyncLine> spikeglx_sync_line(const SpikeglxMeta& meta,
   return find_sync_line(meta, stream_kind(meta), channels);
 }
 
-std::unique_ptr<Writer> make_spikeglx_output(SpikeglxMeta meta, const RecordingInfo& info,
+std::unique_ptr<Writer> make_spikeglx_output(const SpikeglxMeta& meta, const RecordingInfo& info,
                                              std::uint64_t first_record,
                                              const OutputRequest& request, OutputFiles& files) {
   if (is_stream(request.path)) return make_raw_writer(info, request, Layout::interleaved, files);
   require_own_type(info, request);
+  const StreamKind& kind = stream_kind(meta);
+  SavedSubset saved = saved_subset(meta, kind.counts_key, info, request).value();
   if (first_record > 0) {
     const auto first = static_cast<std::uint64_t>(spikeglx_first_sample(meta).value_or(0));
-    meta.set("firstSample", std::to_string(first + first_record));
+    saved.meta.set("firstSample", std::to_string(first + first_record));
   }
-  const std::string_view prefix = stream_kind(meta).prefix;
   return make_spikeglx_writer(
-      {std::move(meta), prefix, bin_of(request.path), meta_of(request.path)}, info, request, files);
+      {std::move(saved.meta), std::make_unique<RecordingInfo>(std::move(saved.info)), kind.prefix,
+       bin_of(request.path), meta_of(request.path)},
+      saved.request, files);
 }
 
 bool has_spikeglx_meta(const os::Path& path) {

@@ -24,7 +24,7 @@ namespace firth::formats {
 
 /// A .bin with its .meta, or the samples alone into a pipe. The frames that `info` describes start
 /// at the input's `first_record`, and it must outlive the writer.
-[[nodiscard]] std::unique_ptr<Writer> make_spikeglx_output(SpikeglxMeta meta,
+[[nodiscard]] std::unique_ptr<Writer> make_spikeglx_output(const SpikeglxMeta& meta,
                                                            const RecordingInfo& info,
                                                            std::uint64_t first_record,
                                                            const OutputRequest& request,

@@ -64,6 +64,15 @@ void state_new_scale(SpikeglxMeta& meta, const RecordingInfo& info, const Output
   meta.set(new_gain_key, plain_decimal(first.gain));
 }
 
+void renumber_new_scale(SpikeglxMeta& meta, std::span<const std::int64_t> kept) {
+  const std::vector<std::int64_t> before = listed_with_new_scale(meta);
+  std::vector<std::int64_t> after;
+  for (std::int64_t i = 0; i < std::ssize(kept); ++i) {
+    if (std::ranges::binary_search(before, kept[i])) after.push_back(i);
+  }
+  if (!before.empty()) meta.set(new_scale_channels_key, channel_list_text(after));
+}
+
 void coarsen_new_scale(SpikeglxMeta& meta, double factor) {
   const std::optional<double> gain = meta.positive(new_gain_key);
   if (gain) meta.set(new_gain_key, plain_decimal(*gain * factor));

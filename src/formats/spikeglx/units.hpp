@@ -18,6 +18,9 @@ void read_new_scale(const SpikeglxMeta& meta, std::span<Channel> channels);
 
 void state_new_scale(SpikeglxMeta& meta, const RecordingInfo& info, const OutputRequest& request);
 
+/// For a header that keeps only the channels `kept`, which are in order.
+void renumber_new_scale(SpikeglxMeta& meta, std::span<const std::int64_t> kept);
+
 /// Multiplies its step, if the header has such a scale.
 void coarsen_new_scale(SpikeglxMeta& meta, double factor);
 

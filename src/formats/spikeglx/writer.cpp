@@ -135,6 +135,11 @@ class SpikeglxWriter final : public ScaledFrameWriter {
                           StepPolicy::keep_unless_clipped),
         output_(std::move(output)),
         meta_file_(files.add(output_.meta_path)) {
+    if (output_.prefix == "im" && !state_positions(output_.meta, info, request)) {
+      warnings_.emplace_back(
+          "SpikeGLX needs a position for every site, flat and not below 0, so its header keeps "
+          "those that it had");
+    }
     if (!state_bad_sites(output_.meta, info, request)) warn_of_unmarked(info, request, warnings_);
   }
 
@@ -171,8 +176,9 @@ class SpikeglxWriter final : public ScaledFrameWriter {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_spikeglx_writer(SpikeglxOutput output, const RecordingInfo& info,
-                                             const OutputRequest& request, OutputFiles& files) {
+std::unique_ptr<Writer> make_spikeglx_writer(SpikeglxOutput output, const OutputRequest& request,
+                                             OutputFiles& files) {
+  const RecordingInfo& info = *output.info;
   const FrameArea area{.channels = info.channels.size(), .frames = output_frames(info, request)};
   state_name(output, info);
   state_length_and_rate(output, info, area.frames.value_or(0), rate_ratio(info, request));

@@ -10,15 +10,14 @@
 namespace firth::formats {
 
 struct SpikeglxOutput {
-  SpikeglxMeta meta;        ///< The input's.
+  SpikeglxMeta meta;  ///< These two are the input's, for just the channels that are written.
+  std::unique_ptr<const RecordingInfo> info;
   std::string_view prefix;  ///< Of the stream's keys: "im", "ni" or "ob".
   os::Path bin_path;
   os::Path meta_path;
 };
 
-/// `info` must outlive the writer.
 [[nodiscard]] std::unique_ptr<Writer> make_spikeglx_writer(SpikeglxOutput output,
-                                                           const RecordingInfo& info,
                                                            const OutputRequest& request,
                                                            OutputFiles& files);
 

@@ -271,6 +271,15 @@ ChosenRecursive choose_recursive(const TapsContents& contents, const std::string
   return chosen;
 }
 
+Matrix choose_matrix(const TapsContents& contents, const std::string& wanted,
+                     std::string_view file) {
+  VariableList candidates = variables_within(contents.variables, wanted, file);
+  pass_over(candidates, [](const TapsVariable* one) { return one->matrix.values.size() <= 1; });
+  require_one_candidate(candidates, file);
+  require_numbers(*candidates.front(), contents, file);
+  return candidates.front()->matrix;
+}
+
 bool is_rate_name(std::string_view name) {
   constexpr auto names = std::to_array<std::string_view>(
       {"fs", "fsample", "rate", "samplefrequency", "samplerate", "samplingfreq",

@@ -37,6 +37,10 @@ struct ChosenTaps {
 [[nodiscard]] ChosenTaps choose_taps(const TapsContents& contents, const std::string& wanted,
                                      std::string_view file);
 
+/// The same for any matrix, which is never taken for a filter.
+[[nodiscard]] Matrix choose_matrix(const TapsContents& contents, const std::string& wanted,
+                                   std::string_view file);
+
 /// The variables of one recursive filter. They point into its file's contents.
 struct ChosenRecursive {
   const TapsVariable* variable;  ///< A numerator, sections, or numbers that may be either.

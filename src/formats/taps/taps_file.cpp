@@ -12,6 +12,7 @@
 #include "formats/npy_header.hpp"
 #include "formats/parsing.hpp"
 #include "formats/taps/forms.hpp"
+#include "formats/taps/matrix_file.hpp"
 #include "formats/taps/recursive.hpp"
 
 namespace firth {
@@ -123,6 +124,20 @@ RecursiveFile read_recursive(const os::Path& name, std::string_view encoding) {
 
 void write_rows(const os::Path& path, const Taps& rows, Overwrite overwrite) {
   write_numbers(path, rows, 2, overwrite);
+}
+
+MatrixFile read_matrix(const os::Path& name, std::string_view encoding) {
+  const auto [path, wanted] = split_variable(name);
+  // Text is parsed as for a recursive filter, since that refuses no rows for their values.
+  Matrix matrix =
+      choose_matrix(read_contents(path, encoding, FilterKind::recursive), wanted, path.string());
+  return {{matrix.rows, matrix.columns(), std::move(matrix.values)}, path};
+}
+
+void write_matrix(os::File& file, const ChannelMatrix& matrix) {
+  const std::vector<std::uint64_t> shape = {matrix.outputs, matrix.inputs};
+  file.write(bytes_of(npy_header_text(SampleType::float64, shape)));
+  file.write(std::as_bytes(std::span(matrix.weights)));
 }
 
 }  // namespace formats

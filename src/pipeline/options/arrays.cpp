@@ -15,6 +15,19 @@ bool has_rows(const PlainValue& array) {
          !std::holds_alternative<double>(items->front().content);
 }
 
+formats::Matrix matrix_of(const PlainValue& array, std::string_view what) {
+  const std::vector<std::vector<double>> rows = rows_of(array);
+  formats::Matrix matrix{rows.size(), {}};
+  for (const std::vector<double>& row : rows) {
+    if (row.size() != rows.front().size()) {
+      throw InvalidArgument(fmt::format("the rows of {} have {} and {} numbers", what,
+                                        rows.front().size(), row.size()));
+    }
+    matrix.values.insert(matrix.values.end(), row.begin(), row.end());
+  }
+  return matrix;
+}
+
 }  // namespace
 
 std::vector<std::vector<double>> rows_of(const PlainValue& array) {
@@ -26,15 +39,7 @@ std::vector<std::vector<double>> rows_of(const PlainValue& array) {
 }
 
 Taps OptionCodec<Taps>::read(const PlainValue& array) {
-  const std::vector<std::vector<double>> rows = rows_of(array);
-  formats::Matrix matrix{rows.size(), {}};
-  for (const std::vector<double>& row : rows) {
-    if (row.size() != rows.front().size()) {
-      throw InvalidArgument(fmt::format("the rows of the taps have {} and {} numbers",
-                                        rows.front().size(), row.size()));
-    }
-    matrix.values.insert(matrix.values.end(), row.begin(), row.end());
-  }
+  formats::Matrix matrix = matrix_of(array, "the taps");
   try {
     if (has_rows(array)) formats::refuse_iir_rows(matrix, "the array of taps");
   } catch (const FileError& error) {
@@ -69,6 +74,22 @@ PlainValue OptionCodec<Sections>::write(const Sections& sections) {
   PlainList rows;
   for (const auto& [b, a] : sections.list()) {
     rows.push_back(plain(std::vector{b[0], b[1], b[2], a[0], a[1], a[2]}));
+  }
+  return {std::move(rows)};
+}
+
+ChannelMatrix OptionCodec<ChannelMatrix>::read(const PlainValue& array) {
+  formats::Matrix matrix = matrix_of(array, "the matrix");
+  return {matrix.rows, matrix.columns(), std::move(matrix.values)};
+}
+
+PlainValue OptionCodec<ChannelMatrix>::write(const ChannelMatrix& matrix) {
+  PlainList rows;
+  for (std::span rest(matrix.weights); !rest.empty();) {
+    // A wrong shape is refused later, by validate().
+    const std::size_t count = std::clamp<std::size_t>(matrix.inputs, 1, rest.size());
+    rows.push_back(plain(rest.first(count)));
+    rest = rest.subspan(count);
   }
   return {std::move(rows)};
 }

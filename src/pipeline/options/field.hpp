@@ -90,6 +90,13 @@ struct OptionCodec<Sections> {
   static PlainValue write(const Sections& sections);
 };
 
+template <>
+struct OptionCodec<ChannelMatrix> {
+  static constexpr OptionType type = OptionType::path;
+  static ChannelMatrix read(const PlainValue& array);
+  static PlainValue write(const ChannelMatrix& matrix);
+};
+
 /// T, or what it holds if it is a std::optional.
 template <class T>
 struct WithoutOptional : std::type_identity<T> {};

@@ -5,6 +5,7 @@
 
 #include "firth/job_options.hpp"
 #include "pipeline/options/field.hpp"
+#include "pipeline/options/spatial.hpp"
 #include "pipeline/options/windows.hpp"
 
 namespace firth {
@@ -47,6 +48,7 @@ std::vector<OptionSection> option_sections() {
   constexpr auto job = &OptionValues::job;
   constexpr auto design = &Step::design;
   constexpr auto raw = &Job::raw;
+  constexpr auto given = &Job::channel_overrides;
   constexpr auto placement = &Job::placement;
   const std::vector<std::string_view> types = {"int16", "uint16", "int32", "float32", "float64"};
 
@@ -99,9 +101,26 @@ std::vector<OptionSection> option_sections() {
       {"align-adc", member<step, &Step::align_adc>(), "Align Neuropixels channels in time"},
       {"decimate", member<step, &Step::decimate>("M"),
        "Keep every Mth frame; a designed filter gets the low-pass that this needs"},
-      {"resample", member<step, &Step::resample>("HZ"), "Take every channel to this rate, without aliasing"},
-      {"reference", choice<step, &Step::reference>({"median", "mean"}),
-       "Subtract it from each frame of the good EEG or probe channels"}}},
+      {"resample", member<step, &Step::resample>("HZ"), "Take every channel to this rate, without aliasing"}}},
+
+    {"Across channels", OptionScope::step, {
+      {"interpolate", member<step, &Step::interpolate>(),
+       "Rebuild bad channels from their neighbours"},
+      {"reference", member<step, &Step::reference>("median|mean|local|LIST"),
+       "Subtract it, or the mean of these channels, from the good EEG or probe channels"},
+      {"by", choice<step, &Step::by>({"shank", "adc"}), "A median or mean for each such group"},
+      {"radius", member<step, &Step::radius>("IN,OUT"), "The ring of a local reference, in um",
+       "40,140"},
+      {"bipolar", member<step, &Step::bipolar>("A:B[,A:B...]"),
+       "Replace these channels by their differences"},
+      {"destripe", member<step, &Step::destripe>(),
+       "High-pass along each shank, under automatic gain"},
+      {"whiten", choice<step, &Step::whiten>({"global", "local"}),
+       "Decorrelate all good channels, or each one's 32 nearest"},
+      {"save-matrix", member<step, &JobStep::save_matrix>("F.npy"), "Keep the whitening matrix"},
+      {"matrix", file_or_array<&JobStep::matrix_file, &Step::matrix>("FILE[:VARIABLE]"),
+       "Multiply each frame by outputs x inputs, from .npy, .mat or text"},
+      {"gain", member<step, &Step::gain>("X"), "Multiply by this"}}},
 
     {"Features", OptionScope::step, {
       {"envelope", member<step, &Step::envelope>(), "The magnitude of the analytic signal"},
@@ -123,7 +142,22 @@ std::vector<OptionSection> option_sections() {
       {"stream", member<job, raw, &RawOptions::stream>("NAME"),
        "Which of a recording's streams to read; 'firth info' lists them"}}},
 
+    {"Input channels", OptionScope::job, {
+      {"triggers", member<job, given, &ChannelOverrides::triggers>("LIST"),
+       "These channels hold codes, and are copied"},
+      {"probe", choice<job, given, &ChannelOverrides::probe>({"np1", "np2"}),
+       "The Neuropixels probe of headerless samples, for its ADC order"},
+      {"positions", member<job, given, &ChannelOverrides::positions>("FILE"),
+       "A BIDS electrodes.tsv or a probeinterface .json"},
+      {"types", member<job, given, &ChannelOverrides::types>("LIST"),
+       "Set the types of channels, as in EXG1=eog,DC*=misc"},
+      {"bad", member<job, given, &ChannelOverrides::bad>("LIST|auto"),
+       "Keep these channels out of references and estimates; auto finds them"}}},
+
     {"Output", OptionScope::output, {
+      {"drop", member<output, &JobOutput::drop>("LIST"), "Leave these channels out of the output"},
+      {"save-probe", member<output, &JobOutput::save_probe>("F.json"),
+       "Write the output's probe for probeinterface, and F.kilosort.json"},
       {"out-dtype", choice<output, &JobOutput::out_type>(types),
        "The type of raw, .vhdr, .npy or .csv samples; an integer type saturates"},
       {"allow-trigger-loss", member<output, &JobOutput::allow_trigger_loss>(),

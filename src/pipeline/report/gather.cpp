@@ -43,7 +43,7 @@ std::vector<std::string> without_folders(std::vector<std::string> warnings,
 OptionValues with_bare_names(OptionValues values, std::vector<os::Path>& paths) {
   for (const JobOption& option : job_options()) {
     const std::optional<PlainValue> value = option.get(values);
-    if (!value || option.type != OptionType::path) continue;
+    if (!value || !std::holds_alternative<os::Path>(value->content)) continue;
     paths.push_back(std::get<os::Path>(value->content));
     option.set(values, {paths.back().filename()});
   }
@@ -96,6 +96,9 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
   const RecordingInfo& info = setting.input.info();
   std::vector<os::Path> paths = info.files;
   const JobOutput bare = with_bare_names(output, paths);
+  FilterFileOptions job =
+      with_bare_names(OptionValues{.job = with_outputs(setting.options, {&bare, 1})}, paths).job;
+  for (os::Path& other : job.joined) other = file_name(other);
   Report report{.input = info.files.front().filename().string(),
                 .output = bare.path.string(),
                 .input_channels = info.channels,
@@ -122,9 +125,6 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
     if (channel.treatment == Treatment::copied) report.copied_channels.push_back(channel.name);
   }
   const FilterSummary first = summary.filters.empty() ? FilterSummary{} : summary.filters.front();
-  FilterFileOptions job =
-      with_bare_names(OptionValues{.job = with_outputs(setting.options, {&bare, 1})}, paths).job;
-  for (os::Path& other : job.joined) other = file_name(other);
   report.facts = {
       {"Format", info.format},
       {"Device", first.device},
@@ -132,6 +132,9 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
       {"Command", "firth " + join_words(job_arguments(file_name(summary.input), bare.path, job))}};
   if (summary.segments > 1) {
     report.facts.emplace_back("Segments", fmt::format("{}, filtered apart", summary.segments));
+  }
+  if (const std::string bad = summary.bad_channels(); !bad.empty()) {
+    report.facts.emplace_back("Bad channels", bad);
   }
   return report;
 }

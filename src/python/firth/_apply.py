@@ -1,14 +1,17 @@
 """Running steps on a whole array, of any shape and layout."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from firth import _blocks, _core
-from firth._arrays import Array, Shape, as_samples, axis_index, result_for, without_item
+from firth._arrays import Array, Shape, as_samples, axis_index, input_type, result_for, without_item
 from firth._errors import warn
 from firth._options import Compute, Steps, core_values
 from firth._recording import Channel
@@ -65,6 +68,44 @@ class ChainSpec:
     def open(self, channels: int, **options: Any) -> _core.Chain:
         return _core.open_chain(self.steps, self.options | options | {"channels": channels})
 
+    def estimated(
+        self,
+        channels: int,
+        lengths: Sequence[int],
+        read: Callable[[int, slice], ArrayLike],
+        dtype: DTypeLike | None,
+    ) -> Self:
+        """With the matrix of each step that whitens, so that any part can then be run alone.
+
+        `read(segment, frames)` gives channels × frames of one of the segments of these `lengths`.
+        """
+        if not any("whiten" in step for step in self.steps):
+            return self
+        starts = list(accumulate(lengths, initial=0))
+
+        def read_piece(first: int, end: int) -> Array:
+            segment = bisect_right(starts, first) - 1
+            piece = as_samples(read(segment, slice(first - starts[segment], end - starts[segment])))
+            return np.require(piece, input_type(piece.dtype), "A")
+
+        chain = self.open(channels, device="cpu", segments=list(lengths), read=read_piece)
+        found = {
+            "whitenings": chain.whitenings(),
+            "has_integer_output": np.dtype(dtype).kind != "f",
+        }
+        return replace(self, options=self.options | found)
+
+    def estimated_from(self, x: Any, axis: int, dtype: DTypeLike | None) -> Self:
+        """The same for a NumPy or Dask array, whose signals are the segments."""
+        rows = np.moveaxis(x, axis, -1) if x.ndim > 1 else x[None]
+        signals = rows.shape[:-2]
+        return self.estimated(
+            rows.shape[-2],
+            [rows.shape[-1]] * math.prod(signals),
+            lambda signal, frames: rows[(*np.unravel_index(signal, signals), ..., frames)],
+            dtype,
+        )
+
     def plan(self, shape: Shape, axis: int) -> tuple[_core.Chain, Shape]:
         """A chain to ask about such an array, and the result's shape.
 
@@ -81,9 +122,10 @@ class ChainSpec:
     def apply(self, x: ArrayLike, axis: int, dtype: DTypeLike | None, out: Array | None) -> Array:
         x = as_samples(x)
         axis = axis_index(axis, x.ndim)
-        _, shape = self.plan(x.shape, axis)
+        spec = self.estimated_from(x, axis, getattr(out, "dtype", dtype))
+        _, shape = spec.plan(x.shape, axis)
         out = result_for(x, shape, dtype, out)
-        self.run(x, np.asarray(out), axis)
+        spec.run(x, np.asarray(out), axis)
         return out
 
     def run(self, x: Array, out: Array, axis: int, first: int | None = None) -> None:

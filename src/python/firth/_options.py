@@ -54,7 +54,16 @@ class StepOptions(Cutoffs, Timing, total=False):
     fill_missing: float | None
     resample: float | None
     align_adc: bool
-    reference: Literal["median", "mean"] | None
+    interpolate: bool
+    reference: Literal["median", "mean", "average", "local"] | Picks | None
+    by: Literal["shank", "adc"] | None
+    radius: Sequence[float] | None
+    bipolar: str | Sequence[str | tuple[str | int, str | int]] | None
+    destripe: bool
+    whiten: Literal["global", "local"] | None
+    save_matrix: PathLike | None
+    matrix: ArrayLike | PathLike | None
+    gain: float | None
     envelope: bool
     every: float | Sequence[float] | None
     power: Sequence[Sequence[float]] | Sequence[float] | None
@@ -82,6 +91,13 @@ class RawOptions(TypedDict, total=False):
 
 class JobOptions(StepOptions, RawOptions, Compute, total=False):
     steps: Steps | None
+    triggers: Picks | None
+    probe: Literal["np1", "np2"] | None
+    positions: PathLike | None
+    types: str | Sequence[str] | Mapping[str, str] | None
+    bad: Picks | None
+    drop: Picks | None
+    save_probe: PathLike | None
     allow_trigger_loss: bool
     out_dtype: DTypeLike | None
     overwrite: bool
@@ -122,11 +138,19 @@ def _core_value(keyword: str, value: Any) -> Any:
         return str(np.dtype(value))  # The other byte order is spelled so that it is refused.
     if keyword not in _core.OPTIONS or not _core.OPTIONS[keyword][1]:
         return value
-    # An integer is never taken for a channel whose name is that number.
-    names = [item if isinstance(item, str) else f"index:{item}" for item in as_picks(value)]
+    if keyword == "types" and isinstance(value, Mapping):
+        return [f"{_names(channel)[0]}={kind}" for channel, kind in value.items()]
+    if keyword == "bipolar" and not isinstance(value, str):
+        return [":".join(_names(pair)) for pair in value]
+    names = _names(value)
     if keyword == "pick" and not names:
         raise ValueError("pick names no channel")
     return names
+
+
+def _names(picks: Picks) -> list[str]:
+    """An integer is never taken for a channel whose name is that number."""
+    return [item if isinstance(item, str) else f"index:{item}" for item in as_picks(picks)]
 
 
 def as_picks(picks: Picks) -> list[str | int]:

@@ -80,6 +80,7 @@ def _run_lazily(spec: ChainSpec, x: da.Array, axis: int, dtype: DTypeLike | None
     axis = axis_index(axis, x.ndim)
     if np.isnan(x.shape).any():
         raise ValueError("the sizes of the chunks are not known; call compute_chunk_sizes() first")
+    spec = spec.estimated_from(x, axis, dtype)
     chain, shape = spec.plan(x.shape, axis)
     meta, frames = np.empty((0,) * x.ndim, output_type(x.dtype, dtype)), x.shape[axis]
     if 0 in shape:
@@ -136,6 +137,8 @@ def filter_files(
     values = {"threads": 1} | job_values(options)
     if "steps" not in values:  # A Step's files are found from any folder.
         values["steps"] = as_steps({x: values.pop(x) for x in keywords_of("step") if x in values})
+    if "positions" in values:
+        values["positions"] = Path(values["positions"]).absolute()
     inputs, folder = [path.absolute() for path in as_paths(sources)], Path(folder).absolute()
 
     # Names are settled in one place first, since no task knows of the others.

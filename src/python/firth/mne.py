@@ -108,7 +108,11 @@ def apply(
     data, rate = _data_of(raw), raw.info["sfreq"]
     spec = ChainSpec.of(steps, rate, _describe(raw.info), compute)
     segments = _segments(raw, skip_by_annotation)
-    shortest = min((stop - start for start, stop in segments), default=0)
+    lengths = [stop - start for start, stop in segments]
+    spec = spec.estimated(
+        len(data), lengths, lambda i, at: data[:, slice(*segments[i])][:, at], None
+    )
+    shortest = min(lengths, default=0)
     chain, (channels, _) = spec.plan((len(data), shortest), 1)
     edges = np.union1d(np.array(segments, int), [0, data.shape[1]])
     new_edges = np.cumsum([0, *map(chain.total_frames, np.diff(edges).tolist())])

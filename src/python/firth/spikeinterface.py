@@ -54,8 +54,11 @@ class _Plan:
 class _ChainRecording(basepreprocessor.BasePreprocessor):  # type: ignore[misc]
     def __init__(self, recording: BaseRecording, spec: ChainSpec, dtype: DTypeLike | None) -> None:
         segments, channels = recording._recording_segments, recording.get_num_channels()
-        shortest = min((segment.get_num_samples() for segment in segments), default=0)
-        chain, _ = spec.plan((shortest, channels), 0)
+        lengths = [segment.get_num_samples() for segment in segments]
+        spec = spec.estimated(
+            channels, lengths, lambda i, at: recording.get_traces(i, at.start, at.stop).T, dtype
+        )
+        chain, _ = spec.plan((min(lengths, default=0), channels), 0)
         plan = _Plan(spec, chain, channels, output_type(np.dtype(recording.get_dtype()), dtype))
         rate, sources = chain.output_rate() or 0, [source for source, *_ in chain.origins()]
         if not plan.mixes_channels or sources == list(range(channels)):

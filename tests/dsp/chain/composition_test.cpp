@@ -65,7 +65,7 @@ Signal expected_of(const ChainJob& job) {
       signal[channel] = summed(taps.filter(taps.filters() == 1 ? 0 : place), signal[channel],
                                *step.phase, *step.pad, step.decimate);
     }
-    if (step.reference) subtract_reference(signal, picks, *step.reference);
+    if (step.reference) subtract_reference(signal, picks, std::get<Statistic>(*step.reference));
   }
   return signal;
 }

@@ -42,7 +42,7 @@ class CpuFrameStage final : public BoundStage {
     work_at_ = rows_size_ * (all_work_in_place(operations) ? 1 : 2);
     for (const FrameOperationPointer& each : operations) {
       kernels_.push_back(each->bind(*executor_, sample_type_of<Real>));
-      work_bytes_ = std::max(work_bytes_, kernels_.back()->work_bytes());
+      work_bytes_ = std::max(work_bytes_, kernels_.back()->work_bytes(batch_frames_));
     }
   }
 

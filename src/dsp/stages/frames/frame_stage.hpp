@@ -22,8 +22,8 @@ class CpuFrameKernel {
   CpuFrameKernel& operator=(const CpuFrameKernel&) = delete;
   virtual ~CpuFrameKernel() = default;
 
-  /// The working memory that run() needs.
-  [[nodiscard]] virtual std::size_t work_bytes() const noexcept { return 0; }
+  /// The working memory that run() needs for up to `frames` frames. It starts on a cache line.
+  [[nodiscard]] virtual std::size_t work_bytes(std::size_t /*frames*/) const noexcept { return 0; }
 
   /// `in` and `out` are rows that start on a cache line, and may be read and written to the end of
   /// their last. It may overwrite `in`. Meanwhile it should fetch what is `upcoming`.

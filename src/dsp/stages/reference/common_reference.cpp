@@ -59,7 +59,7 @@ class CpuReference final : public CpuFrameKernel {
     }
   }
 
-  [[nodiscard]] std::size_t work_bytes() const noexcept override {
+  [[nodiscard]] std::size_t work_bytes(std::size_t /*frames*/) const noexcept override {
     return round_up(weights_.size(), cpu::reference_work_multiple) * cache_line;
   }
 

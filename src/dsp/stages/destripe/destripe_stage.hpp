@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+
+#include "dsp/stages/frames/frame_stage.hpp"
+
+namespace firth::dsp {
+
+/// Takes off each frame what the matrix `stripes` finds in it under automatic gain. The gain's Hann
+/// window reaches `half_window` frames each way, with zeros beyond the signal's ends. A channel for
+/// which the matrix has no weights comes out exactly.
+[[nodiscard]] StagePointer make_destripe_stage(FrameOperationPointer stripes,
+                                               std::size_t half_window);
+
+}  // namespace firth::dsp

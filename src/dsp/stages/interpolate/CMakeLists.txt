@@ -1,0 +1,3 @@
+target_sources(firth_dsp PRIVATE
+  plan.cpp
+  weights.cpp)

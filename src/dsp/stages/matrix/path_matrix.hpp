@@ -1,0 +1,67 @@
+// What the steps that mix channels share in their planning.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "dsp/plan/plan.hpp"
+#include "dsp/stages/matrix/sparse_matrix.hpp"
+
+namespace firth::dsp {
+
+/// A matrix over all the channels of one path, so that it joins the frame stages next to it. It
+/// starts as the identity. Callers give the stream's numbers for columns and weigh physical values;
+/// it keeps places on the path and weighs steps.
+class PathMatrix {
+ public:
+  /// Puts `channels` on one path. Throws InvalidArgument, naming `purpose`, if they do not fit one.
+  PathMatrix(ChainBuilder& stream, const ChannelList& channels, std::string_view purpose);
+
+  /// Returns a column that stands for the sum, and that any later row may use.
+  [[nodiscard]] std::size_t add_sum(const MatrixRow& terms);
+
+  /// The result is in the steps that the channel has by now.
+  void set_row(std::size_t channel, const MatrixRow& terms);
+
+  void add_channel(ChainBuilder::NewChannel made, const MatrixRow& terms);
+
+  /// Adds the stage to the stream. `gain` is as for make_matrix_operation().
+  void append(std::optional<double> gain = {}) &&;
+
+  /// The stage, if it has new channels. The `dropped` ones leave the stream.
+  [[nodiscard]] ChainBuilder::Replacement replacement(const ChannelList& dropped) &&;
+
+ private:
+  struct Column {
+    std::size_t place = 0;
+    double step = 1;
+  };
+
+  [[nodiscard]] MatrixRow in_steps(const MatrixRow& terms, double step) const;
+
+  ChainBuilder* stream_;
+  ChannelList path_;
+  std::vector<Column> columns_;  // For each channel of the stream, and then each sum.
+  SparseMatrix matrix_;
+  std::vector<ChainBuilder::NewChannel> made_;
+};
+
+/// The channels that a step mixes, good and bad: those that it picks or, if it picks none, the EEG
+/// and probe channels that it takes. If it takes neither type, they are all that it takes.
+[[nodiscard]] ChannelList channels_to_mix(const StepPlanner& planner);
+
+/// The good ones among those, and any that are `trusted`. Throws InvalidArgument, naming `purpose`,
+/// unless there are two or more, of one rate and one unit.
+[[nodiscard]] ChannelList good_channels_to_mix(const StepPlanner& planner, std::string_view purpose,
+                                               const ChannelList& trusted = {});
+
+/// Throws InvalidArgument, naming `purpose`, unless `some` have one unit and usable gains.
+void require_one_unit(std::span<const Channel> channels, const ChannelList& some,
+                      std::string_view purpose);
+
+/// Warns of each of `others` that has not been filtered as channel `like` has.
+void warn_if_filtered_otherwise(StepPlanner& planner, const ChannelList& others, std::size_t like);
+
+}  // namespace firth::dsp

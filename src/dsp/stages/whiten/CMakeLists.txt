@@ -1,0 +1,1 @@
+target_sources(firth_dsp PRIVATE plan.cpp)

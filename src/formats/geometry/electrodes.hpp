@@ -1,0 +1,16 @@
+// The table of electrodes of a BIDS data set, which gives positions by name.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/os/file.hpp"
+#include "firth/stream.hpp"
+
+namespace firth::formats {
+
+/// Sets the position and shank of each signal that the table names, and takes them from the others.
+/// Throws FileError if it is damaged or names none.
+void read_electrodes(const os::Path& path, std::string_view encoding, std::span<Channel> channels);
+
+}  // namespace firth::formats

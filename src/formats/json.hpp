@@ -1,0 +1,18 @@
+// JSON, within limits.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+namespace firth::formats {
+
+using Json = nlohmann::ordered_json;
+
+/// Throws a FileError about `file` if `text` is not JSON, or is too deep or too large to be `what`.
+[[nodiscard]] Json parse_json(std::string_view file, std::string_view text, std::string_view what);
+
+/// What went wrong, for a message.
+[[nodiscard]] std::string problem_of(const Json::exception& error);
+
+}  // namespace firth::formats
