@@ -90,7 +90,7 @@ struct Step {
 
   std::optional<double> gain{};
 
-  /// The magnitude of the analytic signal. It is causal, and late, if `phase` is set to that.
+  /// The magnitude of the analytic signal. It is causal, and late, if the step's phase is.
   bool envelope = false;
 
   /// A frame for each window, of the `power` in each band of each channel or else of the results of

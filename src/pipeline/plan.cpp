@@ -259,7 +259,9 @@ Plan plan_output(const Input& input, const JobOutput& output, std::span<const St
     plan.request = request_for(info, plan, output.path);
   }
   if (!holds_triggers || (is_table && !keeps_header)) check_table(info, output.path, plan);
-  if (!holds_triggers && options.events.empty()) warn_of_lost_events(info, plan);
+  const bool has_picks =
+      std::ranges::any_of(steps, [](const Step& step) { return !step.pick.empty(); });
+  if (!holds_triggers && !has_picks && options.events.empty()) warn_of_lost_events(info, plan);
   if (!output.save_probe.empty()) check_probe(plan);
   drop_unused_filters(info, plan);
   warn_of_short_segments(info, plan.chain);

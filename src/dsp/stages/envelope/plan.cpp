@@ -93,7 +93,9 @@ void validate_envelope(const Step& /*step*/) {}
 void plan_envelope(StepPlanner& planner) {
   const Step& step = planner.step;
   ChainBuilder& stream = planner.stream;
-  const bool is_causal = step.phase == Phase::causal || step.design.minimum_phase;
+  const bool is_given = step.taps || step.iir;
+  const bool is_causal =
+      step.phase ? step.phase == Phase::causal : is_given || step.design.minimum_phase;
   std::vector<ChainBuilder::Part> parts;
   for (const ChannelList& group : stream.groups(planner.selected)) {
     const std::vector<double> taps =
