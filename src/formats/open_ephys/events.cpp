@@ -77,7 +77,8 @@ class EphysEventList {
       return add_messages(source, *text);
     }
     for (const std::string_view name : {"states.npy", "channel_states.npy"}) {
-      if (const std::optional<os::Path> states = find_file(folder, name)) return add_pulses(source, *states);
+      if (const std::optional<os::Path> states = find_file(folder, name))
+        return add_pulses(source, *states);
     }
   }
 
@@ -97,13 +98,15 @@ class EphysEventList {
     const bool own = source.clock == recording_.stream;
     const std::optional<TimeArray> times =
         find_times(recording_.root / source.folder, own ? TimeUnit::samples : TimeUnit::seconds);
-    const std::optional<SharedClock> clock = times && !own ? shared_clock(recording_) : std::nullopt;
+    const std::optional<SharedClock> clock =
+        times && !own ? shared_clock(recording_) : std::nullopt;
     if (!times || (!own && !clock)) return {};
     const std::uint64_t count = std::min({times->size(), most, entries_left_});
     cut_short_ = cut_short_ || count < std::min(times->size(), most);
     entries_left_ -= count;
 
-    const double numbers_per_second = recording_.source().rate * static_cast<double>(recording_.number_step);
+    const double numbers_per_second =
+        recording_.source().rate * static_cast<double>(recording_.number_step);
     std::vector<double> onsets;
     for (const std::int64_t time : times->read(0, count)) {
       const auto seconds = std::bit_cast<double>(time);
@@ -128,7 +131,9 @@ class EphysEventList {
     file.read_at(header.data_offset, std::as_writable_bytes(std::span(states)));
 
     constexpr std::size_t longest_name = 64;
-    const std::string name = source.stream_name.empty() ? source.folder.parent_path().filename().string() : source.stream_name;
+    const std::string name = source.stream_name.empty()
+                                 ? source.folder.parent_path().filename().string()
+                                 : source.stream_name;
     const std::string owner =
         source.clock == recording_.stream ? "" : decode_field(name.substr(0, longest_name)) + " ";
     std::map<int, std::size_t> high_lines;  // The event of each.
@@ -138,7 +143,8 @@ class EphysEventList {
         events_.push_back({onsets[i], 0, fmt::format("{}TTL {}", owner, states[i])});
       } else if (const auto high = high_lines.extract(-states[i])) {
         StreamEvent& pulse = events_[high.mapped()];
-        if (onsets[i] > pulse.onset && std::isfinite(onsets[i])) pulse.duration = onsets[i] - pulse.onset;
+        if (onsets[i] > pulse.onset && std::isfinite(onsets[i]))
+          pulse.duration = onsets[i] - pulse.onset;
       }
     }
   }
@@ -180,7 +186,8 @@ std::vector<StreamEvent> read_ephys_events(const EphysRecording& recording,
   }
   if (list.is_cut_short()) {
     warnings.push_back(fmt::format(
-        "{}: events past {} TTL edges and messages, or {} of text, are not listed; an Open Ephys output has them all",
+        "{}: events past {} TTL edges and messages, or {} of text, are not listed; an Open Ephys "
+        "output has them all",
         recording.header.string(), with_commas(most_event_entries), byte_size(most_message_bytes)));
   }
   return list.take_in_order();

@@ -64,7 +64,8 @@ bool belongs_in(EphysFolder folder, const os::Path& name) {
 // Samples that no header lists were made from the recording, and would pass for the output's.
 bool is_side_file(const os::Path& name) {
   const std::string extension = extension_of(name);
-  return extension != ".dat" && extension != ".bin" && extension != ".cbin" && extension != ".oebin";
+  return extension != ".dat" && extension != ".bin" && extension != ".cbin" &&
+         extension != ".oebin";
 }
 
 }  // namespace
@@ -118,7 +119,8 @@ std::optional<os::Path> settings_place(const os::Path& recording) {
   os::Path experiment = (recording / "").lexically_normal().parent_path().parent_path();
   if (level_of(experiment) != level) experiment = named_folder(recording).parent_path();
   if (level_of(experiment) != level) return std::nullopt;
-  const std::int64_t number = to_integer(experiment.filename().string().substr(level.size())).value_or(1);
+  const std::int64_t number =
+      to_integer(experiment.filename().string().substr(level.size())).value_or(1);
   return experiment.parent_path() /
          (number == 1 ? std::string(ephys_settings) : fmt::format("settings_{}.xml", number));
 }

@@ -134,7 +134,7 @@ def filter_files(
     If the first attempt had finished, the result is "done" with no summary.
     """
     client = client or get_client()
-    values = {"threads": 1} | job_values(options)
+    values: dict[str, Any] = {"threads": 1} | job_values(options)
     if "steps" not in values:  # A Step's files are found from any folder.
         values["steps"] = as_steps({x: values.pop(x) for x in keywords_of("step") if x in values})
     if "positions" in values:
