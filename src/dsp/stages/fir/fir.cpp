@@ -57,22 +57,31 @@ dsp::SavedState dsp::read_fir_state(std::span<const std::byte> state, const FirS
   return saved;
 }
 
+namespace {
+
+dsp::RunnerOptions fir_runner_options(const dsp::FirStage& fir, const FirOptions& options,
+                                      const dsp::Overrides& overrides) {
+  dsp::RunnerOptions runner;
+  runner.conversion.precision = options.precision;
+  runner.conversion.in_baseline = runner.conversion.out_baseline = options.baseline;
+  runner.conversion.missing_value = options.missing_value;
+  runner.placement = options.placement;
+  runner.expected_frames = options.expected_frames;
+  runner.purpose = fmt::format("filtering {} channels with {} taps", with_commas(options.channels),
+                               with_commas(fir.bank().length()));
+  runner.overrides = overrides;
+  return runner;
+}
+
+}  // namespace
+
 struct Fir::State {
   State(const std::shared_ptr<const dsp::FirStage>& fir, const FirOptions& options,
         const dsp::Overrides& overrides)
       : stage(fir.get()),
         phase(options.phase),
         baselines(options.baseline),
-        runner(fir, {.conversion = {.precision = options.precision,
-                                    .in_baseline = options.baseline,
-                                    .out_baseline = options.baseline,
-                                    .missing_value = options.missing_value},
-                     .placement = options.placement,
-                     .expected_frames = options.expected_frames,
-                     .purpose = fmt::format("filtering {} channels with {} taps",
-                                            with_commas(options.channels),
-                                            with_commas(fir->bank().length())),
-                     .overrides = overrides}) {}
+        runner(fir, fir_runner_options(*fir, options, overrides)) {}
 
   const dsp::FirStage* stage;
   Phase phase;

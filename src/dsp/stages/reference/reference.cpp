@@ -37,6 +37,18 @@ dsp::Samples as_input(dsp::Samples samples) {
   return samples;
 }
 
+dsp::RunnerOptions reference_runner_options(const ReferenceOptions& options,
+                                            const dsp::Overrides& overrides) {
+  dsp::RunnerOptions runner;
+  runner.conversion.precision = options.precision;
+  runner.conversion.in_baseline = runner.conversion.out_baseline = options.baseline;
+  runner.conversion.missing_value = options.missing_value;
+  runner.placement = options.placement;
+  runner.uses_one_device = true;
+  runner.overrides = overrides;
+  return runner;
+}
+
 }  // namespace
 
 Reference::Reference(const ReferenceOptions& options) : Reference(options, dsp::Overrides{}) {}
@@ -45,15 +57,8 @@ Reference::Reference(const Queue& queue, const ReferenceOptions& options)
     : Reference(options, {.executors = {.queue = queue}}) {}
 
 Reference::Reference(const ReferenceOptions& options, const dsp::Overrides& overrides)
-    : runner_(std::make_unique<dsp::ChainRunner>(
-          reference_stage(options),
-          dsp::RunnerOptions{.conversion = {.precision = options.precision,
-                                            .in_baseline = options.baseline,
-                                            .out_baseline = options.baseline,
-                                            .missing_value = options.missing_value},
-                             .placement = options.placement,
-                             .uses_one_device = true,
-                             .overrides = overrides})) {}
+    : runner_(std::make_unique<dsp::ChainRunner>(reference_stage(options),
+                                                 reference_runner_options(options, overrides))) {}
 
 Reference::Reference(Reference&& other) noexcept = default;
 Reference& Reference::operator=(Reference&& other) noexcept = default;
