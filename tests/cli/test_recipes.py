@@ -1,18 +1,14 @@
 """Runs the commands of docs/recipes.md and docs/design.md, and checks what those pages say."""
 
-import os
-import re
-import subprocess
 from pathlib import Path
 
 import edfio
 import mne
 import numpy as np
 import pytest
+from recipe_support import blocks, follow, mne_taps, sections, shell
 from scipy import signal
 from support import (
-    FIRTH,
-    ROOT,
     assert_within,
     causal,
     noise,
@@ -24,41 +20,9 @@ from support import (
 RUN = "run_g0_t0.imec0.ap"
 
 
-def sections(page):
-    """The text of a page under each heading, and before the first under ""."""
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    opening, *rest = re.split(r"^## (.*)\n", text, flags=re.M)
-    return {"": opening, **dict(zip(rest[::2], rest[1::2], strict=True))}
-
-
-def blocks(text, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text, flags=re.M | re.S)
-
-
-def shell(script, folder):
-    environment = {**os.environ, "PATH": f"{FIRTH.parent}{os.pathsep}{os.environ['PATH']}"}
-    result = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", script],
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stderr
-    assert "warning" not in result.stderr
-    return result.stdout
-
-
-def follow(recipe, folder, preamble=""):
-    shell(preamble + "".join(blocks(sections("recipes.md")[recipe], "sh")), folder)
-
-
-def mne_taps(*arguments, **options):
-    return mne.filter.create_filter(None, *arguments, verbose="error", **options)
-
-
-def test_every_recipe_is_tested_here():
-    source = Path(__file__).read_text("utf-8")
+def test_every_recipe_is_tested():
+    files = Path(__file__), Path(__file__).with_name("test_whole_jobs.py")
+    source = "".join(file.read_text("utf-8") for file in files)
     recipes = sections("recipes.md")
     assert not blocks(recipes.pop(""), "sh")
     for title, text in recipes.items():
