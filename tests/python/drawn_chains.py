@@ -25,16 +25,18 @@ def one_of(rng, *choices):
     return choices[rng.integers(len(choices))]
 
 
-def convolved(x, taps, phase, pad):
+def padded(x, reach, pad):
     """One channel. A reflection is odd, and zeros follow where the signal runs out."""
-    reach = len(taps)
     if pad == "reflect":
         mirrored = min(reach, len(x) - 1)
-        padded = np.pad(np.pad(x, mirrored, "reflect", reflect_type="odd"), reach - mirrored)
-    else:
-        padded = np.pad(x, reach, "edge" if pad == "edge" else "constant")
+        return np.pad(np.pad(x, mirrored, "reflect", reflect_type="odd"), reach - mirrored)
+    return np.pad(x, reach, "edge" if pad == "edge" else "constant")
+
+
+def convolved(x, taps, phase, pad):
+    reach = len(taps)
     delay = (len(taps) - 1) // 2 if phase == "zero" else 0
-    return signal.convolve(padded, taps)[reach + delay :][: len(x)]
+    return signal.convolve(padded(x, reach, pad), taps)[reach + delay :][: len(x)]
 
 
 def anti_alias(factor):
@@ -121,6 +123,42 @@ def fir(rng, stream, picked):
     return keywords | {"phase": phase, "pad": pad, "align_adc": bool(aligns), "decimate": factor}
 
 
+def recursive(rng, stream, picked):
+    """As its impulse response, which has died away long before it is cut off."""
+    order, edge = one_of(rng, 1, 2, 5), rng.uniform(0.05, 0.3) * stream.rate
+    kind = one_of(rng, "lowpass", "highpass")
+    phase, pad = one_of(rng, "causal", "zero"), one_of(rng, "reflect", "edge", "zero")
+    sections = signal.butter(order, edge, kind, fs=stream.rate, output="sos")
+    taps = signal.sosfilt(sections, signal.unit_impulse(500))
+    if phase == "zero":
+        taps = signal.convolve(taps, taps[::-1])
+        stream.design_error += 1e-6
+    for index in picked:
+        stream.x[index] = convolved(stream.x[index], taps, phase, pad)
+    keywords = one_of(rng, {"iir": sections}, {kind: edge, "method": "butter", "order": order})
+    return keywords | {"phase": phase, "pad": pad}
+
+
+def resample(rng, stream, picked):
+    """SciPy's filter, with each phase scaled to a gain of 1. It takes every channel."""
+    up, down = one_of(rng, (2, 3), (3, 2), (1, 4), (2, 1), (5, 8))
+    if stream.adc_delays.max() * up >= down:
+        up, down = down, up  # A later step could not align by more than a frame.
+    pad, reach = one_of(rng, "reflect", "edge", "zero"), 40 * down
+    taps = signal.firwin(20 * max(up, down) + 1, 1 / max(up, down), window=("kaiser", 5))
+    for phase in range(up):
+        taps[phase::up] /= up * taps[phase::up].sum()
+    x = [padded(row, reach, pad) for row in stream.x]
+    stream.x = signal.resample_poly(x, up, down, axis=1, window=taps)[:, 40 * up : -40 * up]
+    stream.rate *= up / down
+    stream.adc_delays *= up / down
+    return {"resample": stream.rate, "pad": pad}
+
+
+def along_time(rng, stream, picked):
+    return one_of(rng, fir, fir, fir, recursive, resample)(rng, stream, picked)
+
+
 def reference(rng, stream, picked):
     if len(picked) < 2:
         return {}
@@ -129,9 +167,17 @@ def reference(rng, stream, picked):
     return {"reference": name}
 
 
+def matrix(rng, stream, picked):
+    weights = rng.standard_normal((len(picked), len(picked))) / np.sqrt(len(picked))
+    weights *= rng.random(weights.shape) < one_of(rng, 0.3, 1)
+    weights += np.eye(len(picked))
+    stream.x[picked] = weights @ stream.x[picked]
+    return {"matrix": weights}
+
+
 # In the order in which a step's options act. Each draws its keywords, and does the same to the
 # stream. One that does not suit the stream returns none.
-STAGES = [fir, reference]
+STAGES = [along_time, reference, matrix]
 
 
 def draw_picks(rng, channels):

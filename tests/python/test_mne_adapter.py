@@ -113,3 +113,24 @@ def test_an_error_amid_the_steps_changes_nothing(raw):
         firth.mne.apply(raw, firth.Step(decimate=4))
     np.testing.assert_array_equal(raw.get_data(), before.get_data())
     assert mne.utils.object_diff(raw.info, before.info) == ""
+
+
+def test_a_montage_has_the_channels_and_samples_of_mnes(raw):
+    raw.set_annotations(mne.Annotations([1], [1], ["pop"], ch_names=[["eeg0", "mag5"]]))
+    theirs = mne.set_bipolar_reference(raw, "eeg0", "eeg3", verbose=False)
+    firth.mne.apply(raw, firth.Step(bipolar="eeg0:eeg3"))
+    assert (raw.ch_names, raw.info["bads"]) == (theirs.ch_names, ["eeg1"])
+    assert raw.get_channel_types() == theirs.get_channel_types()
+    assert raw.info["custom_ref_applied"] and list(raw.annotations.ch_names) == [("mag5",)]
+    assert_close(raw.get_data(), theirs.get_data())
+
+
+def test_bad_channels_are_rebuilt_from_their_positions():
+    montage = mne.channels.make_standard_montage("biosemi32")
+    info = mne.create_info(montage.ch_names, 250, "eeg").set_montage(montage)
+    raw = mne.io.RawArray(noise((32, 50)), info, verbose=False)
+    raw.info["bads"] = ["C3"]
+    theirs = raw.copy().interpolate_bads(verbose=False)
+    firth.mne.apply(raw, firth.Step(interpolate=True))
+    assert raw.info["bads"] == []
+    np.testing.assert_allclose(raw.get_data(), theirs.get_data(), atol=0.1)

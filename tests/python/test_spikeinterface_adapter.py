@@ -189,3 +189,24 @@ def test_unsigned_samples_are_not_left_to_saturate():
     parent = si.NumpyRecording([noise((100, 2), "uint16")], 1000)
     with pytest.raises(ValueError, match="unsigned_to_signed"):
         firth.spikeinterface.apply(parent, firth.Step(reference="mean"), dtype="int16")
+
+
+def test_times_follow_a_higher_rate():
+    tone = np.sin(np.arange(1000) / 20)[:, None]
+    parent = si.NumpyRecording([tone], 1000)
+    parent.set_times(500 + np.arange(1000) / 1000)
+    lazy = firth.spikeinterface.apply(parent, firth.Step(resample=2500))
+    np.testing.assert_allclose(lazy.get_times(), 500 + np.arange(2500) / 2500, rtol=1e-12)
+    np.testing.assert_allclose(
+        lazy.get_traces(0, 701, 2000)[:, 0], np.sin(np.arange(701, 2000) / 50), atol=2e-3
+    )
+
+
+def test_new_channels_have_their_own_ids_scales_and_places(probe):
+    x = probe.get_traces(return_in_uV=True)
+    lazy = firth.spikeinterface.apply(probe, firth.Step(bipolar=[(0, 1)]))
+    assert list(lazy.channel_ids) == ["2", "3", "0-1"]
+    y = lazy.get_traces(0, 5, 50, channel_ids=["0-1", "2"], return_in_uV=True)
+    np.testing.assert_allclose(y, np.c_[x[:, 0] - x[:, 1], x[:, 2]][5:50], atol=1e-3)
+    assert lazy.get_channel_locations()[:2].tolist() == [[250, 0], [250, 20]]
+    assert list(lazy.get_channel_groups()) == [1, 1, 0]
