@@ -1,4 +1,4 @@
-"""Runs one peer from file to file: PEER IN OUT THREADS [OPTION...].
+"""Runs one peer from file to file: JOB IN OUT THREADS [OPTION...].
 
 It prints its own time, which leaves out starting Python and importing the peer.
 """
@@ -8,14 +8,15 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy import signal
 
 from driver.array_job import Array
-from driver.file_jobs import adc_delays
-from driver.recordings import PROBE_CHANNELS, PROBE_RATE
+from driver.file_jobs import BAD_SITES, adc_delays
+from driver.recordings import PROBE_CHANNELS, PROBE_RATE, site_positions
 
 Action = Callable[[], None]
 
@@ -32,17 +33,49 @@ def mne_band_pass(source: Path, target: Path, threads: int, low: str, high: str)
     return action
 
 
-def spikeinterface_chain(source: Path, target: Path, threads: int) -> Action:
+def mne_erp(source: Path, target: Path, threads: int, low: str, high: str, rate: str) -> Action:
+    from mne.io import read_raw_edf
+
+    def action() -> None:
+        raw = read_raw_edf(source, preload=True, verbose="error")
+        raw.filter(float(low), float(high), verbose="error")
+        raw.resample(float(rate), method="polyphase", verbose="error")
+        raw.set_eeg_reference("average", verbose="error")
+        raw.save(target.with_suffix(".fif"), verbose="error")
+
+    return action
+
+
+def spikeinterface_chain(job: str, source: Path, target: Path, threads: int) -> Action:
     from spikeinterface import core, preprocessing
+
+    def align(recording: core.BaseRecording) -> core.BaseRecording:
+        return preprocessing.phase_shift(recording, inter_sample_shift=adc_delays(), method="fir")
+
+    # Numba compiles its kernel here, and not while the clock runs.
+    align(core.NumpyRecording(np.zeros((99, PROBE_CHANNELS), np.float32), PROBE_RATE)).get_traces()
+
+    def steps(recording: core.BaseRecording) -> core.BaseRecording:
+        if job == "ap":
+            recording = preprocessing.bandpass_filter(recording, 300, 6000, dtype="float32")
+            return preprocessing.common_reference(align(recording), operator="median")
+        recording.set_dummy_probe_from_locations(site_positions())
+        recording = preprocessing.highpass_filter(recording, 300, filter_order=3, dtype="float32")
+        recording = preprocessing.interpolate_bad_channels(align(recording), BAD_SITES)
+        if job == "destripe":
+            # These only set a floor for the gain, so the peer is spared their estimate.
+            levels = np.ones(PROBE_CHANNELS)
+            return preprocessing.highpass_spatial_filter(recording, rms_values=levels)
+        recording = preprocessing.common_reference(recording, operator="median")
+        # As many sites and frames as firth estimates from.
+        pieces = {"num_chunks_per_segment": 8, "chunk_size": 8192, "seed": 0}
+        return preprocessing.whiten(recording, mode="local", radius_um=160, int_scale=200, **pieces)
 
     def action() -> None:
         recording = core.read_binary(source, PROBE_RATE, "int16", num_channels=PROBE_CHANNELS + 1)
         recording = recording.select_channels(recording.channel_ids[:PROBE_CHANNELS])
-        recording = preprocessing.bandpass_filter(recording, 300, 6000, dtype="float32")
-        recording = preprocessing.phase_shift(recording, inter_sample_shift=adc_delays())
-        recording = preprocessing.common_reference(recording, operator="median")
         core.write_binary_recording(
-            preprocessing.astype(recording, "int16"),
+            preprocessing.astype(steps(recording), "int16"),
             file_paths=[target],
             add_file_extension=False,
             n_jobs=threads,
@@ -79,14 +112,15 @@ def scipy_decimate(source: Path, target: Path, threads: int, taps_file: str, fac
 
 
 PEERS: dict[str, Callable[..., Action]] = {
-    "mne": mne_band_pass,
-    "spikeinterface": spikeinterface_chain,
-    "scipy": scipy_decimate,
+    "eeg": mne_band_pass,
+    "erp": mne_erp,
+    **{job: partial(spikeinterface_chain, job) for job in ("ap", "sorter", "destripe")},
+    "lfp": scipy_decimate,
 }
 
 
-def main(peer: str, source: str, target: str, threads: str, *options: str) -> None:
-    action = PEERS[peer](Path(source), Path(target), int(threads), *options)
+def main(job: str, source: str, target: str, threads: str, *options: str) -> None:
+    action = PEERS[job](Path(source), Path(target), int(threads), *options)
     start = time.perf_counter()
     action()
     print(json.dumps({"seconds": time.perf_counter() - start}))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from driver.file_jobs import Ap, Eeg, FileJob, Lfp, SlowEeg, SmallEeg
+from driver.file_jobs import Ap, Destripe, Eeg, Erp, FileJob, Lfp, SlowEeg, SmallEeg, Sorter
 from driver.machine import memory_bytes, usable_cores
 from driver.processes import Settings, note, python_module, run_metered
 from driver.results import Case, Result, Role, typical
@@ -18,7 +18,10 @@ WORKLOADS: dict[str, type[FileJob]] = {
     "eeg": Eeg,
     "eeg-0.1": SlowEeg,
     "small": SmallEeg,
+    "erp": Erp,
     "ap": Ap,
+    "sorter": Sorter,
+    "destripe": Destripe,
     "lfp": Lfp,
 }
 PEERS = {"cp", *(job.peer for job in WORKLOADS.values())}
@@ -79,7 +82,7 @@ def contenders(job: FileJob, output: Path, settings: Settings) -> list[Contender
     elif job.peer == "mne" and MNE_MEMORY_FACTOR * job.input.stat().st_size > memory_bytes() * 0.8:
         note("  mne is left out: it would run out of memory")
     elif settings.wants(job.peer, job.peer):
-        command = [*python_module("file_peers"), job.peer, *files, threads, *job.peer_options()]
+        command = [*python_module("file_peers"), job.peer_job, *files, threads, *job.peer_options()]
         chosen.append(Contender(job.peer, "peer", command, job.check))
 
     def check_copy(copy: Path) -> tuple[float, float]:
@@ -97,6 +100,6 @@ def measure(name: str, settings: Settings) -> list[Case]:
         job.write_input()
         with job.input.open("rb") as file:
             os.fsync(file.fileno())  # Or the disk would still be busy with it.
-        output = Path(folder) / "out" / f"out{job.suffix}"
+        output = Path(folder) / "out" / f"out{job.output_suffix or job.suffix}"
         results = take_turns(job, output, settings)
     return [Case(name, job.channels, job.frames, job.taps, results)]

@@ -12,11 +12,18 @@ PROBE_RATE = 30_000
 PROBE_CHANNELS = 384  # A sync word follows them.
 
 
-def noise_seconds(seconds: int, shape: tuple[int, int]) -> Iterator[Array]:
-    """Each is a stretch of one longer noise, from its own place: far quicker than new noise."""
+def noise_seconds(seconds: int, shape: tuple[int, int], smooth: bool = False) -> Iterator[Array]:
+    """Each is a stretch of one longer noise, from its own place: far quicker than new noise.
+
+    Smooth noise has little near the Nyquist frequency, and neighbouring columns share some of it.
+    """
     generator = np.random.default_rng(4)
     size = shape[0] * shape[1]
     noise = generator.integers(-2000, 2000, size + 2**22, dtype=np.int16)
+    if smooth:
+        for lag in [shape[1]] * 4:
+            noise = (noise + np.roll(noise, lag)) // 2
+        noise += np.roll(noise, 2) // 2
     for start in generator.choice(2**22, seconds, replace=False):
         yield noise[start : start + size].reshape(shape).copy()
 
@@ -50,10 +57,15 @@ def read_edf_channel(path: Path, channel: int, seconds: slice) -> tuple[Array, f
     return (counts - digital_low) * step + low, step
 
 
-def write_spikeglx(path: Path, seconds: int) -> None:
+def site_positions() -> Array:
+    """For each channel of a Neuropixels 1.0 probe: across the shank and along it, in µm."""
+    return np.c_[np.resize([27, 59, 11, 43], PROBE_CHANNELS), np.arange(PROBE_CHANNELS) // 2 * 20]
+
+
+def write_spikeglx(path: Path, seconds: int, smooth: bool) -> None:
     """The AP band of a Neuropixels 1.0 probe, with a 1 Hz square wave in the sync word."""
     with path.open("wb") as file:
-        for block in noise_seconds(seconds, (PROBE_RATE, PROBE_CHANNELS + 1)):
+        for block in noise_seconds(seconds, (PROBE_RATE, PROBE_CHANNELS + 1), smooth):
             block[:, -1] = 64 * (np.arange(PROBE_RATE) < PROBE_RATE // 2)
             file.write(block.data)
     channels = range(PROBE_CHANNELS)
@@ -74,6 +86,7 @@ def write_spikeglx(path: Path, seconds: int) -> None:
         "typeThis": "imec",
         "~imroTbl": "(0,384)" + "".join(f"({c} 0 0 500 250 1)" for c in channels),
         "~snsChanMap": f"(384,384,1){''.join(f'(AP{c};{c}:{c})' for c in channels)}(SY0;768:768)",
+        "~snsGeomMap": "(NP1000,1,0,70)" + "".join(f"(0:{x}:{y}:1)" for x, y in site_positions()),
     }
     path.with_suffix(".meta").write_text("".join(f"{key}={meta[key]}\n" for key in meta))
 
