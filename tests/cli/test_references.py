@@ -185,7 +185,7 @@ def test_the_report_names_each_step_and_no_folder(eeg, workspace):
     page = Path("r.html").read_text()
     assert "interpolated at 1 bad channel (T7) with spherical splines" in page
     assert "re-referenced to the mean of M1, M2" in page
-    assert "T7 (listed as bad, interpolated)" in page
+    assert "<td>T7</td><td>listed: the job names it as bad</td><td>interpolated</td>" in page
     assert workspace.name not in page
 
 

@@ -1,5 +1,7 @@
 """The page of `firth filter --report`."""
 
+import base64
+import io
 import re
 from html.parser import HTMLParser
 from pathlib import Path
@@ -7,7 +9,9 @@ from pathlib import Path
 import edfio
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import signal
+from spatial_support import CAP, cap_positions, write_electrodes, write_probe
 from support import filter_file
 
 
@@ -184,3 +188,85 @@ def test_missing_samples_are_not_taken_for_values(tmp_path):
     np.save(tmp_path / "taps.npy", [1.0])
     (row,) = report(tmp_path, "in.hea", "--taps taps.npy").channels()
     assert [number(cell) for cell in row[2:]] == pytest.approx([expected] * 2 + [0, 100, 100], 0.01)
+
+
+def half_gain_points(page):
+    """Those of each whole response."""
+    lists = re.findall(r"The gain of .*?−6 dB at (.*?) Hz", page.text)
+    return [[float(point) for point in re.split(", | and ", points)] for points in lists]
+
+
+def crossings(frequencies, gain):
+    return list(frequencies[np.flatnonzero(np.diff(abs(gain) > 0.5))])
+
+
+def test_the_whole_response_is_that_of_all_the_steps_of_each_channel(tmp_path):
+    write_edf(tmp_path / "in.edf", ["Fz", "Cz"], [500] * 2)
+    recursive = "--design butter --order 2"
+    page = report(
+        tmp_path,
+        "in.edf",
+        f"--highpass 2 {recursive} --then --pick Cz --highpass 3 {recursive} --phase causal "
+        "--then --resample 200",
+    )
+    at = np.geomspace(0.1, 250, 20_000)
+    first, second = (
+        signal.sosfreqz(signal.butter(2, cut, "high", fs=500, output="sos"), at, fs=500)[1]
+        for cut in (2, 3)
+    )
+    resampler = signal.freqz(signal.firwin(101, 0.2, window=("kaiser", 5)), 1, at, fs=1000)[1]
+    assert half_gain_points(page) == [
+        pytest.approx(crossings(at, gain * first**2 * resampler), rel=0.005) for gain in (1, second)
+    ]
+    assert "Whole response of Fz" in page.text and "Whole response of Cz" in page.text
+    assert "Group delay, forward and backward" in page.text and " taps" not in page.text
+
+
+@pytest.mark.parametrize("nose", ["x", "y"])
+def test_maps_bad_electrodes_with_the_nose_up(tmp_path, nose):
+    write_edf(tmp_path / "in.edf", CAP, [125] * len(CAP))
+    cap = cap_positions()
+    if nose == "x":
+        cap = {name: (y, -x, z) for name, (x, y, z) in cap.items()}
+    write_electrodes(cap, tmp_path / "cap.tsv")
+    page = report(tmp_path, "in.edf", "--bad T7 --positions cap.tsv --interpolate")
+    assert page.methods.startswith("1 channel was treated as bad: T7 (chosen by hand). Signals")
+    assert ["T7", "listed: the job names it as bad", "interpolated"] in page.rows
+    head = page.source.split("The bad channels on the scalp")[1].split("</svg>")[0]
+    labels = re.findall(r'<text x="(\S+)" y="(\S+)"[^>]*>(\w+)</text>', head)
+    x, y = ({label[2]: float(label[axis]) for label in labels} for axis in (0, 1))
+    assert x["T7"] < x["C3"] < x["Cz"] < x["C4"] < x["T8"]
+    assert y["Fp1"] < y["Fz"] < y["Cz"] < y["Pz"] < y["O1"]
+    assert "image" not in page.tags
+
+
+def test_lists_bad_channels_that_have_no_positions(tmp_path):
+    write_edf(tmp_path / "in.edf", ["<b>", "Cz"], [125] * 2)
+    page = report(tmp_path, "in.edf", "--lowpass 30 --bad <b>")
+    assert ["<b>", "listed: the job names it as bad", "still bad"] in page.rows
+    assert "There is no map" in page.text and "Whole response" not in page.text
+
+
+def test_pictures_a_probe_by_depth_before_and_after(tmp_path):
+    positions, _ = write_probe(32, path=tmp_path / "probe.json")
+    by_depth = np.lexsort(positions.T)
+    wave = np.sin(2 * np.pi * np.arange(9000) / 98)
+    x = np.tile(wave[:, None], 32).astype(np.float32)
+    x[:, by_depth[5]] = 0
+    x[:, by_depth[20]] *= -1
+    x.tofile(tmp_path / "in.bin")
+    layout = "--channels 32 --dtype float32 --rate 30000 --positions probe.json"
+    page = report(
+        tmp_path, "in.bin", f"{layout} --bad {by_depth[5]} --lowpass 5000 --reference median"
+    )
+    assert "The bad channels on the probe" in page.text
+    before, after = (
+        np.array(Image.open(io.BytesIO(base64.b64decode(data))).convert("RGB"), int)[::-1]
+        for data in re.findall(r'href="data:image/bmp;base64,([^"]*)"', page.source)
+    )
+    start = round(30000 * float(re.search(r"Time \(ms\) from (\S+) s", page.text)[1]))
+    redness = before[..., 0] - before[..., 2]
+    for row, sign in [(0, 1), (20, -1), (31, 1)]:
+        assert sign * np.corrcoef(redness[row], wave[start:][: redness.shape[1]])[0, 1] > 0.99
+    assert list(np.flatnonzero((before == 255).all(axis=(1, 2)))) == [5]
+    assert list(np.flatnonzero((after < 255).any(axis=(1, 2)))) == [20]

@@ -1,4 +1,5 @@
 target_sources(firth_pipeline PRIVATE
+  bitmap.cpp
   chart.cpp
   design_files.cpp
   excerpts.cpp
@@ -7,4 +8,6 @@ target_sources(firth_pipeline PRIVATE
   methods.cpp
   report.cpp
   response_charts.cpp
-  signal_charts.cpp)
+  signal_charts.cpp
+  site_charts.cpp
+  whole_response.cpp)

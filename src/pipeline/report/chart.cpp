@@ -157,22 +157,36 @@ void Chart::line(std::size_t count, const std::function<Point(std::size_t)>& poi
                         path.data(), colour);
 }
 
-void Chart::level(double y, std::string_view note) {
+void Chart::level(double y, std::string_view note, std::string_view colour) {
   const double height = to_pixels({x_.low, y}).y;
   marks_ += fmt::format(R"(<path d="M0 {:.1f}H{}" stroke="{}" stroke-dasharray="4 4"/>)", height,
-                        area_.width, ink::notice);
+                        area_.width, colour);
   marks_ += svg_text(
       {area_.width - 5, height - 5}, note,
       fmt::format(
           R"(text-anchor="end" fill="{}" stroke="#fff" stroke-width="3" paint-order="stroke")",
-          ink::notice));
+          colour));
 }
 
 void Chart::dot(Point point, std::string_view colour, double radius) {
   if (!std::isfinite(point.y)) return;
+  marks_ += svg_dot(to_pixels(point), colour, radius);
+}
+
+void Chart::label(Point point, std::string_view text, std::string_view colour) {
   const Point at = to_pixels(point);
-  marks_ += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"/>)", at.x, at.y, radius,
-                        colour);
+  marks_ += svg_label({at.x, at.y - 9}, text, colour);
+}
+
+void Chart::pointer(double y, std::string_view colour) {
+  pointers_ += fmt::format(R"(<path d="M{} {:.1f}l8 -4v8z" fill="{}"/>)", area_.width + 2,
+                           to_pixels({x_.low, y}).y, colour);
+}
+
+void Chart::image(std::string_view uri) {
+  marks_ += fmt::format(R"(<image width="{}" height="{}" preserveAspectRatio="none" )"
+                        R"(style="image-rendering: pixelated" href="{}"/>)",
+                        area_.width, area_.height, uri);
 }
 
 void Chart::legend(std::string_view name, std::string_view colour) {
@@ -210,7 +224,7 @@ std::string Chart::svg() const {
     return fmt::format(R"(<svg width="{}" height="{}">{}</svg>)", area_.width, area_.height,
                        content);
   };
-  svg += clipped(shades_) + x_axis() + y_axis() + '\n' + clipped(marks_);
+  svg += clipped(shades_) + x_axis() + y_axis() + '\n' + clipped(marks_) + pointers_;
   svg += fmt::format(R"(<rect width="{}" height="{}" fill="none" stroke="#aab1bb"/>)", area_.width,
                      area_.height);
   svg += svg_text({0, -8}, title_,
@@ -232,6 +246,18 @@ std::string svg_picture(double width, double height, std::string_view title,
 std::string svg_text(Point at, std::string_view text, std::string_view attributes) {
   return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" {}>{}</text>)", at.x, at.y, attributes,
                      escaped(text));
+}
+
+std::string svg_label(Point at, std::string_view text, std::string_view colour) {
+  return svg_text(at, text,
+                  fmt::format(R"(text-anchor="middle" font-size="11" fill="{}" stroke="#fff" )"
+                              R"(stroke-width="3" paint-order="stroke")",
+                              colour));
+}
+
+std::string svg_dot(Point at, std::string_view colour, double radius) {
+  return fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}"/>)", at.x, at.y, radius,
+                     colour);
 }
 
 }  // namespace firth::pipeline

@@ -61,9 +61,18 @@ class Chart {
             std::string_view colour);
 
   /// A dashed line across the chart, with a note at its right end.
-  void level(double y, std::string_view note);
+  void level(double y, std::string_view note, std::string_view colour);
 
   void dot(Point point, std::string_view colour, double radius);
+
+  /// A few words just above a point.
+  void label(Point point, std::string_view text, std::string_view colour);
+
+  /// A small arrow outside the right edge, which points at a value of y.
+  void pointer(double y, std::string_view colour);
+
+  /// Stretches the image of a data URI over the whole area.
+  void image(std::string_view uri);
 
   /// Names a colour, above the chart at the right.
   void legend(std::string_view name, std::string_view colour);
@@ -81,6 +90,7 @@ class Chart {
   Axis y_;
   std::string shades_;
   std::string marks_;
+  std::string pointers_;
   std::string legend_;
 };
 
@@ -90,5 +100,10 @@ class Chart {
 
 /// Plain `text` as an SVG element. `attributes` is markup.
 [[nodiscard]] std::string svg_text(Point at, std::string_view text, std::string_view attributes);
+
+/// Plain `text`, centred, with a white edge that sets it off from what lies beneath.
+[[nodiscard]] std::string svg_label(Point at, std::string_view text, std::string_view colour);
+
+[[nodiscard]] std::string svg_dot(Point at, std::string_view colour, double radius);
 
 }  // namespace firth::pipeline

@@ -31,7 +31,11 @@ std::string design_picture(const Taps& taps, double rate, const DesignOptions& d
   std::string subtitle =
       sections ? counted(sections->list().size(), "section") : with_commas(taps.length()) + " taps";
   for (const std::string& phrase : figure_phrases(figures, timebase)) subtitle += " · " + phrase;
-  subtitle += " · " + delay_phrase(figures, timebase);
+  const Plotted plotted = !sections              ? Plotted::taps
+                          : figures.linear_phase ? Plotted::sections_both_ways
+                                                 : Plotted::sections;
+  subtitle += " · " + (plotted == Plotted::sections_both_ways ? "run forward and backward"
+                                                              : delay_phrase(figures, timebase));
 
   // A long line is set smaller, so that it fits. A letter is about half as wide as it is high.
   const auto heading = [](double y, const std::string& text, double size, std::string_view colour) {
@@ -40,10 +44,10 @@ std::string design_picture(const Taps& taps, double rate, const DesignOptions& d
         {70, y}, text,
         fmt::format(R"(font-size="{:.1f}" fill="{}")", std::min(size, fitting), colour));
   };
-  return svg_picture(picture_width, heading_height + response_charts_height, title,
-                     heading(28, title, 18, ink::text) +
-                         heading(49, subtitle, 13, ink::faint_text) +
-                         response_charts(taps.filter(), timebase, figures, heading_height));
+  return svg_picture(
+      picture_width, heading_height + response_charts_height, title,
+      heading(28, title, 18, ink::text) + heading(49, subtitle, 13, ink::faint_text) +
+          response_charts(taps.filter(), timebase, figures, plotted, heading_height));
 }
 
 Taps section_rows(const Sections& sections) {

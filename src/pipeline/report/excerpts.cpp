@@ -20,6 +20,10 @@ constexpr std::size_t fewest_windows = 8;
 
 /// About one frame for each pixel of a plot.
 constexpr std::size_t stretch_frames = 1024;
+constexpr std::size_t snapshot_frames = 256;
+
+constexpr std::size_t fewest_snapshot_channels = 16;
+constexpr std::size_t most_snapshot_channels = 4096;
 
 /// Long enough to resolve the filter's transitions, and to outlast a fall in rate.
 std::size_t window_ticks(const ExcerptPlan& plan) {
@@ -138,7 +142,31 @@ void Excerpts::fill_window(ConstView frames) {
       }
     }
   });
+  fill_snapshot(frames);
   filled_ += frames.frames;
+}
+
+// The snapshot is from the middle of its window.
+std::size_t Excerpts::snapshot_offset() const noexcept {
+  std::size_t ticks = window_length_ / tick_;
+  if (all_ticks() > 0) ticks = std::min<std::uint64_t>(ticks, all_ticks());
+  return (ticks - std::min<std::size_t>(ticks, divide_up(snapshot_frames, plan_.ratio.up))) / 2 *
+         tick_;
+}
+
+void Excerpts::fill_snapshot(ConstView frames) {
+  if (plan_.channels < fewest_snapshot_channels || plan_.channels > most_snapshot_channels) return;
+  if (!may_show_window()) return;
+  for (std::size_t column = open_snapshot_.size() / plan_.channels; column < snapshot_frames;
+       ++column) {
+    const std::size_t frame = snapshot_offset() + (column * tick_ / plan_.ratio.up) - filled_;
+    if (frame >= frames.frames) return;
+    with_sample_type(frames.type, [&]<class T>(T /*type*/) {
+      for (std::size_t channel = 0; channel < plan_.channels; ++channel) {
+        open_snapshot_.push_back(sample_at<T>(frames, channel, frame));
+      }
+    });
+  }
 }
 
 void Excerpts::close_window() {
@@ -152,6 +180,7 @@ void Excerpts::close_window() {
   for (Spread& spread : spreads_) spread.pool();
   frames_in_windows_ += filled_;
   filled_ = 0;
+  open_snapshot_.clear();
   plan_next_window();
 }
 
@@ -173,9 +202,16 @@ void Excerpts::add_spectra() {
 }
 
 // Each window replaces the last until the middle of the recording, far from what its ends distort.
+bool Excerpts::may_show_window() const noexcept {
+  return window_start_ <= (all_ticks() > 0 ? all_ticks() / 2 * tick_ : 2 * window_length_);
+}
+
 void Excerpts::keep_stretch() {
-  const std::uint64_t latest = all_ticks() > 0 ? all_ticks() / 2 * tick_ : 2 * window_length_;
-  if (window_start_ > latest) return;
+  if (!may_show_window()) return;
+  if (open_snapshot_.size() >= snapshot_.size()) {
+    snapshot_.swap(open_snapshot_);
+    snapshot_start_ = window_start_ + snapshot_offset();
+  }
   const std::size_t ticks = divide_up(filled_, tick_);
   const std::size_t shown = divide_up(stretch_frames, plan_.ratio.up);
   const std::size_t first = (ticks - std::min(ticks, shown)) / 2 * tick_;

@@ -51,6 +51,16 @@ class Excerpts {
   /// The frame at which each Detail::stretch starts.
   [[nodiscard]] std::uint64_t stretch_start() const noexcept { return stretch_start_; }
 
+  /// A snapshot holds every channel at the same few hundred moments on both sides, which are one
+  /// frame of the output apart. It has no columns if there are very few channels, or very many.
+  [[nodiscard]] std::size_t snapshot_columns() const noexcept {
+    return snapshot_.size() / plan_.channels;
+  }
+  [[nodiscard]] double snapshot(std::size_t channel, std::size_t column) const {
+    return snapshot_[(column * plan_.channels) + channel];
+  }
+  [[nodiscard]] std::uint64_t snapshot_start() const noexcept { return snapshot_start_; }
+
   /// The standard deviation within the windows, or NaN if they held nothing finite.
   [[nodiscard]] double deviation(std::size_t channel) const;
 
@@ -75,9 +85,12 @@ class Excerpts {
   };
 
   void fill_window(ConstView frames);
+  void fill_snapshot(ConstView frames);
   void close_window();
   void add_spectra();
   void keep_stretch();
+  [[nodiscard]] bool may_show_window() const noexcept;
+  [[nodiscard]] std::size_t snapshot_offset() const noexcept;
   void plan_next_window();
   [[nodiscard]] std::uint64_t all_ticks() const noexcept {
     return plan_.input_frames / plan_.ratio.down;
@@ -96,10 +109,13 @@ class Excerpts {
   std::uint64_t longest_window_ = 0;
   std::size_t filled_ = 0;                    ///< Frames of the open window.
   std::vector<std::vector<double>> samples_;  ///< The open window of each detailed channel.
+  std::vector<double> open_snapshot_;
 
   std::vector<Detail> details_;
   std::vector<Spread> spreads_;
   std::vector<std::uint64_t> not_finite_;
+  std::vector<double> snapshot_;
+  std::uint64_t snapshot_start_ = 0;
   std::uint64_t stretch_start_ = 0;
   std::uint64_t frames_ = 0;
   std::uint64_t frames_in_windows_ = 0;

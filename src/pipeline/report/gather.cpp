@@ -3,12 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "dsp/design/cascade.hpp"
 #include "firth/job_options.hpp"
 #include "firth/words.hpp"
 #include "formats/parsing.hpp"
+#include "pipeline/report/methods.hpp"
 
 namespace firth::pipeline {
 namespace {
@@ -66,6 +71,102 @@ Taps response_to_show(const Sections& sections, Phase phase) {
   return phase == Phase::causal ? one_pass : forward_and_backward(one_pass);
 }
 
+// Options may give types and positions that the header lacks.
+std::vector<Channel> placed_channels(std::vector<Channel> channels, const dsp::ChainPlan& chain) {
+  for (std::size_t i = 0; i < chain.channels.size(); ++i) {
+    const std::optional<std::size_t> source = chain.provenance[i].source;
+    if (!source) continue;
+    channels[*source].type = chain.channels[i].type;
+    channels[*source].position = chain.channels[i].position;
+    channels[*source].shank = chain.channels[i].shank;
+  }
+  return channels;
+}
+
+// What one channel met, as far as that is linear.
+struct FilterPath {
+  double input_rate = 1;
+  double output_rate = 1;
+  std::vector<std::size_t> filters{};
+  std::vector<std::pair<double, double>> resamplings{};  // From and to.
+  std::vector<bool> is_resampling{};                     // For each of both, in their order.
+  bool ends_at_envelope = false;
+
+  [[nodiscard]] auto key() const {
+    return std::tuple(-input_rate, filters, resamplings, ends_at_envelope);
+  }
+};
+
+FilterPath path_through(const Report& report, std::span<const JobStep> steps, std::size_t source) {
+  const double input_rate = report.input_channels[source].rate.value_or(1);
+  FilterPath path{input_rate, input_rate};
+  double& rate = path.output_rate;
+  for (std::size_t step = 0; step < steps.size() && !path.ends_at_envelope; ++step) {
+    const auto takes_it = [&](const auto& work) {
+      return work.step == step && std::ranges::count(work.sources, source) > 0;
+    };
+    const auto resample = [&](double to) {
+      if (std::abs(to / rate - 1) < 1e-4) return;
+      path.resamplings.emplace_back(std::exchange(rate, to), to);
+      path.is_resampling.push_back(true);
+    };
+    for (std::size_t i = 0; i < report.filters.size(); ++i) {
+      const dsp::PlannedFilter& filter = report.filters[i];
+      if (!takes_it(filter)) continue;
+      // A slow high-pass comes after its step's resampling.
+      if (steps[step].resample) resample(filter.rate.value_or(rate));
+      rate /= static_cast<double>(filter.decimate);
+      if (!is_filtered(filter)) continue;
+      path.filters.push_back(i);
+      path.is_resampling.push_back(false);
+    }
+    if (steps[step].resample) resample(*steps[step].resample);
+    path.ends_at_envelope = steps[step].envelope && std::ranges::any_of(report.actions, takes_it);
+  }
+  return path;
+}
+
+FilterSeries series_along(const Report& report, const FilterPath& path, std::size_t source) {
+  FilterSeries series{.sources = {},
+                      .rate = report.input_channels[source].rate,
+                      .output_rate = path.output_rate,
+                      .ends_at_envelope = path.ends_at_envelope};
+  auto index = path.filters.begin();
+  auto resampling = path.resamplings.begin();
+  double rate = path.input_rate;
+  for (const bool is_resampling : path.is_resampling) {
+    if (is_resampling) {
+      const auto [from, to] = *resampling++;
+      series.links.push_back(resampler_link(from, to));
+      continue;
+    }
+    const dsp::PlannedFilter& filter = report.filters[*index++];
+    const std::span<const double> taps = filter.taps.filter();
+    rate = filter.rate.value_or(rate);
+    series.links.push_back({{taps.begin(), taps.end()}, rate, rate});
+    rate /= static_cast<double>(filter.decimate);
+  }
+  return series;
+}
+
+// A channel that a step made is in none, since the plan does not say which filters take it.
+std::vector<FilterSeries> filter_series(const Report& report, const Plan& plan,
+                                        std::span<const JobStep> steps) {
+  std::map<decltype(FilterPath{}.key()), FilterSeries> alike;
+  for (std::size_t column = 0; column < plan.columns.size(); ++column) {
+    const std::optional<std::size_t> source = plan.provenance(column).source;
+    if (!source || !plan.provenance(column).is_computed) continue;
+    const FilterPath path = path_through(report, steps, *source);
+    if (path.filters.size() < 2 && path.resamplings.empty()) continue;
+    const auto [found, is_new] = alike.try_emplace(path.key());
+    if (is_new) found->second = series_along(report, path, *source);
+    found->second.sources.push_back(*source);
+  }
+  std::vector<FilterSeries> all;
+  for (auto& [key, series] : alike) all.push_back(std::move(series));
+  return all;
+}
+
 ReportChannel::Scale scale_of(const Channel& channel, bool has_baseline) {
   return {channel.gain, has_baseline ? -channel.gain * channel.baseline : 0};
 }
@@ -101,7 +202,8 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
   for (os::Path& other : job.joined) other = file_name(other);
   Report report{.input = info.files.front().filename().string(),
                 .output = bare.path.string(),
-                .input_channels = info.channels,
+                .input_channels = placed_channels(info.channels, setting.plan.chain),
+                .outcomes = summary.channels,
                 .steps = setting.plan.chain.steps,
                 .filters = setting.plan.chain.filters,
                 .actions = setting.plan.chain.actions,
@@ -114,6 +216,7 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
   for (dsp::PlannedFilter& filter : report.filters) {
     if (filter.sections) filter.taps = response_to_show(*filter.sections, filter.phase);
   }
+  report.series = filter_series(report, setting.plan, output.steps);
   for (const Route& route : routes) {
     if (route.excerpts()) {
       report.groups.push_back(group_of(setting, route, summary));
@@ -132,9 +235,6 @@ Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
       {"Command", "firth " + join_words(job_arguments(file_name(summary.input), bare.path, job))}};
   if (summary.segments > 1) {
     report.facts.emplace_back("Segments", fmt::format("{}, filtered apart", summary.segments));
-  }
-  if (const std::string bad = summary.bad_channels(); !bad.empty()) {
-    report.facts.emplace_back("Bad channels", bad);
   }
   return report;
 }

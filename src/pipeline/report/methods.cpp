@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -190,6 +191,29 @@ std::string subject_of(const Report& report, const Sentence& sentence, bool foll
       sentence.rate ? fmt::format(" sampled at {} Hz", readable(*sentence.rate, 6)) : "");
 }
 
+// Empty if no channel is bad.
+std::string bad_channels_sentence(const Report& report) {
+  std::map<BadReason, dsp::ChannelList> alike;
+  std::size_t count = 0;
+  for (std::size_t index = 0; index < report.outcomes.size(); ++index) {
+    if (!report.outcomes[index].bad) continue;
+    alike[*report.outcomes[index].bad].push_back(index);
+    ++count;
+  }
+  if (count == 0) return "";
+  std::vector<std::string> lists;
+  for (const auto& [reason, channels] : alike) {
+    const std::string why = reason == BadReason::marked   ? "marked in the recording"
+                            : reason == BadReason::listed ? "chosen by hand"
+                            : reason == BadReason::outside
+                                ? "detected as outside the brain"
+                                : fmt::format("detected as {}", name_of(reason));
+    lists.push_back(fmt::format("{} ({})", dsp::list_names(report.input_channels, channels), why));
+  }
+  return fmt::format("{} {} treated as bad: {}. ", counted(count, "channel"),
+                     count == 1 ? "was" : "were", fmt::join(lists, "; "));
+}
+
 }  // namespace
 
 bool is_filtered(const dsp::PlannedFilter& filter) {
@@ -213,7 +237,8 @@ std::string methods_text(const Report& report, std::span<const FilterFigures> fi
     }
   }
   if (sentences.empty()) sentences.emplace_back("Signals were copied without filtering");
-  return fmt::format("{}, using firth {}.", fmt::join(sentences, ". "), version());
+  return fmt::format("{}{}, using firth {}.", bad_channels_sentence(report),
+                     fmt::join(sentences, ". "), version());
 }
 
 }  // namespace firth::pipeline

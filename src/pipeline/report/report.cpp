@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/text.hpp"
 #include "dsp/design/sinc.hpp"
@@ -13,6 +14,7 @@
 #include "pipeline/report/methods.hpp"
 #include "pipeline/report/response_charts.hpp"
 #include "pipeline/report/signal_charts.hpp"
+#include "pipeline/report/site_charts.hpp"
 
 namespace firth::pipeline {
 namespace {
@@ -144,8 +146,11 @@ std::string response_section(const dsp::PlannedFilter& filter, const FilterFigur
   std::string remarks = delay_remark(filter, figures);
   if (filter.taps.filters() > 1)
     remarks += " Each channel has its own filter; this is the first channel’s.";
+  const Plotted plotted = !filter.sections                ? Plotted::taps
+                          : filter.phase == Phase::causal ? Plotted::sections
+                                                          : Plotted::sections_both_ways;
   return svg_picture(picture_width, response_charts_height, "The response of the filter",
-                     response_charts(filter.taps.filter(), timebase, figures, 0)) +
+                     response_charts(filter.taps.filter(), timebase, figures, plotted, 0)) +
          note(remarks);
 }
 
@@ -165,6 +170,64 @@ std::string filter_section(const Report& report, const dsp::PlannedFilter& filte
   return fmt::format("<h2>Filter{}{}</h2>\n{}",
                      report.steps.size() > 1 ? fmt::format(" of step {}", filter.step + 1) : "",
                      qualifier(report, filter, report.filters), response_section(filter, figures));
+}
+
+std::string whole_response_section(const Report& report, const FilterSeries& series) {
+  const WholeResponse response(series);
+  const auto is_computed = [](const ChannelSummary& each) {
+    return each.treatment == Treatment::filtered;
+  };
+  const bool is_of_all =
+      std::cmp_equal(std::ranges::count_if(report.outcomes, is_computed), series.sources.size());
+  return fmt::format(
+      "<h2>Whole response{}</h2>\n{}{}",
+      is_of_all ? "" : " of " + escaped(dsp::list_names(report.input_channels, series.sources)),
+      response.picture(), note(response.caption()));
+}
+
+std::string_view reason_explained(BadReason reason) {
+  switch (reason) {
+    case BadReason::marked:
+      return "the recording marks it as bad";
+    case BadReason::listed:
+      return "the job names it as bad";
+    case BadReason::dead:
+      return "it shares much less of the probe’s common signal than its neighbours";
+    case BadReason::noisy:
+      return "it has too much power at high frequencies, or far more of the common signal than its "
+             "neighbours";
+    case BadReason::outside:
+      return "it is in a run at the top of the probe that lacks the common signal";
+    case BadReason::flat:
+      return "it hardly varies";
+    case BadReason::deviant:
+      return "its amplitude is far from that of the others";
+    case BadReason::uncorrelated:
+      return "it is too often unlike every other channel";
+  }
+  return "";
+}
+
+std::string bad_channels_section(const Report& report) {
+  std::map<std::pair<BadReason, std::string_view>, std::vector<std::string>> alike;
+  for (const ChannelSummary& channel : report.outcomes) {
+    if (!channel.bad) continue;
+    const std::string_view fate = channel.treatment == Treatment::left_out ? "left out"
+                                  : channel.interpolated                   ? "interpolated"
+                                                                           : "still bad";
+    alike[{*channel.bad, fate}].push_back(channel.name);
+  }
+  if (alike.empty()) return "";
+  std::string rows;
+  for (const auto& [key, names] : alike) {
+    rows += fmt::format("<tr><td>{}</td><td>{}: {}</td><td>{}</td></tr>\n", escaped(listed(names)),
+                        name_of(key.first), reason_explained(key.first), key.second);
+  }
+  const std::string map = bad_channel_map(report);
+  return fmt::format(
+      "<h2>Bad channels</h2>\n{}<table class=\"channels\"><thead><tr><th>Channels</th><th>Why</th>"
+      "<th>In the output</th></tr></thead>\n{}</table>\n{}",
+      map, rows, map.empty() ? note("There is no map, since their positions are not known.") : "");
 }
 
 /// Those of the first filter that a group went through, which suggest an axis for its spectra.
@@ -192,7 +255,13 @@ std::string group_sections(const Report& report, const ReportGroup& group,
                                          " of excerpts from across the recording";
     section("Spectra", spectra_picture(group, figures) +
                            note(fmt::format("Averaged Hann-windowed periodograms of {}.", source)));
-    section("Signal", stretch_picture(group) + note("Each panel has its own vertical scale."));
+    const std::string probe = probe_picture(report, group);
+    if (!probe.empty()) {
+      section("Probe", probe + note("Each row is one channel, less its mean. Each panel has its "
+                                    "own colour scale, and arrows point at bad channels."));
+    }
+    section("Signal", stretch_picture(group, probe.empty() ? 6 : 2) +
+                          note("Each panel has its own vertical scale."));
   }
   section("Channels", channels_section(group));
   return html;
@@ -277,7 +346,9 @@ std::string warnings_list(const Report& report) {
 
 std::string report_page(const Report& report) {
   std::vector<FilterFigures> figures;
-  std::string sections;
+  std::string sections = bad_channels_section(report);
+  for (const FilterSeries& series : report.series)
+    sections += whole_response_section(report, series);
   for (const dsp::PlannedFilter& filter : report.filters) {
     figures.push_back(figures_to_show(filter.taps.filter(), {filter.rate}, filter.design));
     sections += filter_section(report, filter, figures.back());
@@ -290,7 +361,7 @@ std::string report_page(const Report& report) {
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>{output}: filter report</title>
 <style>{style}</style>
 </head>

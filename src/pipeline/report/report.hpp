@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "dsp/plan/plan.hpp"
+#include "firth/filter_file.hpp"
 #include "pipeline/report/excerpts.hpp"
+#include "pipeline/report/whole_response.hpp"
 
 namespace firth::pipeline {
 
@@ -42,11 +44,15 @@ struct Report {
   std::string output;
   std::vector<std::string> taps_files;
   std::vector<Channel> input_channels;
+  std::vector<ChannelSummary> outcomes;  ///< For each of those.
 
   /// As in the plan.
   std::vector<std::string> steps;
   std::vector<dsp::PlannedFilter> filters;
   std::vector<dsp::PlannedAction> actions;
+
+  /// Only those that the picture of one filter does not already show.
+  std::vector<FilterSeries> series;
 
   std::vector<ReportGroup> groups;
   std::vector<ChannelCounts> ungrouped;  ///< Of results that have no input to be compared with.

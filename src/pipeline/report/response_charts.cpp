@@ -13,9 +13,6 @@
 namespace firth::pipeline {
 namespace {
 
-/// More −6 dB points than this say nothing: the taps are a comb, or noise.
-constexpr std::size_t most_half_gain_points = 24;
-
 /// The unit in which a span of this many samples reads best.
 struct TimeUnit {
   const char* name;
@@ -68,10 +65,12 @@ struct ImpulseView {
 
 class ResponseCharts {
  public:
-  ResponseCharts(std::span<const double> taps, Timebase timebase, const FilterFigures& figures)
+  ResponseCharts(std::span<const double> taps, Timebase timebase, const FilterFigures& figures,
+                 Plotted plotted)
       : taps_(taps),
         timebase_(timebase),
         figures_(figures),
+        plotted_(plotted),
         curve_(dsp::gain_curve(taps, timebase.rate())) {}
 
   [[nodiscard]] std::string magnitude(Box area) const {
@@ -87,7 +86,7 @@ class ResponseCharts {
     chart.line(curve_.gains.size(), [this](std::size_t k) { return gain_point(k); }, ink::result);
     if (figures_.attenuation_db && *figures_.attenuation_db < depth) {
       const double level = reference - *figures_.attenuation_db;
-      chart.level(level, readable(level, 3) + " dB");
+      chart.level(level, readable(level, 3) + " dB", ink::notice);
     }
     if (few && !figures_.half_gain.empty()) {
       for (const double frequency : figures_.half_gain) {
@@ -110,23 +109,24 @@ class ResponseCharts {
 
   [[nodiscard]] std::string impulse(Box area) const {
     const ImpulseView view(taps_);
-    const TimeUnit unit(timebase_, static_cast<double>(view.first + view.count));
+    const TimeUnit unit(timebase_, static_cast<double>(view.first + view.count) - origin());
     const auto time = [&](double tap) {
-      return (static_cast<double>(view.first) + tap) * unit.per_sample;
+      return (static_cast<double>(view.first) + tap - origin()) * unit.per_sample;
     };
     const auto point = [&](std::size_t i) {
       return Point{time(static_cast<double>(i)), taps_[view.first + i]};
     };
 
     std::string title = "Impulse response";
-    if (view.count < taps_.size())
+    if (plotted_ == Plotted::taps && view.count < taps_.size())
       title += fmt::format(", {} of {} taps", with_commas(view.count), with_commas(taps_.size()));
     if (view.off_scale)
       title += fmt::format(" (its peak of {} is off the scale)", readable(*view.off_scale, 3));
     Chart chart(area, title,
                 {time(-0.5), time(static_cast<double>(view.count) - 0.5),
                  fmt::format("Time ({})", unit.name)},
-                axis_around(std::vector{view.lowest, view.highest}, "Tap"));
+                axis_around(std::vector{view.lowest, view.highest},
+                            plotted_ == Plotted::taps ? "Tap" : "Response"));
     chart.line(view.count, point, ink::result);
     if (static_cast<double>(view.count) < area.width / 5) {
       for (std::size_t i = 0; i < view.count; ++i) chart.dot(point(i), ink::result, 2.2);
@@ -137,7 +137,7 @@ class ResponseCharts {
   /// Only down to the −6 dB points: in a stop band the phase jumps at every zero.
   [[nodiscard]] std::string group_delay(Box area) const {
     std::vector<double> delays = figures_.linear_phase
-                                     ? std::vector(curve_.gains.size(), figures_.delay)
+                                     ? std::vector(curve_.gains.size(), figures_.delay - origin())
                                      : dsp::group_delays(taps_);
     double longest = 0;
     double shortest = 0;
@@ -148,7 +148,10 @@ class ResponseCharts {
     }
     const TimeUnit unit(timebase_, longest);
     Chart chart(
-        area, "Group delay, when run causally", pass_axis(),
+        area,
+        plotted_ == Plotted::sections_both_ways ? "Group delay, forward and backward"
+                                                : "Group delay, when run causally",
+        pass_axis(),
         axis_around(std::vector{shortest * unit.per_sample, 1.1 * longest * unit.per_sample},
                     fmt::format("Delay ({})", unit.name)));
     chart.line(
@@ -159,6 +162,10 @@ class ResponseCharts {
   }
 
  private:
+  /// The tap that is at time 0.
+  [[nodiscard]] double origin() const {
+    return plotted_ == Plotted::sections_both_ways ? figures_.delay : 0;
+  }
   [[nodiscard]] double frequency(std::size_t k) const {
     return static_cast<double>(k) * curve_.step;
   }
@@ -186,6 +193,7 @@ class ResponseCharts {
   std::span<const double> taps_;
   Timebase timebase_;
   const FilterFigures& figures_;
+  Plotted plotted_;
   dsp::GainCurve curve_;
 };
 
@@ -214,8 +222,8 @@ std::string Timebase::duration(double samples) const {
 }
 
 std::string response_charts(std::span<const double> taps, Timebase timebase,
-                            const FilterFigures& figures, double top) {
-  const ResponseCharts charts(taps, timebase, figures);
+                            const FilterFigures& figures, Plotted plotted, double top) {
+  const ResponseCharts charts(taps, timebase, figures, plotted);
   const Box wide{.left = 70, .width = 510, .height = 200};
   const Box narrow{.left = 665, .width = 275, .height = 200};
   const auto in_row = [top](Box box, int row) {

@@ -14,6 +14,12 @@ namespace firth::pipeline {
 inline constexpr double picture_width = 960;
 inline constexpr double response_charts_height = 560;
 
+/// More −6 dB points than this say nothing: the taps are a comb, or noise.
+inline constexpr std::size_t most_half_gain_points = 24;
+
+/// What the taps that are plotted stand for.
+enum class Plotted : unsigned char { taps, sections, sections_both_ways };
+
 /// Where no rate is known, frequencies are in cycles per sample and times in samples.
 struct Timebase {
   std::optional<double> known_rate;
@@ -37,7 +43,8 @@ struct Timebase {
 
 /// Magnitude, pass-band ripple, impulse response and group delay, from `top` pixels down.
 [[nodiscard]] std::string response_charts(std::span<const double> taps, Timebase timebase,
-                                          const FilterFigures& figures, double top);
+                                          const FilterFigures& figures, Plotted plotted,
+                                          double top);
 
 /// As in "−6 dB at 0.5 and 45 Hz", "pass-band ripple 0.02 dB", "stop-band attenuation 53 dB".
 [[nodiscard]] std::vector<std::string> figure_phrases(const FilterFigures& figures,

@@ -154,8 +154,7 @@ std::string spectra_picture(const ReportGroup& group, const FilterFigures& figur
   return svg_picture(picture_width, 335, "Power spectra before and after", chart.svg());
 }
 
-std::string stretch_picture(const ReportGroup& group) {
-  constexpr std::size_t most_rows = 6;
+std::string stretch_picture(const ReportGroup& group, std::size_t most_rows) {
   constexpr double row_height = 112;
   const Trace input = trace_of(group, Side::input);
   const Trace output = trace_of(group, Side::output);

@@ -15,7 +15,7 @@ namespace firth::pipeline {
 [[nodiscard]] std::string spectra_picture(const ReportGroup& group, const FilterFigures& figures);
 
 /// The same stretch of a few channels, with the input and the output side by side.
-[[nodiscard]] std::string stretch_picture(const ReportGroup& group);
+[[nodiscard]] std::string stretch_picture(const ReportGroup& group, std::size_t most_rows);
 
 /// Every channel's standard deviation, where dead and noisy ones stand out.
 [[nodiscard]] std::string levels_picture(const ReportGroup& group);
