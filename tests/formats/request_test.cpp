@@ -132,7 +132,7 @@ TEST_F(Requests, InterpolateTimesOfDayAcrossMidnight) {
             "2020-01-02 00:00:00.7,0\n");
 }
 
-TEST_F(Requests, StateUnitsAndBadSitesInSpikeglxButNoOtherChannels) {
+TEST_F(Requests, StateUnitsAndBadSitesInSpikeglxButNoNewChannels) {
   folder.write("in.bin", std::vector<std::int16_t>(300));
   folder.write("in.meta", std::string("typeThis=imec\nimSampRate=30000\nnSavedChans=3\n"
                                       "snsApLfSy=2,0,1\nfirstSample=300\nimAiRangeMax=0.6\n"
@@ -150,7 +150,7 @@ TEST_F(Requests, StateUnitsAndBadSitesInSpikeglxButNoOtherChannels) {
   for (const char* line : {"imSampRate=20000\n", "firstSample=200\n", "(0:27:0:0)(0:59:0:1)\n"}) {
     EXPECT_NE(text_of("out.meta").find(line), std::string::npos) << line;
   }
-  job.request.channels.pop_back();
+  job.request.channels.front().source.reset();
   EXPECT_TRUE(test::throws<InvalidArgument>([&] { job.run(); }, {"SpikeGLX", "channels", ".edf"}));
 }
 

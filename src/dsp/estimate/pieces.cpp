@@ -60,7 +60,7 @@ std::vector<Piece> choose_pieces(const std::vector<Piece>& segments, const Stage
 class PieceRunner {
  public:
   // The working precision depends on the type of the samples, which only reading some shows.
-  PieceRunner(const WholeInput& whole, const Branch& branch, ConversionOptions options,
+  PieceRunner(const WholeInput& whole, const Branch& branch, const ConversionOptions& options,
               std::size_t window)
       : whole_(&whole),
         branch_(&branch),

@@ -32,7 +32,7 @@ class OpenClBackend final : public Backend {
  public:
   OpenClBackend(std::shared_ptr<schedule::Executor> executor, const Tuning& tuning)
       : Backend(executor->opencl()->info().global_memory / 4 / sizeof(float)),
-        executor_(executor, executor->opencl()),
+        executor_(std::static_pointer_cast<schedule::OpenClExecutor>(std::move(executor))),
         queue_(executor_->queue()),
         tuning_(tuning),
         kernels_(executor_->programs(), tuning_) {}

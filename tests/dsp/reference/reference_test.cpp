@@ -12,7 +12,6 @@
 #include "dsp/support/samples.hpp"
 #include "dsp/support/verdict.hpp"
 #include "firth/error.hpp"
-#include "firth/reference.hpp"
 #include "support/errors.hpp"
 
 namespace firth::test {

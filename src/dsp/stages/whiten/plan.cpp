@@ -81,8 +81,9 @@ class Whitener {
       places[path.outputs[place]] = place;
 
     std::vector<std::span<double>> rows(members_.size());
-    const std::uint64_t cheap = std::llround(
-        static_cast<double>(cheap_samples / path.inputs.size()) * path.stage->rate_ratio());
+    const std::uint64_t cheap =
+        std::llround(static_cast<double>(cheap_samples) / static_cast<double>(path.inputs.size()) *
+                     path.stage->rate_ratio());
     for_each_window(*planner.options.whole_input, planner.stream.inputs(), path,
                     {.window = 512, .least = std::max(least_frames, cheap), .most = most_frames},
                     [&](const Samples& window) {
