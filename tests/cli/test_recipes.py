@@ -173,8 +173,8 @@ def test_spikeinterface(tmp_path):
 
 def test_lfp(tmp_path):
     x = write_probe(tmp_path, 9001)
-    follow("Extracting LFP", tmp_path)
-    shell(f"firth filter {RUN}.bin zeros.npy --decimate 30 --pad zero", tmp_path)
+    follow("Extracting LFP", tmp_path, warning="leaves out the triggers")
+    shell(f"firth filter {RUN}.bin zeros.npy --pick 0-383 --decimate 30 --pad zero", tmp_path)
 
     def decimated(taps, **padding):
         return signal.resample_poly(x[:, :384].astype(float), 1, 30, window=taps, **padding)

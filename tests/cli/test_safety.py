@@ -362,7 +362,7 @@ def assert_refused_cheaply(*arguments, naming):
         (wfdb, "x.hea", swap(b".dat 16", b".dat 16+4000000000000")),
         (open_ephys, "structure.oebin", swap(b'channels": 2', b'channels": 4000000000')),
         (open_ephys, "structure.oebin", lambda data: b"[" * 10_000_000),
-        (open_ephys, "structure.oebin", lambda data: b"[" + b"{}," * 10_000_000),
+        (open_ephys, "structure.oebin", lambda data: b"[" + b"{}," * 3_000_000),
         (open_ephys, "structure.oebin", swap(b"probe/", b"a/" * 100)),
     ],
 )

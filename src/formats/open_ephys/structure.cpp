@@ -18,7 +18,7 @@ namespace {
 using OebinJson = Json;
 
 std::string read_oebin(const os::Path& path, std::string_view encoding) {
-  std::string bytes = read_whole(path, 32U << 20U, "an Open Ephys header");
+  std::string bytes = read_whole(path, 16U << 20U, "an Open Ephys header");
   if (encoding.empty()) replace_all(bytes, "\"\xB5V\"", R"("\u00b5V")");
   return decode_file_text(bytes, encoding);
 }
