@@ -278,7 +278,7 @@ X = np.zeros((3, 10))
         ({"axis": 2}, np.exceptions.AxisError, "axis 2"),
         ({"axis": None}, TypeError, "axis must be an integer, not NoneType"),
         ({"x": [1, 1], "taps": 1, "axis": X}, TypeError, "the samples and then the taps"),
-        ({"phase": "linear"}, ValueError, "'causal', 'zero' or 'minimum', not 'linear'"),
+        ({"phase": "linear"}, ValueError, "'minimum' or 'filtfilt', not 'linear'"),
         ({"decimate": 0}, ValueError, "1 or more"),
         ({"decimate": 2.5}, TypeError, "decimate must be an integer"),
         ({"threads": -1}, ValueError, "threads must be 1 or more"),
