@@ -39,8 +39,13 @@ std::size_t choose_block_records(const formats::Reader& reader,
       kept_bytes += (chain.kept_samples() * std::max(size_of(type), sizeof(float))) +
                     std::llround(static_cast<double>(chain.overlap()) * frame_bytes / 2);
       overlap_records = std::max(overlap_records, divide_up(chain.overlap() + 1, frames));
+      // A stage keeps about twice what it goes over again.
       const std::size_t held =
-          std::min<std::uint64_t>(chain.overlap(), chain.kept_samples() / chain.in_channels());
+          std::min<std::uint64_t>(chain.overlap(), chain.kept_samples() / chain.in_channels() / 2);
+      // With a long filter after a fall in rate, a whole block also lies between the first stages.
+      if (held < chain.overlap() && chain.rate_ratio() < 1) {
+        record_bytes += static_cast<double>(frames * chain.in_channels() * sizeof(float));
+      }
       held_records = std::max(held_records, divide_up(held + 1, frames));
     }
   }
