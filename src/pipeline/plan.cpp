@@ -124,19 +124,21 @@ std::size_t ticks_per_record(const Plan& plan) {
   return plan.crop ? plan.crop->ticks_per_record : 1;
 }
 
-// The output starts with the last frame of its highest rate that is not after the crop's start.
+// The output starts with the last frame of its highest rate that is not after the crop's start, and
+// its crop is widened to that frame.
 void plan_crop(const formats::Reader& input, const FilterFileOptions& options, Plan& plan) {
   plan.crop = formats::find_crop(input.info(), options.start, options.stop);
   const std::size_t fastest = std::ranges::max(plan.columns, {}, [&](std::size_t index) {
     return std::pair(plan.chain.channels[index].kind != ChannelKind::annotation,
                      plan.chain.provenance[index].frames_per_record.value());
   });
-  const formats::Crop::Piece& piece = plan.crop->pieces.front();
+  formats::Crop::Piece& piece = plan.crop->pieces.front();
   const Ratio frames_per_tick =
       plan.chain.provenance[fastest].frames_per_record * Ratio{1, ticks_per_record(plan)};
+  const std::uint64_t first_frame = frames_per_tick.floor_of(piece.first);
+  piece.first = Ratio{frames_per_tick.down, frames_per_tick.up}.ceiling_of(first_frame);
   plan.origin = input.info().segments[piece.segment].onset +
-                (static_cast<double>(frames_per_tick.floor_of(piece.first)) /
-                 plan.chain.channels[fastest].rate.value());
+                (static_cast<double>(first_frame) / plan.chain.channels[fastest].rate.value());
   plan.cropped = formats::describe_crop(input, *plan.crop, plan.origin);
 }
 

@@ -154,12 +154,13 @@ std::vector<Span> spans_to_read(const RecordingInfo& info,
     }
     return spans;
   }
-  for (const formats::Crop::Piece& piece : crop->pieces) {
+  for (std::size_t i = 0; i < crop->pieces.size(); ++i) {
+    const formats::Crop::Piece& piece = crop->pieces[i];
     FrameRange all{piece.first / crop->ticks_per_record,
                    divide_up(piece.end, crop->ticks_per_record)};
     for (const Destination& destination : destinations) {
       for (const Route& route : destination.routes) {
-        const FrameRange own = route.records_for(piece);
+        const FrameRange own = route.records_for(route.crop()->pieces[i]);
         all = {std::min(all.first, own.first), std::max(all.end, own.end)};
       }
     }

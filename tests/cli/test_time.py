@@ -134,6 +134,18 @@ def test_events_count_from_the_first_frame_of_a_crop_that_is_off_the_new_rate():
     assert np.flatnonzero(mne.io.read_raw("out.vhdr").get_data()[1])[0] == 70
 
 
+def test_a_crop_that_starts_within_a_window_keeps_that_one_and_the_last():
+    x = noise(8000, 3, dtype=np.float32)
+    np.save("in.npy", x)
+    windows = ("--every", 10, "--power", "4-8")
+    job = ("--rate", 200, "--start", 11, *copying(), "--also", "power.npy", *windows)
+    filter_file("in.npy", "out.npy", *job)
+    hertz, density = signal.welch(x[2000:].reshape(3, 2000, 3), 200, nperseg=800, axis=1)
+    expected = density[:, (hertz >= 4) & (hertz < 8)].sum(axis=1) * hertz[1]
+    assert relative_error(np.load("power.npy"), expected) < 1e-5
+    assert np.array_equal(np.load("out.npy"), x[2200:])
+
+
 def test_a_cropped_probe_has_a_true_header():
     x = probe_samples(30_000)
     source = write_probe("in.imec0.ap.bin", x, 1000)
