@@ -59,7 +59,9 @@ def read_edf_channel(path: Path, channel: int, seconds: slice) -> tuple[Array, f
 
 def site_positions() -> Array:
     """For each channel of a Neuropixels 1.0 probe: across the shank and along it, in µm."""
-    return np.c_[np.resize([27, 59, 11, 43], PROBE_CHANNELS), np.arange(PROBE_CHANNELS) // 2 * 20]
+    return np.asarray(
+        np.c_[np.resize([27, 59, 11, 43], PROBE_CHANNELS), np.arange(PROBE_CHANNELS) // 2 * 20]
+    )
 
 
 def write_spikeglx(path: Path, seconds: int, smooth: bool) -> None:

@@ -155,7 +155,7 @@ void for_each_window(const WholeInput& whole, std::span<const Channel> inputs, c
   ConversionOptions options{branch.inputs.size(), branch.outputs.size(), whole.precision};
   for (const std::size_t index : branch.inputs)
     options.in_baseline.push_back(inputs[index].baseline);
-  PieceRunner runner(whole, branch, std::move(options), sizes.window);
+  PieceRunner runner(whole, branch, options, sizes.window);
   for (const Piece& piece : choose_pieces(segments, *branch.stage, sizes)) runner.run(piece, take);
 }
 
