@@ -10,6 +10,7 @@
 #include <numbers>
 
 #include "dsp/design/fourier.hpp"
+#include "dsp/design/warped_band.hpp"
 
 namespace firth::dsp {
 namespace {
@@ -23,10 +24,8 @@ class Prototype {
  public:
   Prototype(const Part& part, double rate)
       : inverted_(part.shape != Shape::lowpass && part.shape != Shape::bandpass) {
-    // One cut-off is a band that starts at 0 Hz, and a high-pass is the band-stop of that band.
-    const auto warp = [rate](double hertz) { return std::tan(std::numbers::pi * hertz / rate); };
-    const double low = part.cutoffs.size() == 2 ? warp(part.cutoffs.front()) : 0;
-    const double high = warp(part.cutoffs.back());
+    // A high-pass is the band-stop of the band from 0 Hz to its cut-off.
+    const auto [low, high] = warped_band(part, rate);
     width_ = high - low;
     centre_squared_ = high * low;
   }

@@ -11,6 +11,7 @@
 #include "dsp/design/cascade.hpp"
 #include "dsp/design/poles_and_zeros.hpp"
 #include "dsp/design/prototypes.hpp"
+#include "dsp/design/warped_band.hpp"
 
 namespace firth {
 namespace dsp {
@@ -36,9 +37,7 @@ class BandTransform {
  public:
   BandTransform(const Part& part, double rate)
       : is_inverted_(part.shape != Shape::lowpass && part.shape != Shape::bandpass) {
-    const auto warp = [rate](double hertz) { return std::tan(std::numbers::pi * hertz / rate); };
-    const double low = part.cutoffs.size() == 2 ? warp(part.cutoffs.front()) : 0;
-    const double high = warp(part.cutoffs.back());
+    const auto [low, high] = warped_band(part, rate);
     width_ = high - low;
     centre_ = std::sqrt(high * low);
   }
