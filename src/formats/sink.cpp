@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/option_name.hpp"
 #include "base/text.hpp"
@@ -12,6 +13,8 @@
 
 namespace firth::formats {
 namespace {
+
+constexpr double farthest_frame = 1e15;
 
 // A new channel is made of signals, and so is within the widest of their bands.
 FilterNote widest_band(const RecordingInfo& info, const std::vector<FilterNote>& bands) {
@@ -57,6 +60,101 @@ OutputRequest request_for_sink(const Reader& input, OutputRequest request,
     }
   }
   return request;
+}
+
+void require_one_sink_rate(std::string_view format, const OutputRequest& request) {
+  const OutputChannel& first = request.channels.front();
+  for (const OutputChannel& other : request.channels) {
+    if (other.frames_per_record == first.frames_per_record) continue;
+    throw InvalidArgument(fmt::format(
+        "{}: {} holds one rate, and '{}' has {:g} Hz where '{}' has {:g} Hz; give {}, or "
+        "write .edf or .bdf",
+        request.path.string(), format, other.description.name, other.description.rate.value_or(0),
+        first.description.name, first.description.rate.value_or(0), option_name("resample")));
+  }
+}
+
+void refuse_scaling_a_pipe(const RecordingInfo& info, const OutputRequest& request) {
+  if (!request.type || !is_integer(*request.type) || info.records) return;
+  throw InvalidArgument(
+      fmt::format("{}: integers may need a second pass, which a pipe does not allow; leave out {}",
+                  request.path.string(), option_name("out-dtype")));
+}
+
+bool keeps_integers(const Reader& input, const OutputRequest& request) {
+  return is_integer(input.info().type) && !input.shape().missing &&
+         std::ranges::none_of(request.channels, &OutputChannel::filtered);
+}
+
+bool keeps_signed_integers(const Reader& input, const OutputRequest& request) {
+  return keeps_integers(input, request) && input.info().type != SampleType::uint16 &&
+         std::ranges::all_of(request.channels, [](const OutputChannel& channel) {
+           return channel.description.baseline == 0;
+         });
+}
+
+// The 24 bits of BDF fit float32.
+SampleType sink_float_type(const RecordingInfo& info, const OutputRequest& request) {
+  return info.format.starts_with("BDF") ? SampleType::float32 : request.float_type;
+}
+
+void number_repeated_names(std::string_view format, OutputRequest& request,
+                           std::vector<std::string>& warnings) {
+  std::set<std::string> taken;
+  std::vector<std::string> numbered;
+  for (std::size_t i = 0; i < request.channels.size(); ++i) {
+    std::string& name = request.channels[i].description.name;
+    if (taken.insert(name).second) continue;
+    while (!taken.insert(name).second) name += fmt::format("~{}", i + 1);
+    numbered.push_back(name);
+  }
+  if (numbered.empty()) return;
+  warnings.push_back(
+      fmt::format("{}'s names must differ, so it has {}", format, some_names(numbered)));
+}
+
+double scalp_radius(const Channel& channel) {
+  if (!channel.position || channel.type == ChannelType::ephys) return 0;
+  return std::hypot(channel.position->x, channel.position->y, channel.position->z);
+}
+
+std::optional<double> millimetres_per_unit(const OutputRequest& request) {
+  double largest = 0;
+  for (const OutputChannel& each : request.channels) {
+    largest = std::max(largest, scalp_radius(each.description));
+  }
+  if (largest < 0.5) return 1000;
+  if (largest <= 5) return std::nullopt;
+  return largest < 25 ? 10 : 1;
+}
+
+SinkFrames::SinkFrames(const RecordingInfo& info, const OutputChannel& channel)
+    : info_(info), rate_(channel.description.rate.value_or(1)) {
+  for (std::size_t i = 0; i < info.segments.size(); ++i) {
+    starts_.push_back(starts_.back() + static_cast<double>(segment_frames(info, channel, i)));
+  }
+}
+
+std::int64_t SinkFrames::start_of(std::size_t segment) const {
+  return std::llround(starts_[segment]);
+}
+
+std::int64_t SinkFrames::at(double time) const {
+  const std::size_t segment = segment_at(info_, time);
+  const double end = starts_[segment + 1];
+  double frame = starts_[segment] + ((time - info_.segments[segment].onset) * rate_);
+  if (frame < end - 1e-6) {
+    frame = std::min(frame, end - 1);
+  } else if (segment + 1 < info_.segments.size()) {
+    frame = end;
+  }
+  return frame > 0 ? std::llround(std::min(frame, farthest_frame)) : 0;
+}
+
+std::int64_t SinkFrames::gap_before(std::size_t segment) const {
+  const double seconds = info_.segments[segment].onset - info_.segments[segment - 1].onset;
+  const double frames = (seconds * rate_) - (starts_[segment] - starts_[segment - 1]);
+  return frames > 0.5 ? std::llround(std::min(frames, farthest_frame)) : 0;
 }
 
 std::vector<StreamEvent> events_for_sink(const RecordingInfo& info) {

@@ -130,45 +130,6 @@ std::string marker_date(std::optional<ClockTime> time) {
                      at.minute, at.second, at.microsecond);
 }
 
-// Where the times of any recording lie among the frames of an output.
-class MarkerFrames {
- public:
-  MarkerFrames(const RecordingInfo& info, const OutputChannel& channel)
-      : info_(info), rate_(channel.description.rate.value_or(1)) {
-    for (std::size_t i = 0; i < info.segments.size(); ++i) {
-      starts_.push_back(starts_.back() + static_cast<double>(segment_frames(info, channel, i)));
-    }
-  }
-
-  [[nodiscard]] std::int64_t start_of(std::size_t segment) const {
-    return std::llround(starts_[segment]);
-  }
-
-  // A time in a gap gives the frame after the gap.
-  [[nodiscard]] std::int64_t at(double time) const {
-    constexpr double most = 1e15;
-    const std::size_t segment = segment_at(info_, time);
-    const double end = starts_[segment + 1];
-    double frame = starts_[segment] + ((time - info_.segments[segment].onset) * rate_);
-    if (frame < end - 1e-6) {
-      frame = std::min(frame, end - 1);
-    } else if (segment + 1 < info_.segments.size()) {
-      frame = end;
-    }
-    return frame > 0 ? std::llround(std::min(frame, most)) : 0;
-  }
-
-  [[nodiscard]] bool has_gap_before(std::size_t segment) const {
-    const double seconds = info_.segments[segment].onset - info_.segments[segment - 1].onset;
-    return seconds * rate_ > starts_[segment] - starts_[segment - 1] + 0.5;
-  }
-
- private:
-  const RecordingInfo& info_;
-  double rate_;
-  std::vector<double> starts_ = {0};  // Of each segment, and then the end of the last.
-};
-
 }  // namespace
 
 void read_markers(const VisionIni& header, const VisionIni& markers, double rate,
@@ -231,9 +192,9 @@ VisionIni empty_markers() {
 
 VisionIni new_markers(const RecordingInfo& info, const OutputChannel& channel,
                       std::vector<std::string>& warnings) {
-  const MarkerFrames frames(info, channel);
+  const SinkFrames frames(info, channel);
   bool has_gaps = false;
-  for (std::size_t i = 1; i < info.segments.size(); ++i) has_gaps |= frames.has_gap_before(i);
+  for (std::size_t i = 1; i < info.segments.size(); ++i) has_gaps |= frames.gap_before(i) > 0;
 
   // Only dates can say how long a gap is.
   std::optional<ClockTime> start = info.start;

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "firth/error.hpp"
 #include "formats/parsing.hpp"
+#include "formats/sink.hpp"
 
 namespace firth::formats {
 namespace {
@@ -37,21 +38,12 @@ std::optional<Position> vision_position(std::string_view entry) {
                   radius * std::sin(theta) * std::sin(phi), radius * std::cos(theta)};
 }
 
-double radius_of(const Channel& channel) {
-  if (!channel.position || channel.type == ChannelType::ephys) return 0;
-  return std::hypot(channel.position->x, channel.position->y, channel.position->z);
-}
-
-// A radius is in millimetres, or 1 on an ideal head. The size of the head tells what it was in.
+// A radius is in millimetres, or 1 on an ideal head.
 std::vector<std::string> coordinate_lines(const OutputRequest& request) {
-  double largest = 0;
-  for (const OutputChannel& each : request.channels) {
-    largest = std::max(largest, radius_of(each.description));
-  }
-  const double scale = largest < 0.5 ? 1000 : (largest > 5 && largest < 25 ? 10 : 1);
+  const double scale = millimetres_per_unit(request).value_or(1);
   std::vector<std::string> lines;
   for (const OutputChannel& each : request.channels) {
-    const double radius = radius_of(each.description);
+    const double radius = scalp_radius(each.description);
     const auto [x, y, z] = radius > 0 ? each.description.position.value_or(Position{}) : Position{};
     // On the left, theta is negative and phi counts from the left ear.
     const double side = x < 0 ? -1 : 1;
@@ -110,7 +102,7 @@ void state_properties(VisionIni& header, std::span<const Channel> stated,
     if (role_of(channel) != role_of(stated[i])) {
       add(fmt::format("Ch{},string,{},{}", i + 1, type_property, role_of(channel)));
     }
-    moved = moved || (radius_of(channel) > 0 && channel.position != stated[i].position);
+    moved = moved || (scalp_radius(channel) > 0 && channel.position != stated[i].position);
   }
   if (moved) header.set_section("Coordinates", coordinate_lines(request));
   if (lines.size() > old_lines) header.set_section(property_section, lines);

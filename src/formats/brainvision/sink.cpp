@@ -3,12 +3,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <set>
 #include <utility>
 
-#include "base/option_name.hpp"
-#include "firth/error.hpp"
 #include "formats/brainvision/header.hpp"
 #include "formats/brainvision/markers.hpp"
 #include "formats/brainvision/properties.hpp"
@@ -22,47 +18,10 @@ namespace {
 
 constexpr std::string_view vision_name = "BrainVision";
 
-void require_one_vision_rate(const OutputRequest& request) {
-  const OutputChannel& first = request.channels.front();
-  for (const OutputChannel& other : request.channels) {
-    if (other.frames_per_record == first.frames_per_record) continue;
-    throw InvalidArgument(fmt::format(
-        "{}: BrainVision holds one rate, and '{}' has {:g} Hz where '{}' has {:g} Hz; give {}, or "
-        "write .edf or .bdf",
-        request.path.string(), other.description.name, other.description.rate.value_or(0),
-        first.description.name, first.description.rate.value_or(0), option_name("resample")));
-  }
-}
-
-// Integers that stay as they are keep their type, if it needs no offset and no mark for a missing
-// sample. A pipe cannot be read again for a new scale, so it gets float32 too.
 SampleType vision_type_for(const Reader& input, const OutputRequest& request) {
-  const RecordingInfo& info = input.info();
-  if (request.type && is_integer(*request.type) && !info.records) {
-    throw InvalidArgument(fmt::format(
-        "{}: integers may need a second pass, which a pipe does not allow; leave out {}",
-        request.path.string(), option_name("out-dtype")));
-  }
-  const bool stays = std::ranges::all_of(request.channels, [](const OutputChannel& channel) {
-    return !channel.filtered && channel.description.baseline == 0;
-  });
-  const bool fits = info.type == SampleType::int16 || info.type == SampleType::int32;
-  const bool keeps_type = stays && fits && info.records && !input.shape().missing;
-  return request.type.value_or(keeps_type ? info.type : SampleType::float32);
-}
-
-// MNE cannot open a file in which two channels have one name.
-void number_repeated_names(OutputRequest& request, std::vector<std::string>& warnings) {
-  std::set<std::string> taken;
-  std::vector<std::string> numbered;
-  for (std::size_t i = 0; i < request.channels.size(); ++i) {
-    std::string& name = request.channels[i].description.name;
-    if (taken.insert(name).second) continue;
-    while (!taken.insert(name).second) name += fmt::format("~{}", i + 1);
-    numbered.push_back(name);
-  }
-  if (numbered.empty()) return;
-  warnings.push_back("BrainVision's names must differ, so it has " + some_names(numbered));
+  refuse_scaling_a_pipe(input.info(), request);
+  const bool keeps_type = keeps_signed_integers(input, request) && input.info().records;
+  return request.type.value_or(keeps_type ? input.info().type : SampleType::float32);
 }
 
 std::string vision_channel_line(std::size_t index, const Channel& channel) {
@@ -100,12 +59,12 @@ std::unique_ptr<Writer> make_vision_sink(const Reader& input, const OutputReques
                                          OutputFiles& files) {
   const RecordingInfo& info = input.info();
   OutputRequest request = request_for_sink(input, wanted, vision_name);
-  require_one_vision_rate(request);
+  require_one_sink_rate(vision_name, request);
   const FrameArea area{.type = vision_type_for(input, request),
                        .channels = request.channels.size(),
                        .frames = output_frames(info, request)};
   std::vector<std::string> warnings;
-  number_repeated_names(request, warnings);
+  number_repeated_names(vision_name, request, warnings);
   VisionIni markers = new_markers(info, request.channels.front(), warnings);
   const auto is_on_probe = [](const Channel& channel) {
     return channel.position && channel.type == ChannelType::ephys;
