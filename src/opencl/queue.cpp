@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <utility>
 
 #include "firth/error.hpp"
+#include "firth/opencl/transfers.hpp"
 #include "opencl/drivers.hpp"
 #include "opencl/state.hpp"
 
@@ -19,6 +21,9 @@ using EventHandle = detail::Handle<_cl_event>;
 
 // The most bytes that clEnqueueFillBuffer repeats; their number must also be a power of two.
 constexpr std::size_t largest_pattern = 128;
+
+std::atomic<std::uint64_t> upload_count{0};
+std::atomic<std::uint64_t> download_count{0};
 
 void require_usable(const detail::QueueState& queue, const Memory& memory, Extent extent,
                     const char* action) {
@@ -62,6 +67,10 @@ struct Unmap {
 };
 
 }  // namespace
+
+Transfers transfers() noexcept {
+  return {upload_count, download_count};
+}
 
 Queue::Queue(std::shared_ptr<const detail::QueueState> state) noexcept : state_(std::move(state)) {}
 
@@ -127,6 +136,7 @@ Event Queue::write_bytes(const Memory& to, Extent extent, const void* from, cons
                          Return mode) const {
   require_usable(state(), to, extent, "write");
   if (extent.count == 0) return do_nothing(after, mode);
+  ++upload_count;
   // A blocking write is done with `from` when it returns, even if the wait then fails. But the data
   // may not be on the device until its event is done.
   const bool blocking = mode == Return::when_done;
@@ -142,6 +152,7 @@ Event Queue::read_bytes(const Memory& from, Extent extent, void* to, const WaitL
                         Return mode) const {
   require_usable(state(), from, extent, "read");
   if (extent.count == 0) return do_nothing(after, mode);
+  ++download_count;
   const bool blocking = mode == Return::when_done;
   Event event;
   enqueue_command(state(), &opencl::Api::clEnqueueReadBuffer, "clEnqueueReadBuffer", after,

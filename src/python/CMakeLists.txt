@@ -13,7 +13,9 @@ nanobind_add_module(firth_python STABLE_ABI NB_DOMAIN firth NB_SUPPRESS_WARNINGS
   keywords.cpp
   module.cpp
   opencl.cpp
+  shared_device.cpp
   values.cpp)
+firth_embed_kernels(firth_python NAMESPACE firth::python::kernels FILES copy_strided.cl)
 firth_configure_target(firth_python)
 target_link_libraries(firth_python PRIVATE firth::pipeline fmt::fmt)
 

@@ -13,5 +13,6 @@ void bind_design(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_opencl(nb::module_& module);
+void bind_shared_device(nb::module_& module);
 
 }  // namespace firth::python

@@ -12,6 +12,7 @@
 #include "firth/summaries.hpp"
 #include "gil.hpp"
 #include "keywords.hpp"
+#include "shared_device.hpp"
 #include "values.hpp"
 
 namespace firth::python {
@@ -81,6 +82,7 @@ OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords
   }
   const auto segments = keyword<std::vector<std::uint64_t>>(keywords, "segments", "lengths");
   const nb::object read = keywords.get("read", nb::none());
+  const auto* const shared = nb::cast<const SharedDevice*>(keywords.get("shared", nb::none()));
   InputArray piece;
 
   WithoutGil released;
@@ -94,6 +96,7 @@ OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords
     if (!step.save_matrix.empty()) throw InvalidArgument("save_matrix is for filter_file()");
     steps.push_back(load_step(step, {}, job.placement).step);
   }
+  if (shared != nullptr) return {shared->queue(), steps, options};
   return {steps, options};
 }
 
@@ -136,6 +139,15 @@ void bind_stream(nb::class_<OpenChain>& chain) {
   });
   chain.def("finish", [](OpenChain& self, const OutputArray& out) {
     return without_gil([&] { return self.finish(view_of(out)); });
+  });
+  chain.def("process_on_device", [](OpenChain& self, const nb::tuple& in, const nb::tuple& out) {
+    const DeviceView from = device_view_of(in);
+    const DeviceView to = device_view_of(out);
+    return without_gil([&] { return self.process(from, to); });
+  });
+  chain.def("finish_on_device", [](OpenChain& self, const nb::tuple& out) {
+    const DeviceView to = device_view_of(out);
+    return without_gil([&] { return self.finish(to); });
   });
   chain.def("save_state", [](const OpenChain& self) {
     const std::vector<std::byte> state = without_gil([&] { return self.save_state(); });

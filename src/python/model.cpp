@@ -3,6 +3,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "bindings.hpp"
 #include "gil.hpp"
 #include "keywords.hpp"
+#include "shared_device.hpp"
 #include "values.hpp"
 
 namespace firth::python {
@@ -57,6 +59,26 @@ nb::dict run_model(OpenModel& model, const std::vector<DenseFloats>& arrays) {
   return results;
 }
 
+// One for each device, so that all models share its pool. Like the devices, they are never closed.
+const TensorDevice& tensor_device_of(const SharedDevice& device) {
+  static auto& all = *std::make_unique<std::map<_cl_command_queue*, TensorDevice>>().release();
+  return all.try_emplace(device.queue().native(), device.queue()).first->second;
+}
+
+nb::list run_model_on_device(OpenModel& model, SharedDevice& device, const nb::list& arrays) {
+  std::vector<Tensor> inputs;
+  for (const nb::handle array : arrays) {
+    inputs.emplace_back(tensor_device_of(device), nb::cast<Shape>(array[0]),
+                        nb::cast<const DeviceMemory&>(array[1]).buffer.as<float>());
+  }
+  // An output may share its memory with an input or a weight, and a DeviceArray can be written to.
+  return list_of(without_gil([&] { return model.run(inputs); }), [&](const Tensor& output) {
+    DeviceMemory memory = device.allocate(output.size() * sizeof(float));
+    device.queue().copy(output.buffer(), 0, memory.buffer.as<float>(), 0, output.size());
+    return nb::make_tuple(nb::tuple(nb::cast(output.shape())), std::move(memory));
+  });
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
@@ -65,6 +87,7 @@ void bind_model(nb::module_& module) {
       .def("inputs", [](const OpenModel& model) { return shapes_of(model.inputs()); })
       .def("outputs", [](const OpenModel& model) { return shapes_of(model.outputs()); })
       .def("run", run_model)
+      .def("run_on_device", run_model_on_device)
       .def("device", [](const OpenModel& model) { return message(model.device()); })
       .def("new_warnings", &OpenModel::new_warnings);
 }

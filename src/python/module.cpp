@@ -59,6 +59,7 @@ void bind_all(nb::module_& module) {
   bind_design(module);
   bind_files(module);
   bind_opencl(module);
+  bind_shared_device(module);
 #ifdef FIRTH_WITH_ML
   bind_model(module);
 #endif

@@ -9,6 +9,7 @@ firth_add_layer(schedule USES base opencl SOURCES
   opencl_executor.cpp
   parallel_run.cpp
   planner.cpp
+  program_cache.cpp
   scheduler.cpp
   simd.cpp
   staging.cpp

@@ -15,12 +15,19 @@ constexpr std::size_t row_alignment = 32;
 constexpr std::uint64_t most_scratch_bytes = 256 << 20;
 
 std::shared_ptr<ProgramCache> programs_for(const Device& device, const ExecutorOptions& options) {
-  if (!options.queue) {
-    return options.programs ? options.programs : std::make_shared<ProgramCache>(Context(device));
-  }
+  auto known = options.programs ? options.programs : ProgramCache::shared_if_open(device);
+  if (!options.queue) return known ? known : std::make_shared<ProgramCache>(Context(device));
   auto* const context = options.queue->native_context();
-  if (options.programs && options.programs->context().native() == context) return options.programs;
+  if (known && known->context().native() == context) return known;
   return std::make_shared<ProgramCache>(Context::from_native(context));
+}
+
+// Work on host memory does not wait behind that of others in the shared context.
+Queue queue_for(const std::shared_ptr<ProgramCache>& programs, const ExecutorOptions& options) {
+  if (options.queue) return *options.queue;
+  const Context& context = programs->context();
+  const bool is_shared = programs == ProgramCache::shared_if_open(context.device());
+  return is_shared ? context.make_queue() : context.queue();
 }
 
 }  // namespace
@@ -28,7 +35,7 @@ std::shared_ptr<ProgramCache> programs_for(const Device& device, const ExecutorO
 OpenClExecutor::OpenClExecutor(const Device& device, const ExecutorOptions& options)
     : host_(options),
       programs_(programs_for(device, options)),
-      queue_(options.queue.value_or(context().queue())),
+      queue_(queue_for(programs_, options)),
       staging_(context(), queue_, host_.pool(), options.most_copying_threads) {}
 
 Samples OpenClExecutor::rows(Memory& memory, SampleType type, std::size_t channels,

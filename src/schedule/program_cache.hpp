@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -14,6 +15,12 @@ namespace firth::schedule {
 class ProgramCache {
  public:
   explicit ProgramCache(Context context) : context_(std::move(context)) {}
+
+  /// That of shared_context().
+  [[nodiscard]] static std::shared_ptr<ProgramCache> shared(const Device& device);
+
+  /// The same, but null if nothing has asked for that context yet.
+  [[nodiscard]] static std::shared_ptr<ProgramCache> shared_if_open(const Device& device);
 
   [[nodiscard]] const Context& context() const noexcept { return context_; }
 

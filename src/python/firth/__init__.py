@@ -11,6 +11,8 @@ The adapters are imported by name: firth.mne, firth.spikeinterface and firth.das
 from firth import _core
 from firth._apply import apply
 from firth._chain import Chain, Fir, Stream
+from firth._device_array import DeviceArray, pinned_empty, to_device, transfers
+from firth._devices import Device, devices
 from firth._errors import BuildError, DeviceError, FirthWarning
 from firth._filter import filter
 from firth._jobs import (
@@ -23,7 +25,7 @@ from firth._jobs import (
 )
 from firth._large import filter_into
 from firth._model import Model
-from firth._opencl import Device, Kernel, Local, devices
+from firth._opencl import Kernel, Local
 from firth._recording import Channel, Event, Recording, Samples, Segment, read
 from firth._step import Step
 from firth._taps import anti_alias, design, read_taps, sections
@@ -36,6 +38,7 @@ __all__ = [
     "Channel",
     "ChannelSummary",
     "Device",
+    "DeviceArray",
     "DeviceError",
     "Event",
     "FileResult",
@@ -59,9 +62,12 @@ __all__ = [
     "filter_file",
     "filter_files",
     "filter_into",
+    "pinned_empty",
     "read",
     "read_taps",
     "sections",
+    "to_device",
+    "transfers",
 ]
 
 # Tracebacks, help() and pickles then use the public names, which outlast the private modules.

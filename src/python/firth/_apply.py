@@ -10,33 +10,14 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from firth import _blocks, _core
+from firth import _blocks, _core, _resident
 from firth._arrays import Array, Shape, as_samples, axis_index, input_type, result_for, without_item
-from firth._errors import warn
+from firth._device_array import AnyArray
+from firth._errors import Findings, warn
 from firth._options import Compute, Steps, core_values
+from firth._places import place_of, require_same_place
 from firth._recording import Channel
 from firth._step import as_steps
-
-
-class Findings:
-    """What the user should be told of the work of some chains."""
-
-    def __init__(self) -> None:
-        self._warnings: list[str] = []
-        self._counts = np.zeros(2, np.int64)
-
-    def add(self, chain: _core.Chain) -> None:
-        self._warnings += chain.new_warnings()
-        if "int" in chain.output_type():
-            self._counts += np.sum(chain.counts(), axis=0)
-
-    def tell(self) -> None:
-        warn(dict.fromkeys(self._warnings))
-        clipped, not_finite = self._counts
-        if clipped:
-            warn([f"{clipped:,} samples were clipped at the limits of the output's type"])
-        if not_finite:
-            warn([f"{not_finite:,} results were not finite, and were written as 0"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +46,10 @@ class ChainSpec:
             options["descriptions"] = [vars(x) | {"gain": 1, "baseline": 0} for x in described]
         return cls(as_steps(steps), options)
 
+    @property
+    def whitens(self) -> bool:
+        return any("whiten" in step for step in self.steps)
+
     def open(self, channels: int, **options: Any) -> _core.Chain:
         return _core.open_chain(self.steps, self.options | options | {"channels": channels})
 
@@ -79,7 +64,7 @@ class ChainSpec:
 
         `read(segment, frames)` gives channels × frames of one of the segments of these `lengths`.
         """
-        if not any("whiten" in step for step in self.steps):
+        if not self.whitens:
             return self
         starts = list(accumulate(lengths, initial=0))
 
@@ -95,14 +80,16 @@ class ChainSpec:
         }
         return replace(self, options=self.options | found)
 
-    def estimated_from(self, x: Any, axis: int, dtype: DTypeLike | None) -> Self:
-        """The same for a NumPy or Dask array, whose signals are the segments."""
+    def estimated_from(
+        self, x: Any, axis: int, dtype: DTypeLike | None, fetch: Callable[[Any], Any] = as_samples
+    ) -> Self:
+        """The same for an array, whose signals are the segments. `fetch` reads a slice of it."""
         rows = np.moveaxis(x, axis, -1) if x.ndim > 1 else x[None]
         signals = rows.shape[:-2]
         return self.estimated(
             rows.shape[-2],
             [rows.shape[-1]] * math.prod(signals),
-            lambda signal, frames: rows[(*np.unravel_index(signal, signals), ..., frames)],
+            lambda signal, frames: fetch(rows[(*np.unravel_index(signal, signals), ..., frames)]),
             dtype,
         )
 
@@ -111,15 +98,24 @@ class ChainSpec:
 
         It raises and warns now of what a worker would find, unless that is about its devices.
         """
-        chain, others = self._plan_channels(without_item(shape, axis))
+        planned = self.plan_channels(without_item(shape, axis))
+        return planned[0], self.result_shape(planned, shape, axis)
+
+    @staticmethod
+    def result_shape(planned: tuple[_core.Chain, Shape], shape: Shape, axis: int) -> Shape:
+        """From plan_channels(). It issues the plan's warnings."""
+        chain, others = planned
         warn(chain.planned_warnings(shape[axis]))
-        return chain, (*others[:axis], chain.total_frames(shape[axis]), *others[axis:])
+        return (*others[:axis], chain.total_frames(shape[axis]), *others[axis:])
 
     def select(self, shape: Shape, index: Any) -> Self:
         """For a part of the samples whose axes besides time have this shape."""
         return self
 
-    def apply(self, x: ArrayLike, axis: int, dtype: DTypeLike | None, out: Array | None) -> Array:
+    def apply(self, x: Any, axis: int, dtype: DTypeLike | None, out: Any) -> Any:
+        if place := place_of(x):
+            return _resident.apply(self, place, x, axis, dtype, out)
+        require_same_place("out", place_of(out), "the input", None)
         x = as_samples(x)
         axis = axis_index(axis, x.ndim)
         spec = self.estimated_from(x, axis, getattr(out, "dtype", dtype))
@@ -134,7 +130,7 @@ class ChainSpec:
             return
         x, out = np.moveaxis(_blocks.safe_to_read(x, out), axis, -1), np.moveaxis(out, axis, -1)
         findings, chain, opened_for, samples_left = Findings(), None, None, x.size
-        for rows, room, spec in self._groups(x, out):
+        for rows, room, spec in self.groups(x, out):
             if chain is None or opened_for != (spec, len(rows)):
                 if chain is not None:
                     findings.add(chain)
@@ -149,29 +145,30 @@ class ChainSpec:
         findings.add(chain)
         findings.tell()
 
-    def _plan_channels(self, shape: Shape) -> tuple[_core.Chain, Shape]:
+    def plan_channels(self, shape: Shape) -> tuple[_core.Chain, Shape]:
+        """As plan(), for the shapes without the axis of time."""
         chain = self.open(shape[-1] if shape else 1, device="cpu")
         if not shape and chain.output_channels() > 1:
             raise ValueError("the result has several channels, so give the samples an axis of them")
         return chain, shape and (*shape[:-1], chain.output_channels())
 
-    def _groups(self, x: Array, out: Array) -> Iterator[tuple[Array, Array, Self]]:
+    def groups(self, x: AnyArray, out: AnyArray) -> Iterator[tuple[AnyArray, AnyArray, Self]]:
         """Views of channels × frames that cover arrays whose last axis is time, and their specs."""
-        x, out = np.atleast_2d(x, out)
+        x, out = (x, out) if x.ndim > 1 else (x[None], out[None])
         return ((x[signal], out[signal], self) for signal in np.ndindex(x.shape[:-2]))
 
 
 def apply(
-    x: ArrayLike,
+    x: Any,
     steps: Steps,
     *,
     rate: float | None = None,
     axis: int = -1,
     channels: Sequence[Channel | str] | None = None,
     dtype: DTypeLike | None = None,
-    out: Array | None = None,
+    out: Any = None,
     **compute: Unpack[Compute],
-) -> Array:
+) -> Any:
     """Runs `steps` on `x`, each on the result of the one before, and returns the last result.
 
     Parameters

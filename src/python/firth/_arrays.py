@@ -10,7 +10,8 @@ Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
 
-_ENGINE_TYPES = frozenset(map(np.dtype, ("int16", "uint16", "int32", "float32", "float64")))
+# With their names, which NumPy is slow to give.
+ENGINE_TYPES = {np.dtype(name): name for name in ("int16", "uint16", "int32", "float32", "float64")}
 
 
 def as_samples(values: ArrayLike) -> Array:
@@ -27,13 +28,13 @@ def as_samples(values: ArrayLike) -> Array:
 
 def input_type(dtype: DType) -> DType:
     """The engine's type that holds values of `dtype`."""
-    if dtype in _ENGINE_TYPES:
+    if dtype in ENGINE_TYPES:
         return dtype
     if dtype.kind == "c":
         raise TypeError("the samples are complex; filter their real and imaginary parts apart")
     if dtype.kind not in "biuf":
         raise TypeError(f"samples must be numbers, not {dtype}")
-    if (native := dtype.newbyteorder("=")) in _ENGINE_TYPES:
+    if (native := dtype.newbyteorder("=")) in ENGINE_TYPES:
         return native
     return np.dtype({1: "int16", 2: "float32"}.get(dtype.itemsize, "float64"))
 
@@ -43,13 +44,13 @@ def output_type(source: DType, asked: DTypeLike | None) -> DType:
     if asked is None:
         narrow = input_type(source).itemsize == 2 or input_type(source) == np.float32
         return np.dtype("float32" if narrow else "float64")
-    if (native := np.dtype(asked).newbyteorder("=")) not in _ENGINE_TYPES:
+    if (native := np.dtype(asked).newbyteorder("=")) not in ENGINE_TYPES:
         raise TypeError(f"the output can be int16, uint16, int32, float32 or float64, not {native}")
     return native
 
 
 def is_direct(array: Array) -> bool:
-    return array.dtype in _ENGINE_TYPES and array.flags.aligned
+    return array.dtype in ENGINE_TYPES and array.flags.aligned
 
 
 def result_for(like: Array, shape: Shape, dtype: DTypeLike | None, out: Array | None) -> Array:
@@ -60,11 +61,15 @@ def result_for(like: Array, shape: Shape, dtype: DTypeLike | None, out: Array | 
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}; see filter_into()")
     if not out.flags.writeable:
         raise ValueError("out is read-only")
+    check_out(out, shape, dtype)
+    return out
+
+
+def check_out(out: Any, shape: Shape, dtype: DTypeLike | None) -> None:
     if output_type(out.dtype, out.dtype) != output_type(out.dtype, dtype or out.dtype):
         raise ValueError(f"out holds {out.dtype}, but dtype is {np.dtype(dtype)}")
     if out.shape != shape:
         raise ValueError(f"out has shape {out.shape}, but the result has {shape}")
-    return out
 
 
 def axis_index(axis: int, dimensions: int) -> int:

@@ -9,10 +9,20 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from firth import _blocks
 from firth._apply import ChainSpec
-from firth._arrays import Array, as_samples, axis_index, output_type, result_for, with_item
+from firth._arrays import (
+    Array,
+    as_samples,
+    axis_index,
+    check_out,
+    output_type,
+    result_for,
+    with_item,
+)
+from firth._device_array import AnyArray, DeviceArray
 from firth._errors import warn
 from firth._filter import FilterSpec
 from firth._options import Compute, FilterOptions, Steps
+from firth._places import Place, place_of, require_same_place
 from firth._recording import Channel, channel_of
 from firth._turns import Turns
 
@@ -35,9 +45,9 @@ class Chain:
             y = chain.process(block, axis=0)
 
     Cutting the input differently changes nothing beyond rounding. The first block fixes the types
-    of input and output until reset(). Threads that share a Chain take turns, and a pickle or copy
-    of it goes on from where it was. `delay` is by how many input frames a feature of the signal is
-    later in the output.
+    of input and output until reset(), and whether they lie on the host or on a device. Threads that
+    share a Chain take turns, and a pickle or copy of it goes on from where it was. `delay` is by
+    how many input frames a feature of the signal is later in the output.
 
     Parameters
     ----------
@@ -72,9 +82,11 @@ class Chain:
         self.channels, self.delay = channels, self._chain.delay()
         self._dtype = None if dtype is None else output_type(np.dtype(dtype), dtype)
         self._dimensions, self._axis = 2, 1  # Of the latest block.
+        self._place: Place | None = None  # That for which the chain was opened.
+        self._is_placed = False
         self._turns = Turns()
 
-    def process(self, block: ArrayLike, axis: int = -1, *, out: Array | None = None) -> Array:
+    def process(self, block: Any, axis: int = -1, *, out: Any = None) -> Any:
         """Runs one block, and returns the output_frames() that are due.
 
         `block` has two axes, of which `axis` is time, or one if there is one channel. With more, a
@@ -83,25 +95,41 @@ class Chain:
 
         A ValueError, a TypeError or Ctrl-C amid a long block leaves the stream as it was.
         """
-        block, axis = self._arranged(block, axis)
+        place = place_of(block)
+        samples, axis = self._arranged(block, axis, place)
         with self._turns.lock:
-            out = self._room(block, axis, self._chain.output_frames(block.shape[axis]), out)
-            if block.size:
-                self._process(_rows(_blocks.safe_to_read(block, out), axis), _rows(out, axis))
-            self._dimensions, self._axis = block.ndim, axis
+            if place is not self._place and (place or samples.size):
+                self._move_to(place)
+            due = self._chain.output_frames(samples.shape[axis])
+            if place:
+                out, room = self._room_on(place, samples, axis, due, out)
+                if samples.size:
+                    place.process(self._chain, _rows(samples, axis), _rows(room, axis))
+            else:
+                out = self._room(samples, axis, due, out)
+                if samples.size:
+                    self._process(_rows(_blocks.safe_to_read(samples, out), axis), _rows(out, axis))
+            self._is_placed |= samples.size > 0
+            self._dimensions, self._axis = samples.ndim, axis
             news = self._chain.new_warnings()
         warn(news)
         return out
 
-    def finish(self, *, out: Array | None = None) -> Array:
+    def finish(self, *, out: Any = None) -> Any:
         """Ends the signal, and returns the tail_frames() that were held back.
 
         They are arranged as the last block was. The next block starts a new signal.
         """
         with self._turns.lock:
-            like = np.empty((0,) * self._dimensions)
-            out = self._room(like, self._axis, self._chain.tail_frames(), out)
-            _blocks.finish(self._chain, _rows(out, self._axis))
+            like, due = np.empty((0,) * self._dimensions), self._chain.tail_frames()
+            if out is not None and place_of(out) is not self._place:
+                self._move_to(place_of(out), "out")
+            if place := self._place:
+                out, room = self._room_on(place, like, self._axis, due, out)
+                place.finish(self._chain, _rows(room, self._axis))
+            else:
+                out = self._room(like, self._axis, due, out)
+                _blocks.finish(self._chain, _rows(out, self._axis))
             news = self._chain.new_warnings()
         warn(news)
         return out
@@ -120,6 +148,7 @@ class Chain:
         """Forgets the signal, its types and the counts."""
         with self._turns.lock:
             self._chain.reset()
+            self._is_placed = False
 
     def save_state(self) -> bytes:
         """The position, recent input and counts, which any device and later release can restore."""
@@ -130,6 +159,7 @@ class Chain:
         """Goes on from save_state(). That of other steps or channels is a ValueError."""
         with self._turns.lock:
             self._chain.restore_state(state)
+            self._is_placed = False
 
     @property
     def output(self) -> Stream:
@@ -175,9 +205,10 @@ class Chain:
         self._dimensions, self._axis = state["form"]["dimensions"], state["form"]["axis"]
         self._chain.restore_state(state["stream"])
 
-    def _arranged(self, given: ArrayLike, time: int) -> tuple[Array, int]:
+    def _arranged(self, given: Any, time: int, place: Place | None) -> tuple[Any, int]:
         """The block and its axis of time. It keeps one axis only if its result can have one too."""
-        block, is_single = as_samples(given), self.channels == self._chain.output_channels() == 1
+        block: Any = place.samples(given) if place else as_samples(given)
+        is_single = self.channels == self._chain.output_channels() == 1
         is_no_frame = isinstance(given, list) and not given and time != -1
         if block.ndim == 1 and (is_no_frame or not is_single):
             frames = block.reshape(-1, 1 if self.channels == 1 else block.size or self.channels)
@@ -187,17 +218,48 @@ class Chain:
         axis = axis_index(time, block.ndim)
         if (channels := len(_rows(block, axis))) != self.channels:
             raise ValueError(
-                f"a block of shape {np.shape(given)} with time along axis {time} has {channels} "
-                f"channels, but the stream has {self.channels}"
+                f"a block of shape {tuple(np.shape(given))} with time along axis {time} has "
+                f"{channels} channels, but the stream has {self.channels}"
             )
         return block, axis
+
+    def _move_to(self, place: Place | None, name: str = "the block") -> None:
+        """Opens the chain where the samples are, and takes along any state that was restored."""
+        if self._is_placed:
+            require_same_place(name, place, "each earlier block", self._place)
+        options: dict[str, Any] = {"expected_frames": self._expected_frames, "is_live": True}
+        if place:
+            place.require_device(self._spec.options.get("device"))
+            options |= {"device": None, "shared": place.home.shared}
+        chain = self._spec.open(self.channels, **options)
+        if self._chain.output_type():
+            chain.restore_state(self._chain.save_state())
+        self._chain, self._place = chain, place
 
     def _room(self, like: Array, axis: int, frames: int, out: Array | None) -> Array:
         """The first `frames` of `out`, or else a new array that is arranged as `like` is."""
         if isinstance(out, np.ndarray) and out.ndim == like.ndim:
             out = out[:, :frames] if axis else out[:frames]
+        elif out is not None:
+            require_same_place("out", place_of(out), "the input", None)
         shape = with_item((self._chain.output_channels(),) * like.ndim, axis, frames)
         return result_for(like, shape, self._chain.output_type() or self._dtype, out)
+
+    def _room_on(
+        self, place: Place, like: Any, axis: int, frames: int, out: Any
+    ) -> tuple[Any, DeviceArray]:
+        """The same on a device, and a view of it."""
+        shape = with_item((self._chain.output_channels(),) * like.ndim, axis, frames)
+        dtype = self._chain.output_type() or self._dtype
+        if out is None:
+            out = place.result_like(like, shape, dtype)
+            return out, place.view(out)
+        room = place.room_in(out)
+        if room.ndim == like.ndim and room.shape[axis] > frames:
+            first = np.s_[:, :frames] if axis else np.s_[:frames]
+            out, room = out[first], room[first]
+        check_out(room, shape, dtype)
+        return out, room
 
     def _process(self, rows: Array, out: Array) -> None:
         frames = _blocks.block_frames(self._chain, rows, out)
@@ -214,7 +276,7 @@ class Chain:
             return np.array(self._chain.counts(), np.int64)
 
 
-def _rows(block: Array, axis: int) -> Array:
+def _rows(block: AnyArray, axis: int) -> AnyArray:
     """As channels × frames."""
     return block[None] if block.ndim == 1 else block if axis else block.T
 

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from firth import _core
 
 
@@ -27,6 +29,27 @@ def warn(messages: Iterable[str]) -> None:
         while frame.f_back and Path(frame.f_code.co_filename).parent == package:
             frame, level = frame.f_back, level + 1
         warnings.warn(_core.printable_line(message), FirthWarning, stacklevel=level)
+
+
+class Findings:
+    """What the user should be told of the work of some chains."""
+
+    def __init__(self) -> None:
+        self._warnings: list[str] = []
+        self._counts = np.zeros(2, np.int64)
+
+    def add(self, chain: _core.Chain) -> None:
+        self._warnings += chain.new_warnings()
+        if "int" in chain.output_type():
+            self._counts += np.sum(chain.counts(), axis=0)
+
+    def tell(self) -> None:
+        warn(dict.fromkeys(self._warnings))
+        clipped, not_finite = self._counts
+        if clipped:
+            warn([f"{clipped:,} samples were clipped at the limits of the output's type"])
+        if not_finite:
+            warn([f"{not_finite:,} results were not finite, and were written as 0"])
 
 
 def missing_extra(extra: str, error: ModuleNotFoundError) -> ModuleNotFoundError:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from firth import _blocks, _core
 from firth._apply import ChainSpec
 from firth._arrays import Array, Shape, as_taps
+from firth._device_array import AnyArray
 from firth._options import Compute, FilterOptions, core_values, with_keywords
 
 
@@ -62,15 +63,16 @@ class FilterSpec(ChainSpec):
         rows = self.taps.reshape(-1, self.taps.shape[-1])
         return self.steps[0] | {"taps": rows[: _core.MAX_CHANNELS]}
 
-    def _plan_channels(self, shape: Shape) -> tuple[_core.Chain, Shape]:
+    def plan_channels(self, shape: Shape) -> tuple[_core.Chain, Shape]:
         chain = self.open(min(math.prod(self.taps.shape[:-1]), _core.MAX_CHANNELS), device="cpu")
         self.select(shape, ())
         return chain, shape
 
-    def _groups(self, x: Array, out: Array) -> Iterator[tuple[Array, Array, Self]]:
+    def groups(self, x: AnyArray, out: AnyArray) -> Iterator[tuple[AnyArray, AnyArray, Self]]:
         spec = self.select(x.shape[:-1], ())
         x, out, *taps = _fewest_axes([x, out] if spec is self else [x, out, spec.taps])
         size = _group_size(x, out, self.taps.shape[-1])
+        outer: Shape
         for outer in np.ndindex(x.shape[:-2]):
             for first in range(0, x.shape[-2], size):
                 rows = (*outer, slice(first, first + size))
@@ -78,21 +80,22 @@ class FilterSpec(ChainSpec):
 
 
 def filter(
-    x: ArrayLike,
+    x: Any,
     taps: ArrayLike,
     axis: int = -1,
     *,
     dtype: DTypeLike | None = None,
-    out: Array | None = None,
+    out: Any = None,
     **options: Unpack[FilterOptions],
-) -> Array:
+) -> Any:
     """Filters `x` along `axis`, and returns the result.
 
     Parameters
     ----------
     x
         Real samples of any shape, order and strides. Arrays of int16, uint16, int32, float32 and
-        float64 are read where they lie; others are converted a piece at a time.
+        float64 are read where they lie; others are converted a piece at a time. An array on a
+        device is filtered there, and gives one of its own kind.
     taps
         One filter, or one for each channel: the last axis is the filter, and the others broadcast
         against the other axes of `x`.
@@ -121,11 +124,11 @@ def filter(
 filter.__doc__ = with_keywords(filter.__doc__, Compute.__annotations__)
 
 
-def _group_size(x: Array, out: Array, taps: int) -> int:
+def _group_size(x: AnyArray, out: AnyArray, taps: int) -> int:
     """As many channels as leave room for long blocks. That also bounds the chain's history."""
     is_planar = abs(x.strides[-1]) <= abs(x.strides[-2])
     least_frames = _blocks.LEAST_BLOCK_IN_REACHES * taps
-    if is_planar and _blocks.is_copied(x, out):
+    if is_planar and isinstance(x, np.ndarray) and _blocks.is_copied(x, out):
         # A small block is quickest as whole channels, or as a long stretch of one.
         size = _blocks.COPIED_BLOCK_SAMPLES // max(least_frames, x.shape[-1])
     else:
@@ -133,9 +136,11 @@ def _group_size(x: Array, out: Array, taps: int) -> int:
     return min(max(size, 1), _core.MAX_CHANNELS)
 
 
-def _fewest_axes(arrays: list[Array]) -> list[Array]:
+def _fewest_axes(arrays: list[Any]) -> list[Any]:
     """Views with all axes but the last made one or, if that would copy, with the longest last."""
     x = arrays[0]
+    if x.ndim == 2:
+        return arrays
     by_stride = sorted(range(x.ndim - 1), key=lambda axis: -abs(x.strides[axis]))
     ordered = [array.transpose(*by_stride, -1) for array in arrays]
     if all(map(_can_merge, ordered)):

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firth import _blocks, _core
-from firth._apply import Findings
 from firth._arrays import as_samples, axis_index, output_type, without_item
+from firth._errors import Findings
 from firth._filter import FilterSpec
 from firth._options import FilterOptions
 

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from firth import _core
+from firth import _core, _strides
+from firth._device_array import DeviceArray, array_in
 from firth._errors import warn
+from firth._places import Place, place_of, require_same_place
 from firth._turns import Turns
 
 
@@ -41,10 +43,10 @@ class Model:
             raise TypeError(f"a Model takes the path of an ONNX file, not {type(path).__name__}")
         self._model = _core.open_model(path, {"device": device, "threads": threads})
         self._reopen = partial(Model, Path(path).absolute(), device=device, threads=threads)
-        self._turns = Turns()
+        self._turns, self._device = Turns(), device
         self.inputs, self.outputs = self._model.inputs(), self._model.outputs()
 
-    def __call__(self, *inputs: ArrayLike) -> NDArray[np.float32]:
+    def __call__(self, *inputs: ArrayLike | DeviceArray) -> Any:
         """The output of a model that has just one, for arrays in the order of `inputs`."""
         if len(self.outputs) != 1:
             raise ValueError(f"the model has the outputs {list(self.outputs)}: use run()")
@@ -53,7 +55,7 @@ class Model:
         [output] = self._run(inputs).values()
         return output
 
-    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[np.float32]]:
+    def run(self, inputs: Mapping[str, ArrayLike | DeviceArray]) -> dict[str, Any]:
         """Every output by its name, for every input by its name."""
         if not isinstance(inputs, Mapping):
             raise TypeError(f"run() takes a dict of {list(self.inputs)}; for arrays, use model(x)")
@@ -73,8 +75,13 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return self._reopen, ()
 
-    def _run(self, inputs: Iterable[ArrayLike]) -> dict[str, NDArray[np.float32]]:
-        arrays = [np.asarray(each) for each in inputs]
+    def _run(self, inputs: Iterable[Any]) -> dict[str, Any]:
+        arrays = list(inputs)
+        if place := next(
+            (place_of(each) for each in arrays if isinstance(each, DeviceArray)), None
+        ):
+            return self._run_on(place, arrays)
+        arrays = [np.asarray(each) for each in arrays]
         for array in arrays:
             if array.dtype.type is not np.float32:
                 raise TypeError(f"a model takes float32, not {array.dtype}: use .astype('float32')")
@@ -83,3 +90,17 @@ class Model:
             news = self._model.new_warnings()
         warn(news)
         return outputs
+
+    def _run_on(self, place: Place, arrays: list[DeviceArray]) -> dict[str, DeviceArray]:
+        place.require_device(self._device)
+        for array in arrays:
+            require_same_place("one input", place_of(array), "another", place)
+            if array.dtype != np.float32:
+                raise TypeError(f"a model takes float32, not {array.dtype}")
+        inputs = [(array.shape, array._dense_from_start()._memory) for array in arrays]
+        with self._turns.lock:
+            outputs = self._model.run_on_device(place.home.shared, inputs)
+        return {
+            name: array_in(place.home, memory, np.dtype("float32"), 0, shape, _strides.dense(shape))
+            for name, (shape, memory) in zip(self.outputs, outputs, strict=True)
+        }
