@@ -4,7 +4,6 @@ firth_add_layer(base SOURCES
   encoding.cpp
   error.cpp
   hash.cpp
-  os/folder.cpp
   os/renaming.cpp
   stream.cpp
   taps.cpp
@@ -14,9 +13,12 @@ firth_add_layer(base SOURCES
   view.cpp)
 
 if(WIN32)
-  target_sources(firth_base PRIVATE os/file_windows.cpp os/system_windows.cpp)
+  target_sources(firth_base PRIVATE os/file_windows.cpp os/names_windows.cpp os/system_windows.cpp
+                                     os/terminal_windows.cpp)
+  target_compile_definitions(firth_base PRIVATE NOMINMAX WIN32_LEAN_AND_MEAN)
 else()
-  target_sources(firth_base PRIVATE os/file_posix.cpp os/limits.cpp os/system_posix.cpp)
+  target_sources(firth_base PRIVATE os/file_posix.cpp os/folder_posix.cpp os/limits.cpp
+                                     os/system_posix.cpp os/terminal_posix.cpp)
 endif()
 
 if(WIN32)

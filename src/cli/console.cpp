@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "firth/error.hpp"
+#include "firth/terminal.hpp"
 #include "firth/words.hpp"
 
 namespace firth::cli {
@@ -39,14 +39,14 @@ std::string printable_lines(std::string_view text) {
 }
 
 void write_output(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  if (!detail::write_text(detail::StandardStream::output, text)) {
     throw FileError("cannot write to standard output");
   }
 }
 
 void write_error(std::string_view text) noexcept {
   // There is nowhere left to report a failure to.
-  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+  static_cast<void>(detail::write_text(detail::StandardStream::error, text));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 
@@ -28,6 +29,9 @@ void defer_interruption() {
 #ifdef SIGHUP
   defer_signal(SIGHUP);
 #endif
+#ifdef SIGBREAK
+  defer_signal(SIGBREAK);
+#endif
 #ifdef SIGXFSZ
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then a failed write like any other.
 #endif
@@ -46,8 +50,13 @@ void throw_if_interrupted(std::string_view consequence) {
 
 void end_if_interrupted() noexcept {
   if (noted_signal == 0) return;
+#ifdef _WIN32
+  constexpr unsigned ended_by_control_c = 0xC000013A;
+  std::_Exit(static_cast<int>(ended_by_control_c));
+#else
   std::signal(noted_signal, SIG_DFL);
   std::raise(noted_signal);
+#endif
 }
 
 }  // namespace firth::cli

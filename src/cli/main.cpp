@@ -7,6 +7,7 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "firth/opencl/start.hpp"
+#include "firth/terminal.hpp"
 #include "firth/words.hpp"
 #include "interruption.hpp"
 
@@ -42,7 +43,7 @@ ExitStatus run_and_report(std::vector<std::string> words) {
 int main(int argc, char** argv) {
   firth::detail::favour_quick_gpu_start();
   try {
-    const auto status = firth::cli::run_and_report({argv + std::min(argc, 1), argv + argc});
+    const auto status = firth::cli::run_and_report(firth::detail::command_words(argc, argv));
     firth::cli::end_if_interrupted();
     return static_cast<int>(status);
   } catch (const std::exception&) {

@@ -1,6 +1,4 @@
 // Windows has no iconv. Its own converter knows encodings by number.
-#include <windows.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -8,6 +6,7 @@
 #include <utility>
 
 #include "base/os/encoding.hpp"
+#include "base/os/windows.hpp"
 #include "base/text.hpp"
 
 namespace firth::os {
@@ -23,7 +22,7 @@ std::optional<UINT> code_page(const std::string& encoding) {
       {"utf-16le", utf16_little},
       {"utf-16be", utf16_big},
       {"latin1", 28591},
-      {"iso-8859-1", 28591},
+      {"latin-1", 28591},
       {"shift_jis", 932},
       {"gbk", 936},
       {"euc-kr", 949},
@@ -32,9 +31,11 @@ std::optional<UINT> code_page(const std::string& encoding) {
   const std::string name = lower_case(encoding);
   const auto* const found = std::ranges::find(pages, name, &decltype(pages)::value_type::first);
   if (found != pages.end()) return found->second;
-  for (const std::string_view prefix : {"cp", "windows-"}) {
+  constexpr auto families = std::to_array<std::pair<std::string_view, UINT>>(
+      {{"cp", 0}, {"windows-", 0}, {"iso-8859-", 28590}});
+  for (const auto& [prefix, base] : families) {
     if (!name.starts_with(prefix)) continue;
-    const auto page = static_cast<UINT>(std::strtoul(&name[prefix.size()], nullptr, 10));
+    const auto page = base + static_cast<UINT>(std::strtoul(&name[prefix.size()], nullptr, 10));
     if (IsValidCodePage(page) != 0) return page;
   }
   return std::nullopt;
@@ -43,6 +44,8 @@ std::optional<UINT> code_page(const std::string& encoding) {
 void swap_bytes(std::wstring& wide) {
   for (wchar_t& unit : wide) unit = static_cast<wchar_t>((unit << 8U) | (unit >> 8U));
 }
+
+}  // namespace
 
 std::wstring widen(std::string_view bytes, UINT page) {
   std::wstring wide(bytes.size(), 0);
@@ -68,7 +71,14 @@ std::string narrow(std::wstring wide, UINT page) {
   return bytes;
 }
 
-}  // namespace
+std::string system_message(DWORD error) {
+  std::wstring text(1024, L'\0');
+  text.resize(FormatMessageW(
+      FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS | FORMAT_MESSAGE_MAX_WIDTH_MASK,
+      nullptr, error, 0, text.data(), static_cast<DWORD>(text.size()), nullptr));
+  text.erase(text.find_last_not_of(L". \r\n") + 1);
+  return text.empty() ? "error " + std::to_string(error) : narrow(text);
+}
 
 std::optional<std::string> to_utf8(std::string_view bytes, const std::string& encoding) {
   const std::optional<UINT> page = code_page(encoding);

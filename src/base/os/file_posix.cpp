@@ -23,7 +23,6 @@
 #include "base/os/folder.hpp"
 #include "base/os/waiting.hpp"
 #include "firth/error.hpp"
-#include "firth/terminal.hpp"
 
 namespace firth::os {
 namespace {
@@ -408,7 +407,3 @@ void File::close_draft(const Path& draft) {
 }
 
 }  // namespace firth::os
-
-bool firth::detail::is_terminal(StandardStream stream) noexcept {
-  return isatty(stream == StandardStream::output ? STDOUT_FILENO : STDERR_FILENO) == 1;
-}

@@ -1,8 +1,6 @@
 #include "base/os/library.hpp"
 
-#include <windows.h>
-
-#include <system_error>
+#include "base/os/windows.hpp"
 
 namespace firth::os {
 
@@ -14,10 +12,10 @@ std::unique_lock<std::mutex> lock_libraries() {
 Library Library::load(const std::string& name) {
   Library library;
   // The program's folder and System32, but never the working directory.
-  library.handle_ = LoadLibraryExA(name.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  library.handle_ = LoadLibraryExW(widen(name).c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
   if (!library) {
-    const auto code = static_cast<int>(GetLastError());
-    library.error_ = name + ": " + std::system_category().message(code);
+    const DWORD error = GetLastError();
+    library.error_ = name + ": " + system_message(error);
   }
   return library;
 }

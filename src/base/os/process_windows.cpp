@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/os/waiting.hpp"
+#include "base/os/windows.hpp"
 
 namespace firth::os {
 
@@ -53,8 +54,8 @@ void run_sheltered(const std::function<void()>& /*work*/) noexcept {}
 FileLock::FileLock(Path path, const WhileWaiting& while_waiting) : path_(std::move(path)) {
   constexpr DWORD no_sharing = 0;
   for (Waiting waiting(while_waiting);; waiting.pause()) {
-    handle_ = reinterpret_cast<std::intptr_t>(CreateFileW(path_.c_str(), GENERIC_WRITE, no_sharing,
-                                                          nullptr, OPEN_ALWAYS,
+    handle_ = reinterpret_cast<std::intptr_t>(CreateFileW(long_name(path_).c_str(), GENERIC_WRITE,
+                                                          no_sharing, nullptr, OPEN_ALWAYS,
                                                           FILE_FLAG_DELETE_ON_CLOSE, nullptr));
     if (handle_ != -1 || GetLastError() != ERROR_SHARING_VIOLATION) return;
   }

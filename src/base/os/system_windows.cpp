@@ -1,14 +1,20 @@
 #include "base/os/system.hpp"
 
-#include <windows.h>
-
+#include <algorithm>
+#include <bit>
 #include <limits>
+
+#include "base/os/windows.hpp"
 
 namespace firth::os {
 
 std::size_t usable_cores() {
-  const DWORD cores = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
-  return cores == 0 ? 1 : cores;
+  // A mask describes one group of up to 64 cores, so it counts only where it leaves some out.
+  DWORD_PTR allowed = 0;
+  DWORD_PTR all = 0;
+  GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all);
+  return std::max<std::size_t>(
+      1, allowed != all ? std::popcount(allowed) : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS));
 }
 
 std::uint64_t available_memory() {
@@ -25,10 +31,11 @@ std::uint64_t process_id() noexcept {
 }
 
 std::optional<std::string> environment(const char* name) {
-  std::string value(GetEnvironmentVariableA(name, nullptr, 0), '\0');
-  value.resize(GetEnvironmentVariableA(name, value.data(), static_cast<DWORD>(value.size())));
+  const std::wstring value = text_from([&](wchar_t* text, DWORD size) {
+    return GetEnvironmentVariableW(widen(name).c_str(), text, size);
+  });
   if (value.empty()) return std::nullopt;
-  return value;
+  return narrow(value);
 }
 
 void set_environment_default(const char* name, const char* value) noexcept {

@@ -115,9 +115,12 @@ os::Path path_from_session(const os::Path& recording) {
 
 std::optional<os::Path> settings_place(const os::Path& recording) {
   constexpr std::string_view level = "experiment";
-  // The path as it was given is the better one for messages.
+  // The path as it was given is the better one for messages. MinGW would make a path on a server,
+  // \\host\share, into one on this drive.
   os::Path experiment = (recording / "").lexically_normal().parent_path().parent_path();
-  if (level_of(experiment) != level) experiment = named_folder(recording).parent_path();
+  if (level_of(experiment) != level || recording.string().starts_with(R"(\\)")) {
+    experiment = named_folder(recording).parent_path();
+  }
   if (level_of(experiment) != level) return std::nullopt;
   const std::int64_t number =
       to_integer(experiment.filename().string().substr(level.size())).value_or(1);

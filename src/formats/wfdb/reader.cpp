@@ -34,6 +34,8 @@ std::optional<os::Path> find_wfdb_header(const os::Path& path) {
     return namesake;
   }
   for (std::size_t length = path.stem().string().size(); length > 1; --length) {
+    // Windows has no name that ends in a part of a UTF-8 character.
+    if ((static_cast<unsigned char>(name[length - 1]) & 0xC0U) == 0x80U) continue;
     for (const char* extension : {".hea", ".HEA"}) {
       os::Path header = path.parent_path() / (name.substr(0, length - 1) + extension);
       if (has_contents(header) && WfdbHeader::lists(header, name)) return header;

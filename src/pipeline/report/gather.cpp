@@ -34,7 +34,8 @@ std::vector<std::string> without_folders(std::vector<std::string> warnings,
   std::set<std::string, decltype(longest_first)> folders(longest_first);
   for (const os::Path& path : paths) {
     for (os::Path folder = path.parent_path(); folder.has_relative_path();) {
-      folders.insert((folder / "").string());
+      // Windows has two separators.
+      folders.insert({(folder / "").string(), folder.string() + '/'});
       folder = folder.parent_path();
     }
   }
