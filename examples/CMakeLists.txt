@@ -19,6 +19,8 @@ firth_add_example(transpose firth::opencl)
 firth_embed_kernels(example_transpose FILES transpose.cl)
 
 firth_add_example(heat firth::schedule)
+firth_add_example(textbook firth::schedule)
+firth_embed_kernels(example_textbook FILES textbook.cl)
 
 firth_add_example(live_filter firth::dsp)
 

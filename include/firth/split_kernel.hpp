@@ -1,20 +1,21 @@
-// Your own kernel, over host arrays, on all OpenCL devices at once. docs/split-kernels.md is the
+// Your own kernel, over host arrays, on all OpenCL devices at once. docs/kernels.md is the
 // manual.
 //
 //   firth::SplitKernel scale(source, "scale");
-//   scale(x.size(), firth::split_in(x), firth::split_out(y), 2.0F);
+//   scale(x.size(), x, y, 2.0F);
 //
 // A call's work-items are cut along their last dimension. One step along it is a *row* (in one
 // dimension, a single work-item), and the run of rows that a device is handed is a *tile*. The
-// kernel sees a tile as if it were the whole job: ids and split arrays start at its first row.
+// kernel's ids, sizes and indices are those of the whole job.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
 #include <iterator>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,7 +46,7 @@ namespace detail {
 
 /// One argument of a SplitKernel. It points into the caller's array or value.
 struct HostArgument {
-  enum class Role : std::uint8_t { plain, tile_start, whole, split };
+  enum class Role : std::uint8_t { value, whole, split };
 
   Role role;
   Argument argument;  ///< Of an array, only the type of its elements.
@@ -53,6 +54,7 @@ struct HostArgument {
   const void* input = nullptr;
   void* output = nullptr;
   Halo halo{};
+  bool may_be_value = false;  ///< As a std::array is, for a `float4`.
 };
 
 template <class T>
@@ -61,22 +63,32 @@ HostArgument host_array(HostArgument::Role role, const T* input, std::size_t cou
   return {role, {Argument::Kind::buffer, number_of<T>(), sizeof(T), 0, nullptr}, count, input};
 }
 
-template <class T>
-HostArgument host_argument(const T& value) noexcept {
+template <class Given>
+HostArgument host_argument(Given&& given) noexcept {
+  using T = std::remove_cvref_t<Given>;
   if constexpr (std::is_same_v<T, HostArgument>) {
-    return value;
+    return given;
+  } else if constexpr (std::ranges::contiguous_range<T>) {
+    HostArgument array = host_array(HostArgument::Role::whole, std::data(given), std::size(given));
+    array.may_be_value = DeviceValue<T> && !std::ranges::view<T>;
+    if constexpr (!std::is_const_v<std::remove_pointer_t<decltype(std::data(given))>>) {
+      array.output = std::data(given);
+    }
+    return array;
   } else {
-    static_assert(DeviceValue<T>,
-                  "mark a host array with split_in(), split_out(), split_in_out() or whole(), and "
-                  "pass a bool as an int; a Buffer belongs to one context, and cannot be passed");
-    return {HostArgument::Role::plain, describe(value)};
+    static_assert(
+        DeviceValue<T>,
+        "a SplitKernel takes vectors, arrays, spans, Local<T>, numbers and plain structs: "
+        "pass a bool as an int; a Buffer belongs to one context, and cannot be passed");
+    return {HostArgument::Role::value, describe(given)};
   }
 }
 
 }  // namespace detail
 
-// These mark a vector, array or span, within a call. A split one has equally many elements for each
-// row of the call.
+// These mark a vector, array or span, within a call. They are quicker than an unmarked one, for a
+// kernel that keeps to its own rows. A split one has equally many elements for each row of the
+// call.
 
 /// Each tile reads its own rows, and those of the halo.
 template <class Values>
@@ -106,17 +118,12 @@ template <class Values>
   return array;
 }
 
-/// Every tile may read all of it, and none may write it.
+/// Every tile may read all of it, and it is not copied back.
 template <class Values>
 [[nodiscard]] detail::HostArgument whole(const Values& values) {
   return detail::host_array(detail::HostArgument::Role::whole, std::data(values),
                             std::size(values));
 }
-
-/// For a `ulong` parameter: the place of the tile's first row among all the rows of the call.
-inline constexpr detail::HostArgument tile_start{
-    detail::HostArgument::Role::tile_start,
-    {detail::Argument::Kind::value, detail::Number::u64, sizeof(std::uint64_t), 1, nullptr}};
 
 struct SplitOptions {
   /// Of any platforms, sub-devices included. Empty means every device that is available.
@@ -155,21 +162,35 @@ class SplitKernel {
 
   /// Runs `global` work-items, waits for them, and returns each device's share of this call.
   ///
-  /// An argument is a marked array, `tile_start`, or a number, struct or Local as for a Kernel.
-  /// Inputs are read as they were before the call, even where an output overlaps them.
+  /// An argument is a vector, array or span, which may be marked; or a number, struct or Local as
+  /// for a Kernel. Every device has all of an unmarked array, and unless that or its parameter is
+  /// const, what each one changes is merged into it. Where changes cannot be merged, because the
+  /// kernel uses atomic functions or two devices change one element, one device does the whole job.
+  ///
   /// A wrong argument is an InvalidArgument, and nothing has then been written. After a
   /// DeviceError or OutOfMemory, some rows may have their results; the others are untouched.
   template <class... Arguments>
-  std::vector<DeviceShare> operator()(Range global, const Arguments&... arguments) {
-    return run(global, {detail::host_argument(arguments)...});
+  std::vector<DeviceShare> operator()(Range global, Arguments&&... arguments) {
+    return run(global, {},
+               std::array<detail::HostArgument, sizeof...(Arguments)>{
+                   detail::host_argument(std::forward<Arguments>(arguments))...});
   }
+
+  /// For bindings to other languages, whose arguments are known only at run time. A `group` of no
+  /// dimensions stands for that of the options.
+  std::vector<DeviceShare> run(Range global, Range group,
+                               std::span<const detail::HostArgument> arguments);
+  [[nodiscard]] const detail::Signature& signature() const;
+
+  /// The warnings of one device's compiler, if any.
+  [[nodiscard]] const std::string& log() const;
 
   /// One for each device that has been dropped.
   [[nodiscard]] std::span<const std::string> warnings() const noexcept;
 
  private:
   explicit SplitKernel(std::unique_ptr<schedule::KernelRunner> runner) noexcept;
-  std::vector<DeviceShare> run(Range global, std::initializer_list<detail::HostArgument> arguments);
+  [[nodiscard]] schedule::KernelRunner& runner() const;
 
   std::unique_ptr<schedule::KernelRunner> runner_;
 };

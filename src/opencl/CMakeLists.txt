@@ -22,7 +22,8 @@ firth_add_layer(opencl USES base SOURCES
   selection.cpp
   signature.cpp
   source_cleaning.cpp
-  source_text.cpp)
+  source_text.cpp
+  type_sizes.cpp)
 
 if(WIN32)
   target_sources(firth_opencl PRIVATE windows_loader.cpp)

@@ -1,6 +1,7 @@
 // An entry is a checksum of 16 hexadecimal digits, followed by fields of the form "LENGTH:BYTES":
 // the format's name and version; the key; the log; the number of binaries, and each; the number of
-// kernels, and for each its name, its number of parameters, and their names, types and spaces.
+// kernels, and for each its name, its number of parameters, and their names, types, spaces
+// and whether they are const.
 #include "opencl/binary_cache.hpp"
 
 #include <fmt/core.h>
@@ -16,7 +17,7 @@
 namespace firth::opencl {
 namespace {
 
-constexpr std::string_view entry_format = "firth program 1";
+constexpr std::string_view entry_format = "firth program 2";
 constexpr std::string_view entry_suffix = ".program";
 constexpr std::size_t checksum_digits = 16;
 
@@ -85,6 +86,7 @@ std::string encode_entry(const std::string& key, const CompiledProgram& program)
       put_field(body, parameter.name);
       put_field(body, parameter.type);
       put_count(body, static_cast<std::size_t>(parameter.space));
+      put_count(body, parameter.is_const ? 1 : 0);
     }
   }
   return hex_hash(body) + body;
@@ -109,6 +111,7 @@ std::optional<CompiledProgram> decode_entry(const std::string& key, std::string_
       parameter.type = reader.field();
       parameter.space =
           static_cast<AddressSpace>(reader.number(static_cast<std::size_t>(AddressSpace::local)));
+      parameter.is_const = reader.number(1) == 1;
     }
   }
   if (!reader.read_all()) return std::nullopt;

@@ -47,7 +47,7 @@ std::string spell_range(const Range& range) {
 [[noreturn]] void refuse_argument(const KernelState& kernel, std::size_t index,
                                   const std::string& given) {
   throw InvalidArgument(
-      fmt::format("{} cannot take {}", opencl::spell_parameter(kernel.signature, index), given));
+      fmt::format("{} cannot take {}", detail::spell_parameter(kernel.signature, index), given));
 }
 
 // Drivers take a float for an int without a word, and some crash on a number for a buffer or abort
@@ -55,16 +55,12 @@ std::string spell_range(const Range& range) {
 void check_arguments(const KernelState& kernel, std::span<const Argument> arguments,
                      const Device& device) {
   const std::vector<opencl::Parameter>& parameters = kernel.signature.parameters;
-  if (arguments.size() != parameters.size()) {
-    throw InvalidArgument(fmt::format("{} takes {} arguments, not {}",
-                                      opencl::spell(kernel.signature), parameters.size(),
-                                      arguments.size()));
-  }
+  detail::check_argument_count(kernel.signature, arguments.size());
   std::uint64_t local_bytes = kernel.declared_local_memory;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
     if (!opencl::accepts(parameters[i], argument))
-      refuse_argument(kernel, i, opencl::spell(argument));
+      refuse_argument(kernel, i, opencl::spell(argument, parameters[i]));
     if (argument.kind == Argument::Kind::buffer) {
       const opencl::ContextPointer& home = memory_of(argument).context;
       if (home && home->handle.get() != kernel.context->handle.get()) {
@@ -141,8 +137,10 @@ void set_arguments(const opencl::Api& cl, const KernelState& kernel,
   for (cl_uint i = 0; i < arguments.size(); ++i) {
     const cl_int code = set_argument(cl, kernel.handle.get(), i, arguments[i]);
     if (code == CL_SUCCESS) continue;
-    if (code == CL_INVALID_ARG_SIZE) refuse_argument(kernel, i, opencl::spell(arguments[i]));
-    opencl::fail(code, "clSetKernelArg for " + opencl::spell_parameter(kernel.signature, i),
+    if (code == CL_INVALID_ARG_SIZE) {
+      refuse_argument(kernel, i, opencl::spell(arguments[i], kernel.signature.parameters[i]));
+    }
+    opencl::fail(code, "clSetKernelArg for " + detail::spell_parameter(kernel.signature, i),
                  device.native());
   }
 }
@@ -217,7 +215,14 @@ KernelInfo Kernel::info() const {
 }
 
 KernelInfo Kernel::info(const Device& device) const {
-  return read_kernel_info(state().handle.get(), device.native());
+  KernelInfo info = read_kernel_info(state().handle.get(), device.native());
+  const auto [x, y, z] = state().required_group;
+  if (x != 0) info.required_group = {x, y, z};
+  return info;
+}
+
+const detail::Signature& detail::signature_of(const Kernel& kernel) {
+  return kernel.state().signature;
 }
 
 void Kernel::enqueue(const Queue& queue, const Launch& launch, std::span<const Argument> arguments,

@@ -188,6 +188,13 @@ bool is_worth_storing(const ProgramState& program) {
   return !is_pocl || program.signatures.size() <= 1 || os::environment("POCL_KERNEL_CACHE") == "0";
 }
 
+// A query that failed once should not be remembered.
+bool has_all_parameters(const Signature& signature) {
+  return std::ranges::none_of(signature.parameters, [](const Parameter& each) {
+    return each.space == AddressSpace::unknown || each.name.empty() || each.type.empty();
+  });
+}
+
 ProgramState build_through_cache(const BinaryCache& cache, const ContextPointer& context,
                                  const SourceText& source, const std::string& flags) {
   const std::string key = cache_key(source.text, flags, context->devices);
@@ -198,7 +205,9 @@ ProgramState build_through_cache(const BinaryCache& cache, const ContextPointer&
     cache.evict(key);
   }
   ProgramState program = build_from_source(context, source, flags);
-  if (!is_worth_storing(program)) return program;
+  if (!is_worth_storing(program) || !std::ranges::all_of(program.signatures, has_all_parameters)) {
+    return program;
+  }
   const CompiledProgram compiled{read_binaries(program), program.signatures, program.log};
   if (!compiled.binaries.empty()) cache.store(key, compiled);
   return program;
@@ -216,6 +225,7 @@ Program build_program(const ContextPointer& context, const SourceText& source,
                                : build_from_source(context, source, flags);
   const std::string_view known = source.self_contained ? source.text : std::string_view();
   for (Signature& signature : program.signatures) resolve_types(signature, known, flags);
+  if (options.measure_types) measure_types(context, source, options, program.signatures);
   return Program(std::make_shared<ProgramState>(std::move(program)));
 }
 
@@ -239,8 +249,8 @@ Kernel Program::kernel(std::string_view name) const {
   std::string others;
   for (const opencl::Signature& signature : state_->signatures) {
     if (signature.name == name) {
-      return make_kernel(state_->context, opencl::create_kernel(*state_, signature.name),
-                         signature);
+      return opencl::make_kernel(state_->context, opencl::create_kernel(*state_, signature.name),
+                                 signature);
     }
     others += (others.empty() ? "" : ", ") + signature.name;
   }

@@ -8,6 +8,8 @@
 #include <set>
 #include <utility>
 
+#include "firth/error.hpp"
+
 namespace firth::opencl {
 namespace {
 
@@ -111,26 +113,29 @@ std::string spell_declaration(const Parameter& parameter) {
 }
 
 bool accepts_value(const Parameter& parameter, const Argument& argument) noexcept {
-  if (parameter.is_struct) return argument.number == Number::other;
-  if (parameter.number == Number::other) return true;  // Most drivers check the size.
-  return argument.size == parameter.size &&
-         (argument.number == parameter.number || argument.number == Number::other);
+  if (parameter.size != 0 && argument.size != parameter.size) return false;
+  if (argument.number == Number::other) return true;
+  return !parameter.is_struct &&
+         (parameter.number == Number::other || argument.number == parameter.number);
 }
 
 // An array of float also serves as one of float4. One of three floats is no array of float3.
+// Numbers and raw bytes serve for any struct.
 bool accepts_elements(const Parameter& parameter, const Argument& argument) noexcept {
-  if (parameter.number == Number::other) return true;
-  if (argument.number != Number::other) return argument.number == parameter.number;
+  if (argument.number != Number::other) {
+    return parameter.number == Number::other || argument.number == parameter.number;
+  }
+  if (parameter.size == 0 || argument.size == 1) return true;
+  if (parameter.is_struct) return argument.size == parameter.size;
   return argument.size % parameter.size == 0 || parameter.size % argument.size == 0;
 }
 
-// firth has no such objects, and a driver would take whatever it is given for one.
+}  // namespace
+
 bool is_image_or_sampler(std::string_view type) noexcept {
   return type == "sampler_t" || (type.starts_with("image") && type.ends_with("_t") &&
                                  type.find_first_of("123") == std::string_view("image").size());
 }
-
-}  // namespace
 
 Signature read_signature(cl_kernel kernel) {
   const DriverCall call;
@@ -139,11 +144,14 @@ Signature read_signature(cl_kernel kernel) {
   Signature signature{.name = query_text(get, kernel, CL_KERNEL_FUNCTION_NAME)};
   const cl_uint count = *query<cl_uint>(get, kernel, CL_KERNEL_NUM_ARGS);
   for (cl_uint i = 0; i < count; ++i) {
+    const auto qualifiers = query<cl_kernel_arg_type_qualifier>(cl.clGetKernelArgInfo, kernel, i,
+                                                                CL_KERNEL_ARG_TYPE_QUALIFIER);
     signature.parameters.push_back(
         {.name = query_text(cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_NAME),
          .type = query_text(cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_TYPE_NAME),
          .space = space_from(query<cl_kernel_arg_address_qualifier>(
-             cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER))});
+             cl.clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER)),
+         .is_const = (qualifiers.value_or(0) & CL_KERNEL_ARG_TYPE_CONST) != 0});
   }
   resolve_types(signature, {}, {});
   return signature;
@@ -162,6 +170,7 @@ void resolve_types(Signature& signature, std::string_view source, std::string_vi
 }
 
 bool accepts(const Parameter& parameter, const Argument& argument) noexcept {
+  // A driver would take whatever it is given for one.
   if (is_image_or_sampler(parameter.type)) return false;
   switch (parameter.space) {
     case AddressSpace::value:
@@ -177,25 +186,34 @@ bool accepts(const Parameter& parameter, const Argument& argument) noexcept {
   return true;
 }
 
-std::string spell(const Signature& signature) {
+std::string spell(const Argument& argument, const Parameter& parameter) {
+  constexpr std::array kinds = {"a value of ", "a buffer of ", "local memory of "};
+  const std::string kind = kinds[static_cast<std::size_t>(argument.kind)];
+  if (argument.number != Number::other) {
+    return kind + std::string(number_types[static_cast<int>(argument.number)].name);
+  }
+  const bool differs = parameter.size != 0 && parameter.size != argument.size;
+  return fmt::format("{}a {}-byte type{}", kind, argument.size,
+                     differs ? fmt::format(": the kernel's has {} bytes", parameter.size) : "");
+}
+
+}  // namespace firth::opencl
+
+namespace firth::detail {
+
+void check_argument_count(const Signature& signature, std::size_t count) {
+  if (count == signature.parameters.size()) return;
   std::string list;
   for (const Parameter& parameter : signature.parameters) {
-    list += (list.empty() ? "" : ", ") + spell_declaration(parameter);
+    list += (list.empty() ? "" : ", ") + opencl::spell_declaration(parameter);
   }
-  return fmt::format("{}({})", signature.name, list);
+  throw InvalidArgument(fmt::format("{}({}) takes {} arguments, not {}", signature.name, list,
+                                    signature.parameters.size(), count));
 }
 
 std::string spell_parameter(const Signature& signature, std::size_t index) {
   return fmt::format("argument {} of {}, `{}`,", index + 1, signature.name,
-                     spell_declaration(signature.parameters[index]));
+                     opencl::spell_declaration(signature.parameters[index]));
 }
 
-std::string spell(const Argument& argument) {
-  const std::string type = argument.number == Number::other
-                               ? fmt::format("a {}-byte type", argument.size)
-                               : std::string(number_types[static_cast<int>(argument.number)].name);
-  constexpr std::array kinds = {"a value of ", "a buffer of ", "local memory of "};
-  return kinds[static_cast<std::size_t>(argument.kind)] + type;
-}
-
-}  // namespace firth::opencl
+}  // namespace firth::detail

@@ -1,35 +1,17 @@
-// A kernel's parameters, and whether arguments suit them.
+// Reading a kernel's parameters, and whether arguments suit them.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "firth/opencl/argument.hpp"
+#include "firth/opencl/signature.hpp"
 #include "opencl/api.hpp"
 
 namespace firth::opencl {
 
-/// `unknown` is for a driver that keeps no information on arguments.
-enum class AddressSpace : std::uint8_t { unknown, value, global, constant, local };
-
-struct Parameter {
-  std::string name;
-  std::string type;  ///< As the source spells it, such as "real2*".
-  AddressSpace space = AddressSpace::unknown;
-
-  /// What the type, or the type pointed to, is made of, and its size; `other` and 0 if not known.
-  detail::Number number = detail::Number::other;
-  std::size_t size = 0;
-  bool is_struct = false;
-};
-
-struct Signature {
-  std::string name;
-  std::vector<Parameter> parameters;
-};
+using detail::AddressSpace;
+using detail::Parameter;
+using detail::Signature;
 
 /// Drivers promise the parameters' names and types only for a program built from source.
 [[nodiscard]] Signature read_signature(cl_kernel kernel);
@@ -38,15 +20,12 @@ struct Signature {
 /// looked up in `source` and the -D `flags`; one that is defined in two ways stays unknown.
 void resolve_types(Signature& signature, std::string_view source, std::string_view flags);
 
+/// Whether it is an image or a sampler, which firth cannot pass.
+[[nodiscard]] bool is_image_or_sampler(std::string_view type) noexcept;
+
 [[nodiscard]] bool accepts(const Parameter& parameter, const detail::Argument& argument) noexcept;
 
-/// Such as "scale(global float* x, float factor)".
-[[nodiscard]] std::string spell(const Signature& signature);
-
-/// Such as "argument 2 of scale, `float factor`,".
-[[nodiscard]] std::string spell_parameter(const Signature& signature, std::size_t index);
-
-/// Such as "a buffer of float".
-[[nodiscard]] std::string spell(const detail::Argument& argument);
+/// Such as "a buffer of float", with the size that `parameter` wants if that is the trouble.
+[[nodiscard]] std::string spell(const detail::Argument& argument, const Parameter& parameter);
 
 }  // namespace firth::opencl

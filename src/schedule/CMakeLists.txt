@@ -18,3 +18,4 @@ firth_add_layer(schedule USES base opencl SOURCES
 firth_use_simd(firth_schedule)
 
 add_subdirectory(split)
+firth_embed_kernels(firth_schedule NAMESPACE firth::schedule::kernels FILES split/job_ids.cl)

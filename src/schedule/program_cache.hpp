@@ -28,7 +28,9 @@ class ProgramCache {
   [[nodiscard]] Program program(const EmbeddedSource& source, const std::string& flags) {
     const std::scoped_lock lock(mutex_);
     const std::pair<const void*, std::string> key{source.files.data(), flags};
-    if (!built_.contains(key)) built_.emplace(key, context_.build(source, {.flags = flags}));
+    if (!built_.contains(key)) {
+      built_.emplace(key, context_.build(source, {.flags = flags, .measure_types = false}));
+    }
     return built_.at(key);
   }
 

@@ -250,6 +250,7 @@ TEST_F(Running, RefusesWhatADriverWouldMisreadOrCrashOn) {
   EXPECT_TRUE(refuses(" out`", out.as<std::array<float, 3>>(), 1, Triple{}, 1.0F));
   EXPECT_TRUE(refuses(" r`", out, 1.0F, Triple{}, 1.0F));
   EXPECT_TRUE(refuses(" t`", out, 1, 1, 1.0F));
+  EXPECT_TRUE(refuses("8-byte type: the kernel's has 12", out, 1, std::array<int, 2>{}, 1.0F));
   EXPECT_TRUE(refuses(" f`", out, 1, Triple{}, Count::one));
   take(Range{1}, out, Count::one, Triple{2, 0, 0}, 4.0F);
   EXPECT_EQ(out.download().at(0), 7);

@@ -225,6 +225,11 @@ def test_the_live_filter_example():
     assert 0 < error < 1500 * 10 ** (-53 / 20) + 0.5
 
 
+def test_the_textbook_example_is_right_on_two_devices():
+    lines = run("example_textbook", POCL_DEVICES="pthread basic").stdout.splitlines()
+    assert lines[:4] == ["add: 66", "transpose: 64", "stencil: 65", f"multiply: {sum(range(64))}"]
+
+
 def heat_shares(**variables):
     result = run("example_heat", **variables)
     assert (result.returncode, result.stderr) == (0, "")

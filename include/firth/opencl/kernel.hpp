@@ -50,6 +50,7 @@ struct KernelInfo {
   std::size_t max_group_size = 0;  ///< Sure to launch. NVIDIA's driver may launch larger groups.
   std::size_t preferred_group_multiple = 0;
   std::size_t local_memory = 0;  ///< In bytes, with the Local arguments of its latest call.
+  Range required_group{};        ///< From reqd_work_group_size, in three dimensions; else in none.
 };
 
 class Kernel;
@@ -57,10 +58,14 @@ class Kernel;
 namespace detail {
 
 struct KernelState;
+struct Signature;
 
 /// Kernel::submit(), for arguments whose number and types are known only at run time.
 [[nodiscard]] Event submit(const Kernel& kernel, const Queue& queue, const Launch& launch,
                            std::span<const Argument> arguments);
+
+/// The kernel's parameters, as firth/opencl/signature.hpp describes them.
+[[nodiscard]] const Signature& signature_of(const Kernel& kernel);
 
 }  // namespace detail
 
@@ -109,6 +114,7 @@ class Kernel {
   using ArgumentList = std::initializer_list<detail::Argument>;
   friend Event detail::submit(const Kernel& kernel, const Queue& queue, const Launch& launch,
                               std::span<const detail::Argument> arguments);
+  friend const detail::Signature& detail::signature_of(const Kernel& kernel);
 
   [[nodiscard]] detail::KernelState& state() const;
   [[nodiscard]] const Queue& first_queue() const;

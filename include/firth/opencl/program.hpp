@@ -21,6 +21,10 @@ struct BuildOptions {
   /// Whether to use the cache of compiled programs, which is in FIRTH_CACHE_DIR or else in the
   /// user's cache folder. Trouble with the cache only ever costs time.
   bool cache = true;
+
+  /// Whether to ask the compiler for the sizes of the structs that kernels take, so that arguments
+  /// can be checked against them. A program that has such kernels is then compiled twice.
+  bool measure_types = true;
 };
 
 namespace detail {

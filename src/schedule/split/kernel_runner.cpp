@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <exception>
-#include <memory>
+#include <utility>
 
 #include "schedule/split/kernel_worker.hpp"
 
@@ -26,26 +26,57 @@ KernelWorker::Waiting waiting_for(const DeviceInfo& device, std::span<const Devi
 
 }  // namespace
 
-KernelRunner::KernelRunner(const Build& build, std::string_view kernel, const SplitOptions& options)
-    : kernel_(kernel),
+KernelRunner::KernelRunner(opencl::SourceText source, std::string_view kernel,
+                           const SplitOptions& options)
+    : source_(std::move(source), kernel, options.build),
       group_(options.group),
       devices_(devices_of(options)),
       scheduler_(
           DeviceSelection(devices_), {},
-          [&](Executor& executor, const std::function<bool()>& /*is_wanted*/) {
-            OpenClExecutor& device = *executor.opencl();
-            return std::make_unique<KernelWorker>(device, build(device.context()).kernel(kernel),
-                                                  waiting_for(device.info(), devices_));
+          [this](Executor& executor, const std::function<bool()>& /*is_wanted*/) {
+            return make_worker(*executor.opencl());
           },
           warnings_) {}
 
-std::vector<DeviceShare> KernelRunner::run(Range global,
+std::unique_ptr<Worker> KernelRunner::make_worker(OpenClExecutor& executor) {
+  auto worker =
+      std::make_unique<KernelWorker>(executor, source_, waiting_for(executor.info(), devices_));
+  const KernelInfo info = worker->kernel().info();
+  const std::scoped_lock lock(traits_mutex_);
+  traits_.signature = detail::signature_of(worker->kernel());
+  if (traits_.log.empty()) traits_.log = worker->log();
+  traits_.required_group = info.required_group;
+  traits_.usual_group = std::min(traits_.usual_group, info.max_group_size);
+  ++traits_.devices;
+  return worker;
+}
+
+std::vector<DeviceShare> KernelRunner::run(Range global, Range group,
                                            std::span<const detail::HostArgument> arguments) {
-  const KernelCall call(kernel_, global, group_, arguments);
+  KernelCall call(source_, traits_, global, group.dimensions() != 0 ? group : group_, arguments);
+  std::vector<DeviceShare> shares = run_on_devices(call);
+  if (!call.has_collided()) return shares;
+  traits_.writes_collide = true;
+  call.start_again_alone();
+  return run_on_devices(call);
+}
+
+std::vector<DeviceShare> KernelRunner::run_on_devices(const KernelCall& call) {
+  std::size_t rows_done = 0;  // Of a call that is not shared, whose one unit may be several tiles.
+  const auto run_units = [&](KernelWorker& worker, UnitRange units) {
+    if (call.has_collided()) return;
+    if (call.is_shared()) return worker.run(call, call.rows_of(units));
+    while (rows_done < call.rows()) {
+      const UnitRange tile{rows_done, std::min(worker.most_rows(), call.rows() - rows_done)};
+      worker.run(call, tile);
+      rows_done += tile.count;
+    }
+  };
+
   const auto begin = [&](Worker& worker) { return static_cast<KernelWorker&>(worker).begin(call); };
-  const auto run_tile = [&](Worker& worker, UnitRange tile) {
+  const auto run_tile = [&](Worker& worker, UnitRange units) {
     try {
-      static_cast<KernelWorker&>(worker).run(call, call.rows_of(tile));
+      run_units(static_cast<KernelWorker&>(worker), units);
     } catch (const InvalidArgument& error) {
       // Another device may take the arguments, as when they need more local memory than this has.
       std::throw_with_nested(DeviceError(error.what()));

@@ -1,32 +1,39 @@
 #pragma once
 
-#include <functional>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "firth/split_kernel.hpp"
 #include "schedule/scheduler.hpp"
+#include "schedule/split/kernel_call.hpp"
+#include "schedule/split/kernel_source.hpp"
 
 namespace firth::schedule {
 
 /// What stands behind SplitKernel, whose header has the contracts.
 class KernelRunner {
  public:
-  /// It is called from several threads at once.
-  using Build = std::function<Program(const Context& context)>;
+  KernelRunner(opencl::SourceText source, std::string_view kernel, const SplitOptions& options);
 
-  KernelRunner(const Build& build, std::string_view kernel, const SplitOptions& options);
+  /// A `group` of no dimensions stands for that of the options.
+  std::vector<DeviceShare> run(Range global, Range group,
+                               std::span<const detail::HostArgument> arguments);
 
-  std::vector<DeviceShare> run(Range global, std::span<const detail::HostArgument> arguments);
-
+  [[nodiscard]] const KernelTraits& traits() const noexcept { return traits_; }
   [[nodiscard]] std::span<const std::string> warnings() const noexcept { return warnings_; }
 
  private:
-  std::string kernel_;
+  [[nodiscard]] std::unique_ptr<Worker> make_worker(OpenClExecutor& executor);
+  std::vector<DeviceShare> run_on_devices(const KernelCall& call);
+
+  KernelSource source_;
   Range group_;
   std::vector<Device> devices_;
+  KernelTraits traits_;
+  std::mutex traits_mutex_;  // For while the workers are made.
   std::vector<std::string> warnings_;
   Scheduler scheduler_;
 };

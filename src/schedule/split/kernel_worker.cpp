@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -22,6 +21,9 @@ constexpr std::uint64_t tiles_in_memory = 4;
 // About what a tile of no size costs: an upload, a launch and a download, each waited for.
 constexpr double tile_overhead_seconds = 100e-6;
 
+// Each tile downloads and compares all of a merged array, at about this speed.
+constexpr double merged_bytes_per_second = 2e9;
+
 // The guess is slow on purpose, so that first tiles are small and measurement soon takes over.
 // Only its ratio between devices counts, and a GPU's compute unit has many more lanes than a core.
 double guess_seconds_per_item(const DeviceInfo& device) {
@@ -31,72 +33,55 @@ double guess_seconds_per_item(const DeviceInfo& device) {
   return seconds_on_a_core / units / (device.type == DeviceType::cpu ? 1 : cores_in_a_gpu_unit);
 }
 
-std::size_t largest_divisor(std::size_t value, std::size_t limit) noexcept {
-  std::size_t divisor = std::max<std::size_t>(limit, 1);
-  while (value % divisor != 0) --divisor;
-  return divisor;
-}
-
-Range range_of(const std::array<std::size_t, 3>& sizes, std::size_t dimensions) noexcept {
-  const auto [x, y, z] = sizes;
-  if (dimensions == 1) return {x};
-  return dimensions == 2 ? Range(x, y) : Range(x, y, z);
-}
-
-Range with_rows(const Range& range, std::size_t rows) noexcept {
-  std::array sizes = range.sizes();
-  sizes[range.dimensions() - 1] = rows;
-  return range_of(sizes, range.dimensions());
-}
-
-}  // namespace
-
-KernelWorker::KernelWorker(OpenClExecutor& executor, Kernel kernel, Waiting waiting)
-    : executor_(&executor),
-      kernel_(std::move(kernel)),
-      waiting_(waiting),
-      largest_group_(std::min(usual_group, kernel_.info().max_group_size)),
-      seconds_per_item_(guess_seconds_per_item(executor.info())) {}
-
-Pace KernelWorker::begin(const KernelCall& call) noexcept {
-  items_done_ = 0;
-  busy_seconds_ = 0;
-  return {.overhead = tile_overhead_seconds,
-          .per_unit = seconds_per_item_ * call.items_in(call.step()),
-          .most_units = most_rows(call) / call.step()};
-}
-
-std::size_t KernelWorker::most_rows(const KernelCall& call) const noexcept {
-  const DeviceInfo& device = executor_->info();
+// What the split arrays may take on a device.
+std::uint64_t split_room(const DeviceInfo& device, const KernelCall& call) noexcept {
   std::uint64_t room = device.global_memory;
   for (const CallArgument& array : call.arguments()) {
     if (array.role == Role::whole) room -= std::min<std::uint64_t>(room, array.bytes());
   }
-  return call.rows_within(
-      std::min({most_tile_bytes, device.max_allocation, room / tiles_in_memory}));
+  return std::min(device.max_allocation, room / tiles_in_memory);
 }
 
-void KernelWorker::upload_whole_arrays(const KernelCall& call) {
-  buffers_.resize(call.arguments().size());
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    const CallArgument& array = call.arguments()[i];
-    if (array.role != Role::whole) continue;
-    // The size is exact, since a `constant` parameter refuses a buffer that is too large.
-    if (buffers_[i].size() != array.bytes()) buffers_[i] = {};
-    executor_->reserve(buffers_[i], array.bytes());
-    executor_->queue().write(buffers_[i], 0,
-                             {static_cast<const std::byte*>(array.input), array.bytes()});
+// The work-items in some rows of a job, in three dimensions.
+Range items_of_rows(const Range& job, std::size_t rows) noexcept {
+  std::array sizes = job.sizes();
+  sizes[job.dimensions() - 1] = rows;
+  return {sizes[0], sizes[1], sizes[2]};
+}
+
+}  // namespace
+
+KernelWorker::KernelWorker(OpenClExecutor& executor, const KernelSource& source, Waiting waiting)
+    : executor_(&executor),
+      source_(&source),
+      waiting_(waiting),
+      program_(source.build(executor.context())),
+      kernel_(program_.kernel(source.kernel_name())),
+      seconds_per_item_(guess_seconds_per_item(executor.info())) {}
+
+Pace KernelWorker::begin(const KernelCall& call) noexcept {
+  const std::uint64_t room = split_room(executor_->info(), call);
+  holds_all_rows_ = call.split_bytes() <= room;
+  most_rows_ = call.rows_within(std::min(room, most_tile_bytes));
+  items_done_ = 0;
+  busy_seconds_ = 0;
+  double overhead = tile_overhead_seconds;
+  for (const CallArgument& array : call.arguments()) {
+    if (array.is_merged()) overhead += static_cast<double>(array.bytes()) / merged_bytes_per_second;
   }
+  return {.overhead = overhead,
+          .per_unit = seconds_per_item_ * call.items_in(call.unit_rows()),
+          .most_units = std::max<std::size_t>(most_rows_ / call.unit_rows(), 1)};
 }
 
 void KernelWorker::run(const KernelCall& call, UnitRange rows) {
   const Stopwatch clock;
   if (items_done_ == 0) upload_whole_arrays(call);
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    const CallArgument& array = call.arguments()[i];
+  for (const CallArgument& array : call.arguments()) {
     if (array.role != Role::split) continue;
-    executor_->reserve(buffers_[i], array.tile_bytes(rows.count));
-    if (array.input != nullptr) upload_rows(call, array, buffers_[i], rows);
+    executor_->reserve(buffers_[array.buffer],
+                       array.tile_bytes(holds_all_rows_ ? call.rows() : rows.count));
+    if (array.input != nullptr) upload_rows(call, array, rows);
   }
   launch(call, rows);
   download(call, rows);
@@ -105,9 +90,22 @@ void KernelWorker::run(const KernelCall& call, UnitRange rows) {
   if (busy_seconds_ > 0) seconds_per_item_ = busy_seconds_ / items_done_;
 }
 
+void KernelWorker::upload_whole_arrays(const KernelCall& call) {
+  buffers_.resize(call.arguments().size());
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const CallArgument& array = call.arguments()[i];
+    if (array.role != Role::whole || array.buffer != i) continue;
+    // The size is exact, since a `constant` parameter refuses a buffer that is too large.
+    if (buffers_[i].size() != array.bytes()) buffers_[i] = {};
+    executor_->reserve(buffers_[i], array.bytes());
+    executor_->queue().write(buffers_[i], 0,
+                             {static_cast<const std::byte*>(array.input), array.bytes()});
+  }
+}
+
 // The buffer gets the rows before the array's start, those within it, and those past its end.
 void KernelWorker::upload_rows(const KernelCall& call, const CallArgument& array,
-                               const RawBuffer& buffer, UnitRange rows) const {
+                               UnitRange rows) const {
   const std::size_t end = rows.first + rows.count + array.halo.after;
   const std::size_t early = array.halo.before - std::min(array.halo.before, rows.first);
   const std::size_t late = end - std::min(end, call.rows());
@@ -115,7 +113,9 @@ void KernelWorker::upload_rows(const KernelCall& call, const CallArgument& array
   const std::size_t within = end - late - first;
 
   const auto write = [&](std::size_t row, std::span<const std::byte> bytes) {
-    if (!bytes.empty()) executor_->queue().write(buffer, row * array.row_bytes, bytes);
+    if (bytes.empty()) return;
+    executor_->queue().write(buffers_[array.buffer], (row_in_buffer(rows) + row) * array.row_bytes,
+                             bytes);
   };
   write(0, call.rows_beyond(array, -static_cast<std::ptrdiff_t>(early), early));
   write(early, {static_cast<const std::byte*>(array.input) + (first * array.row_bytes),
@@ -123,51 +123,56 @@ void KernelWorker::upload_rows(const KernelCall& call, const CallArgument& array
   write(early + within, call.rows_beyond(array, static_cast<std::ptrdiff_t>(call.rows()), late));
 }
 
-// The group is the same for every tile. Left to the driver it would follow the factors of each
-// tile's size, and PoCL compiles a kernel anew for each group that it meets.
-Range KernelWorker::group_for(const KernelCall& call) const noexcept {
-  if (call.group().dimensions() != 0) return call.group();
-  const std::size_t dimensions = call.global().dimensions();
-  const std::size_t width = dimensions == 1 ? call.step() : call.global().sizes()[0];
-  return range_of({largest_divisor(width, largest_group_), 1, 1}, dimensions);
-}
-
-void KernelWorker::launch(const KernelCall& call, UnitRange rows) const {
-  const std::uint64_t start = rows.first;
+void KernelWorker::launch(const KernelCall& call, UnitRange rows) {
+  const std::span<const detail::Parameter> parameters = detail::signature_of(kernel_).parameters;
   std::vector<detail::Argument> arguments;
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+  std::vector<std::uint64_t> bytes_before;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
     const CallArgument& given = call.arguments()[i];
-    detail::Argument& argument = arguments.emplace_back(given.argument);
-    if (given.role == Role::tile_start) argument.data = &start;
-    if (argument.kind == detail::Argument::Kind::buffer) argument.data = &buffers_[i].memory();
+    arguments.push_back(given.argument);
+    if (given.role != Role::value) arguments.back().data = &buffers_[given.buffer].memory();
+    if (!holds_all_rows_ && parameters[i].space == detail::AddressSpace::global) {
+      bytes_before.push_back(rows.first * given.row_bytes);
+    }
   }
-  const auto run_items = [&](const Launch& items) {
-    const Event ran = detail::submit(kernel_, executor_->queue(), items, arguments);
+  for (const std::uint64_t& bytes : bytes_before) arguments.push_back(detail::describe(bytes));
+  if (!holds_all_rows_ && kernel_for_parts_.native() == nullptr) {
+    kernel_for_parts_ = source_->build_for_parts(executor_->context(), parameters);
+  }
+
+  const auto run_rows = [&](std::size_t first, std::size_t count, const Range& group) {
+    if (count == 0) return;
+    const Launch items{.global = items_of_rows(call.global(), count),
+                       .group = group,
+                       .offset = offsets_for(call.global(), first)};
+    const Event ran = detail::submit(holds_all_rows_ ? kernel_ : kernel_for_parts_,
+                                     executor_->queue(), items, arguments);
     waiting_ == Waiting::sleeping ? ran.wait_sleeping() : ran.wait();
   };
-
   const std::size_t grouped = round_down(rows.count, call.step());
-  if (grouped > 0) {
-    run_items({.global = with_rows(call.global(), grouped), .group = group_for(call)});
-  }
-  // Only the last tile of one dimension can end amid a group, and only amid one of firth's choice.
-  if (grouped < rows.count) {
-    run_items({.global = rows.count - grouped, .group = 1, .offset = grouped});
-  }
+  run_rows(rows.first, grouped, call.group());
+  run_rows(rows.first + grouped, rows.count - grouped, {1, 1, 1});
 }
 
 // Whatever can fail comes before the first byte is copied, since a tile that is done again
 // elsewhere must find its inputs as they were.
 void KernelWorker::download(const KernelCall& call, UnitRange rows) const {
-  std::vector<std::pair<std::byte*, Mapping<std::byte>>> results;
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    const CallArgument& array = call.arguments()[i];
+  std::vector<std::pair<const CallArgument*, Mapping<std::byte>>> results;
+  for (const CallArgument& array : call.arguments()) {
     if (array.output == nullptr) continue;
-    results.emplace_back(
-        static_cast<std::byte*>(array.output) + (rows.first * array.row_bytes),
-        executor_->queue().map(buffers_[i], 0, rows.count * array.row_bytes, Access::read_only));
+    const std::size_t bytes = array.is_merged() ? array.bytes() : rows.count * array.row_bytes;
+    results.emplace_back(&array, executor_->queue().map(buffers_[array.buffer],
+                                                        row_in_buffer(rows) * array.row_bytes,
+                                                        bytes, Access::read_only));
   }
-  for (const auto& [place, result] : results) std::memcpy(place, result.data(), result.size());
+  for (const auto& [array, result] : results) {
+    if (array->is_merged()) {
+      call.merge(*array, result);
+    } else {
+      std::ranges::copy(result,
+                        static_cast<std::byte*>(array->output) + (rows.first * array->row_bytes));
+    }
+  }
 }
 
 }  // namespace firth::schedule

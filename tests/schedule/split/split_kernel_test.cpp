@@ -8,21 +8,18 @@
 #include <vector>
 
 #include "opencl/sandbox.hpp"
+#include "schedule/split/splitting.hpp"
 #include "support/errors.hpp"
-#include "support/faulty_driver.hpp"
-#include "support/test_device.hpp"
 
 namespace firth::test {
 namespace {
 
-using Numbers = std::vector<std::uint32_t>;
-
 // Done twice, or at the wrong place, it gives another result.
 constexpr const char* update_source = R"(
-  kernel void update(global uint* x, global uint* y, constant uint* table, ulong start, uint by) {
+  kernel void update(global uint* x, global uint* y, constant uint* table, uint by) {
     const size_t i = get_global_id(0);
-    x[i] = x[i] * by + table[(start + i) % 3];
-    y[i] += (uint)(start + i);
+    x[i] = x[i] * by + table[i % 3];
+    y[i] += (uint)i;
   })";
 
 // Each row of the output is a hash of `span` rows of the input, in their order.
@@ -37,19 +34,12 @@ constexpr const char* window_source = R"(
 
 constexpr std::array<std::uint32_t, 3> update_table{100, 2000, 30000};
 
-Numbers distinct_numbers(std::size_t count) {
-  Numbers numbers(count);
-  for (std::size_t i = 0; i < count; ++i) numbers[i] = static_cast<std::uint32_t>(i + 1) * 40503U;
-  return numbers;
-}
-
 class Update {
  public:
   explicit Update(std::size_t count) : x_(distinct_numbers(count)), y_(count, 7) {}
 
   std::vector<DeviceShare> run(SplitKernel& update) {
-    return update(x_.size(), split_in_out(x_), split_in_out(y_), whole(update_table), tile_start,
-                  5U);
+    return update(x_.size(), split_in_out(x_), split_in_out(y_), whole(update_table), 5U);
   }
 
   /// The rows that were updated exactly once; none if another has been changed in any way.
@@ -97,20 +87,6 @@ double total_of(const std::vector<DeviceShare>& shares) {
   return std::accumulate(shares.begin(), shares.end(), 0.0,
                          [](double sum, const DeviceShare& each) { return sum + each.share; });
 }
-
-class Splitting : public testing::Test {
- protected:
-  [[nodiscard]] Device small(std::uint64_t max_allocation) const {
-    return with_memory(device, 1 << 20, max_allocation);
-  }
-
-  const Device device = test_device();
-
-  // Opening a driver's first context, and closing its last, take far longer than the others.
-  const Context kept_open{device};
-
-  const FaultyDriver driver{device};
-};
 
 TEST_F(Splitting, EveryRowIsDoneOnceOnAllDevicesWithOneBuildEach) {
   const std::size_t count = devices().size();
@@ -202,7 +178,8 @@ TEST_F(Splitting, TilesAreWholeGroupsWithLocalMemory) {
   }
   reverse(x.size(), split_in_out(x), Local<std::uint32_t>{10});
   EXPECT_EQ(x, expected);
-  EXPECT_TRUE(throws<InvalidArgument>([&] { reverse(1001, split_in_out(x)); }, {"10", "1,001"}));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { reverse(1001, x, Local<std::uint32_t>{10}); },
+                                      {"10", "1,001"}));
 }
 
 TEST_F(Splitting, AnArrayPastTheLargestBufferIsTiled) {
@@ -212,12 +189,12 @@ TEST_F(Splitting, AnArrayPastTheLargestBufferIsTiled) {
     GTEST_SKIP() << device.name() << " would hold it whole; on PoCL, set POCL_MEMORY_LIMIT=1";
   }
   SplitKernel mark(R"(
-    kernel void mark(global uint* x, ulong start) {
-      x[get_global_id(0) * 65536 + 65535] += start + get_global_id(0);
+    kernel void mark(global uint* x) {
+      x[get_global_id(0) * 65536 + 65535] += get_global_id(0);
     })",
                    "mark", {.devices = {device}});
   Numbers x(rows * row_length, 9);
-  mark(rows, split_in_out(x), tile_start);
+  mark(rows, split_in_out(x));
   for (std::size_t row = 0; row < rows; ++row) {
     ASSERT_EQ(x[(row * row_length) + row_length - 1], 9 + row);
   }
@@ -243,14 +220,17 @@ TEST_F(Splitting, WrongArgumentsAreRefusedAndCostNoDevice) {
   const auto refuses = [&](std::initializer_list<std::string_view> words, auto... arguments) {
     return throws<InvalidArgument>([&] { window(arguments...); }, words);
   };
-  EXPECT_TRUE(refuses({"argument 1", "10 elements", "3 rows"}, Range(3), split_in(in)));
-  EXPECT_TRUE(refuses({"10 elements", "0 rows"}, Range(0), split_in(in)));
+  EXPECT_TRUE(
+      refuses({"argument 1", "10 elements", "3 rows"}, Range(3), split_in(in), out, 1U, 1U));
+  EXPECT_TRUE(refuses({"10 elements", "0 rows"}, Range(0), split_in(in), out, 1U, 1U));
   EXPECT_TRUE(refuses({"work-items"}, Range(), split_in(in)));
-  EXPECT_TRUE(refuses({"halo"}, Range(10), split_in(in, {.before = SIZE_MAX})));
-  EXPECT_TRUE(refuses({"1 and 2", "overlap"}, Range(10), split_out(out), split_in_out(out)));
+  EXPECT_TRUE(refuses({"halo"}, Range(10), split_in(in, {.before = SIZE_MAX}), out, 1U, 1U));
+  SplitKernel update(update_source, "update", {.devices = {device}});
+  EXPECT_TRUE(throws<InvalidArgument>([&] { update(10, split_out(out), out, update_table, 1U); },
+                                      {"1 and 2", "overlap"}));
   EXPECT_TRUE(refuses({"takes 4 arguments, not 2"}, Range(10), split_in(in), split_out(out)));
   EXPECT_TRUE(refuses({"argument 1", "float"}, Range(10), whole(floats), split_out(out), 1U, 1U));
-  EXPECT_TRUE(refuses({"uint span"}, Range(10), split_in(in), split_out(out), 1U, tile_start));
+  EXPECT_TRUE(refuses({"uint span"}, Range(10), split_in(in), split_out(out), 1U, 1.0F));
   EXPECT_EQ(out, Numbers(10));
 
   const std::vector<DeviceShare> shares = window(10, split_in(in), split_out(out), 1U, 1U);
