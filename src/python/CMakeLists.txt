@@ -1,6 +1,6 @@
 # firth._core, which sees the public headers only. The package around it is in firth/.
 
-# Nothing here is hot, and nanobind's headers are slow to parse: one batch is the quickest.
+# nanobind's headers are slow to parse: one batch is the quickest.
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
@@ -10,6 +10,8 @@ nanobind_add_module(firth_python STABLE_ABI NB_DOMAIN firth NB_SUPPRESS_WARNINGS
   design.cpp
   files.cpp
   gil.cpp
+  kernel_arguments.cpp
+  kernels.cpp
   keywords.cpp
   module.cpp
   opencl.cpp

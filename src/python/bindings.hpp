@@ -11,6 +11,7 @@ namespace nb = nanobind;
 void bind_chain(nb::module_& module);
 void bind_design(nb::module_& module);
 void bind_files(nb::module_& module);
+void bind_kernels(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_opencl(nb::module_& module);
 void bind_shared_device(nb::module_& module);

@@ -9,6 +9,7 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "firth/error.hpp"
+#include "firth/shared_context.hpp"
 #include "firth/summaries.hpp"
 #include "gil.hpp"
 #include "keywords.hpp"
@@ -91,6 +92,7 @@ OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords
     return view_of(piece);
   };
   if (segments) options.whole_signal = {*segments, read_piece};
+  keep_devices_open(job.placement);
   std::vector<Step> steps;
   for (const JobStep& step : given) {
     if (!step.save_matrix.empty()) throw InvalidArgument("save_matrix is for filter_file()");

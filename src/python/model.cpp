@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "firth/shared_context.hpp"
 #include "gil.hpp"
 #include "keywords.hpp"
 #include "shared_device.hpp"
@@ -24,7 +25,10 @@ using OpenModel = WithWarnings<Model>;
 OpenModel open_model(const std::filesystem::path& path, const nb::dict& options) {
   const ModelOptions chosen{.placement = options_from(options).job.placement,
                             .while_running = WithoutGil::check_signals};
-  return without_gil([&] { return OpenModel(path, chosen); });
+  return without_gil([&] {
+    keep_devices_open(chosen.placement);
+    return OpenModel(path, chosen);
+  });
 }
 
 nb::dict shapes_of(std::span<const Port> ports) {

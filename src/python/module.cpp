@@ -58,6 +58,7 @@ void bind_all(nb::module_& module) {
   bind_chain(module);
   bind_design(module);
   bind_files(module);
+  bind_kernels(module);
   bind_opencl(module);
   bind_shared_device(module);
 #ifdef FIRTH_WITH_ML

@@ -106,8 +106,9 @@ void SharedDevice::recycle(RawBuffer buffer) noexcept {
 
 Kernel SharedDevice::strided_copy() {
   if (strided_copy_.native() == nullptr) {
-    strided_copy_ =
-        without_gil([&] { return context_.build(kernels::copy_strided).kernel("copy_strided"); });
+    strided_copy_ = without_gil([&] {
+      return context_.build(kernels::copy_strided, {.measure_types = false}).kernel("copy_strided");
+    });
   }
   return strided_copy_;
 }

@@ -1,9 +1,12 @@
 #include "schedule/program_cache.hpp"
 
 #include <memory>
+#include <tuple>
 
 #include "firth/shared_context.hpp"
 #include "opencl/api.hpp"
+#include "schedule/device_selection.hpp"
+#include "schedule/worker.hpp"
 
 namespace firth {
 namespace schedule {
@@ -42,6 +45,14 @@ std::shared_ptr<ProgramCache> ProgramCache::shared_if_open(const Device& device)
 
 Context shared_context(const Device& device) {
   return schedule::ProgramCache::shared(device)->context();
+}
+
+void keep_devices_open(const Placement& placement) {
+  const schedule::DeviceSelection selection(Placement{placement.device, 1});
+  for (const schedule::Target& target : selection.targets({})) {
+    if (!target) continue;
+    std::ignore = schedule::device_fault([&] { std::ignore = shared_context(*target); });
+  }
 }
 
 }  // namespace firth

@@ -29,7 +29,8 @@ def test_the_stub_declares_what_the_compiled_module_has():
     assert public(dir(firth._core)) == public(declared)
     for name, node in declared.items():
         if isinstance(node, ast.ClassDef):
-            assert public(dir(getattr(firth._core, name))) == public(x.name for x in node.body)
+            methods = (x.name for x in node.body if isinstance(x, ast.FunctionDef))
+            assert public(dir(getattr(firth._core, name))) == public(methods)
 
 
 def test_each_option_of_the_table_has_a_type_and_is_in_the_docstring():

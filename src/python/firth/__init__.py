@@ -23,9 +23,10 @@ from firth._jobs import (
     filter_file,
     filter_files,
 )
+from firth._kernel import Kernel
+from firth._kernel_arguments import Halo, Local, split_in, split_in_out, split_out
 from firth._large import filter_into
 from firth._model import Model
-from firth._opencl import Kernel, Local
 from firth._recording import Channel, Event, Recording, Samples, Segment, read
 from firth._step import Step
 from firth._taps import anti_alias, design, read_taps, sections
@@ -45,6 +46,7 @@ __all__ = [
     "FilterSummary",
     "Fir",
     "FirthWarning",
+    "Halo",
     "Kernel",
     "Local",
     "Model",
@@ -66,6 +68,9 @@ __all__ = [
     "read",
     "read_taps",
     "sections",
+    "split_in",
+    "split_in_out",
+    "split_out",
     "to_device",
     "transfers",
 ]

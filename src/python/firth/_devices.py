@@ -1,14 +1,15 @@
 """What there is to run on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
 from firth import _core
 
 
 @dataclass(frozen=True, kw_only=True)
 class Device:
-    """Somewhere that work can run. Its `id` is the same in every run, and is what `device=` takes.
+    """Somewhere that work can run. Its `id` is the same in every run, and `device=` takes either.
 
     The last fields are OpenCL's, and `memory` is in bytes.
     """
@@ -21,6 +22,17 @@ class Device:
     platform: str | None = None
     memory: int | None = None
     max_group_size: int | None = None
+
+
+DeviceNames: TypeAlias = str | Device | Sequence[str | Device]
+
+
+def device_text(names: Any) -> Any:
+    """DeviceNames as the command's `--device` spells them. Anything else is left as it is."""
+    listed = names if isinstance(names, list | tuple) else [names]
+    if not listed or not all(isinstance(each, str | Device) for each in listed):
+        return names
+    return ",".join(each.id if isinstance(each, Device) else each for each in listed)
 
 
 def devices() -> list[Device]:

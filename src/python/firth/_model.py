@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from firth import _core, _strides
 from firth._device_array import DeviceArray, array_in
+from firth._devices import DeviceNames, device_text
 from firth._errors import warn
 from firth._places import Place, place_of, require_same_place
 from firth._turns import Turns
@@ -35,15 +36,20 @@ class Model:
     """
 
     def __init__(
-        self, path: str | PathLike[str], *, device: str | None = None, threads: int | None = None
+        self,
+        path: str | PathLike[str],
+        *,
+        device: DeviceNames | None = None,
+        threads: int | None = None,
     ) -> None:
         if not hasattr(_core, "open_model"):
             raise RuntimeError("this firth was built with FIRTH_WITH_ML off, and runs no models")
         if not isinstance(path, str | PathLike):
             raise TypeError(f"a Model takes the path of an ONNX file, not {type(path).__name__}")
-        self._model = _core.open_model(path, {"device": device, "threads": threads})
-        self._reopen = partial(Model, Path(path).absolute(), device=device, threads=threads)
-        self._turns, self._device = Turns(), device
+        name: str | None = device_text(device)
+        self._model = _core.open_model(path, {"device": name, "threads": threads})
+        self._reopen = partial(Model, Path(path).absolute(), device=name, threads=threads)
+        self._turns, self._device = Turns(), name
         self.inputs, self.outputs = self._model.inputs(), self._model.outputs()
 
     def __call__(self, *inputs: ArrayLike | DeviceArray) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from firth import _core
+from firth._devices import DeviceNames, device_text
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Picks: TypeAlias = str | int | Sequence[str | int]
@@ -71,7 +72,7 @@ class StepOptions(Cutoffs, Timing, total=False):
 
 
 class Compute(TypedDict, total=False):
-    device: str | None
+    device: DeviceNames | None
     threads: int | None
     precision: Literal["auto", "float32", "float64"]
 
@@ -134,6 +135,8 @@ def core_values(options: Mapping[str, Any], known: Collection[str]) -> dict[str,
 
 
 def _core_value(keyword: str, value: Any) -> Any:
+    if keyword == "device":
+        return device_text(value)
     if keyword in ("dtype", "out_dtype"):
         return str(np.dtype(value))  # The other byte order is spelled so that it is refused.
     if keyword not in _core.OPTIONS or not _core.OPTIONS[keyword][1]:

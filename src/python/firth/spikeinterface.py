@@ -9,6 +9,7 @@ says otherwise, since `n_jobs` runs chunks side by side. A result can be saved, 
 to JSON. Integer samples become floats unless `dtype` says otherwise.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -18,6 +19,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from firth import _core
 from firth._apply import ChainSpec
 from firth._arrays import Array, DType, as_samples, as_taps, output_type
+from firth._devices import device_text
 from firth._errors import missing_extra
 from firth._filter import FilterSpec
 from firth._options import Compute, Cutoffs, FilterOptions, Steps, core_values
@@ -100,7 +102,10 @@ class FilteredRecording(_ChainRecording):
             else FilterSpec.of_taps(taps, values, *values)
         )
         super().__init__(recording, spec, dtype)
-        self._kwargs |= {"taps": None if taps is None else as_taps(taps).tolist(), **options}
+        self._kwargs |= {
+            "taps": None if taps is None else as_taps(taps).tolist(),
+            **_plain(options),
+        }
         self.annotate(is_filtered=True)
         self._filter_offsets(recording, spec)
         if (shifts := recording.get_property("inter_sample_shift")) is not None:
@@ -146,7 +151,7 @@ class ProcessedRecording(_ChainRecording):
         spec = ChainSpec.of(steps, rate, None, {"threads": 1, **compute})
         spec.options["descriptions"] = descriptions = descriptions or _describe(recording)
         super().__init__(recording, spec, dtype)
-        self._kwargs |= {"steps": spec.steps, "descriptions": descriptions, **compute}
+        self._kwargs |= {"steps": spec.steps, "descriptions": descriptions, **_plain(compute)}
         is_cut = any(highpass or lowpass for *_, highpass, lowpass in self._chain.origins())
         self.annotate(is_filtered=recording.is_filtered() or is_cut)
         self._set_properties(recording)
@@ -180,6 +185,11 @@ def _scales(recording: BaseRecording) -> dict[str, list[Array]]:
         u: [recording.get_property(f"{x}_to_{u}") for x in ("gain", "offset")] for u in _UNITS
     }
     return {unit: pair for unit, pair in scales.items() if all(x is not None for x in pair)}
+
+
+def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
+    """SpikeInterface saves keywords as JSON, which holds no Device."""
+    return {key: device_text(x) if key == "device" else x for key, x in options.items()}
 
 
 def _describe(recording: BaseRecording) -> list[dict[str, Any]]:
