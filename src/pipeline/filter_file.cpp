@@ -118,13 +118,17 @@ class FileJob {
     }
   }
 
-  // They are on the clock of the first output.
+  // Those that the options name are on the clock of the first output.
   void open_time_logs(const FilterFileOptions& options) {
-    const Plan& plan = outputs_.front().plan();
-    const formats::LoggedTimes times =
-        plan.crop ? formats::LoggedTimes{plan.crop->start, plan.crop->stop, plan.origin}
-                  : formats::LoggedTimes{};
-    time_logs_.emplace(*input_, outputs_.front().described().info().events, times, options, files_);
+    for (const Output& output : outputs_) {
+      const Plan& plan = output.plan();
+      const formats::LoggedTimes times =
+          plan.crop ? formats::LoggedTimes{plan.crop->start, plan.crop->stop, plan.origin}
+                    : formats::LoggedTimes{};
+      const std::vector<StreamEvent>& events = output.described().info().events;
+      if (!time_logs_) time_logs_.emplace(*input_, events, times, options, files_);
+      time_logs_->add_beside(plan.request.path, events, times, warnings_);
+    }
   }
 
   // A warning about any output but the first says which it is about.

@@ -62,14 +62,6 @@ void check_table(const RecordingInfo& info, const os::Path& out, Plan& plan) {
   }
 }
 
-void warn_of_lost_events(const RecordingInfo& info, Plan& plan) {
-  const auto is_trigger = [](const Channel& each) { return each.kind == ChannelKind::trigger; };
-  if (info.events.empty() && std::ranges::none_of(info.channels, is_trigger)) return;
-  plan.chain.warnings.push_back(
-      fmt::format("this table leaves out the {}; an events file would keep them",
-                  info.events.empty() ? "triggers" : "events"));
-}
-
 // A change of rate filters every signal, even those that a table then leaves out.
 void drop_unused_filters(const RecordingInfo& info, Plan& plan) {
   std::vector<bool> is_held(info.channels.size());
@@ -261,9 +253,6 @@ Plan plan_output(const Input& input, const JobOutput& output, std::span<const St
     plan.request = request_for(info, plan, output.path);
   }
   if (!holds_triggers || (is_table && !keeps_header)) check_table(info, output.path, plan);
-  const bool has_picks =
-      std::ranges::any_of(steps, [](const Step& step) { return !step.pick.empty(); });
-  if (!holds_triggers && !has_picks && options.events.empty()) warn_of_lost_events(info, plan);
   if (!output.save_probe.empty()) check_probe(plan);
   drop_unused_filters(info, plan);
   warn_of_short_segments(info, plan.chain);

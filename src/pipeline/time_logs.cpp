@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "base/option_name.hpp"
@@ -43,28 +44,59 @@ formats::SyncLine sync_line_of(const Input& input) {
 
 TimeLogs::TimeLogs(const Input& input, const std::vector<StreamEvent>& events,
                    formats::LoggedTimes times, const FilterFileOptions& options,
-                   formats::OutputFiles& files) {
-  const RecordingInfo& info = input.reader.info();
-  if (!options.events.empty()) {
-    const dsp::ChannelList triggers = triggers_of(input, "events");
-    const dsp::ChannelList counters =
-        find_counters(input.reader, triggers, std::numeric_limits<double>::max());
-    events_.emplace(info, dsp::without(info.channels.size(), triggers, counters), events, times,
-                    files.add(options.events));
-  }
+                   formats::OutputFiles& files)
+    : input_(input), options_(options), files_(files) {
+  if (!options.events.empty())
+    add_table(options.events, triggers_of(input, "events"), events, times);
   if (!options.sync_edges.empty()) {
     const formats::SyncLine line = sync_line_of(input);
-    edges_.emplace(info, line, times, files.add(options.sync_edges));
+    edges_.emplace(input.reader.info(), line, times, files.add(options.sync_edges));
   }
 }
 
+void TimeLogs::add_table(const os::Path& path, const dsp::ChannelList& triggers,
+                         const std::vector<StreamEvent>& events, formats::LoggedTimes times) {
+  const RecordingInfo& info = input_.reader.info();
+  const dsp::ChannelList counters =
+      find_counters(input_.reader, triggers, std::numeric_limits<double>::max());
+  tables_.emplace_back(info, dsp::without(info.channels.size(), triggers, counters), events, times,
+                       files_.add(path));
+}
+
+void TimeLogs::add_beside(const os::Path& output, const std::vector<StreamEvent>& events,
+                          formats::LoggedTimes times, std::vector<std::string>& warnings) {
+  if (!formats::is_table(output) || formats::is_stream(output)) return;
+  // The name is the table's own, so what is there is of an older table, and goes with that.
+  const os::Path path = os::Path(output) += ".events.tsv";
+  files_.allow_replacing(path);
+  files_.before_placing([&files = files_, path] { files.remove(path); });
+  if (!options_.events.empty() || formats::keeps_every_column(input_.reader.info(), output)) return;
+
+  const auto is_timeless = [](const Channel& each) {
+    return each.kind == ChannelKind::trigger && !each.rate;
+  };
+  if (std::ranges::any_of(input_.channels, is_timeless)) {
+    warnings.push_back(
+        fmt::format("this table leaves out the triggers; with {}, they would be listed beside it",
+                    option_name("rate")));
+    return;
+  }
+  const dsp::ChannelList triggers = triggers_of(input_, "events");
+  if (events.empty() && triggers.empty()) return;
+  add_table(path, triggers, events, times);
+  beside_.emplace_back(path, &tables_.back());
+}
+
 void TimeLogs::add(const formats::RecordsInBlock& records) {
-  if (events_) events_->add(records);
+  for (formats::EventTable& table : tables_) table.add(records);
   if (edges_) edges_->add(records);
 }
 
 void TimeLogs::finish(std::vector<std::string>& warnings) {
-  if (events_) events_->finish();
+  for (formats::EventTable& table : tables_) table.finish();
+  for (const auto& [path, table] : beside_) {
+    if (table->is_empty()) files_.withdraw(path);
+  }
   if (edges_) edges_->finish(warnings);
 }
 

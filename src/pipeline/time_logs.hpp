@@ -1,7 +1,9 @@
 // The files of a job that list times: its events, and the edges of its sync wave.
 #pragma once
 
+#include <list>
 #include <optional>
+#include <utility>
 
 #include "firth/filter_file.hpp"
 #include "formats/timeline/event_log.hpp"
@@ -16,11 +18,23 @@ class TimeLogs {
   TimeLogs(const Input& input, const std::vector<StreamEvent>& events, formats::LoggedTimes times,
            const FilterFileOptions& options, formats::OutputFiles& files);
 
+  /// A table has no room for events and triggers, so unless `options` name a file for them, they go
+  /// into one beside it. Any other `output` is left alone.
+  void add_beside(const os::Path& output, const std::vector<StreamEvent>& events,
+                  formats::LoggedTimes times, std::vector<std::string>& warnings);
+
   void add(const formats::RecordsInBlock& records);
   void finish(std::vector<std::string>& warnings);
 
  private:
-  std::optional<formats::EventTable> events_;
+  void add_table(const os::Path& path, const dsp::ChannelList& triggers,
+                 const std::vector<StreamEvent>& events, formats::LoggedTimes times);
+
+  const Input& input_;
+  const FilterFileOptions& options_;
+  formats::OutputFiles& files_;
+  std::list<formats::EventTable> tables_;
+  std::vector<std::pair<os::Path, const formats::EventTable*>> beside_;
   std::optional<formats::SyncEdges> edges_;
 };
 

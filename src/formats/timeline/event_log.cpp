@@ -78,6 +78,7 @@ void EventTable::add(const RecordsInBlock& records) {
       }
     });
   }
+  has_changes_ = has_changes_ || !changes.empty();
   std::ranges::stable_sort(changes, {}, &Change::time);
   std::string rows;
   for (const Change& change : changes) {

@@ -38,6 +38,8 @@ class EventTable {
   void add(const RecordsInBlock& records);
   void finish();
 
+  [[nodiscard]] bool is_empty() const noexcept { return events_.empty() && !has_changes_; }
+
  private:
   void add_events_until(double time, std::string& rows);
 
@@ -46,6 +48,7 @@ class EventTable {
   std::vector<double> codes_;  // The latest of each trigger.
   std::vector<StreamEvent> events_;
   std::size_t next_event_ = 0;
+  bool has_changes_ = false;
   LoggedTimes times_;
   os::File& file_;
 };
