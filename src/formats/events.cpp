@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "base/text.hpp"
 #include "formats/channels.hpp"
 #include "formats/request.hpp"
+#include "formats/sink.hpp"
 
 namespace firth::formats {
 namespace {
@@ -65,6 +67,23 @@ void split_segments(RecordingInfo& info, std::vector<std::int64_t> breaks, doubl
     }
   }
   info.segments = std::move(all);
+}
+
+void split_at_events(RecordingInfo& info, double records_per_second) {
+  const auto record_at = [&](double time) {
+    const std::size_t index = segment_at(info, time);
+    const Segment& segment = info.segments[index];
+    const double record =
+        static_cast<double>(segment.first_record) + ((time - segment.onset) * records_per_second);
+    return std::llround(
+        std::clamp(record, 0.0, static_cast<double>(segment_end(info, index).value_or(0))));
+  };
+  std::vector<std::int64_t> breaks;
+  for (const StreamEvent& event : info.events) {
+    note_break(break_kind(event.text), record_at(event.onset),
+               record_at(event.onset + event.duration), breaks);
+  }
+  split_segments(info, std::move(breaks), 1 / records_per_second);
 }
 
 std::int64_t nearest_frame(std::int64_t frame, Ratio ratio) {

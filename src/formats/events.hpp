@@ -27,6 +27,9 @@ void note_break(BreakKind kind, std::int64_t first, std::int64_t end,
 /// there, so it runs on from the segment before.
 void split_segments(RecordingInfo& info, std::vector<std::int64_t> breaks, double record_seconds);
 
+/// The same at the records that the events of `info` mark as breaks.
+void split_at_events(RecordingInfo& info, double records_per_second);
+
 /// The segment that a record is in, or is nearest to.
 [[nodiscard]] std::size_t segment_of(const RecordingInfo& info, std::int64_t record);
 

@@ -14,6 +14,7 @@
 #include "formats/parsing.hpp"
 #include "formats/raw.hpp"
 #include "formats/request.hpp"
+#include "formats/side_files.hpp"
 #include "formats/timeline/retimed_reader.hpp"
 
 namespace firth::formats {
@@ -31,6 +32,9 @@ MakeTable make_csv_writer, make_npy_writer;
 MakeSink make_edf_sink, make_vision_sink;
 Claims has_spikeglx_meta, is_brainvision, is_open_ephys, is_wfdb;
 Claims is_intan_folder, is_mtscomp_meta, is_neuralynx;
+OpenReader open_described_raw, open_fif;
+MakeSink make_described_sink, make_fif_sink, make_wav_sink;
+Claims is_compressed_fif, is_described_raw;
 
 namespace {
 
@@ -55,10 +59,14 @@ constexpr auto format_table = std::to_array<Format>({
     {"Open Ephys", "*", open_open_ephys, nullptr, is_open_ephys},
     {"NumPy", ".npy", open_npy, make_npy_writer},
     {"CSV", ".csv .tsv .txt", open_csv, make_csv_writer},
-    {"WAV", ".wav", open_wav},
+    {"WAV", ".wav", open_wav, nullptr, nullptr, make_wav_sink, ".wav"},
     {"WFDB", "*", open_wfdb, nullptr, is_wfdb},
-    {"BrainVision", ".vhdr .vmrk .eeg .dat .seg", open_brainvision, nullptr, is_brainvision,
-     make_vision_sink, ".vhdr"},
+    {"BrainVision", ".vhdr .vmrk .ahdr .amrk .eeg .dat .seg", open_brainvision, nullptr,
+     is_brainvision, make_vision_sink, ".vhdr"},
+    {"FIF", ".fif", open_fif, nullptr, nullptr, make_fif_sink, ".fif"},
+    {"FIF", ".gz", open_fif, nullptr, is_compressed_fif},
+    {"raw with JSON", ".json .bin .dat .raw", open_described_raw, nullptr, is_described_raw,
+     make_described_sink, ".json"},
     {"XDF", ".xdf", open_xdf},
     {"Biopac", ".acq", open_biopac},
     {"Intan RHD", ".rhd", open_intan},
@@ -68,7 +76,6 @@ constexpr auto format_table = std::to_array<Format>({
     {"Blackrock", ".nev .ns1 .ns2 .ns3 .ns4 .ns5 .ns6 .ns7 .ns8 .ns9", open_blackrock},
     {"MATLAB", ".mat .set"},
     {"HDF5", ".h5 .hdf5 .nwb"},
-    {"FIF", ".fif"},
     {"compressed", ".7z .bz2 .flac .gz .mp3 .npz .xdfz .xz .zip .zst"},
     {"spreadsheet", ".ods .xls .xlsx"},
     {"Axon", ".abf"},
@@ -142,6 +149,21 @@ const Format* sink_of(const os::Path& path) {
   return found == format_table.end() ? nullptr : &*found;
 }
 
+// Raw samples of any other format get a description, so these names ask for that sink too.
+const Format* sink_for_samples(const os::Path& path) {
+  return has_extension(".bin .dat .raw", path) ? sink_of("name.json") : nullptr;
+}
+
+// Throws if `samples` would pass for those of a recording in another format than `written`.
+void refuse_claimed_name(const os::Path& samples, std::string_view written) {
+  const Format* owner = format_of(samples);
+  if (owner == nullptr || owner->claims == nullptr || owner->name == written) return;
+  reject(samples.string(),
+         fmt::format("the name belongs to a {} recording, whose header would not describe "
+                     "these samples; choose another",
+                     owner->name));
+}
+
 // ".edf, .bdf, .npy or .csv", after `first` unless that is among them.
 std::string extensions_for_any_source(std::string_view first = {}) {
   std::string list;
@@ -211,10 +233,11 @@ std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   if (format == nullptr) return open_raw(request);
   if (format->open == nullptr) {
     reject(request.path.string(),
-           fmt::format("firth does not read {} files as recordings; it reads EDF, BDF, SpikeGLX, "
-                       "Open Ephys, BrainVision, WFDB, WAV, XDF, Intan RHD, Blackrock, Neuralynx, "
-                       "Biopac, mtscomp, CSV, .npy and raw samples",
-                       format->name));
+           fmt::format(
+               "firth does not read {} files as recordings; it reads EDF, BDF, SpikeGLX, "
+               "Open Ephys, BrainVision, FIF, WFDB, WAV, XDF, Intan RHD, Blackrock, Neuralynx, "
+               "Biopac, mtscomp, CSV, .npy and raw samples",
+               format->name));
   }
   std::unique_ptr<Reader> reader = format->open(request);
   check_raw_options(request.raw, *reader);
@@ -242,20 +265,20 @@ std::unique_ptr<Writer> open_writer(const Reader& input, const OutputRequest& re
   const std::string out = request.path.string();
   const Format* to = format_of(request.path);
   const bool is_own = is_own_name(input, request.path);
-  if (is_own && to != nullptr && to->claims != nullptr && to->name != info.format) {
-    reject(out, fmt::format("the name belongs to a {} recording, whose header would not describe "
-                            "these samples; choose another",
-                            to->name));
-  }
+  const os::Path samples =
+      has_extension(".json", request.path) ? with_extension(request.path, ".bin") : request.path;
+  if (is_own) refuse_claimed_name(samples, info.format);
   if (keeps_header(input, request)) return input.make_writer(request, files);
   if (is_table(request.path)) return to->make_table(info, request, files);
 
   const Format* sink = is_own ? format_of(info.files.front()) : sink_of(request.path);
+  if (sink == nullptr && !is_own) sink = sink_for_samples(request.path);
   if (sink != nullptr && sink->make_sink != nullptr) {
     if (is_stream(request.path)) {
       throw InvalidArgument(fmt::format("{}: {} cannot be written to a pipe or device; name a file",
                                         out, sink->name));
     }
+    if (sink->make_sink == make_described_sink) refuse_claimed_name(samples, sink->name);
     return sink->make_sink(input, request, files);
   }
   if (!is_own) refuse_output_name(input, request.path);

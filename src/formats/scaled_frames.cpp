@@ -95,6 +95,10 @@ void ScaledFrameWriter::write_piece(const Block& block, std::size_t first, std::
 
 void ScaledFrameWriter::write_samples(std::uint64_t first, std::span<const std::byte> bytes) {
   const std::scoped_lock lock(writing_);  // Waiting inside the system would spin.
+  store(first, bytes);
+}
+
+void ScaledFrameWriter::store(std::uint64_t first, std::span<const std::byte> bytes) {
   file_.write_at(area_.offset + (first * size_of(area_.type)), bytes);
 }
 

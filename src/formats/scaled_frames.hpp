@@ -45,6 +45,10 @@ class ScaledFrameWriter : public Writer {
   /// Is called when the samples are complete.
   virtual void write_header(std::vector<std::string>& warnings) = 0;
 
+  /// Puts samples, from this one of the area on, into the file. Calls do not overlap. A format that
+  /// has other bytes among its frames does this itself, and gives the area no length.
+  virtual void store(std::uint64_t first, std::span<const std::byte> bytes);
+
   enum class Pass : std::uint8_t { as_stored, measuring, rescaled };
 
   /// Room for some frames as they will be stored, for one thread.

@@ -120,7 +120,7 @@ def test_wrongly_described_files_are_refused():
     refused("rec.bin", "out.bin", *taps, *raw(70000), saying="65,536")
     refused("rec.bin", "out.bin", "--lowpass", 40, *raw(385), saying="--rate")
     refused("rec.bin", "out.bin", "--lowpass", 40, *raw(385), "--rate", 0, saying="above 0")
-    refused("rec.bin", "out.wav", *taps, *raw(385), saying=".bin, .edf, .bdf, .vhdr, .npy or .csv")
+    refused("rec.bin", "out.xdf", *taps, *raw(385), saying=[".bin, .edf, .bdf,", ".npy or .csv"])
     refused("gone.bin", "out.bin", *taps, *raw(2), saying=["gone.bin", "No such file"])
     refused(".", "out.bin", *taps, *raw(2), saying="is a folder")
 

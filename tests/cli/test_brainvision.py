@@ -15,6 +15,7 @@ from support import (
     noise,
     refused,
     relative_error,
+    run,
     save_taps,
     treated,
     warned,
@@ -205,7 +206,7 @@ def test_a_missing_marker_file_and_a_broken_last_frame_are_reported():
 @pytest.mark.parametrize(
     ("changes", "saying"),
     [
-        ({"DataFormat": "ASCII"}, "ASCII"),
+        ({"DataFormat": "TEXT"}, "BINARY, ASCII"),
         ({"DataType": "FREQUENCYDOMAIN"}, "FREQUENCYDOMAIN"),
         ({"BinaryFormat": "UINT_16"}, "UINT_16"),
         ({"NumberOfChannels": 2_000_000_000}, "limits"),
@@ -240,3 +241,37 @@ def test_links_with_folders_lead_nowhere_else():
     before = set(contents("."))
     filter_file("a/in.vhdr", "b/out.vhdr", *options)
     assert set(contents(".")) - before == {"b/out.vhdr", "b/out.vmrk", "b/out.eeg"}
+
+
+@pytest.mark.parametrize(("orientation", "point"), [("MULTIPLEXED", "."), ("VECTORIZED", ",")])
+def test_samples_as_text(orientation, point):
+    x = noise(700, 2) / 4
+    header = write_brainvision("in", noise(1, 2), DataFormat="ASCII", DataOrientation=orientation)
+    by_frame = orientation == "MULTIPLEXED"
+    skips = f"SkipLines={int(by_frame)}\nSkipColumns={int(not by_frame)}"
+    with header.open("a") as file:
+        file.write(f"[ASCII Infos]\nDecimalSymbol={point}\n{skips}\n")
+    rows = [["E0", "E1"], *x] if by_frame else [["E0", *x[:, 0]], ["E1", *x[:, 1]]]
+    text = "".join("  ".join(map(str, row)) + " \r\n" for row in rows).replace(".", point)
+    Path("in.eeg").write_bytes(text.encode())
+
+    as_json("convert", header, "out.vhdr")
+    assert_within(mne.io.read_raw("out.vhdr", verbose="error").get_data().T * 2e6, x, 1e-9)
+    filter_file(header, "out.npy", "--taps", save_taps([1]), "--start", 0.3)
+    assert np.array_equal(np.load("out.npy"), x[300:] / 2)
+
+    Path("in.eeg").write_bytes(text.encode()[: text.rindex("  ")])
+    result = run("info", header)
+    assert b"cut off" in result.stdout + result.stderr and (result.returncode == 0) == by_frame
+
+
+def test_ahdr_has_a_sample_of_no_channel_in_each_frame():
+    header = write_brainvision("in", noise(500, 3), ["Stimulus,S  1,9,1,0"], ["Fz", "Cz"])
+    Path("in.ahdr").write_bytes(header.read_bytes().replace(b".vmrk", b".amrk"))
+    Path("in.vmrk").rename("in.amrk")
+    header.unlink()
+    as_json("convert", "in.eeg", "out.vhdr")
+    old, new = (
+        mne.io.read_raw_brainvision(each, verbose="error") for each in ("in.ahdr", "out.vhdr")
+    )
+    assert np.array_equal(new.get_data(), old.get_data()) and new.annotations == old.annotations

@@ -36,10 +36,10 @@ REFUSED = {
     "edf/SC4001EC-Hypnogram.edf": ("EDF", "no signal channel"),
     "mat/*.mat": ("MATLAB", "MATLAB"),
     "npy/test_arr_in.npy": ("NumPy", "dimensions"),
-    "wfdb/310derive.hea": ("WFDB", "16, 212 and 80"),
-    "wfdb/mixedsignals.hea": ("WFDB", "16, 212 and 80"),
-    "wfdb/test01_00s_skewframe.hea": ("WFDB", "skew"),
 }
+
+# Their outputs are stored in another way, and test_wfdb_storage.py has them.
+STORED_ANEW = {"310derive.hea", "mixedsignals.hea", "test01_00s_skewframe.hea"}
 
 # Rounding to a count, and float32 arithmetic on top of it.
 HALF_A_COUNT = 0.52
@@ -215,6 +215,7 @@ RECORDINGS = sorted(
     for folder in CORPUS.glob("*/")
     if folder.name != "taps"
     for path in folder.rglob(HEADERS.get(folder.name, "*.*"))
+    if path.name not in STORED_ANEW
 )
 
 

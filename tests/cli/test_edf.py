@@ -531,7 +531,7 @@ def test_files_cut_before_a_record_are_refused(size, saying):
         (["out.edf", "--band", 1, 40, "--out-dtype", "float32"], "cannot hold float32"),
         (["out.npy", "--band", 1, 40, "--layout", "planar"], "raw and .npy input"),
         (["out.edf", "--align-adc"], "Neuropixels"),
-        (["out.wav", "--band", 1, 40], ".edf, .bdf, .vhdr, .npy or .csv"),
+        (["out.xdf", "--band", 1, 40], "is written as .edf, .bdf,"),
         (["-", "--band", 1, 40], "cannot be written to a pipe"),
     ],
 )

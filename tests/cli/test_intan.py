@@ -260,7 +260,7 @@ def test_its_own_format_is_not_written():
         *job()[1:],
         "--stream",
         "amplifier",
-        saying=".edf, .bdf, .vhdr, .npy or .csv",
+        saying=[".edf, .bdf,", ".npy or .csv"],
     )
     refused(path, "-", *job()[1:], "--stream", "amplifier", saying="name a file")
 

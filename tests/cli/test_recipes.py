@@ -173,7 +173,7 @@ def test_spikeinterface(tmp_path):
 
 def test_lfp(tmp_path):
     x = write_probe(tmp_path, 9001)
-    follow("Extracting LFP", tmp_path, warning="leaves out the triggers")
+    follow("Extracting LFP", tmp_path)
     shell(f"firth filter {RUN}.bin zeros.npy --pick 0-383 --decimate 30 --pad zero", tmp_path)
 
     def decimated(taps, **padding):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from recording_support import require_wav
 from scipy import io
 from scipy.io import wavfile
 from support import (
@@ -109,6 +110,8 @@ class Job:
 
     def __init__(self, recording, force, sink=None):
         source = make(recording)
+        if sink == "out/x.wav":
+            require_wav()
         self.output = sink or source.replace("in/", "out/")
         self.arguments = ["filter", source, self.output, "--taps", save_taps([0.5, 0.25])]
         self.inputs = snapshot("in")
@@ -149,6 +152,7 @@ class Job:
 
 
 SINKS = [(wfdb, "out/x.edf"), (brainvision, "out/x.bdf"), (edf, "out/x.vhdr")]
+SINKS += [(edf, "out/x.fif"), (wfdb, "out/x.json"), (brainvision, "out/x.wav"), (wfdb, "out/x.npy")]
 each_job = pytest.mark.parametrize(
     ("recording", "sink"), [*itertools.product(ONE_FILE + SEVERAL_FILES, [None]), *SINKS]
 )

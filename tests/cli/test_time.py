@@ -6,7 +6,7 @@ from pathlib import Path
 import mne
 import numpy as np
 import pytest
-from recording_support import annotation_channel, write_wav
+from recording_support import annotation_channel, write_wfdb
 from scipy import signal
 from support import (
     Signal,
@@ -165,8 +165,8 @@ def test_what_cannot_be_cropped_is_refused():
     refused(*job, *RAW, "--start", -1, saying="--start must be 0 or more", status=2)
     refused(*job, *RAW[:4], "--stop", 1, saying="--stop needs a rate")
     refused("-", *job[1:], *RAW, "--stop", 1, input=bytes(120), saying="not a pipe")
-    write_wav("in.wav", noise(8000, 1))
-    refused("in.wav", "out.wav", *copying(), "--stop", 0.5, saying=["cannot crop", ".edf"])
+    source = write_wfdb("rec", noise(800, 1))
+    refused(source, "out.hea", *copying(), "--stop", 0.5, saying=["cannot crop", ".edf"])
 
 
 def test_probe_files_are_placed_by_their_first_samples():
@@ -249,7 +249,13 @@ def test_the_table_of_events_has_annotations_and_trigger_changes_in_order():
     summary = filter_file(source, "out.npy", *copying(), "--events", "events.tsv")
     assert rows_of("events.tsv") == [(1.2, 0, "Status", "5"), (1.3, 0, "Status", "0")]
     assert summary["warnings"] == []
-    assert warned(filter_file(source, "bare.npy", *copying()), "leaves out the triggers")
+    assert not Path("out.npy.events.tsv").exists()
+
+    for table in "bare.npy", "bare.csv":
+        assert filter_file(source, table, *copying())["files"] == [table, f"{table}.events.tsv"]
+        assert rows_of(f"{table}.events.tsv") == rows_of("events.tsv")
+    filter_file(source, "bare.npy", *copying(), "--stop", 1, "--force")
+    assert not Path("bare.npy.events.tsv").exists()
 
 
 def test_an_events_text_stays_text_in_a_spreadsheet():

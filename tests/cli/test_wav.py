@@ -5,9 +5,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from recording_support import SMOOTH, TAPS, chunk, require_wav, wav_chunks, write_wav
+from recording_support import SMOOTH, TAPS, chunk, cue_chunks, require_wav, wav_chunks, write_wav
 from scipy.io import wavfile
-from support import assert_within, causal, corpus, filter_file, noise, refused, save_taps, warned
+from support import (
+    as_json,
+    assert_within,
+    causal,
+    corpus,
+    filter_file,
+    noise,
+    refused,
+    save_taps,
+    warned,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -145,7 +155,7 @@ def test_a_second_format_must_be_the_same_as_the_first():
 def test_refusals():
     options = "out.wav", "--taps", save_taps(SMOOTH)
     x = noise(100, 2, scale=10)
-    refused(write_wav("in.wav", x), *options, "--decimate", 3, saying="2666.67 Hz is not")
+    refused(write_wav("in.wav", x), *options, "--decimate", 3, saying="2666.666667 Hz is not")
     refused("in.wav", *options, "--out-dtype", "uint16", saying="cannot hold")
     refused("in.wav", "in.wav", *options[1:], "--force", saying="same file")
     refused(write_wav("law.wav", x, 1, tag=7), *options, saying=["compressed", "U-Law"])
@@ -153,3 +163,35 @@ def test_refusals():
     refused(write_wav("huge.wav", x, before=huge), *options, saying="damaged")
     Path("text.wav").write_text("not a sound at all")
     refused("text.wav", *options, saying="not a WAV file")
+
+
+def test_a_crop_and_a_join_keep_the_other_chunks_and_move_the_cues():
+    x = noise(8000, 2)
+    cues = cue_chunks([(1000, "early"), (5000, "late")])
+    write_wav("in.wav", x, width=3, before=chunk(b"note", b"mine"), after=cues)
+    filter_file("in.wav", "part.wav", "--taps", save_taps([1]), "--start", 0.5)
+    filter_file("in.wav", "part.wav", "both.wav", "--taps", save_taps([1]), "--join")
+    for name, expected, frames in [
+        ("part.wav", x[4000:], [1000]),
+        ("both.wav", np.vstack([x, x[4000:]]), [1000, 5000, 8000, 9000]),
+    ]:
+        chunks = wav_chunks(name)
+        assert np.array_equal(wavfile.read(name)[1] // 256, expected) and chunks[b"note"] == b"mine"
+        assert list(np.frombuffer(chunks[b"cue "], "<u4")[6::6]) == frames
+
+
+def test_from_a_pipe():
+    x = noise(999, 3)
+    as_json(
+        "convert",
+        "-",
+        "out.wav",
+        "--channels",
+        3,
+        "--dtype",
+        "int16",
+        "--rate",
+        8000,
+        input=x.tobytes(),
+    )
+    assert np.array_equal(wavfile.read("out.wav")[1], x) and b"data" in wav_chunks("out.wav")

@@ -148,9 +148,10 @@ def test_a_wrong_checksum_is_not_hidden():
 @pytest.mark.parametrize(
     ("header", "saying"),
     [
-        ("in 1 360\nin.dat 24", "format 24"),
-        ("in 1 360\nin.dat 16:3", "skew"),
-        ("in/2 1 360 100\na 50\nb 50", "multi-segment"),
+        ("in 1 360\nin.dat 25", "not a signal format"),
+        ("in 1 360\nin.dat 16:-3", "not a signal format"),
+        ("in/2 1 360 100\na 50\nb 50", "segment 'a.hea' is not in the same folder"),
+        ("in/1 1 360 100\nin 100", "has segments"),
         ("in 1 360 999999999999999\nin.dat 16", "past the limit"),
         ("in 2000000000 360\nin.dat 16", "limits"),
         ("in 1 360\nin.dat 16+9999", "too short"),

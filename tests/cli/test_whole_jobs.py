@@ -150,7 +150,7 @@ def test_neuropixels_equals_spikeinterface(workspace, header, shanks, unused):
 
     (job,) = blocks(sections("recipes.md")["Neuropixels for a spike sorter"], "sh")
     unwhitened = job.partition("--whiten")[0].replace("out/run_g0_tcat.imec0.ap.bin", "ap.npy")
-    shell(unwhitened, workspace, warning="leaves out the triggers")
+    shell(unwhitened, workspace)
     ours = np.load("ap.npy")[:, :384] / source.get_channel_gains()
     assert relative_error(ours[1500:-1500], expected[1500:-1500]) < 0.005
     white = 200 * whitened_locally(ours, source.get_channel_locations())

@@ -95,7 +95,7 @@ def test_a_summary_has_the_options_that_run_the_job_again(tmp_path):
 
 def test_a_name_that_is_not_text_comes_back_as_it_went(tmp_path):
     name = tmp_path / os.fsdecode(b"caf\xe9.npy")
-    assert firth.filter_file("in.edf", name, taps=[1], pick=0).files == [name]
+    assert firth.filter_file("in.edf", name, taps=[1], pick=0).files[0] == name
 
 
 def test_an_error_names_its_keyword_and_leaves_other_text_alone():

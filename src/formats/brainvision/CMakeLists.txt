@@ -7,4 +7,5 @@ target_sources(firth_formats PRIVATE
   reader.cpp
   setup.cpp
   sink.cpp
+  text_samples.cpp
   writer.cpp)

@@ -32,8 +32,10 @@ bool links_to(const os::Path& header, const os::Path& file) {
 }  // namespace
 
 std::optional<os::Path> find_vision_header(const os::Path& path) {
-  if (extension_of(path) == ".vhdr") return path;
-  if (std::optional<os::Path> header = find_sibling(path, ".vhdr")) return header;
+  if (extension_of(path) == ".vhdr" || extension_of(path) == ".ahdr") return path;
+  for (const char* extension : {".vhdr", ".ahdr"}) {
+    if (std::optional<os::Path> header = find_sibling(path, extension)) return header;
+  }
   std::size_t headers_left = 100;  // Or a folder of many recordings would be read for each.
   for (const os::Path& name : names_starting_with(path.parent_path(), "")) {
     os::Path header = path.parent_path() / name;
@@ -66,8 +68,9 @@ std::optional<os::Path> follow_link(const VisionIni& header, std::string_view ke
 }
 
 bool is_brainvision(const os::Path& path) {
-  return extension_of(path) == ".vhdr" || extension_of(path) == ".vmrk" ||
-         find_sibling(path, ".vhdr");
+  const std::string extension = extension_of(path);
+  return extension.ends_with("hdr") || extension.ends_with("mrk") || find_sibling(path, ".vhdr") ||
+         find_sibling(path, ".ahdr");
 }
 
 }  // namespace firth::formats

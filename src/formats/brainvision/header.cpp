@@ -92,15 +92,17 @@ std::vector<Channel> vision_channels(const VisionIni& header, double rate) {
 }
 
 FrameArea vision_storage(const VisionIni& header) {
-  vision_choice(header, vision_common, "DataFormat", "BINARY", "BINARY");
+  const bool is_text =
+      vision_choice(header, vision_common, "DataFormat", "BINARY ASCII", "BINARY") == 1;
   vision_choice(header, vision_common, "DataType", "TIMEDOMAIN", "TIMEDOMAIN");
   vision_choice(header, vision_binary, "UseBigEndianOrder", "NO", "NO");
   for (const char* key : {"DataOffset", "ChannelOffset", "SegmentHeaderSize", "TrailerSize"}) {
     vision_choice(header, vision_binary, key, "0", "0");
   }
   constexpr std::array layouts = {Layout::interleaved, Layout::planar};
-  return {.type = vision_types[vision_choice(header, vision_binary, "BinaryFormat",
-                                             vision_type_names, "INT_16")],
+  return {.type = is_text ? SampleType::float64
+                          : vision_types[vision_choice(header, vision_binary, "BinaryFormat",
+                                                       vision_type_names, "INT_16")],
           .layout = layouts[vision_choice(header, vision_common, "DataOrientation",
                                           "MULTIPLEXED VECTORIZED", "MULTIPLEXED")]};
 }

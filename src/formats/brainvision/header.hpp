@@ -21,7 +21,8 @@ inline constexpr std::string_view vision_no_unit = "n/a";
 /// With their types, and their positions where [Coordinates] has them.
 [[nodiscard]] std::vector<Channel> vision_channels(const VisionIni& header, double rate);
 
-/// The type and layout. Throws FileError for a kind of storage that firth does not read.
+/// The type and layout; only text is float64. Throws FileError for a kind of storage that firth
+/// does not read.
 [[nodiscard]] FrameArea vision_storage(const VisionIni& header);
 
 /// The whole frames in `file`, with a warning if the header counts others.

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "formats/brainvision/files.hpp"
 #include "formats/brainvision/header.hpp"
 #include "formats/brainvision/markers.hpp"
 #include "formats/brainvision/setup.hpp"
+#include "formats/brainvision/text_samples.hpp"
 #include "formats/brainvision/writer.hpp"
 #include "formats/parsing.hpp"
 #include "formats/side_files.hpp"
@@ -23,13 +25,42 @@ double vision_rate(const VisionIni& header) {
   return std::abs(std::round(rate) - rate) < 1e-15 * rate ? std::round(rate) : rate;
 }
 
+// Fills a block from samples that do not lie in the file as they do in the block.
+using VisionDecoder = std::function<void(std::uint64_t first, std::size_t count, const Block&)>;
+
+// The frames that go with an .ahdr header have one more sample at their end, which is of no
+// channel.
+VisionDecoder without_last_sample(const os::Path& path, const FrameArea& stored) {
+  const std::size_t stored_bytes = stored.shape().bytes_per_record();
+  const std::size_t kept_bytes = stored_bytes - size_of(stored.type);
+  return [=, file = std::make_shared<os::File>(open_regular(path))](
+             std::uint64_t first, std::size_t count, const Block& block) {
+    const std::string frames = read_text(*file, first * stored_bytes, count * stored_bytes);
+    for (std::size_t i = 0; i < count; ++i) {
+      frames.copy(static_cast<char*>(block.column(0).at(0, i)), kept_bytes, i * stored_bytes);
+    }
+  };
+}
+
 class VisionReader final : public FrameReader {
  public:
   VisionReader(os::File file, const FrameArea& area, RecordingInfo info, VisionIni header,
-               VisionIni markers)
+               VisionIni markers, VisionDecoder decoder)
       : FrameReader(std::move(file), area, std::move(info)),
         header_(std::move(header)),
-        markers_(std::move(markers)) {}
+        markers_(std::move(markers)),
+        decoder_(std::move(decoder)) {}
+
+  std::size_t read(std::uint64_t first, std::size_t count, const Block& block) override {
+    if (!decoder_) return FrameReader::read(first, count, block);
+    decoder_(first, count, block);
+    return count;
+  }
+
+  [[nodiscard]] os::Path output_name(const os::Path& named) const override {
+    return extension_of(named).starts_with(".a") ? with_extension(named.filename(), ".vhdr")
+                                                 : named.filename();
+  }
 
   [[nodiscard]] std::string output_extensions() const override {
     return fmt::format(".vhdr .vmrk {}", vision_sample_extensions);
@@ -56,6 +87,7 @@ class VisionReader final : public FrameReader {
  private:
   VisionIni header_;
   VisionIni markers_;
+  VisionDecoder decoder_;
 };
 
 }  // namespace
@@ -83,12 +115,25 @@ std::unique_ptr<Reader> open_brainvision(const InputRequest& request) {
 
   os::File file = open_regular(*samples);
   area.channels = info.channels.size();
-  info.records = area.frames = vision_frames(header, file, area, info.warnings);
+  VisionDecoder decoder;
+  if (area.type == SampleType::float64) {
+    const auto text =
+        std::make_shared<VisionText>(header, *samples, area, request.while_waiting, info.warnings);
+    area.frames = text->frames();
+    decoder = std::bind_front(&VisionText::read, text);
+  } else {
+    FrameArea stored = area;
+    if (extension_of(*header_path) == ".ahdr") ++stored.channels;
+    area.frames = vision_frames(header, file, stored, info.warnings);
+    if (stored.channels > area.channels && area.layout == Layout::interleaved)
+      decoder = without_last_sample(*samples, stored);
+  }
+  info.records = area.frames;
   VisionIni markers =
       markers_path ? VisionIni::read(*markers_path, header.encoding()) : empty_markers();
   read_markers(header, markers, rate, info);
   return std::make_unique<VisionReader>(std::move(file), area, std::move(info), std::move(header),
-                                        std::move(markers));
+                                        std::move(markers), std::move(decoder));
 }
 
 }  // namespace firth::formats

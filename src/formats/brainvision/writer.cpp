@@ -137,7 +137,9 @@ VisionIni vision_output_header(const VisionSource& source, const OutputRequest& 
                                const FrameArea& area) {
   VisionIni header = source.header;
   state_properties(header, source.info.channels, request);
-  if (area.type != source.info.type) require_sample_type(header, area.type, request);
+  const bool was_text = source.info.type == SampleType::float64;
+  if (was_text) header.set(vision_common, "DataFormat", "BINARY");
+  if (was_text || area.type != source.info.type) require_sample_type(header, area.type, request);
   if (vision_count(header, "DataPoints") > 0) {
     header.set(vision_common, "DataPoints", std::to_string(area.frames.value_or(0)));
   }
@@ -191,10 +193,11 @@ std::unique_ptr<Writer> make_vision_writer(const VisionSource& source, const Out
                                            OutputFiles& files) {
   const RecordingInfo& info = source.info;
   require_file_output(info, request);
-  const FrameArea area{.type = request.type.value_or(info.type),
-                       .channels = info.channels.size(),
-                       .layout = source.layout,
-                       .frames = output_frames(info, request)};
+  const FrameArea area{
+      .type = request.type.value_or(is_integer(info.type) ? info.type : SampleType::float32),
+      .channels = info.channels.size(),
+      .layout = source.layout,
+      .frames = output_frames(info, request)};
   VisionOutput output{vision_output_header(source, request, area), source.markers, area};
   if (rate_ratio(info, request) != Ratio{}) move_markers(output.markers, {info, request});
   return start_vision_files(std::move(output), info, request, files);

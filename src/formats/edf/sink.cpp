@@ -37,9 +37,15 @@ void check_edf_sink(const RecordingInfo& info, const OutputRequest& request, boo
   }
 }
 
-// A range must not be empty, and MNE would take nanovolts for volts.
-void suit_scale_to_edf(Channel& channel) {
+// A range must not be empty, and MNE would take nanovolts for volts. FIF has SI units, in which the
+// 8 characters of a range are too few.
+void suit_scale_to_edf(const RecordingInfo& info, Channel& channel) {
   if (channel.gain == 0) channel.gain = 1;
+  if (info.format == "FIF" &&
+      (channel.unit == "V" || channel.unit == "T" || channel.unit == "T/m")) {
+    channel.gain *= channel.unit == "V" ? 1e6 : 1e15;
+    channel.unit.insert(0, 1, channel.unit == "V" ? 'u' : 'f');
+  }
   if (plain_unit(channel.unit) != "nv") return;
   channel.unit = "uV";
   channel.gain /= 1000;
@@ -105,7 +111,7 @@ std::unique_ptr<Writer> make_edf_sink(const Reader& input, const OutputRequest& 
   const std::string_view format = is_bdf ? "BDF" : "EDF";
   OutputRequest request = request_for_sink(input, wanted, format);
   check_edf_sink(info, request, is_bdf);
-  for (OutputChannel& channel : request.channels) suit_scale_to_edf(channel.description);
+  for (OutputChannel& channel : request.channels) suit_scale_to_edf(info, channel.description);
 
   const auto* const original = dynamic_cast<const EdfFileReader*>(&input);
   EdfOutput output{EdfHeader(is_bdf, request.channels.size() + 1), {}};

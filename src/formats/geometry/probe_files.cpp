@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -38,7 +39,11 @@ void add_contacts(std::string_view file, const Json& probe, std::size_t number,
   const Json shanks = probe.value("shank_ids", Json());
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const Json& at = positions.at(i);
-    const auto coordinate = [&](std::size_t axis) { return at.at(axis).get<double>() * scale; };
+    const auto coordinate = [&](std::size_t axis) {
+      const double value = at.at(axis).get<double>() * scale;
+      if (!std::isfinite(value)) reject(file, "a contact's position is too large to be one");
+      return value;
+    };
     if (!wiring.is_null() && !wiring.at(i).is_number_integer()) {
       reject(file, "device_channel_indices must be whole numbers");
     }

@@ -6,3 +6,9 @@ target_sources(firth_formats PRIVATE
   structure.cpp
   times.cpp
   writer.cpp)
+
+if(FIRTH_WITH_PUGIXML)
+  target_sources(firth_formats PRIVATE settings.cpp)
+else()
+  target_sources(firth_formats PRIVATE settings_absent.cpp)
+endif()

@@ -11,6 +11,7 @@
 #include "formats/channels.hpp"
 #include "formats/frames.hpp"
 #include "formats/open_ephys/events.hpp"
+#include "formats/open_ephys/settings.hpp"
 #include "formats/open_ephys/times.hpp"
 #include "formats/open_ephys/writer.hpp"
 #include "formats/parsing.hpp"
@@ -78,6 +79,15 @@ void read_sample_numbers(EphysRecording& recording, std::uint64_t frames, Record
   info.segments = numbered_segments(*numbers, *step, frames, recording.source().rate);
 }
 
+// The samples are of use without them.
+void add_ephys_sites(const EphysRecording& recording, RecordingInfo& info) try {
+  const std::optional<os::Path> settings = find_settings(recording.root);
+  if (!settings || os::status_of(*settings).size == 0) return;
+  read_ephys_sites(*settings, recording.source(), info.channels);
+} catch (const FileError& error) {
+  info.warnings.push_back(fmt::format("{}; no positions are taken from it", error.what()));
+}
+
 class EphysReader final : public FrameReader {
  public:
   EphysReader(os::File file, const FrameArea& area, RecordingInfo info, EphysRecording recording)
@@ -126,6 +136,7 @@ std::unique_ptr<Reader> open_open_ephys(const InputRequest& request) {
   area.frames =
       whole_frames(file.name(), file.status().size, area.shape().bytes_per_record(), info.warnings);
   read_sample_numbers(recording, *area.frames, info);
+  add_ephys_sites(recording, info);
   info.events = read_ephys_events(recording, request.raw.encoding, info.warnings);
 
   recording.contents = list_contents(recording.structure, recording.header);

@@ -17,7 +17,7 @@ namespace {
 
 struct Zlib {
   os::Library library = os::Library::load(FIRTH_ZLIB_LIBRARY);
-  decltype(&inflateInit_) start = library.find<decltype(start)>("inflateInit_");
+  decltype(&inflateInit2_) start = library.find<decltype(start)>("inflateInit2_");
   decltype(&inflateReset) restart = library.find<decltype(restart)>("inflateReset");
   decltype(&inflate) run = library.find<decltype(run)>("inflate");
   decltype(&inflateEnd) end = library.find<decltype(end)>("inflateEnd");
@@ -32,7 +32,9 @@ const Zlib& loaded_zlib() {
 class ZlibInflater final : public Inflater {
  public:
   ZlibInflater(const os::File& file, const CompressedRange& range) : file_(file), range_(range) {
-    if (zlib_.start(&stream_, ZLIB_VERSION, sizeof stream_) != Z_OK) throw std::bad_alloc();
+    constexpr int zlib_or_gzip = MAX_WBITS + 32;
+    if (zlib_.start(&stream_, zlib_or_gzip, ZLIB_VERSION, sizeof stream_) != Z_OK)
+      throw std::bad_alloc();
   }
 
   ~ZlibInflater() override { zlib_.end(&stream_); }

@@ -15,7 +15,7 @@ namespace firth::formats {
 /// calls it before it makes an Inflater.
 void require_zlib(std::string_view file, std::string_view format);
 
-/// Where a zlib stream lies in a file, and what it should hold.
+/// Where a zlib or gzip stream lies in a file, and what it should hold.
 struct CompressedRange {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;

@@ -1,5 +1,5 @@
 if(FIRTH_WITH_SNDFILE)
-  target_sources(firth_formats PRIVATE chunks.cpp metadata.cpp reader.cpp sound.cpp writer.cpp)
+  target_sources(firth_formats PRIVATE chunks.cpp metadata.cpp reader.cpp sink.cpp sound.cpp writer.cpp)
   target_include_directories(firth_formats SYSTEM PRIVATE ${SNDFILE_INCLUDE_DIR})
   target_link_libraries(firth_formats PRIVATE ${SNDFILE_LIBRARY})
 else()

@@ -25,7 +25,6 @@ constexpr std::size_t ds64_bytes = 28;
 
 // Far more than tags, cue points and a cover picture take.
 constexpr std::uint64_t most_chunk_bytes = 32U << 20U;
-constexpr std::size_t most_chunks = 100'000;
 
 bool is_chunk_id(std::string_view id) {
   return std::all_of(id.begin(), id.end(),
@@ -179,12 +178,18 @@ std::uint64_t WavContainer::riff_size() const {
   return size;
 }
 
+void WavContainer::keep_room_for_rf64() {
+  chunks.insert(chunks.begin(), {"JUNK", std::string(ds64_bytes, '\0')});
+  ++before_data;
+}
+
 void WavContainer::resize(std::uint64_t bytes) {
   data_bytes = bytes;
   if (magic == "RIFF" && riff_size() >= size_elsewhere) {
     magic = "RF64";
-    chunks.insert(chunks.begin(), {"ds64", std::string(ds64_bytes, '\0')});
-    ++before_data;
+    if (chunks.front().id != "JUNK" || chunks.front().body.size() != ds64_bytes)
+      keep_room_for_rf64();
+    chunks.front().id = "ds64";
   }
   if (magic != "RF64") return;
   find("ds64")->set_number(0, riff_size(), 8);

@@ -13,6 +13,9 @@
 
 namespace firth::formats {
 
+/// In a file, and in all of its lists.
+inline constexpr std::size_t most_chunks = 100'000;
+
 struct WavChunk {
   std::string id;
   std::string body;
@@ -32,6 +35,9 @@ struct WavChunk {
 };
 
 struct WavContainer {
+  /// A RIFF file of no chunks yet.
+  WavContainer() : magic("RIFF") {}
+
   /// Throws FileError. A recording that was never finished is taken to the end of the file.
   WavContainer(const os::File& file, std::vector<std::string>& warnings);
 
@@ -40,6 +46,9 @@ struct WavContainer {
 
   /// Sets the size of the samples, and makes the file RF64 if it has to be.
   void resize(std::uint64_t bytes);
+
+  /// Keeps room for that change, where the size is not known until the samples are in their place.
+  void keep_room_for_rf64();
 
   /// All that stands before and after the samples.
   [[nodiscard]] std::string head() const;

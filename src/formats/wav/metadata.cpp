@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
+#include "firth/error.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
 #include "formats/request.hpp"
+#include "formats/sink.hpp"
 
 namespace firth::formats {
 namespace {
@@ -27,6 +30,9 @@ constexpr std::size_t wav_bytes_per_second_at = 8;
 constexpr std::size_t wav_bits_at = 14;
 constexpr std::size_t wav_valid_bits_at = 18;
 constexpr std::size_t wav_true_coding_at = 24;
+
+// In the "bext" chunk.
+constexpr std::size_t frames_since_midnight = 338;
 
 bool is_extensible(const WavChunk& format) {
   return format.number(0, 2) == 0xFFFE;
@@ -75,6 +81,36 @@ std::uint64_t whole_times(std::uint64_t count, Ratio ratio) {
   return (count / ratio.down * ratio.up) + (count % ratio.down * ratio.up / ratio.down);
 }
 
+// By their frames. A break that no event marks gets a cue that readers know as one.
+std::multimap<std::uint64_t, CueDetails> new_cues(const RecordingInfo& info,
+                                                  const SinkFrames& frames) {
+  std::multimap<std::uint64_t, CueDetails> cues;
+  std::vector<std::int64_t> breaks;
+  for (const StreamEvent& event : events_for_sink(info)) {
+    const std::int64_t first = frames.at(event.onset);
+    const std::int64_t end = std::max(first, frames.at(event.onset + event.duration));
+    note_break(break_kind(event.text), first, end, breaks);
+    cues.emplace(first, CueDetails{static_cast<std::uint64_t>(end - first), event.text});
+  }
+  const std::set marked(breaks.begin(), breaks.end());
+  for (std::size_t i = 1; i < info.segments.size(); ++i) {
+    if (!marked.contains(frames.start_of(i)))
+      cues.emplace(frames.start_of(i), CueDetails{0, "EDGE boundary"});
+  }
+  return cues;
+}
+
+// A chunk of 32-bit numbers.
+WavChunk chunk_of_numbers(std::string id, std::initializer_list<std::uint64_t> numbers,
+                          std::endian order) {
+  WavChunk chunk{std::move(id), "", order};
+  for (const std::uint64_t number : numbers) {
+    chunk.body.append(4, '\0');
+    chunk.set_number(chunk.body.size() - 4, number);
+  }
+  return chunk;
+}
+
 class ChunkResampler {
  public:
   explicit ChunkResampler(const MovedPositions& positions)
@@ -93,7 +129,6 @@ class ChunkResampler {
                        whole_times(chunk.number(nanoseconds_per_frame), inverse_of(ratio_)));
       move_entries(chunk, 36, chunk.number(28), {8, 12});  // Each loop's start and end.
     } else if (chunk.id == "bext") {
-      constexpr std::size_t frames_since_midnight = 338;
       chunk.set_number(frames_since_midnight,
                        whole_times(chunk.number(frames_since_midnight, 8), ratio_), 8);
     } else if (is_cue_texts(chunk)) {
@@ -158,6 +193,62 @@ void resample_chunks(WavContainer& wav, const MovedPositions& positions) {
   const ChunkResampler resampler(positions);
   for (WavChunk& chunk : wav.chunks) resampler.apply(chunk);
   set_ixml_value(wav, "FILE_SAMPLE_RATE", wav.find("fmt ")->number(wav_rate_at));
+}
+
+void replace_cues(WavContainer& wav, const RecordingInfo& info, const OutputRequest& request,
+                  std::vector<std::string>& warnings) {
+  if (wav.find("smpl") != nullptr) warnings.emplace_back("the sampler's loops are left out");
+  const auto is_old = [](const WavChunk& each) {
+    return each.id == "cue " || each.id == "plst" || each.id == "smpl" || is_cue_texts(each);
+  };
+  wav.before_data -= std::ranges::count_if(std::span(wav.chunks).first(wav.before_data), is_old);
+  std::erase_if(wav.chunks, is_old);
+
+  const SinkFrames frames(info, request.channels.front());
+  for (std::size_t i = 1; i < info.segments.size(); ++i) {
+    if (frames.gap_before(i) == 0) continue;
+    warnings.emplace_back(
+        "WAV marks each gap, but cannot hold its length; the summary says when each segment "
+        "starts");
+    break;
+  }
+  const std::multimap<std::uint64_t, CueDetails> cues = new_cues(info, frames);
+  if (cues.empty()) return;
+  if (2 * cues.size() >= most_chunks || cues.rbegin()->first > UINT32_MAX) {
+    throw InvalidArgument(
+        fmt::format("{}: WAV holds under {} events, in its first {} frames; write .vhdr or .json",
+                    request.path.string(), with_commas(most_chunks / 2), with_commas(UINT32_MAX)));
+  }
+  WavChunk points = chunk_of_numbers("cue ", {cues.size()}, wav.order);
+  WavChunk texts{"LIST", "adtl", wav.order};
+  std::uint64_t number = 0;
+  for (const auto& [frame, cue] : cues) {
+    ++number;
+    points.body +=
+        chunk_of_numbers("", {number, frame, 0, 0, 0, frame}, wav.order).body.replace(8, 4, "data");
+    WavChunk label = chunk_of_numbers("labl", {number}, wav.order);
+    label.body.append(cue.text).push_back('\0');
+    texts.body += label.bytes();
+    if (cue.frames == 0) continue;
+    WavChunk region = chunk_of_numbers("ltxt", {number, cue.frames, 0, 0, 0}, wav.order);
+    region.body.replace(8, 4, "rgn ");
+    texts.body += region.bytes();
+  }
+  wav.chunks.insert(wav.chunks.end(), {points, texts});
+}
+
+void delay_time_stamp(WavContainer& wav, std::uint64_t frames) {
+  if (WavChunk* stamp = wav.find("bext")) {
+    stamp->set_number(frames_since_midnight, stamp->number(frames_since_midnight, 8) + frames, 8);
+  }
+}
+
+WavContainer new_wav(const SoundFormat& format) {
+  WavContainer wav;
+  wav.chunks = {chunk_of_numbers("fmt ", {format.channels << 16U, format.rate, 0, 0}, wav.order)};
+  wav.before_data = 1;
+  set_coding(wav, format);
+  return wav;
 }
 
 void set_coding(WavContainer& wav, const SoundFormat& format) {

@@ -21,6 +21,17 @@ void read_cues(const WavContainer& wav, double rate, std::string_view encoding,
 /// Changes the rate, and moves cue points, regions, loops and the broadcast time stamp.
 void resample_chunks(WavContainer& wav, const MovedPositions& positions);
 
+/// Puts the events and breaks of `info` in the place of any cue points and loops, at the frames of
+/// the output. Throws InvalidArgument if WAV cannot hold them.
+void replace_cues(WavContainer& wav, const RecordingInfo& info, const OutputRequest& request,
+                  std::vector<std::string>& warnings);
+
+/// Moves the broadcast time stamp on by the frames that a crop leaves out.
+void delay_time_stamp(WavContainer& wav, std::uint64_t frames);
+
+/// A file of no frames.
+[[nodiscard]] WavContainer new_wav(const SoundFormat& format);
+
 /// States another coding of the samples.
 void set_coding(WavContainer& wav, const SoundFormat& format);
 

@@ -54,6 +54,15 @@ class WavReader final : public Reader {
     return make_wav_writer({info_, wav_, format_}, request, files);
   }
 
+  [[nodiscard]] bool can_retime() const noexcept override { return true; }
+
+  [[nodiscard]] std::unique_ptr<Writer> make_retimed_writer(const RecordingInfo& info,
+                                                            std::uint64_t first_record,
+                                                            const OutputRequest& request,
+                                                            OutputFiles& files) const override {
+    return make_wav_writer({info, wav_, format_, first_record}, request, files);
+  }
+
  private:
   [[nodiscard]] std::size_t frame_bytes() const { return format_.channels * format_.size; }
 

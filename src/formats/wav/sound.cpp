@@ -7,7 +7,10 @@
 #include <array>
 #include <exception>
 
+#include "base/text.hpp"
+#include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/wav/flac.hpp"
 
 namespace firth::formats {
 namespace {
@@ -104,6 +107,50 @@ class SoundWindow {
   std::exception_ptr failure_;
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
 };
+
+namespace {
+
+class SoundFlac final : public FlacStream {
+ public:
+  explicit SoundFlac(os::File& file)
+      : name_(file.name()), window_(file, 0, file.status().size, SFM_READ, info_) {
+    const int coding = info_.format & SF_FORMAT_SUBMASK;
+    bits = coding == SF_FORMAT_PCM_S8 ? 8 : (coding == SF_FORMAT_PCM_16 ? 16 : 24);
+    channels = info_.channels;
+    check_claimed_frames(name_, info_.frames);
+    frames = info_.frames;
+  }
+
+  void read(std::uint64_t first, std::span<std::int32_t> samples) override {
+    const auto count = static_cast<sf_count_t>(samples.size());
+    const bool is_whole =
+        (first == next_ ||
+         sf_seek(window_.sound(), static_cast<sf_count_t>(first), SEEK_SET) >= 0) &&
+        sf_read_int(window_.sound(), samples.data(), count) == count;
+    next_ = is_whole ? first + (samples.size() / channels) : UINT64_MAX;
+    window_.check(true);
+    if (!is_whole) {
+      reject(name_,
+             fmt::format("is damaged or cut off between samples {} and {}", with_commas(first),
+                         with_commas(first + (samples.size() / channels))));
+    }
+    for (std::int32_t& sample : samples) sample >>= 32 - bits;
+  }
+
+ private:
+  std::string name_;
+  SF_INFO info_{};
+  SoundWindow window_;
+  std::uint64_t next_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FlacStream> open_flac(os::File& file) {
+  if (file.status().size < 4 || read_text(file, 0, 4) != "fLaC")
+    reject(file.name(), "is not a FLAC file");
+  return std::make_unique<SoundFlac>(file);
+}
 
 SoundFormat read_sound_format(os::File& file) {
   SF_INFO info{};

@@ -21,24 +21,25 @@ namespace {
 
 class WavWriter final : public Writer {
  public:
-  /// `wav` already describes the output. With a `gain`, blocks hold floating-point results in the
-  /// input's counts, which it turns into the output's.
-  WavWriter(os::File& file, WavContainer wav, const SoundFormat& format, SampleType block_type,
-            std::optional<double> gain)
+  WavWriter(os::File& file, WavOutput output)
       : file_(file),
-        wav_(std::move(wav)),
-        format_(format),
-        shape_(FrameArea{.type = block_type, .channels = format.channels}.shape()),
-        gain_(gain),
-        samples_(file, wav_.head().size(), 0, format, wav_.order, SoundSamples::Mode::write),
-        clipped_(format.channels),
-        peaks_(wav_.find("PEAK") == nullptr ? 0 : format.channels) {
+        wav_(std::move(output.wav)),
+        format_(output.format),
+        shape_(FrameArea{.type = output.block_type, .channels = format_.channels}.shape()),
+        gain_(output.gain),
+        scale_(std::move(output.scale)),
+        warnings_(std::move(output.warnings)),
+        is_length_open_(!output.frames),
+        samples_(file, wav_.head().size(), 0, format_, wav_.order, SoundSamples::Mode::write),
+        clipped_(format_.channels),
+        peaks_(wav_.find("PEAK") == nullptr ? 0 : format_.channels) {
     file_.reserve(wav_.head().size() + wav_.data_bytes);
   }
 
   [[nodiscard]] const BlockShape& shape() const noexcept override { return shape_; }
 
   void write(const Block& block, std::size_t records) override {
+    if (scale_) scale_->apply(block, records);
     with_sample_type(format_.type, [&]<class T>(T) {
       const std::size_t count = records * format_.channels;
       const std::span<T> samples = gain_ ? recoded<T>(block.column(0), count, *gain_)
@@ -50,7 +51,12 @@ class WavWriter final : public Writer {
     frames_ += records;
   }
 
-  Outcome finish(std::vector<std::string>& /*warnings*/) override {
+  Outcome finish(std::vector<std::string>& warnings) override {
+    warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
+    if (is_length_open_) {
+      wav_.resize(frames_ * format_.channels * format_.size);
+      set_frame_count(wav_, frames_);
+    }
     widen_valid_bits(wav_, bits_set_ >> format_.spare_bits(), 8 * format_.size);
     const double scale =
         std::ldexp(1 / format_.full_scale(), -static_cast<int>(format_.spare_bits()));
@@ -119,6 +125,9 @@ class WavWriter final : public Writer {
   SoundFormat format_;
   BlockShape shape_;
   std::optional<double> gain_;
+  std::optional<PhysicalScale> scale_;
+  std::vector<std::string> warnings_;
+  bool is_length_open_;
   SoundSamples samples_;
   AlignedBuffer recoded_;
   std::vector<std::atomic<std::uint64_t>> clipped_;  // A job asks while a block is being written.
@@ -129,42 +138,57 @@ class WavWriter final : public Writer {
 
 }  // namespace
 
+std::unique_ptr<Writer> start_wav(os::File& file, WavOutput output) {
+  return std::make_unique<WavWriter>(file, std::move(output));
+}
+
+std::uint32_t whole_wav_rate(const OutputRequest& request, double rate) {
+  const double whole = std::round(rate);
+  if (whole >= 1 && whole <= INT32_MAX && std::abs(rate - whole) <= 1e-12 * rate)
+    return static_cast<std::uint32_t>(whole);
+  throw InvalidArgument(fmt::format(
+      "{}: a WAV file's rate is a whole number of 31 bits, and {:.10g} Hz is not; choose "
+      "another rate, or write .npy",
+      request.path.string(), rate));
+}
+
+SoundFormat wav_format_with(const OutputRequest& request, const SoundFormat& format,
+                            SampleType type) {
+  if (const std::optional<SoundFormat> found = stored_as(format, type)) return *found;
+  throw InvalidArgument(fmt::format("{}: WAV cannot hold {}; give {}, or write .npy",
+                                    request.path.string(), name_of(type),
+                                    option_name("out-dtype", "float32")));
+}
+
 std::unique_ptr<Writer> make_wav_writer(const WavSource& source, const OutputRequest& request,
                                         OutputFiles& files) {
   const RecordingInfo& info = source.info;
   require_file_output(info, request);
   const Ratio ratio = rate_ratio(info, request);
-  const double rate = times(source.format.rate, ratio);
-  if (source.format.rate % ratio.down != 0 || rate > INT32_MAX) {
-    throw InvalidArgument(fmt::format(
-        "{}: a WAV file's rate is a whole number of 31 bits, and {:g} Hz is not; choose "
-        "another rate, or write .npy",
-        request.path.string(), rate));
-  }
-  const std::optional<SoundFormat> format =
-      request.type ? stored_as(source.format, *request.type) : source.format;
-  if (!format) {
-    throw InvalidArgument(fmt::format(
-        "{}: WAV cannot hold {}; give {}, or write .npy", request.path.string(),
-        name_of(request.type.value_or(info.type)), option_name("out-dtype", "float32")));
-  }
-  const bool recoded = format->subtype != source.format.subtype;
-
-  WavContainer wav = source.wav;
-  if (ratio != Ratio{}) resample_chunks(wav, {info, request});
-  if (recoded) set_coding(wav, *format);
-  add_wav_comment(wav, request.note.text);
   const std::uint64_t frames = output_frames(info, request).value_or(0);
-  wav.resize(frames * format->channels * format->size);
-  if (ratio != Ratio{} || recoded || !info.warnings.empty() || wav.magic != source.wav.magic) {
+  WavOutput output{source.wav, source.format, frames};
+  output.format.rate = whole_wav_rate(request, times(source.format.rate, ratio));
+  if (request.type) output.format = wav_format_with(request, output.format, *request.type);
+  const SoundFormat& format = output.format;
+  const bool recoded = format.subtype != source.format.subtype;
+
+  WavContainer& wav = output.wav;
+  if (source.first_frame) delay_time_stamp(wav, *source.first_frame);
+  if (ratio != Ratio{}) resample_chunks(wav, {info, request});
+  if (source.first_frame) replace_cues(wav, info, request, output.warnings);
+  if (recoded) set_coding(wav, format);
+  add_wav_comment(wav, request.note.text);
+  wav.resize(frames * format.channels * format.size);
+  if (ratio != Ratio{} || recoded || source.first_frame || !info.warnings.empty() ||
+      wav.magic != source.wav.magic) {
     set_frame_count(wav, frames);
   }
 
-  const bool wide = format->type == SampleType::int32 || format->type == SampleType::float64;
+  const bool wide = format.type == SampleType::int32 || format.type == SampleType::float64;
   const SampleType results = wide ? SampleType::float64 : request.float_type;
-  return std::make_unique<WavWriter>(
-      files.add(request.path), std::move(wav), *format, recoded ? results : format->type,
-      recoded ? std::optional(format->full_scale() / source.format.full_scale()) : std::nullopt);
+  output.block_type = recoded ? results : format.type;
+  if (recoded) output.gain = format.full_scale() / source.format.full_scale();
+  return start_wav(files.add(request.path), std::move(output));
 }
 
 }  // namespace firth::formats

@@ -4,4 +4,6 @@ target_sources(firth_formats PRIVATE
   packing.cpp
   prolog.cpp
   reader.cpp
+  segments.cpp
+  signal_file.cpp
   writer.cpp)

@@ -84,12 +84,16 @@ WfdbHeader::WfdbHeader(const os::Path& path, std::string encoding)
   signal_lines_.erase(signal_lines_.begin());
 
   const std::size_t signals = parse_record_line();
-  if (signal_lines_.size() < signals) {
-    reject(name_,
-           fmt::format("counts {} signals, and describes {}", signals, signal_lines_.size()));
+  const std::int64_t segments = marked_number(field(record_line_, hea_name), '/', 0).value_or(-1);
+  if (segments < 0) reject_field(record_line_, hea_name, "a name and a number of segments");
+  const std::size_t count = segments > 0 ? segments : signals;
+  if (signal_lines_.size() < count) {
+    reject(name_, fmt::format("counts {} {}, and describes {}", count,
+                              segments > 0 ? "segments" : "signals", signal_lines_.size()));
   }
-  signal_lines_.resize(signals);
-  for (const std::size_t line : signal_lines_) parse_signal(line);
+  signal_lines_.resize(count);
+  for (const std::size_t line : signal_lines_)
+    segments > 0 ? parse_segment(line) : parse_signal(line);
   set_types_from_labels(channels_);
 }
 
@@ -124,9 +128,6 @@ std::size_t WfdbHeader::parse_record_line() {
   const std::size_t line = record_line_;
   const std::optional<std::int64_t> signals = to_integer(field(line, hea_signals));
   if (!signals) reject_field(line, hea_signals, "a number of signals, as a WFDB header has there");
-  if (field(line, hea_name).find('/') != std::string_view::npos) {
-    reject(name_, "is a multi-segment record; name the header of each segment instead");
-  }
   check_channel_count(name_, *signals);
   if (const std::string_view text = field(line, hea_rate); !text.empty()) {
     rate_ = to_number(up_to(text, "/")).value_or(0);
@@ -158,23 +159,27 @@ Channel WfdbHeader::parse_scale(std::size_t line) const {
           .baseline = static_cast<double>(*baseline)};
 }
 
+void WfdbHeader::parse_segment(std::size_t line) {
+  const std::int64_t length = to_integer(field(line, 1)).value_or(-1);
+  if (length < 0) reject_field(line, 1, "a segment's length");
+  check_claimed_frames(name_, length);
+  segments_.push_back({std::string(field(line, hea_name)), static_cast<std::uint64_t>(length)});
+}
+
 void WfdbHeader::parse_signal(std::size_t line) {
   const std::string_view storage = field(line, hea_format);
   const std::optional<std::int64_t> format = to_integer(up_to(storage, "x:+"));
   const std::int64_t samples = marked_number(storage, 'x', 1).value_or(0);
   const std::int64_t offset = marked_number(storage, '+', 0).value_or(-1);
-  if (!format || samples < 1 || samples > most_samples_per_frame || offset < 0) {
+  const std::int64_t skew = marked_number(storage, ':', 0).value_or(-1);
+  const WfdbPacking* packing = find_packing(format.value_or(-1));
+  if (packing == nullptr || samples < 1 || samples > most_samples_per_frame || offset < 0 ||
+      skew < 0) {
     reject_field(line, hea_format, "a signal format");
   }
-  const WfdbPacking* packing = find_packing(*format);
-  if (packing == nullptr) {
-    reject(name_, fmt::format("signal {} is in WFDB format {}; firth reads only 16, 212 and 80",
-                              channels_.size(), *format));
-  }
-  if (marked_number(storage, ':', 0) != 0) {
-    reject(name_, fmt::format("signal {} has a skew ({}), which firth does not read",
-                              channels_.size(), excerpt(storage)));
-  }
+  const std::string_view first = field(line, field(line, hea_first).empty() ? hea_zero : hea_first);
+  signals_.push_back(
+      {static_cast<std::uint64_t>(skew), static_cast<std::int32_t>(to_integer(first).value_or(0))});
 
   const std::string_view file = field(line, hea_file);
   if (groups_.empty() || groups_.back().file != file) {
@@ -207,6 +212,22 @@ std::optional<std::uint16_t> WfdbHeader::checksum(std::size_t signal) const {
   const std::optional<std::int64_t> sum = to_integer(field(signal_lines_[signal], hea_checksum));
   if (!sum) return std::nullopt;
   return static_cast<std::uint16_t>(*sum);
+}
+
+void WfdbHeader::restate_storage() {
+  for (WfdbGroup& group : groups_) {
+    const bool changes = group.packing->pack == nullptr;
+    if (changes) group.packing = find_packing(16);
+    if (changes) group.offset = 0;
+    for (std::size_t i = group.first_signal; i < group.first_signal + group.signals; ++i) {
+      if (std::exchange(signals_[i].skew, 0) == 0 && !changes) continue;
+      std::string storage = std::to_string(group.packing->format);
+      if (channels_[i].frames_per_record > 1)
+        storage += fmt::format("x{}", channels_[i].frames_per_record);
+      if (group.offset > 0) storage += fmt::format("+{}", group.offset);
+      set_field(signal_lines_[i], hea_format, storage);
+    }
+  }
 }
 
 void WfdbHeader::set_record(std::string_view record, std::uint64_t records, double rate) {

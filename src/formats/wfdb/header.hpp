@@ -24,6 +24,18 @@ struct WfdbGroup {
   std::size_t samples_per_record = 0;
 };
 
+/// What a signal's line says of its storage, beyond that of its group.
+struct WfdbSignal {
+  std::uint64_t skew = 0;  ///< Its samples are stored so many frames late.
+  std::int32_t initial = 0;
+};
+
+/// A line of a multi-segment header. The name "~" is a gap, and a length of 0 a list of signals.
+struct WfdbSegment {
+  std::string name;
+  std::uint64_t records = 0;
+};
+
 class WfdbHeader {
  public:
   /// Throws FileError for what is damaged, and names what firth does not read.
@@ -42,11 +54,20 @@ class WfdbHeader {
   [[nodiscard]] const std::vector<Channel>& channels() const noexcept { return channels_; }
   [[nodiscard]] const std::vector<WfdbGroup>& groups() const noexcept { return groups_; }
 
+  [[nodiscard]] const std::vector<WfdbSignal>& signals() const noexcept { return signals_; }
+
+  /// A header has either these or signals.
+  [[nodiscard]] const std::vector<WfdbSegment>& segments() const noexcept { return segments_; }
+
   /// Nothing unless the record's line has both a time and a date.
   [[nodiscard]] std::optional<ClockTime> start() const;
 
   /// The sum of a signal's samples, modulo 2¹⁶, if the header gives it.
   [[nodiscard]] std::optional<std::uint16_t> checksum(std::size_t signal) const;
+
+  /// For an output: takes the skews away, and puts format 16 in the place of any that is not
+  /// written.
+  void restate_storage();
 
   /// These change only what text() returns. A signal keeps its gain unless one is given.
   void set_record(std::string_view record, std::uint64_t records, double rate);
@@ -65,6 +86,7 @@ class WfdbHeader {
 
   [[noreturn]] void reject_field(std::size_t line, std::size_t index, std::string_view what) const;
   std::size_t parse_record_line();
+  void parse_segment(std::size_t line);
   void parse_signal(std::size_t line);
   [[nodiscard]] Channel parse_scale(std::size_t line) const;
 
@@ -77,6 +99,8 @@ class WfdbHeader {
   std::uint64_t records_ = 0;
   std::vector<Channel> channels_;
   std::vector<WfdbGroup> groups_;
+  std::vector<WfdbSignal> signals_;
+  std::vector<WfdbSegment> segments_;
 };
 
 }  // namespace firth::formats

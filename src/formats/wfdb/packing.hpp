@@ -1,4 +1,4 @@
-// The storage formats of WFDB signal files. In memory every sample is an int16.
+// The storage formats of WFDB signal files.
 #pragma once
 
 #include <cstddef>
@@ -8,32 +8,39 @@
 #include <string>
 #include <string_view>
 
-#include "base/arithmetic.hpp"
-
 namespace firth::formats {
 
-/// What the most negative value of any format, which means "missing", becomes in a block.
+/// What the most negative value of any format, which means "missing", becomes in an int16 block.
 inline constexpr std::int16_t wfdb_missing = std::numeric_limits<std::int16_t>::min();
 
-/// Samples are packed and unpacked from an even place in their file, since 212 stores pairs.
+enum class WfdbCoding : std::uint8_t {
+  plain,
+  differences,  ///< Each sample is stored as its change from the one before.
+  flac,
+  none,  ///< There is no file, and every sample is missing.
+};
+
+/// Samples are packed and unpacked in whole units, such as the pairs of format 212.
 struct WfdbPacking {
   int format;
   std::size_t bits;
-  void (*unpack)(std::string_view bytes, std::span<std::int16_t> samples);
-  void (*pack)(std::span<const std::int16_t> samples, std::string& bytes);
+  std::size_t unit_samples;
+  std::size_t unit_bytes;
+  void (*unpack)(std::string_view bytes, std::span<std::int32_t> samples) = nullptr;
 
-  [[nodiscard]] std::uint64_t bytes(std::uint64_t samples) const noexcept {
-    return divide_up(samples * bits, 8);
-  }
-  [[nodiscard]] std::int16_t highest() const noexcept {
-    return static_cast<std::int16_t>((1 << (bits - 1)) - 1);
-  }
-  [[nodiscard]] std::int16_t missing() const noexcept {
-    return static_cast<std::int16_t>(-highest() - 1);
-  }
+  /// Null for a format that is not written. Up to 16 bits, format 16 then takes its place.
+  void (*pack)(std::span<const std::int16_t> samples, std::string& bytes) = nullptr;
+  WfdbCoding coding = WfdbCoding::plain;
+
+  /// A last unit may be short.
+  [[nodiscard]] std::uint64_t bytes(std::uint64_t samples) const noexcept;
+  [[nodiscard]] std::uint64_t samples_in(std::uint64_t byte_count) const noexcept;
+
+  [[nodiscard]] std::int32_t missing() const noexcept { return INT32_MIN >> (32 - bits); }
+  [[nodiscard]] std::int32_t highest() const noexcept { return ~missing(); }
 };
 
-/// Null unless the format is 16, 212 or 80.
+/// Null if WFDB has no such format.
 [[nodiscard]] const WfdbPacking* find_packing(std::int64_t format);
 
 }  // namespace firth::formats

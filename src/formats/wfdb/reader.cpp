@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -73,35 +74,115 @@ os::Path find_signal_file(const WfdbHeader& header, const WfdbGroup& group,
 
 // The frames that every signal file holds, up to the header's length.
 std::uint64_t wfdb_records(WfdbRecord& record) {
-  const std::vector<WfdbGroup>& groups = record.header.groups();
-  std::vector<std::uint64_t> bytes;
   std::uint64_t records = record.header.records() == 0 ? UINT64_MAX : record.header.records();
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    const os::File& file = record.signal_files[i];
-    const std::uint64_t size = file.status().size;
-    bytes.push_back(size - std::min(size, groups[i].offset));
-    const std::uint64_t held =
-        bytes[i] * 8 / groups[i].packing->bits / groups[i].samples_per_record;
-    if (held == 0) reject(file.name(), "is too short for one frame of its header's signals");
+  for (const auto& signals : record.signal_files) {
+    if (!signals) continue;
+    const std::string& name = signals->file().name();
+    const std::uint64_t held = signals->records();
+    if (held == 0) reject(name, "is too short for one frame of its header's signals");
     if (held < record.header.records()) {
       record.info.warnings.push_back(
           fmt::format("{}: is cut off: it holds {} frames where its header says {}; those are used",
-                      file.name(), with_commas(held), with_commas(record.header.records())));
+                      name, with_commas(held), with_commas(record.header.records())));
     }
     records = std::min(records, held);
   }
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    const std::uint64_t used =
-        groups[i].packing->bytes(round_up(records * groups[i].samples_per_record, 2));
-    if (bytes[i] <= used) continue;
+  for (const auto& signals : record.signal_files) {
+    if (!signals || signals->bytes_after(records) == 0) continue;
     record.info.warnings.push_back(fmt::format(
-        "{}: the {} bytes after the record's {} frames are dropped", record.signal_files[i].name(),
-        with_commas(bytes[i] - used), with_commas(records)));
+        "{}: the {} bytes after the record's {} frames are dropped", signals->file().name(),
+        with_commas(signals->bytes_after(records)), with_commas(records)));
   }
   return records;
 }
 
-void add_annotators(WfdbRecord& record, std::string_view encoding) {
+// Reads those signals of a group that have this skew. What it moves past the record's end is
+// missing.
+template <class T>
+void read_wfdb_group(WfdbRecord& record, std::size_t index, std::uint64_t skew, FrameRange range,
+                     const Block& block) {
+  const WfdbGroup& group = record.header.groups()[index];
+  WfdbSignalFile* const file = record.signal_files[index].get();
+  const std::uint64_t end =
+      file == nullptr ? 0 : std::min(range.end + skew, record.info.records.value_or(0));
+  const std::size_t held = end - std::min(end, range.first + skew);
+  std::vector<std::int32_t> samples;
+  if (held > 0) file->read(range.first + skew, held, samples);
+  const std::int32_t missing = group.packing->missing();
+  samples.resize((range.end - range.first) * group.samples_per_record, missing);
+
+  std::size_t place = 0;
+  for (std::size_t i = group.first_signal; i < group.first_signal + group.signals; ++i) {
+    const Channel& channel = record.header.channels()[i];
+    const std::size_t start = std::exchange(place, place + channel.frames_per_record);
+    if (record.header.signals()[i].skew != skew) continue;
+    T* const row = static_cast<T*>(block.column(i).data);
+    std::uint16_t sum = record.checksums[i];
+    for_each_place(group, start, channel.frames_per_record, range.end - range.first,
+                   [&](std::size_t in_row, std::size_t in_file) {
+                     const std::int32_t stored = samples[in_file];
+                     sum = static_cast<std::uint16_t>(sum + static_cast<std::uint16_t>(stored));
+                     if constexpr (std::is_integral_v<T>) {
+                       row[in_row] = stored == missing ? wfdb_missing : static_cast<T>(stored);
+                     } else {
+                       row[in_row] = stored == missing ? std::numeric_limits<T>::quiet_NaN()
+                                                       : stored - channel.baseline;
+                     }
+                   });
+    record.checksums[i] = sum;
+  }
+}
+
+class WfdbReader final : public Reader {
+ public:
+  explicit WfdbReader(WfdbRecord record) : record_(std::move(record)) {}
+
+  [[nodiscard]] const RecordingInfo& info() const noexcept override { return record_.info; }
+  [[nodiscard]] const BlockShape& shape() const noexcept override { return record_.shape; }
+
+  std::size_t read(std::uint64_t first, std::size_t count, const Block& block) override {
+    read_wfdb_frames(record_, first, count, block);
+    return count;
+  }
+
+  [[nodiscard]] std::string output_extensions() const override {
+    if (!is_written()) return ".npy";
+    std::string extensions = ".hea";
+    for (const WfdbGroup& group : record_.header.groups()) {
+      extensions.append(" ").append(lower_case(signal_extension(group)));
+    }
+    for (const WfdbAnnotator& annotator : record_.annotators) {
+      extensions.append(" ").append(extension_of(annotator.path));
+    }
+    return extensions;
+  }
+
+  [[nodiscard]] os::Path output_name(const os::Path& named) const override {
+    return is_written() ? named.filename() : with_extension(named.filename(), ".npy");
+  }
+
+  [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
+    return is_written() && Reader::can_keep_header(request);
+  }
+
+  [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
+                                                    OutputFiles& files) const override {
+    return make_wfdb_writer(record_, request, files);
+  }
+
+ private:
+  [[nodiscard]] bool is_written() const {
+    return record_.info.type == SampleType::int16 &&
+           std::ranges::all_of(record_.signal_files,
+                               [](const auto& each) { return each != nullptr; });
+  }
+
+  WfdbRecord record_;
+};
+
+}  // namespace
+
+std::vector<std::int64_t> add_wfdb_annotators(WfdbRecord& record, std::string_view encoding) {
   using State = WfdbAnnotator::State;
   RecordingInfo& info = record.info;
   record.annotators = find_annotators(record.header.name(), info.files);
@@ -124,68 +205,56 @@ void add_annotators(WfdbRecord& record, std::string_view encoding) {
     add_wfdb_events(bytes, record.header.rate(), encoding, info.events, breaks);
   }
   sort_events(info.events);
-  split_segments(info, std::move(breaks), 1 / record.header.rate());
+  return breaks;
 }
 
-class WfdbReader final : public Reader {
- public:
-  explicit WfdbReader(WfdbRecord record) : record_(std::move(record)) {}
-
-  [[nodiscard]] const RecordingInfo& info() const noexcept override { return record_.info; }
-  [[nodiscard]] const BlockShape& shape() const noexcept override { return record_.shape; }
-
-  std::size_t read(std::uint64_t first, std::size_t count, const Block& block) override {
-    if (first == 0) record_.checksums.assign(record_.checksums.size(), 0);
-    for (std::size_t i = 0; i < record_.signal_files.size(); ++i) {
-      read_group(record_.header.groups()[i], record_.signal_files[i], first, count, block);
+WfdbRecord open_wfdb_signals(WfdbHeader header) {
+  WfdbRecord record{.header = std::move(header)};
+  RecordingInfo& info = record.info;
+  info = {.format = "WFDB", .channels = record.header.channels(), .start = record.header.start()};
+  std::set<os::FileId> opened;
+  for (const WfdbGroup& group : record.header.groups()) {
+    std::unique_ptr<WfdbSignalFile>& signals = record.signal_files.emplace_back();
+    if (group.packing->coding == WfdbCoding::none) continue;
+    const os::Path file = find_signal_file(record.header, group, info.warnings);
+    if (!opened.insert(os::status_of(file).id).second) {
+      reject(record.header.name(),
+             fmt::format("the signals of {} do not follow each other", excerpt(group.file)));
     }
-    return count;
+    info.files.push_back(file);
+    signals = std::make_unique<WfdbSignalFile>(file, record.header, group);
+    if (group.packing->bits > 16) info.type = SampleType::float64;
   }
+  if (opened.empty())
+    reject(record.header.name(),
+           "names no signal file; if it is the layout of a multi-segment record, name that "
+           "record's header");
+  info.files.emplace_back(record.header.name());
+  info.records = wfdb_records(record);
 
-  [[nodiscard]] std::string output_extensions() const override {
-    std::string extensions = ".hea";
-    for (const WfdbGroup& group : record_.header.groups()) {
-      extensions.append(" ").append(lower_case(signal_extension(group)));
-    }
-    for (const WfdbAnnotator& annotator : record_.annotators) {
-      extensions.append(" ").append(extension_of(annotator.path));
-    }
-    return extensions;
+  record.shape = {.layout = Layout::planar};
+  if (is_integer(info.type)) record.shape.missing = wfdb_missing;
+  for (Channel& channel : info.channels) {
+    if (!is_integer(info.type)) channel.baseline = 0;
+    record.shape.columns.push_back({info.type, channel.frames_per_record});
   }
+  record.checksums.resize(info.channels.size());
+  return record;
+}
 
-  [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
-                                                    OutputFiles& files) const override {
-    return make_wfdb_writer(record_, request, files);
+void read_wfdb_frames(WfdbRecord& record, std::uint64_t first, std::size_t count,
+                      const Block& block) {
+  if (first == 0) record.checksums.assign(record.checksums.size(), 0);
+  const auto read =
+      is_integer(record.info.type) ? read_wfdb_group<std::int16_t> : read_wfdb_group<double>;
+  for (std::size_t index = 0; index < record.signal_files.size(); ++index) {
+    const WfdbGroup& group = record.header.groups()[index];
+    std::set<std::uint64_t> skews;
+    for (std::size_t i = 0; i < group.signals; ++i)
+      skews.insert(record.header.signals()[group.first_signal + i].skew);
+    for (const std::uint64_t skew : skews) read(record, index, skew, {first, first + count}, block);
   }
-
- private:
-  void read_group(const WfdbGroup& group, const os::File& file, std::uint64_t first,
-                  std::size_t count, const Block& block) {
-    const WfdbPacking& packing = *group.packing;
-    const std::uint64_t start = first * group.samples_per_record;
-    const std::size_t lead = start % 2;
-    samples_.resize(lead + (count * group.samples_per_record));
-    packing.unpack(
-        read_text(file, group.offset + packing.bytes(start - lead), packing.bytes(samples_.size())),
-        samples_);
-    const std::int16_t missing = packing.missing();
-    std::size_t place = lead;
-    for (std::size_t i = group.first_signal; i < group.first_signal + group.signals; ++i) {
-      const std::size_t frames = record_.shape.columns[i].frames_per_record;
-      auto* const row = static_cast<std::int16_t*>(block.column(i).data);
-      for_each_place(group, place, frames, count, [&](std::size_t in_row, std::size_t in_file) {
-        record_.checksums[i] += static_cast<std::uint16_t>(samples_[in_file]);
-        row[in_row] = samples_[in_file] == missing ? wfdb_missing : samples_[in_file];
-      });
-      place += frames;
-    }
-  }
-
-  WfdbRecord record_;
-  std::vector<std::int16_t> samples_;
-};
-
-}  // namespace
+}
 
 std::string signal_extension(const WfdbGroup& group) {
   const std::string extension = os::Path(without_folders(group.file)).extension().string();
@@ -222,34 +291,15 @@ bool is_wfdb(const os::Path& path) {
 
 std::unique_ptr<Reader> open_wfdb(const InputRequest& request) {
   const os::Path path = find_wfdb_header(request.path).value_or(request.path);
-  WfdbRecord record{.header = WfdbHeader(path, request.raw.encoding)};
+  WfdbHeader header(path, request.raw.encoding);
+  if (!header.segments().empty()) return open_wfdb_segments(std::move(header), request);
+  WfdbRecord record = open_wfdb_signals(std::move(header));
   RecordingInfo& info = record.info;
-  info.format = "WFDB";
-  info.start = record.header.start();
-  info.channels = record.header.channels();
-  std::set<os::FileId> opened;
-  for (const WfdbGroup& group : record.header.groups()) {
-    const os::Path file = find_signal_file(record.header, group, info.warnings);
-    if (!opened.insert(os::status_of(file).id).second) {
-      reject(path.string(),
-             fmt::format("the signals of {} do not follow each other", excerpt(group.file)));
-    }
-    info.files.push_back(file);
-    record.signal_files.push_back(open_regular(file));
-  }
-  info.files.push_back(path);
-  info.records = wfdb_records(record);
-  add_annotators(record, request.raw.encoding);
+  split_segments(info, add_wfdb_annotators(record, request.raw.encoding), 1 / record.header.rate());
   if (!is_among(request.path, info.files)) {
     reject(request.path.string(),
            fmt::format("is missing, or not among the files of the record {}", path.string()));
   }
-
-  record.shape = {.layout = Layout::planar, .missing = wfdb_missing};
-  for (const Channel& channel : info.channels) {
-    record.shape.columns.push_back({SampleType::int16, channel.frames_per_record});
-  }
-  record.checksums.resize(info.channels.size());
   return std::make_unique<WfdbReader>(std::move(record));
 }
 

@@ -9,6 +9,7 @@
 #include "formats/format.hpp"
 #include "formats/wfdb/annotations.hpp"
 #include "formats/wfdb/header.hpp"
+#include "formats/wfdb/signal_file.hpp"
 
 namespace firth::formats {
 
@@ -16,12 +17,29 @@ struct WfdbRecord {
   WfdbHeader header;
   RecordingInfo info;
   BlockShape shape;
-  std::vector<os::File> signal_files;  ///< One for each of the header's groups.
+
+  /// One for each of the header's groups; null for one of format 0.
+  std::vector<std::unique_ptr<WfdbSignalFile>> signal_files;
   std::vector<WfdbAnnotator> annotators;
 
   /// Of each signal, over all that has been read since the first frame was.
   std::vector<std::uint16_t> checksums;
 };
+
+/// Opens the signal files of a header that has no segments. Samples of up to 16 bits are int16.
+/// With any wider signal, all are float64, from their baselines, and a missing one is NaN.
+[[nodiscard]] WfdbRecord open_wfdb_signals(WfdbHeader header);
+
+/// Reads frames into a block of the record's shape.
+void read_wfdb_frames(WfdbRecord& record, std::uint64_t first, std::size_t count,
+                      const Block& block);
+
+/// Adds the annotation files to the record's files, and what they say to its events. Returns the
+/// frames at which they mark a break.
+std::vector<std::int64_t> add_wfdb_annotators(WfdbRecord& record, std::string_view encoding);
+
+[[nodiscard]] std::unique_ptr<Reader> open_wfdb_segments(WfdbHeader header,
+                                                         const InputRequest& request);
 
 /// Calls `visit(in_row, in_file)` for the samples that one signal of a group has in some records,
 /// with their places. The signal has `frames` in each record, from its sample `start` on.

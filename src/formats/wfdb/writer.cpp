@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/arithmetic.hpp"
 #include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
@@ -62,15 +63,20 @@ std::vector<Storage> wfdb_storage(const WfdbHeader& header) {
   return storage;
 }
 
+WfdbHeader restated(WfdbHeader header) {
+  header.restate_storage();
+  return header;
+}
+
 class WfdbWriter final : public Writer {
  public:
   WfdbWriter(const WfdbRecord& source, const OutputRequest& request, OutputFiles& files)
       : source_(source),
-        header_(source.header),
+        header_(restated(source.header)),
         ratio_(rate_ratio(source.info, request)),
         records_(wfdb_output_records(source.info, request)),
         shape_(source.shape),
-        scales_(source.info, request, wfdb_storage(source.header), StepPolicy::fit_results),
+        scales_(source.info, request, wfdb_storage(header_), StepPolicy::fit_results),
         signals_(source.info.channels.size()) {
     const std::string name = record_name(request.path);
     header_.set_record(name, records_, times(header_.rate(), ratio_));
@@ -147,7 +153,7 @@ class WfdbWriter final : public Writer {
         path.replace_filename(fmt::format("{}_{}{}", name, outputs_.size() + 1, extension));
       }
       os::File& file = files.add(path);
-      file.write_at(0, bytes_of(output_prolog(source_.signal_files[outputs_.size()], group,
+      file.write_at(0, bytes_of(output_prolog(source_.signal_files[outputs_.size()]->file(), group,
                                               records_, ratio_)));
       outputs_.push_back({path.filename().string(), &file});
     }
@@ -180,7 +186,7 @@ class WfdbWriter final : public Writer {
     if (records == 0) return;
     std::size_t start = samples.size();
     samples.resize(start + (records * group.samples_per_record));
-    const std::int16_t missing = group.packing->missing();
+    const auto missing = static_cast<std::int16_t>(group.packing->missing());
     for (std::size_t i = group.first_signal; i < group.first_signal + group.signals; ++i) {
       const std::size_t frames = shape_.columns[i].frames_per_record;
       const std::int16_t* const row =
@@ -238,6 +244,7 @@ class WfdbWriter final : public Writer {
     const std::uint64_t records = source_.info.records.value_or(0);
     // The output's checksums are true, so they would hide this from every later reader.
     for (std::size_t i = 0; i < signals_.size() && header.records() == records; ++i) {
+      if (header.signals()[i].skew > 0) continue;  // Its first samples are never read.
       const std::uint16_t stated = header.checksum(i).value_or(0);
       if (stated == 0 || stated == source_.checksums[i]) continue;  // 0 is often a placeholder.
       warnings.push_back(fmt::format("{}: the samples of '{}' do not match their checksum",

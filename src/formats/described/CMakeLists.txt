@@ -1,0 +1,1 @@
+target_sources(firth_formats PRIVATE description.cpp described.cpp)

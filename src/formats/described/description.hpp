@@ -1,0 +1,30 @@
+// The JSON file that describes a file of raw samples. docs/formats.md lists its keys.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/format.hpp"
+
+namespace firth::formats {
+
+inline constexpr std::string_view described_format = "raw with JSON";
+
+struct RawDescription {
+  std::string samples;  ///< The name of their file, in the same folder.
+  RecordingInfo info;   ///< A record is a frame, and all channels have one rate.
+  std::vector<FilterNote> bands;
+  std::vector<std::string> history;
+};
+
+/// Whether the file starts as a description does. Other programs' JSON files do not.
+[[nodiscard]] bool is_raw_description(const os::Path& path);
+
+/// Throws FileError.
+[[nodiscard]] RawDescription read_raw_description(const os::Path& path);
+
+/// Throws a FileError about `file` if it is past the limits of what is read.
+[[nodiscard]] std::string description_text(std::string_view file,
+                                           const RawDescription& description);
+
+}  // namespace firth::formats
