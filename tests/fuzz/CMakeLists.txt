@@ -6,6 +6,7 @@ target_link_libraries(fuzz_targets PUBLIC firth::formats fmt::fmt)
 firth_optimize_test(fuzz_targets 0)
 
 set(names biopac blackrock brainvision csv edf intan neuralynx npy open_ephys spikeglx taps wfdb)
+list(APPEND names brainvision_ahdr described electrodes fif probe wfdb_segments)
 if(FIRTH_WITH_ZLIB)
   list(APPEND names mtscomp)
   target_compile_definitions(fuzz_targets PRIVATE FIRTH_WITH_ZLIB)

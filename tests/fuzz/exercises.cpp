@@ -12,6 +12,8 @@
 #include "firth/error.hpp"
 #include "firth/taps_file.hpp"
 #include "formats/channels.hpp"
+#include "formats/geometry/electrodes.hpp"
+#include "formats/geometry/probe_files.hpp"
 #include "formats/request.hpp"
 
 namespace firth::fuzz {
@@ -180,7 +182,11 @@ void use_recording(const os::Path& file, const os::Path& output) {
 
   const formats::OutputRequest copy = plain_request(info, output / "copy" / file.filename());
   if (write_samples(*reader, samples, copy)) {
-    require(are_same(read_samples(*reopen(copy.path)), samples), "a copy has the same samples");
+    const std::unique_ptr<formats::Reader> written = reopen(copy.path);
+    // BrainVision's text is written as float32.
+    const bool is_narrower = size_of(written->info().type) < size_of(info.type);
+    require(is_narrower || are_same(read_samples(*written), samples),
+            "a copy has the same samples");
   }
 
   const formats::OutputRequest job = job_request(info, output / "job" / file.filename());
@@ -197,6 +203,26 @@ void use_table(const os::Path& file, const os::Path& output) {
   require(write_samples(*reader, samples, plain_request(info, output / "copy.csv")) &&
               write_samples(*reader, samples, job_request(info, output / "job.tsv")),
           "a table that is read can be written");
+}
+
+void use_positions(const os::Path& file, const os::Path& output) {
+  std::vector<Channel> channels = formats::numbered_channels(4, 1000);
+  if (file.extension() == ".json") {
+    formats::read_probe(file, channels);
+  } else {
+    formats::read_electrodes(file, "", channels);
+  }
+  for (const Channel& channel : channels) {
+    const auto [x, y, z] = channel.position.value_or(Position{});
+    require(std::isfinite(x) && std::isfinite(y) && std::isfinite(z), "positions are real");
+  }
+  formats::OutputFiles files(Overwrite::refuse);
+  formats::write_probe(output / "probe.json", channels, files);
+  files.commit();
+  std::vector<Channel> saved = formats::numbered_channels(channels.size(), 1000);
+  formats::read_probe(output / "probe.json", saved);
+  require(std::ranges::equal(saved, channels, {}, &Channel::position, &Channel::position),
+          "saved positions are the same");
 }
 
 void use_taps(const os::Path& file, const os::Path& output) {

@@ -13,6 +13,9 @@ Exercise use_recording;
 /// cells, which a job changes.
 Exercise use_table;
 
+/// Reads a table of electrodes or a probe, whose positions must then survive being saved.
+Exercise use_positions;
+
 /// Reads taps, which must then survive being saved.
 Exercise use_taps;
 

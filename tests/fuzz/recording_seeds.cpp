@@ -3,6 +3,8 @@
 #include <array>
 #include <initializer_list>
 
+#include "formats/fif/annotations.hpp"
+#include "formats/fif/channels.hpp"
 #include "formats/npy_header.hpp"
 #include "fuzz/seeds.hpp"
 #include "fuzz/target.hpp"
@@ -120,6 +122,82 @@ std::vector<std::string> spikeglx_seeds() {
   return seeds;
 }
 
+std::vector<std::string> ahdr_seeds() {
+  std::vector<std::string> seeds = brainvision_seeds();
+  for (std::string& seed : seeds) seed = replaced(seed, ".vmrk", ".amrk");
+  std::erase_if(
+      seeds, [](const std::string& seed) { return seed.find("VECTORIZED") != std::string::npos; });
+  return seeds;
+}
+
+std::vector<std::string> described_seeds() {
+  const std::string header =
+      R"({"format":"firth-raw","version":1,"samples":"in.bin","dtype":"int16","frames":12,"rate":250,)"
+      R"("start":"2020-01-02T03:04:05.5","history":["a"],"channels":[{"name":"Cz","unit":"uV",)"
+      R"("type":"eeg","gain":0.5,"baseline":0,"position":[1,2,3],"shank":1,"lowpass":40,"notches":[50]},)"
+      R"({"name":"T","kind":"trigger"}],"segments":{"first_frame":[0,5],"onset":[0,2]},)"
+      R"("events":{"onset":[0.01],"duration":[0],"text":["go"]}})";
+  return {joined({header, sample_bytes(48)}),
+          joined({replaced(header, "int16", "float32"), sample_bytes(48)})};
+}
+
+std::vector<std::string> fif_seeds() {
+  using namespace formats::fif;
+  const Node info = new_block(
+      block::info,
+      {integer_tag(tag::channel_count, 2),
+       float_tag(tag::rate, 100),
+       float_tag(tag::lowpass, 30),
+       {tag::date, type::int32, big_endian(1000, 5)},
+       StoredChannel{.kind = 2, .location = {0.1F}, .unit = 107, .short_name = "Cz"}.as_tag(0),
+       StoredChannel{.kind = 3, .short_name = "STI"}.as_tag(1),
+       new_block(block::channel, {text_tag(tag::long_name, "\u03B1")}),
+       new_block(block::channel),
+       new_block(block::bad_channels, {text_tag(tag::channel_names, "Cz")})});
+  const Node notes = annotations_block(
+      std::vector<Annotation>{{0.08, "go", {0.09, {"STI"}}}, {0.1, "EDGE boundary", {0.1}}}, {});
+  const auto part = [&](int samples, int role, std::string_view other) {
+    const Node buffer{tag::buffer, samples, sample_bytes(32)};
+    const Node link = new_block(
+        block::link, {integer_tag(tag::link_role, role), text_tag(tag::link_name, other)});
+    const Node raw = new_block(block::raw, {integer_tag(tag::first_sample, 7), buffer,
+                                            integer_tag(tag::skipped_buffers, 2), buffer, link});
+    std::string bytes;
+    Node{tag::file_id, type::id, std::string(20, '\0')}.append_to(bytes);
+    new_block(block::measurement, {info, notes, raw}).append_to(bytes);
+    return bytes;
+  };
+  std::vector<std::string> seeds;
+  for (const int samples : {type::packed16, type::float32}) {
+    seeds.push_back(
+        joined({part(samples, next_part, "in-1.fif"), part(samples, previous_part, "in.fif")}));
+  }
+  return seeds;
+}
+
+std::vector<std::string> electrode_seeds() {
+  return {
+      "name\tx\ty\tz\tshank_id\nch0\t1\t2.5\t3\ta\nCH1\tn/a\tn/a\tn/a\tn/a\nch2\t0\t-1e2\t\tb\n",
+      "name\tx\ty\r\nch3\t1\t2\r\n"};
+}
+
+std::vector<std::string> probe_seeds() {
+  return {R"({"probes":[{"si_units":"mm","contact_positions":[[0,1],[2,3.5],[4,5]],)"
+          R"("device_channel_indices":[2,-1,0],"shank_ids":["0","0","1"]}]})",
+          R"({"probes":[{"contact_positions":[[0,1,2]]},{"contact_positions":[[3,4,5]]}]})"};
+}
+
+std::vector<std::string> wfdb_segment_seeds() {
+  const std::string layout =
+      "layout 2 100 0\n~ 0 100/mV 16 0 0 0 0 II\n~ 0 10/mmHg 16 0 0 0 0 ABP\n";
+  const std::string both =
+      "a 2 100 6\na.dat 16 100/mV 16 0 0 0 0 II\na.dat 16 10/mmHg 16 0 0 0 0 ABP\n";
+  const std::string one = "b 1 100 8\nb.dat 24 20(3)/mmHg 24 0 0 0 0 ABP\n";
+  return {joined({"in/5 2 100 24 12:00:00 01/02/2020\nlayout 0\n~ 5\na 6\n~ 5\nb 8\n", layout, both,
+                  sample_bytes(24), one, sample_bytes(24)}),
+          joined({"in/2 2 100 12\na 6\na 6\n", layout, both, sample_bytes(24)})};
+}
+
 std::vector<std::string> brainvision_seeds() {
   const std::string header =
       "Brain Vision Data Exchange Header File Version 1.0\r\n[Common Infos]\r\nCodepage=UTF-8\r\n"
@@ -140,20 +218,29 @@ std::vector<std::string> brainvision_seeds() {
         replaced(header, "MULTIPLEXED", "VECTORIZED\r\nDataPoints=12\r\nSegmentDataPoints=3")}) {
     seeds.push_back(joined({text, markers, sample_bytes(48)}));
   }
+  const std::string text = replaced(replaced(header, "=BINARY", "=ASCII"), "[Binary Infos]",
+                                    "[ASCII Infos]\r\nSkipColumns=1");
+  seeds.push_back(joined({text, markers, "0 1.5 0\n1 -2e3 7\n2 3 0\n"}));
+  seeds.push_back(
+      joined({replaced(text, "MULTIPLEXED", "VECTORIZED"), markers, "Fz 1.5 2 3\r\nStatus 0 7 0"}));
   return seeds;
 }
 
 std::vector<std::string> open_ephys_seeds() {
   const std::string header =
-      R"({"GUI version":"0.6.0","continuous":[{"folder_name":"A/","sample_rate":30000,)"
+      R"({"GUI version":"0.6.0","continuous":[{"folder_name":"P-100.A/","sample_rate":30000,)"
       R"("stream_name":"A","num_channels":2,"channels":[{"channel_name":"CH1","bit_volts":0.195,)"
       R"("units":"uV"},{"channel_name":"ADC1","bit_volts":0.0001}]}],"events":[{"folder_name":)"
-      R"("A/TTL/","sample_rate":30000,"stream_name":"A"}],"spikes":[]})";
+      R"("P-100.A/TTL/","sample_rate":30000,"stream_name":"A"}],"spikes":[]})";
+  const std::string settings =
+      R"(<SETTINGS><SIGNALCHAIN><PROCESSOR nodeId="100"><STREAM name="A"/><EDITOR><NP_PROBE>)"
+      R"(<CHANNELS CH0="0:1"/><ELECTRODE_XPOS CH0="27"/><ELECTRODE_YPOS CH0="15"/></NP_PROBE>)"
+      "</EDITOR></PROCESSOR></SIGNALCHAIN></SETTINGS>";
   const std::array<std::uint64_t, 1> shape = {3};
   const std::string start = formats::npy_header_text(SampleType::float64, shape);
   const std::string numbers = replaced(start, "<f8", "<i8") + little_endian(8, {100, 101, 102});
   return {joined({header, sample_bytes(12), numbers, start + sample_bytes(24), numbers,
-                  "Start Time for Board (100) - A @ 30000 Hz: 100\n"}),
+                  "Start Time for Board (100) - A @ 30000 Hz: 100\n", settings}),
           joined({replaced(header, "0.6.0", "0.5.5"), sample_bytes(12), "", numbers, numbers,
                   "Processor: Board Id: 100 subProcessor: 0 start time: 100@30000Hz\n"})};
 }
@@ -189,7 +276,9 @@ std::vector<std::string> wfdb_seeds() {
        {"in 2 360 6 12:00:00 01/02/2020\nin.dat 212 200(10)/mV 11 1024 0 0 0 lead II\n"
         "in.dat 212 200 11 1024 0 0 0 V5\n# Age: 60\n",
         "in 3 250/1000(5)\r\nin.dat 16+4 100/uV\r\nin.xyz 80 0 8 0\r\nin.xyz 80\r\n",
-        "in 2 500 4\nin.dat 16x2 200\nin.dat 16 200 16 0 0 0 0 Marker\n"}) {
+        "in 2 500 4\nin.dat 16x2 200\nin.dat 16 200 16 0 0 0 0 Marker\n",
+        "in 3 250\nin.dat 310:1\nin.dat 310\nin.xyz 8 200 12 0 5\n",
+        "in 2 250\nin.dat 24\nin.xyz 311\n", "in 2 250\nin.dat 61\nin.xyz 160:2\n"}) {
     seeds.push_back(joined({header, sample_bytes(24), sample_bytes(20), notes}));
   }
   return seeds;

@@ -19,8 +19,12 @@ std::span<const Target> targets() {
       {"biopac", {"in.acq"}, use_recording, biopac_seeds},
       {"blackrock", {"in.ns5", "in.nev"}, use_recording, blackrock_seeds},
       {"brainvision", {"in.vhdr", "in.vmrk", "in.eeg"}, use_recording, brainvision_seeds},
+      {"brainvision_ahdr", {"in.ahdr", "in.amrk", "in.eeg"}, use_recording, ahdr_seeds},
       {"csv", {"in.csv"}, use_table, csv_seeds},
+      {"described", {"in.json", "in.bin"}, use_recording, described_seeds},
       {"edf", {"in.edf"}, use_recording, edf_seeds},
+      {"electrodes", {"electrodes.tsv"}, use_positions, electrode_seeds},
+      {"fif", {"in.fif", "in-1.fif"}, use_recording, fif_seeds},
       {"intan",
        {"info.rhd", "time.dat", "amplifier.dat", "aux-A-AUX1.dat", "digitalin.dat"},
        use_recording,
@@ -34,16 +38,22 @@ std::span<const Target> targets() {
       {"onnx", {"in.onnx", "w.bin"}, use_model, onnx_seeds},
 #endif
       {"open_ephys",
-       {"structure.oebin", "continuous/A/continuous.dat", "continuous/A/sample_numbers.npy",
-        "continuous/A/timestamps.npy", "events/A/TTL/sample_numbers.npy", "sync_messages.txt"},
+       {"structure.oebin", "continuous/P-100.A/continuous.dat",
+        "continuous/P-100.A/sample_numbers.npy", "continuous/P-100.A/timestamps.npy",
+        "events/P-100.A/TTL/sample_numbers.npy", "sync_messages.txt", "settings.xml"},
        use_recording,
        open_ephys_seeds},
+      {"probe", {"probe.json"}, use_positions, probe_seeds},
       {"spikeglx", {"in.meta", "in.bin"}, use_recording, spikeglx_seeds},
       {"taps", {"taps.txt"}, use_taps, taps_seeds},
 #ifdef FIRTH_WITH_SNDFILE
       {"wav", {"in.wav"}, use_recording, wav_seeds},
 #endif
       {"wfdb", {"in.hea", "in.dat", "in.xyz", "in.atr"}, use_recording, wfdb_seeds},
+      {"wfdb_segments",
+       {"in.hea", "layout.hea", "a.hea", "a.dat", "b.hea", "b.dat"},
+       use_recording,
+       wfdb_segment_seeds},
 #ifdef FIRTH_WITH_PUGIXML
       {"xdf", {"in.xdf"}, use_recording, xdf_seeds},
 #endif
