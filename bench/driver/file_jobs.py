@@ -19,6 +19,7 @@ BAD_SITES = [40, 191, 300]
 
 
 class FileJob(ABC):
+    verb = "filter"
     suffix: str
     output_suffix: str | None = None
     channels: int
@@ -55,7 +56,7 @@ class Eeg(FileJob):
     channels = 64
     rate = EEG_RATE
     full_seconds = 3600
-    taps = 3301
+    taps: int | None = 3301
     peer = "mne"
     peer_job = "eeg"
     low = 1.0
@@ -162,6 +163,44 @@ class Erp(SlowEeg):
                 expected = z[(first - read.start) * self.new_rate :][: y.shape[1]]
                 errors.append(relative_error(y[channel, inner], expected[inner]))
         return float(np.max(errors)), 1e-3
+
+
+class Convert(Eeg):
+    """The same file as FIF, with no filter."""
+
+    verb = "convert"
+    output_suffix = ".fif"
+    taps = None
+    peer_job = "convert"
+
+    def firth_options(self) -> list[str]:
+        return []
+
+    def peer_options(self) -> list[str]:
+        return []
+
+    def error_from(self, output: Path, channel: int, first: int) -> float:
+        from mne.io import read_raw
+
+        raw = read_raw(output, verbose="error")
+        if (len(raw.ch_names), raw.n_times, raw.info["sfreq"]) != (
+            self.channels,
+            self.frames,
+            self.rate,
+        ):
+            raise ValueError(f"it is {raw}, at {raw.info['sfreq']} Hz")
+        x, step = recordings.read_edf_channel(
+            self.input, channel, slice(first, first + self.checked_seconds)
+        )
+        y = raw.get_data([channel], first * self.rate, first * self.rate + len(x))[0] * 1e6
+        return float(np.abs(y - x).max() / step)
+
+    def check(self, output: Path) -> tuple[float, float]:
+        return super().check(output)[0], 0.01
+
+
+class ConvertToBrainVision(Convert):
+    output_suffix = ".vhdr"
 
 
 class SmallEeg(Eeg):

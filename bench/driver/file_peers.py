@@ -46,6 +46,19 @@ def mne_erp(source: Path, target: Path, threads: int, low: str, high: str, rate:
     return action
 
 
+def mne_convert(source: Path, target: Path, threads: int) -> Action:
+    from mne.io import read_raw_edf
+
+    if target.suffix == ".vhdr":
+        import pybv  # noqa: F401  MNE would import its writer while the clock runs.
+
+    def action() -> None:
+        raw = read_raw_edf(source, preload=True, verbose="error")
+        (raw.save if target.suffix == ".fif" else raw.export)(target, verbose="error")
+
+    return action
+
+
 def spikeinterface_chain(job: str, source: Path, target: Path, threads: int) -> Action:
     from spikeinterface import core, preprocessing
 
@@ -114,6 +127,7 @@ def scipy_decimate(source: Path, target: Path, threads: int, taps_file: str, fac
 PEERS: dict[str, Callable[..., Action]] = {
     "eeg": mne_band_pass,
     "erp": mne_erp,
+    "convert": mne_convert,
     **{job: partial(spikeinterface_chain, job) for job in ("ap", "sorter", "destripe")},
     "lfp": scipy_decimate,
 }

@@ -9,7 +9,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from driver.file_jobs import Ap, Destripe, Eeg, Erp, FileJob, Lfp, SlowEeg, SmallEeg, Sorter
+from driver.file_jobs import (
+    Ap,
+    Convert,
+    ConvertToBrainVision,
+    Destripe,
+    Eeg,
+    Erp,
+    FileJob,
+    Lfp,
+    SlowEeg,
+    SmallEeg,
+    Sorter,
+)
 from driver.machine import memory_bytes, usable_cores
 from driver.processes import Settings, note, python_module, run_metered
 from driver.results import Case, Result, Role, typical
@@ -19,6 +31,8 @@ WORKLOADS: dict[str, type[FileJob]] = {
     "eeg-0.1": SlowEeg,
     "small": SmallEeg,
     "erp": Erp,
+    "convert": Convert,
+    "convert-vhdr": ConvertToBrainVision,
     "ap": Ap,
     "sorter": Sorter,
     "destripe": Destripe,
@@ -73,12 +87,13 @@ def landmarks(path: Path) -> tuple[int, list[bytes]]:
 def contenders(job: FileJob, output: Path, settings: Settings) -> list[Contender]:
     files = [str(job.input), str(output)]
     threads = str(settings.threads or usable_cores())
-    firth = [str(settings.programs / "firth"), "filter", *files, *job.firth_options()]
-    firth += ["--threads", threads, "--quiet", "--device"]
-    chosen = [Contender("firth", "firth", [*firth, settings.device], job.check)]
+    firth = [str(settings.programs / "firth"), job.verb, *files, *job.firth_options()]
+    firth += ["--threads", threads, "--quiet"]
+    device = ["--device", settings.device] if job.verb == "filter" else []
+    chosen = [Contender("firth", "firth", [*firth, *device], job.check)]
 
     if job.peer == "firth-cpu":
-        chosen.append(Contender(job.peer, "peer", [*firth, "cpu"], job.check))
+        chosen.append(Contender(job.peer, "peer", [*firth, "--device", "cpu"], job.check))
     elif job.peer == "mne" and MNE_MEMORY_FACTOR * job.input.stat().st_size > memory_bytes() * 0.8:
         note("  mne is left out: it would run out of memory")
     elif settings.wants(job.peer, job.peer):

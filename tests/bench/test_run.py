@@ -48,7 +48,9 @@ def test_arrays_are_compared_with_the_best_peer(tmp_path):
     assert results["live", "firth"]["call_p99"] >= results["live", "firth"]["call_median"] > 0
 
 
-@pytest.mark.parametrize("workload", ["eeg", "small", "erp", "ap", "lfp", "sorter", "destripe"])
+@pytest.mark.parametrize(
+    "workload", ["eeg", "small", "erp", "convert", "ap", "lfp", "sorter", "destripe"]
+)
 def test_file_jobs_agree_with_their_references(tmp_path, workload):
     process, results = benchmark(tmp_path, workload, "--length", "0.002", "--device", "cpu")
 
