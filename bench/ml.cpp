@@ -2,7 +2,9 @@
 // Each line of standard input is one measurement, as NAME=VALUE with tabs between:
 //
 // work     product, transpose, add, relu; copy and clblast, on OpenCL; model, from and to the host;
-//          resident, a model whose data is on the device; or steps, each of that model's steps
+//          resident, a model whose data is on the device; steps, each of that model's steps;
+//          train, a step of Adam with the labels b, whose result is the first five losses; or
+//          train_steps, each instruction of that
 // device   and threads, as in a Placement
 // a, b     .npy files of the operands, which are read again only if their names change
 // out      the .npy file for the result
@@ -32,7 +34,8 @@
 #include "firth/opencl.hpp"
 #include "ml/model/network.hpp"
 #include "ml/opencl/opencl_backend.hpp"
-#include "ml/tensor/backend.hpp"
+#include "ml/tensor/operations.hpp"
+#include "ml/training/trainer.hpp"
 
 namespace firth::bench {
 namespace {
@@ -124,25 +127,32 @@ double seconds_for(Settings& settings, const std::function<void()>& work,
   return seconds / static_cast<double>(calls);
 }
 
-std::string time_instructions(Settings& settings, const Tensor& input) {
-  constexpr std::array names = {"map",    "product",       "convolution", "pooling",
-                                "reduce", "normalization", "gather"};
+// The trace's other inputs are zeros.
+std::string time_instructions(Settings& settings, const ml::Trace& trace, const Tensor& input) {
+  constexpr std::array names = {
+      "map",         "integer_map", "product",       "convolution", "weight_gradient", "pooling",
+      "overlap_add", "reduce",      "normalization", "gather",      "scatter",         "random"};
   static_assert(names.size() == std::variant_size_v<ml::Primitive>);
-  const auto trace = ml::Network(settings["model"]).trace({input.shape()});
   ml::Backend& backend = ml::Internals::backend(input.device());
   std::vector<ml::StoragePointer> values = {ml::Internals::storage(input).shared_from_this()};
-  values.resize(trace->slots.size());
+  values.resize(trace.slots.size());
   const auto value_of = [&](std::size_t index) -> ml::Storage* {
     if (index == ml::no_slot) return nullptr;
-    const ml::Slot& slot = trace->slots[index];
-    if (!values[index]) {
-      values[index] = slot.constant ? backend.upload({slot.constant->values(), slot.size})
-                                    : backend.allocate(slot.size);
+    const ml::Slot& slot = trace.slots[index];
+    if (values[index]) return values[index].get();
+    if (slot.constant) {
+      values[index] = backend.upload(slot.constant->host_bytes(), slot.precision);
+    } else if (index < trace.inputs) {
+      values[index] = backend.upload(
+          std::vector<std::byte>(slot.size * width_of(slot.precision) * sizeof(float)),
+          slot.precision);
+    } else {
+      values[index] = backend.allocate(slot.size, slot.precision);
     }
     return values[index].get();
   };
   std::string answer;
-  for (const ml::Instruction& instruction : trace->instructions) {
+  for (const ml::Instruction& instruction : trace.instructions) {
     ml::Operands operands{};
     std::transform(instruction.in.begin(), instruction.in.end(), operands.begin(), value_of);
     ml::Storage& out = *value_of(instruction.out);
@@ -167,9 +177,14 @@ class Bench {
       return answer(settings, seconds, std::move(output));
     }
     const TensorDevice device = open(settings, placement);
-    if (settings["work"] == "steps") return time_instructions(settings, Tensor(device, a));
+    if (settings["work"] == "steps") {
+      return time_instructions(settings, *ml::Network(settings["model"]).trace({a.shape}),
+                               Tensor(device, a));
+    }
     const Tensor b =
         settings["b"].empty() ? Tensor() : Tensor(device, array_in(settings["b"], operands_[1]));
+    if (settings["work"].starts_with("train"))
+      return train(settings, Tensor(device, a), cast(b, ElementType::int64));
     const std::function<Tensor()> work = tensor_work(settings, Tensor(device, a), b);
     const double seconds = seconds_for(settings, work, [&] { device.finish(); });
     return answer(settings, seconds, work().download());
@@ -195,6 +210,20 @@ class Bench {
         schedule::open_executor(context.device(),
                                 {.threads = placement.threads, .queue = context.queue()}),
         tuning_for(context.device(), settings)));
+  }
+
+  std::string train(Settings& settings, const Tensor& inputs, const Tensor& labels) {
+    ml::Trainer trainer(ml::onnx::read_model_file(settings["model"]),
+                        {inputs.shape(), labels.shape(), true}, {});
+    if (settings["work"] == "train_steps")
+      return time_instructions(settings, trainer.step_trace(labels.size()), inputs);
+    trainer.start_on(inputs.device());
+    Array losses{{5}, std::vector<float>(5)};
+    for (float& loss : losses.values) loss = trainer.step(inputs, labels).download().values.front();
+    const double seconds = seconds_for(
+        settings, [&] { std::ignore = trainer.step(inputs, labels); },
+        [&] { inputs.device().finish(); });
+    return answer(settings, seconds, std::move(losses));
   }
 
   std::string answer(Settings& settings, double seconds, Array output) {

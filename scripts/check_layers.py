@@ -23,6 +23,7 @@ FRONT_ENDS = {"cli", "python", "examples"}
 # The layer of each file or folder in include/firth/.
 PUBLIC_HEADERS: dict[str, set[str]] = {
     "base": {
+        "any_array.hpp",
         "array.hpp",
         "error.hpp",
         "overwrite.hpp",
@@ -46,7 +47,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
         "step.hpp",
         "trigger.hpp",
     },
-    "ml": {"model.hpp", "tensor.hpp"},
+    "ml": {"model.hpp", "tensor.hpp", "training.hpp"},
     "formats": {"array_file.hpp", "recording.hpp", "taps_file.hpp"},
     "pipeline": {
         "design_files.hpp",
@@ -55,6 +56,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
         "job_options.hpp",
         "plain_value.hpp",
         "summaries.hpp",
+        "train_file.hpp",
         "words.hpp",
     },
 }

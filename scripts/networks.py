@@ -1,7 +1,7 @@
 """The networks that the tests and the benchmark export from PyTorch.
 
 Run with a Python that has torch, onnx, onnxscript and scikit-learn, this remakes the files in
-tests/ml/models and examples/rhythm.onnx, so that the tests themselves need no PyTorch. Given a
+tests/ml/models and the models in examples, so that the tests themselves need no PyTorch. Given a
 file such as eegnet.onnx, it exports the network of that name to it instead.
 """
 
@@ -9,6 +9,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,24 +27,24 @@ def mlp() -> Any:
     return nn.Sequential(*layers)
 
 
-def eegnet() -> Any:
-    """EEGNet-8,2 (Lawhern and others, 2018), for 64 channels of 512 frames and 4 classes."""
+def eegnet(channels: int = 64, frames: int = 512, classes: int = 4, dropout: float = 0.5) -> Any:
+    """EEGNet-8,2 (Lawhern and others, 2018)."""
     return nn.Sequential(
         nn.Conv2d(1, 8, (1, 64), padding="same", bias=False),
         nn.BatchNorm2d(8),
-        nn.Conv2d(8, 16, (64, 1), groups=8, bias=False),
+        nn.Conv2d(8, 16, (channels, 1), groups=8, bias=False),
         nn.BatchNorm2d(16),
         nn.ELU(),
         nn.AvgPool2d((1, 4)),
-        nn.Dropout(0.5),
+        nn.Dropout(dropout),
         nn.Conv2d(16, 16, (1, 16), padding="same", groups=16, bias=False),
         nn.Conv2d(16, 16, 1, bias=False),
         nn.BatchNorm2d(16),
         nn.ELU(),
         nn.AvgPool2d((1, 8)),
-        nn.Dropout(0.5),
+        nn.Dropout(dropout),
         nn.Flatten(),
-        nn.Linear(256, 4),
+        nn.Linear(frames // 2, classes),
     )
 
 
@@ -105,6 +106,7 @@ class SignalNet(nn.Module):  # type: ignore[misc]
 NETWORKS: dict[str, tuple[Callable[[], Any], tuple[int, ...]]] = {
     "mlp": (mlp, (784,)),
     "eegnet": (eegnet, (1, 64, 512)),
+    "eegnet_to_train": (partial(eegnet, dropout=0), (1, 64, 512)),
     "resnet18": (resnet18, (3, 224, 224)),
     "signalnet": (SignalNet, (4, 200)),
 }
@@ -120,14 +122,18 @@ def untrained(name: str) -> Any:
                 nn.init.uniform_(values, 0.5, 1.5)
             for values in (layer.running_mean, layer.bias):
                 nn.init.normal_(values, 0, 0.1)
-    return network.eval()
+    return network.train(name.endswith("_to_train"))
 
 
 def export(network: Any, sample: tuple[int, ...], path: Path, exporter: str = "dynamo") -> None:
-    """With a free batch size. The default exporter puts the weights in a file beside `path`."""
+    """With a free batch size. The default exporter puts the weights in a file beside `path`.
+
+    A network in training mode keeps all its layers.
+    """
     options: dict[str, Any] = {"input_names": ["x"], "output_names": ["y"], "verbose": False}
     if exporter == "dynamo":
         options["dynamic_shapes"] = ({0: torch.export.Dim("batch")},)
+        options["optimize"] = not network.training
     else:
         options |= {"dynamo": False, "dynamic_axes": {"x": {0: "batch"}}}
     if exporter == "opset13":
@@ -142,7 +148,11 @@ def exported(network: Any, sample: tuple[int, ...], exporter: str) -> Any:
         export(network, sample, Path(folder) / "model.onnx", exporter)
         model = onnx.load(Path(folder) / "model.onnx")
     graph = model.graph
+    # The notes on initializers say which are weights, which only training needs.
+    names = {constant.name for constant in graph.initializer if network.training}
+    notes = [note for note in graph.value_info if note.name in names]
     del graph.value_info[:]
+    graph.value_info.extend(notes)
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
@@ -191,6 +201,12 @@ def rhythm_network() -> Any:
     return trained(network, x, labels)
 
 
+def ssvep_network() -> Any:
+    """Untrained, for a second of a Muse headband's five channels."""
+    torch.manual_seed(0)
+    return nn.Sequential(nn.Unflatten(1, (1, 5)), *eegnet(5, 256, 2))
+
+
 def main() -> None:
     if len(sys.argv) > 1:
         path = Path(sys.argv[1])
@@ -198,12 +214,15 @@ def main() -> None:
         return
     models = ROOT / "tests" / "ml" / "models"
     for name, (_, sample) in NETWORKS.items():
+        if name.endswith("_to_train"):
+            continue
         # The others' graphs are the same in opset 13.
         for exporter in EXPORTERS if name == "signalnet" else EXPORTERS[:2]:
             model = without_weights(exported(untrained(name), sample, exporter))
             onnx.save(model, models / f"{name}.{exporter}.graph")
     onnx.save(exported(digits_network(), (1, 8, 8), "dynamo"), models / "digits.onnx")
     onnx.save(exported(rhythm_network(), (8, 128), "dynamo"), ROOT / "examples" / "rhythm.onnx")
+    onnx.save(exported(ssvep_network(), (5, 256), "dynamo"), ROOT / "examples" / "ssvep.onnx")
 
 
 if __name__ == "__main__":

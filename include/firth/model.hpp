@@ -1,4 +1,4 @@
-// Running trained networks from ONNX files. docs/ml.md lists the operators.
+// Running and training networks from ONNX files. docs/ml.md lists the operators.
 #pragma once
 
 #include <cstddef>
@@ -10,18 +10,24 @@
 #include <string>
 #include <vector>
 
-#include "firth/array.hpp"
+#include "firth/any_array.hpp"
 #include "firth/placement.hpp"
 #include "firth/tensor.hpp"
+#include "firth/training.hpp"
 
 namespace firth {
 
-/// One of a model's inputs or outputs, all of which are float32.
+/// One of a model's inputs or outputs.
 struct Port {
   std::string name;
 
   /// The length of each axis, with none for one that is free, as the batch usually is.
   std::vector<std::optional<std::size_t>> shape;
+
+  ElementType type = ElementType::float32;
+
+  /// For an output of strings, the one that each integer stands for.
+  std::vector<std::string> strings{};
 };
 
 struct ModelOptions {
@@ -39,6 +45,9 @@ class Model {
   /// firth lacks; and DeviceError for a device that is named but unusable.
   explicit Model(const std::filesystem::path& path, const ModelOptions& options = {});
 
+  /// From the contents of an ONNX file that has its weights inside it.
+  [[nodiscard]] static Model from_bytes(std::string bytes, const ModelOptions& options = {});
+
   Model(Model&& other) noexcept;
   Model& operator=(Model&& other) noexcept;
   ~Model();
@@ -50,7 +59,11 @@ class Model {
   [[nodiscard]] std::span<const std::filesystem::path> files() const noexcept;
 
   /// Takes arrays in the order of inputs(), and gives them in that of outputs(). It runs where the
-  /// placement says, and a large batch goes in slices. Throws InvalidArgument for wrong shapes.
+  /// placement says, and a large batch goes in slices. Throws InvalidArgument for wrong shapes
+  /// or types, and for an index that is out of range.
+  [[nodiscard]] std::vector<AnyArray> run(std::span<const AnyArrayView> inputs);
+
+  /// The same for inputs of float32. Outputs of integers are converted.
   [[nodiscard]] std::vector<Array> run(std::span<const ArrayView> inputs);
 
   /// The same on the tensors' own device, whatever the placement says. Nothing comes to the host,
@@ -60,6 +73,18 @@ class Model {
   /// For a model with one input and one output.
   [[nodiscard]] Array run(const ArrayView& input);
   [[nodiscard]] Tensor run(const Tensor& input);
+
+  /// Trains a model that has one input, on one device. Integer targets are labels, for
+  /// cross-entropy on the output as logits; others are for mean squared error. The model's file is
+  /// read again, and is not changed. Throws InvalidArgument for what cannot be trained, and if the
+  /// loss stops being finite. If it throws, the model is as it was.
+  FitSummary fit(const ArraySource& inputs, const ArraySource& targets,
+                 const FitOptions& options = {});
+  FitSummary fit(const AnyArrayView& inputs, const AnyArrayView& targets,
+                 const FitOptions& options = {});
+
+  /// The contents of an ONNX file with all the weights as they are now, out of training mode.
+  [[nodiscard]] std::string to_bytes() const;
 
   /// Where arrays have been run, for people to read.
   [[nodiscard]] std::string device() const;
@@ -72,6 +97,8 @@ class Model {
 
  private:
   struct State;
+  explicit Model(std::unique_ptr<State> state) noexcept;
+
   std::unique_ptr<State> state_;
 };
 

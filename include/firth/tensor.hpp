@@ -1,8 +1,12 @@
-// float32 tensors that stay on their device between operations. docs/ml.md has the whole contract.
+// Tensors that stay on their device between operations. docs/ml.md has the whole contract.
 //
 // An operation returns a new tensor and changes none. Its operands are on one TensorDevice. It
 // throws InvalidArgument if their shapes do not fit, and on OpenCL may only have been enqueued when
 // it returns. An axis that is negative counts from the last, which is −1.
+//
+// Tensors of integers can be moved, reduced and used in arithmetic with each other. The rest is for
+// float32. An integer division by zero is an InvalidArgument, which on OpenCL comes from the
+// device's next download or finish().
 #pragma once
 
 #include <cstddef>
@@ -13,7 +17,7 @@
 #include <string>
 #include <vector>
 
-#include "firth/array.hpp"
+#include "firth/any_array.hpp"
 #include "firth/error.hpp"
 #include "firth/opencl/buffer.hpp"
 #include "firth/opencl/queue.hpp"
@@ -62,6 +66,9 @@ class Tensor {
   /// A copy of `array`.
   Tensor(const TensorDevice& device, const ArrayView& array);
 
+  /// A copy of `array`, whose values must fit `type`.
+  Tensor(const TensorDevice& device, const IntegerArrayView& array, ElementType type);
+
   /// The first values of a buffer in the context of the device's queue, which are not copied.
   /// Commands that are enqueued after an operation may change them without harm to its result.
   Tensor(const TensorDevice& device, Shape shape, const Buffer<float>& buffer);
@@ -69,23 +76,28 @@ class Tensor {
   explicit operator bool() const noexcept { return storage_ != nullptr; }
 
   [[nodiscard]] const Shape& shape() const noexcept { return shape_; }
+  [[nodiscard]] ElementType type() const noexcept { return type_; }
   [[nodiscard]] std::size_t size() const noexcept;
   [[nodiscard]] TensorDevice device() const;
 
   /// The same values, not copied, in another shape of the same size.
   [[nodiscard]] Tensor reshape(Shape shape) const;
 
-  /// Waits for the values, and copies them to the host.
+  /// Waits for the values, and copies them to the host. Integers are converted.
   [[nodiscard]] Array download() const;
 
-  /// On OpenCL, a buffer that starts with the values, for your kernels to read. Enqueue them on the
-  /// device's queue while this tensor lives, since the buffer then goes back to the pool.
+  /// The same, converting float32 as cast() does.
+  [[nodiscard]] IntegerArray download_integers() const;
+
+  /// On OpenCL, a buffer that starts with float32 values, for your kernels to read. Enqueue them on
+  /// the device's queue while this tensor lives, since the buffer then goes back to the pool.
   [[nodiscard]] Buffer<float> buffer() const;
 
  private:
   friend struct ml::Internals;
 
   Shape shape_;
+  ElementType type_ = ElementType::float32;
   std::shared_ptr<ml::Storage> storage_;
 };
 
@@ -112,6 +124,12 @@ struct Activation {
     exp,
     log,
     erf,
+    sin,
+    cos,
+    atan,
+    floor,
+    ceil,
+    round,  ///< Halves go to the even neighbour.
   };
 
   Kind kind = Kind::identity;
@@ -129,6 +147,10 @@ struct Activation {
 };
 
 [[nodiscard]] Tensor activate(const Tensor& x, Activation activation);
+
+/// A float32 loses its fraction, an integer that does not fit wraps around, and all but zero is
+/// true.
+[[nodiscard]] Tensor cast(const Tensor& x, ElementType type);
 
 /// Value by value, with NumPy's broadcasting.
 [[nodiscard]] Tensor operator+(const Tensor& a, const Tensor& b);

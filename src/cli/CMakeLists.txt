@@ -22,7 +22,7 @@ target_link_libraries(firth_cli PRIVATE
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
 if(FIRTH_WITH_ML)
-  target_sources(firth_cli PRIVATE infer_command.cpp)
+  target_sources(firth_cli PRIVATE infer_command.cpp train_command.cpp)
   target_compile_definitions(firth_cli PRIVATE FIRTH_WITH_ML)
   target_link_libraries(firth_cli PRIVATE firth::ml)
 endif()

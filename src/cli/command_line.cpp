@@ -179,7 +179,7 @@ void declare(CLI::App& command, InferArguments& to) {
   command.description("Run a trained ONNX model on an array");
   command.footer("Example:\n  firth infer eegnet.onnx windows.npy scores.npy");
   add_text(command, "MODEL", "", to.model, "An ONNX model with one input")->required();
-  add_text(command, "IN", "", to.in, "A .npy array of float32, in the shape that the model takes")
+  add_text(command, "IN", "", to.in, "A .npy array of the type and shape that the model takes")
       ->required();
   add_text(command, "OUT", "", to.out, "The .npy file for the result")->required();
   add_text(command, "--output", "NAME", to.output_name,
@@ -188,6 +188,49 @@ void declare(CLI::App& command, InferArguments& to) {
   add_table_options(command, to.options, {"force", "device", "threads"});
   add_switch(command, "--quiet", to.quiet, "Print no summary");
   add_explain(command, to.explain);
+}
+
+void declare(CLI::App& command, TrainArguments& to) {
+  command.description("Train an ONNX model on arrays");
+  command.footer(
+      "Example:\n  firth train eegnet.onnx windows.npy labels.npy -o trained.onnx --epochs 30");
+  add_text(command, "MODEL", "", to.model, "An ONNX model with one input")->required();
+  add_text(command, "X", "", to.inputs, "A .npy array of inputs, with a sample in each row")
+      ->required();
+  add_text(command, "Y", "", to.targets,
+           "Integer labels for cross-entropy, or floats for mean squared error")
+      ->required();
+  add_text(command, "-o,--output", "OUT", to.out, "The ONNX file for the trained model")
+      ->required()
+      ->group("Output");
+  add_text(command, "--report", "FILE", to.report, "Plot the losses, as .html or .svg")
+      ->group("Output");
+  const auto add = [&](const char* name, const char* placeholder, auto& target, const char* help) {
+    return add_text(command, name, placeholder, target, help)->group("Training");
+  };
+  // CLI11 would let a negative count wrap around.
+  const auto is_whole = [](const std::string& word) {
+    return word.find_first_not_of("0123456789") == std::string::npos ? ""
+                                                                     : "it must be a whole number";
+  };
+  add("--optimizer", "sgd|adam|adamw", to.optimizer, "(default: adam)");
+  add("--learning-rate", "RATE", to.fit.learning_rate, "(default: 0.001)");
+  add("--momentum", "M", to.fit.momentum, "For sgd (default: 0)");
+  add("--weight-decay", "D", to.fit.weight_decay, "(default: 0.01 for adamw, and else 0)");
+  add("--epochs", "N", to.fit.epochs, "Passes over the samples (default: 10)")->check(is_whole);
+  add("--batch", "N", to.fit.batch, "Samples in each step (default: 32)")->check(is_whole);
+  add("--seed", "N", to.fit.seed, "Of the order, the validation samples and dropout (default: 0)")
+      ->check(is_whole);
+  add("--freeze", "NAMES", to.fit.freeze,
+      "Weights or layers to leave as they are, as in conv1,block*")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add("--validate", "FRACTION", to.fit.validate,
+      "Set this share aside at random, and score it after each epoch");
+  add_switch(command, "--no-shuffle", to.in_order, "Take the samples in their order")
+      ->group("Training");
+  add_table_options(command, to.options, {"force", "device", "threads"});
+  add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
 }
 #endif
 
@@ -240,6 +283,7 @@ ExitStatus run_command_line(const std::vector<std::string>& words, Style style) 
   add_command<InfoArguments>(app, "info", style, status);
 #ifdef FIRTH_WITH_ML
   add_command<InferArguments>(app, "infer", style, status);
+  add_command<TrainArguments>(app, "train", style, status);
 #endif
   add_command<DevicesArguments>(app, "devices", style, status);
   add_command<DoctorArguments>(app, "doctor", style, status);

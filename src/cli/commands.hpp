@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "firth/job_options.hpp"
+#include "firth/training.hpp"
 
 namespace firth::cli {
 
@@ -81,6 +82,19 @@ struct InferArguments {
   OptionValues options;
 };
 
+struct TrainArguments {
+  std::string model;
+  std::string inputs;
+  std::string targets;
+  std::string out;
+  std::string report;
+  std::string optimizer = "adam";
+  FitOptions fit;
+  bool in_order = false;
+  bool quiet = false;
+  OptionValues options;
+};
+
 struct DevicesArguments {
   bool verbose = false;
 };
@@ -95,6 +109,7 @@ ExitStatus run(const ConvertArguments& arguments, Style style);
 ExitStatus run(const DesignArguments& arguments, Style style);
 ExitStatus run(const InfoArguments& arguments, Style style);
 ExitStatus run(const InferArguments& arguments, Style style);
+ExitStatus run(const TrainArguments& arguments, Style style);
 ExitStatus run(const DevicesArguments& arguments, Style style);
 ExitStatus run(const DoctorArguments& arguments, Style style);
 

@@ -32,7 +32,7 @@ std::size_t chosen_output(const InferArguments& arguments, const Model& model) {
       fmt::format("{}: give --output one of its outputs: {}", arguments.model, name_list(names)));
 }
 
-std::vector<Array> infer(Model& model, const ArrayView& in, const std::string& file) {
+std::vector<AnyArray> infer(Model& model, const AnyArrayView& in, const std::string& file) {
   try {
     return model.run(std::span(&in, 1));
   } catch (const InvalidArgument& error) {
@@ -53,29 +53,33 @@ ExitStatus run(const InferArguments& arguments, Style style) {
   const WriteArrayOptions writing{arguments.options.job.overwrite, sources};
   check_array_output(arguments.out, writing);
 
-  const Array in = read_array(arguments.in);
+  const bool takes_floats =
+      model.inputs().empty() || model.inputs()[0].type == ElementType::float32;
+  const AnyArray given = takes_floats ? read_array(arguments.in) : read_any_array(arguments.in);
+  const AnyArrayView in = view_of(given);
   const auto start = std::chrono::steady_clock::now();
-  const std::vector<Array> results = infer(model, in, arguments.in);
+  const std::vector<AnyArray> results = infer(model, in, arguments.in);
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-  const Array& out = results[output];
-  write_array(arguments.out, out, writing);
+  const AnyArrayView out = view_of(results[output]);
+  const Port& port = model.outputs()[output];
+  write_array(arguments.out, out, port.type, port.strings, writing);
 
   for (const std::string& warning : model.warnings()) print_warning(warning);
   if (arguments.explain) print_message(explanation_text(model.explain()));
   if (style == Style::json) {
     print_json(
         {{"model", arguments.model},
-         {"input", {{"file", arguments.in}, {"name", model.inputs()[0].name}, {"shape", in.shape}}},
-         {"output",
-          {{"file", arguments.out}, {"name", model.outputs()[output].name}, {"shape", out.shape}}},
+         {"input",
+          {{"file", arguments.in}, {"name", model.inputs()[0].name}, {"shape", shape_of(in)}}},
+         {"output", {{"file", arguments.out}, {"name", port.name}, {"shape", shape_of(out)}}},
          {"device", model.device()},
          {"seconds", time.count()},
          {"placement", json_of(to_plain(model.explain()))},
          {"warnings", std::vector(model.warnings().begin(), model.warnings().end())}});
   } else if (!arguments.quiet) {
     print_message(fmt::format("{} ({}) -> {} ({}) in {} on {}\n", printable_line(arguments.in),
-                              lengths_text(in.shape), printable_line(arguments.out),
-                              lengths_text(out.shape), duration_text(time.count()),
+                              lengths_text(shape_of(in)), printable_line(arguments.out),
+                              lengths_text(shape_of(out)), duration_text(time.count()),
                               model.device()));
   }
   return ExitStatus::done;

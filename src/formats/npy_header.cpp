@@ -66,12 +66,14 @@ std::string_view value_of(std::string_view key, std::string_view dictionary, con
   return trim(dictionary.substr(colon + 1));
 }
 
-void parse_descr(std::string_view value, const os::File& file, NpyHeader& header) {
+void parse_descr(std::string_view value, Ranks ranks, const os::File& file, NpyHeader& header) {
   if (value.starts_with('[')) reject(file.name(), "is a structured array, not a plain one");
   if (value.size() < 3) reject_damaged(file);
   const std::string_view descr = value.substr(1, value.find(value.front(), 1) - 1);
+  // A model's input may hold truth values, which a recording may not.
+  const std::string_view stored = ranks == Ranks::any && descr == "|b1" ? "|u1" : descr;
   for (const NpyType& known : npy_types) {
-    if (descr.empty() || descr.substr(1) != known.code) continue;
+    if (stored.empty() || stored.substr(1) != known.code) continue;
     header.descr = descr;
     header.type = known.type;
     header.encoding = descr.front() == '>' ? known.big : known.little;
@@ -140,7 +142,7 @@ NpyHeader read_npy_dictionary(const os::File& file, Ranks ranks) {
 
   const std::string dictionary = read_text(file, start, length);
   NpyHeader header{.data_offset = start + length};
-  parse_descr(value_of("descr", dictionary, file), file, header);
+  parse_descr(value_of("descr", dictionary, file), ranks, file, header);
   const std::string_view order = value_of("fortran_order", dictionary, file);
   header.fortran_order = order.starts_with("True");
   if (!header.fortran_order && !order.starts_with("False")) reject_damaged(file);

@@ -18,6 +18,7 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   window_model.cpp)
 
 if(FIRTH_WITH_ML)
+  target_sources(firth_pipeline PRIVATE train_file.cpp)
   target_link_libraries(firth_pipeline PUBLIC firth::ml)
   target_compile_definitions(firth_pipeline PRIVATE FIRTH_WITH_ML)
 endif()

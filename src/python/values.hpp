@@ -54,6 +54,7 @@ template <class T>
 template <class Base>
 struct WithWarnings : Base {
   using Base::Base;
+  explicit WithWarnings(Base&& base) : Base(std::move(base)) {}
 
   std::size_t first_warnings = this->warnings().size();  ///< Those that it had when it was made.
   std::size_t told = first_warnings;

@@ -80,10 +80,30 @@ std::string choosing_seed() {
       .bytes();
 }
 
+std::string recurrent_seed() {
+  return OnnxWriter()
+      .input("x", {-1, 3, 1})
+      .output("y")
+      .floats("w", {1, 3, 1}, {1, 2, 3})
+      .integers("0", {1})
+      .integers("1", {2})
+      .node("GRU", {"x", "w", "w"}, "2")
+      .node("Einsum", {"2", "w"}, "3", OnnxWriter::word("equation", "...ij,kij->...ik"))
+      .node("DFT", {"3"}, "4", OnnxWriter::number("onesided", 1))
+      .node("ArgMax", {"4"}, "5", OnnxWriter::number("axis", -1))
+      .node("GatherElements", {"4", "5"}, "6", OnnxWriter::number("axis", -1))
+      .node("Squeeze", {"6", "0"}, "7")
+      .node("STFT", {"x", "0", "", "1"}, "8")
+      .node("Transpose", {"w"}, "9", OnnxWriter::list("perm", {1, 0, 2}))
+      .node("ConvTranspose", {"x", "9"}, "a", OnnxWriter::list("strides", {2}))
+      .node("CumSum", {"7", "0"}, "y")
+      .bytes();
+}
+
 }  // namespace
 
 std::vector<std::string> onnx_seeds() {
-  return {convolutional_seed(), shuffling_seed(), choosing_seed()};
+  return {convolutional_seed(), shuffling_seed(), choosing_seed(), recurrent_seed()};
 }
 
 void use_model(const std::filesystem::path& file, const std::filesystem::path& /*output*/) {
@@ -104,12 +124,19 @@ void use_model(const std::filesystem::path& file, const std::filesystem::path& /
   }
 
   const std::vector<float> ones(trace->peak, 1);
-  std::vector<ArrayView> inputs;
-  for (const Shape& shape : shapes)
-    inputs.push_back({shape, std::span(ones).first(ml::product_of(shape))});
-  const std::vector<Array> outputs = ml::BatchRunner(network, {"cpu", 1}).run(inputs);
+  const std::vector<std::int64_t> zeros(trace->peak);
+  std::vector<AnyArrayView> inputs;
+  for (const Shape& shape : shapes) {
+    const std::size_t count = ml::product_of(shape);
+    if (network.inputs()[inputs.size()].type == ElementType::float32) {
+      inputs.emplace_back(ArrayView{shape, std::span(ones).first(count)});
+    } else {
+      inputs.emplace_back(IntegerArrayView{shape, std::span(zeros).first(count)});
+    }
+  }
+  const std::vector<AnyArray> outputs = ml::BatchRunner(network, {"cpu", 1}).run(inputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].shape != trace->outputs[i].shape)
+    if (shape_of(view_of(outputs[i])) != trace->outputs[i].shape)
       throw std::logic_error("an output has another shape than was inferred");
   }
 }

@@ -5,4 +5,5 @@ set_tests_properties(ml PROPERTIES LABELS threads)
 # For the tests in Python.
 add_executable(run_models run_models.cpp)
 firth_configure_target(run_models)
+target_include_directories(run_models PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(run_models PRIVATE firth::formats firth::ml)

@@ -187,7 +187,7 @@ TEST_F(Models, AutoLoadsNoDriverForASmallBatch) {
 TEST_F(Models, ADeviceThatJoinsAndFailsIsReplaced) {
   ml::Network network(residual_block());
   const Array x = batch_of(16);
-  const ArrayView view = x;
+  const AnyArrayView view = x;
   const test::FaultyDriver driver(test::test_device());
   for (const test::Fault& fault :
        {test::no_fault, test::Fault{.function = "clEnqueueNDRangeKernel"},
@@ -201,7 +201,9 @@ TEST_F(Models, ADeviceThatJoinsAndFailsIsReplaced) {
         return fault.function.empty() ? shares.size() == executors && shares.back().share > 0
                                       : !batches.warnings().empty();
       };
-      while (!is_settled() && !HasFailure()) expect_block_of(x, batches.run({&view, 1}).front());
+      while (!is_settled() && !HasFailure()) {
+        expect_block_of(x, std::get<Array>(batches.run({&view, 1}).front()));
+      }
       EXPECT_EQ(batches.warnings().size(), test::FaultyDriver::so_far().hit() ? 1U : 0U);
     });
     EXPECT_EQ(report.leaks, 0) << report;

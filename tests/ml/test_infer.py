@@ -127,6 +127,20 @@ def test_nothing_is_overwritten_unasked_and_no_input_ever():
     refuses("w.npy", options=["--force"], files=("m.onnx", "x.npy", "w.npy"))
 
 
+def test_integers_go_in_and_come_out():
+    nodes = [helper.make_node("Gather", "wx", "y"), helper.make_node("ArgMax", "y", "z", axis=1)]
+    ports = [port("x", ["n"], TensorProto.INT32)], [port("z", ["n", 1], TensorProto.INT64)]
+    graph = helper.make_graph(nodes, "g", *ports, [numpy_helper.from_array(WEIGHTS, "w")])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)]))
+    refuses("the input 'x' has the shape")
+    for rows, words in (([6], "index 6 is outside"), ([2**40], "not a value of int32")):
+        np.save("x.npy", rows)
+        refuses(words)
+    rows = np.arange(100_000) % 12 - 6
+    np.save("x.npy", rows.astype(np.int8))
+    gives(WEIGHTS[rows].argmax(1, keepdims=True))
+
+
 def node(operator, *inputs, **attributes):
     return helper.make_node(operator, inputs, [operator.lower()], **attributes)
 
@@ -135,14 +149,14 @@ def node(operator, *inputs, **attributes):
     ("model", "words"),
     [
         (
-            linear(node("LSTM", "y"), node("Einsum", "y"), node("Odd", "y", domain="com.example")),
-            ["lacks the operators 'Einsum', 'LSTM', 'com.example.Odd'"],
+            linear(node("Loop", "y"), node("Det", "y"), node("Odd", "y", domain="com.example")),
+            ["lacks the operators 'Det', 'Loop', 'com.example.Odd'"],
         ),
         (
-            linear(node("MaxPool", "y", kernel_shape=[2] * 3), node("GRU", "y"), x=("n", "t", 6)),
-            ["'GRU', 'MaxPool' over more than 2 axes"],
+            linear(node("MaxPool", "y", kernel_shape=[2] * 3), node("Det", "y"), x=("n", "t", 6)),
+            ["'Det', 'MaxPool' over more than 2 axes"],
         ),
-        (linear(node("GRU", "y"), opset=11), ["'GRU'", "opset 11", "13 to"]),
+        (linear(node("Det", "y"), opset=6), ["'Det'", "opset 6", "7 to"]),
         (linear(weights=WEIGHTS.astype(np.float16)), ["float16"]),
         (linear(outputs=[port("y", ["n", 4], TensorProto.INT64)]), ["output 'y' is int64"]),
         (linear(weights=noise(7, 4)), ["m.onnx: MatMul 'layer'", "(7, 4) cannot be multiplied"]),

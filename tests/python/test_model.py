@@ -1,6 +1,8 @@
 """firth.Model. What models compute is tested in tests/ml."""
 
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from onnx import helper
 import firth
 
 DIGITS = Path(__file__).parents[1] / "ml/models/digits.onnx"
+SSVEP = Path(__file__).resolve().parents[3] / "shared/recordings/muse_ssvep"
 IMAGES = np.random.default_rng(0).random((20, 1, 8, 8), dtype=np.float32)
 
 
@@ -51,6 +54,49 @@ def test_threads_and_pickles_give_the_same():
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(model, IMAGES[:, None]))
     np.testing.assert_array_equal(np.concatenate(rows), pickle.loads(pickle.dumps(model))(IMAGES))
+
+
+def test_integers_and_truth_values_keep_their_types(tmp_path, device):
+    text = """<opset_import: ["": 20]> g (int32[N] a, bool[N] b) => (int32[N] c, bool[N] d) {
+        minus = Neg(a)  c = Where(b, minus, a)  d = Not(b) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m")
+    model = firth.Model(tmp_path / "m", device=device)
+    results = model.run({"a": [1, 2**30 + 1], "b": [False, True]})
+    np.testing.assert_array_equal(results["c"], np.int32([1, -(2**30) - 1]), strict=True)
+    np.testing.assert_array_equal(results["d"], np.array([True, False]), strict=True)
+    with pytest.raises(TypeError, match="takes int32, not float64"):
+        model.run({"a": [0.5], "b": [True]})
+
+
+def test_a_model_that_is_fitted_is_what_it_saves_and_pickles(tmp_path, device):
+    model, labels, seen = firth.Model(DIGITS, device=device), np.arange(20) % 10, []
+    summary = model.fit(IMAGES, labels, learning_rate=0.03, epochs=40, progress=seen.append)
+    assert seen == summary["epochs"]
+    np.testing.assert_array_equal(model(IMAGES).argmax(1), labels)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(IMAGES), model(IMAGES))
+    model.save(tmp_path / "new.onnx")
+    [saved] = onnxruntime.InferenceSession(tmp_path / "new.onnx").run(None, {"x": IMAGES})
+    np.testing.assert_allclose(model(IMAGES), saved, atol=1e-4)
+    with pytest.raises(FileExistsError):
+        model.save(tmp_path / "new.onnx")
+
+
+def test_a_fit_that_fails_leaves_the_model_as_it_was():
+    model, labels = firth.Model(DIGITS), np.arange(20) % 10
+    with pytest.raises(RuntimeError, match="until fit"):
+        model.fit(IMAGES, labels, progress=lambda _: model(IMAGES))
+    with pytest.raises(ValueError, match="learning_rate= must be above 0"):
+        model.fit(IMAGES, labels, learning_rate=0)
+    with pytest.raises(TypeError, match="integer labels or floats"):
+        model.fit(IMAGES, ["left"] * 20)
+    np.testing.assert_allclose(model(IMAGES), expected(IMAGES), atol=1e-4)
+
+
+@pytest.mark.skipif(not SSVEP.exists(), reason=f"the public recordings are not in {SSVEP}")
+def test_the_example_learns_to_tell_two_flickers_apart():
+    example = DIGITS.parents[3] / "examples/calibrate_bci.py"
+    printed = subprocess.check_output([sys.executable, example, SSVEP], text=True)
+    assert float(printed.splitlines()[-1].split("%")[0]) > 90
 
 
 def test_mistakes_are_named(tmp_path):

@@ -13,11 +13,12 @@ namespace {
 // a second, and takes long enough that starting a thread costs nothing.
 constexpr double least_watched_operations = 1e9;
 
-Array array_of(const Shape& shape) {
-  double bytes = sizeof(float);
+AnyArray array_of(const Shape& shape, ElementType type) {
+  double bytes = type == ElementType::float32 ? sizeof(float) : sizeof(std::int64_t);
   for (const std::size_t length : shape) bytes *= static_cast<double>(length);
   require_memory(static_cast<std::uint64_t>(std::min(bytes, 0x1p63)), "a model's output");
-  return {shape, std::vector<float>(product_of(shape))};
+  if (type == ElementType::float32) return Array{shape, std::vector<float>(product_of(shape))};
+  return IntegerArray{shape, std::vector<std::int64_t>(product_of(shape))};
 }
 
 }  // namespace
@@ -48,36 +49,44 @@ void BatchRunner::run_batch(const Batch& batch, const schedule::Work& work) {
       {.work = work, .units = batch.units, .run = run_tile, .make_warm_worker = make_warm_worker});
 }
 
-std::vector<Array> BatchRunner::run(std::span<const ArrayView> inputs,
-                                    const std::function<void()>& while_running) {
+std::vector<AnyArray> BatchRunner::run(std::span<const AnyArrayView> inputs,
+                                       const std::function<void()>& while_running) {
   Cancellation cancellation(while_running);
   cancellation.check();
   Batch batch{.inputs = inputs, .cancellation = &cancellation};
-  for (const ArrayView& input : inputs) {
-    check_values(input);
-    batch.shapes.push_back(input.shape);
+  for (const AnyArrayView& input : inputs) {
+    std::visit([](const auto& each) { check_values(each.shape, each.values.size()); }, input);
+    batch.shapes.push_back(shape_of(input));
   }
   network_->check(batch.shapes);
+  std::size_t values = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto* integers = std::get_if<IntegerArrayView>(&inputs[i]);
+    network_->check_type(i, integers != nullptr);
+    if (integers != nullptr) check_range(integers->values, network_->inputs()[i].type);
+    values += product_of(batch.shapes[i]);
+  }
 
-  std::vector<Array> outputs;
-  const bool has_several = !inputs.empty() && !inputs[0].shape.empty() && inputs[0].shape[0] > 1;
+  Shapes shapes;
+  const bool has_several = !inputs.empty() && !batch.shapes[0].empty() && batch.shapes[0][0] > 1;
   if (const auto cost = has_several ? network_->sample_cost(batch.shapes) : std::nullopt) {
-    batch.units = inputs[0].shape[0];
+    batch.units = batch.shapes[0][0];
     batch.operations = cost->operations;
     batch.peak = cost->peak;
-    for (const Shape& shape : with_batch(cost->outputs, batch.units))
-      outputs.push_back(array_of(shape));
+    shapes = with_batch(cost->outputs, batch.units);
   } else {
     const std::shared_ptr<const Trace> trace = network_->trace(batch.shapes);
     batch.operations = trace->operations;
     batch.peak = trace->peak;
-    for (const Trace::Output& output : trace->outputs) outputs.push_back(array_of(output.shape));
+    for (const Trace::Output& output : trace->outputs) shapes.push_back(output.shape);
+  }
+  std::vector<AnyArray> outputs;
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    outputs.push_back(array_of(shapes[i], network_->outputs()[i].type));
+    values += product_of(shapes[i]);
   }
   batch.outputs = outputs;
 
-  std::size_t values = 0;
-  for (const ArrayView& input : inputs) values += input.values.size();
-  for (const Array& output : outputs) values += output.values.size();
   const double operations = 1 + (batch.operations * static_cast<double>(batch.units));
   const schedule::Work work{schedule::Regime::network, 1, operations,
                             static_cast<double>(values * sizeof(float))};

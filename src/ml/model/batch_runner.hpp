@@ -17,8 +17,8 @@ class BatchRunner {
               schedule::SchedulerOptions options = {});
 
   /// A device that fails is dropped, with a warning, unless that would leave none.
-  [[nodiscard]] std::vector<Array> run(std::span<const ArrayView> inputs,
-                                       const std::function<void()>& while_running = {});
+  [[nodiscard]] std::vector<AnyArray> run(std::span<const AnyArrayView> inputs,
+                                          const std::function<void()>& while_running = {});
 
   [[nodiscard]] std::string devices() const { return scheduler_.devices(); }
   [[nodiscard]] Explanation explain() { return scheduler_.explain(); }

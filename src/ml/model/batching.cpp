@@ -1,8 +1,7 @@
 // A slot is "by sample" if it is as many equal chunks as there are samples, and chunk i depends on
-// sample i alone. The inputs are; so is a instruction's result, if its every operand is a constant
+// sample i alone. The inputs are; so is an instruction's result, if its every operand is a constant
 // that all samples see alike, or is by sample and read chunk for chunk.
 #include <algorithm>
-#include <cstring>
 
 #include "ml/model/trace.hpp"
 
@@ -67,7 +66,25 @@ struct IndependenceCheck {
   bool operator()(const Pooling& pooling) const { return divides(pooling.planes); }
   bool operator()(const Reduce& reduce) const { return divides(reduce.shape.outer); }
   bool operator()(const Normalization& normalization) const { return divides(normalization.rows); }
-  bool operator()(const Gather& gather) const { return divides(gather.shape.outer) && !varies(2); }
+  bool operator()(const OverlapAdd& overlap) const { return divides(overlap.planes); }
+  bool operator()(const WeightGradient& /*gradient*/) const { return false; }
+  bool operator()(const Random& /*random*/) const { return false; }
+
+  // Each sample picks from its own values.
+  [[nodiscard]] bool picks_within_samples(const Indexing& indexing) const {
+    return varies(0) && divides(indexing.shape.outer) && varies(1) == indexing.has_index_per_value;
+  }
+
+  bool operator()(const Gather& gather) const {
+    const Indexing& indexing = gather.indexing;
+    const bool looks_up =
+        !varies(0) && varies(1) && indexing.shape.outer == 1 && divides(indexing.count);
+    return (looks_up || picks_within_samples(indexing)) && !varies(2);
+  }
+
+  bool operator()(const Scatter& scatter) const {
+    return picks_within_samples(scatter.indexing) && varies(2);
+  }
 };
 
 bool each_sample_stands_alone(const Trace& trace, std::size_t samples) {
@@ -90,7 +107,7 @@ bool is_same_slot(const Slot& a, std::size_t a_samples, const Slot& b, std::size
   }
   return a.size == b.size &&
          (a.constant == b.constant || a.size == 0 ||
-          std::memcmp(a.constant->values(), b.constant->values(), a.size * sizeof(float)) == 0);
+          std::ranges::equal(a.constant->host_bytes(), b.constant->host_bytes()));
 }
 
 bool is_same_instruction(const Instruction& a, const Instruction& b) {
@@ -102,6 +119,10 @@ bool is_same_instruction(const Instruction& a, const Instruction& b) {
     const Map& other = std::get<Map>(b.primitive);
     return map->in == other.in && map->out == other.out &&
            is_same(map->activation, other.activation);
+  }
+  if (const auto* map = std::get_if<IntegerMap>(&a.primitive)) {
+    const auto& other = std::get<IntegerMap>(b.primitive);
+    return map->in == other.in && map->out == other.out;
   }
   if (const auto* product = std::get_if<Product>(&a.primitive)) {
     return is_same(product->activation, std::get<Product>(b.primitive).activation);

@@ -40,10 +40,11 @@ void ConstantsBackend::end_budget() noexcept {
   values_ = operations_ = {};
 }
 
-StoragePointer ConstantsBackend::allocate(std::size_t count) {
-  if (is_reading_) stored_values_ += static_cast<double>(count);
-  values_.spend(static_cast<double>(count), "values");
-  return NativeBackend::allocate(count);
+StoragePointer ConstantsBackend::allocate(std::size_t count, Precision precision) {
+  const auto room = static_cast<double>(count * width_of(precision));
+  if (is_reading_) stored_values_ += room;
+  values_.spend(room, "values");
+  return NativeBackend::allocate(count, precision);
 }
 
 void ConstantsBackend::run(const Primitive& primitive, const Operands& operands, Storage& out) {

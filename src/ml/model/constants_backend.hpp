@@ -18,7 +18,7 @@ class ConstantsBackend final : public native::NativeBackend {
   void start_budget() noexcept;
   void end_budget() noexcept;
 
-  [[nodiscard]] StoragePointer allocate(std::size_t count) override;
+  [[nodiscard]] StoragePointer allocate(std::size_t count, Precision precision) override;
   void run(const Primitive& primitive, const Operands& operands, Storage& out) override;
 
  private:

@@ -7,13 +7,6 @@
 namespace firth::ml {
 namespace {
 
-Activation* activation_of(Primitive& primitive) {
-  if (auto* map = std::get_if<Map>(&primitive)) return &map->activation;
-  if (auto* product = std::get_if<Product>(&primitive)) return &product->activation;
-  if (auto* convolution = std::get_if<Convolution>(&primitive)) return &convolution->activation;
-  return nullptr;
-}
-
 // The channels of a result, and the values that follow each other in one channel, if its primitive
 // has an epilogue.
 std::optional<AxisSplit> channels_of(const Primitive& primitive) {
@@ -53,8 +46,8 @@ class Fusion {
   [[nodiscard]] std::optional<Instruction> attempt(std::size_t position) {
     Activation* activation = activation_of(instruction_.primitive);
     if (activation == nullptr || activation->kind != Activation::Kind::identity ||
-        !is_whole(map_->in[position], instruction_.out) || !is_whole(map_->out, user_->out) ||
-        !absorb_combination(position)) {
+        is_never_fused(map_->activation) || !is_whole(map_->in[position], instruction_.out) ||
+        !is_whole(map_->out, user_->out) || !absorb_combination(position)) {
       return std::nullopt;
     }
     *activation = map_->activation;

@@ -9,13 +9,29 @@
 #include "ml/model/batch_runner.hpp"
 #include "ml/model/network.hpp"
 #include "ml/model/trace_runner.hpp"
+#include "ml/onnx/rewrite.hpp"
 #include "ml/tensor/operations.hpp"
+#include "ml/training/fit.hpp"
 
 namespace firth {
 
 struct Model::State {
-  State(const std::filesystem::path& path, const ModelOptions& options)
-      : network(path), batches(network, options.placement), while_running(options.while_running) {}
+  State(const std::filesystem::path& file, const ModelOptions& chosen)
+      : network(file),
+        batches(network, chosen.placement),
+        options(chosen),
+        files(network.files().begin(), network.files().end()),
+        path(std::filesystem::absolute(file)) {}
+
+  State(ml::onnx::ModelBytes contents, const ModelOptions& chosen)
+      : network(contents),
+        batches(network, chosen.placement),
+        options(chosen),
+        bytes(std::move(contents.bytes)) {}
+
+  [[nodiscard]] ml::onnx::ModelBytes contents() const {
+    return path.empty() ? ml::onnx::ModelBytes{bytes} : ml::onnx::read_model_file(path);
+  }
 
   // Each runner holds a device and a copy of the weights, so only the latest few are kept.
   ml::TraceRunner& runner_on(ml::Backend& backend) {
@@ -36,12 +52,24 @@ struct Model::State {
 
   ml::Network network;
   ml::BatchRunner batches;
-  std::function<void()> while_running;
+  ModelOptions options;
+  std::vector<std::filesystem::path> files;
+
+  // A model has one of these two. A file is read again when it is needed, to save its memory.
+  std::filesystem::path path;
+  std::string bytes;
+
   std::vector<ml::TraceRunner> runners;  // For the caller's tensors.
 };
 
 Model::Model(const std::filesystem::path& path, const ModelOptions& options)
     : state_(std::make_unique<State>(path, options)) {}
+
+Model::Model(std::unique_ptr<State> state) noexcept : state_(std::move(state)) {}
+
+Model Model::from_bytes(std::string bytes, const ModelOptions& options) {
+  return Model(std::make_unique<State>(ml::onnx::ModelBytes{std::move(bytes)}, options));
+}
 
 Model::Model(Model&& other) noexcept = default;
 Model& Model::operator=(Model&& other) noexcept = default;
@@ -56,11 +84,23 @@ std::span<const Port> Model::outputs() const noexcept {
 }
 
 std::span<const std::filesystem::path> Model::files() const noexcept {
-  return state_->network.files();
+  return state_->files;
+}
+
+std::vector<AnyArray> Model::run(std::span<const AnyArrayView> inputs) {
+  return state_->batches.run(inputs, state_->options.while_running);
 }
 
 std::vector<Array> Model::run(std::span<const ArrayView> inputs) {
-  return state_->batches.run(inputs, state_->while_running);
+  std::vector<Array> outputs;
+  for (AnyArray& output : run(std::vector<AnyArrayView>(inputs.begin(), inputs.end()))) {
+    if (const auto* integers = std::get_if<IntegerArray>(&output)) {
+      outputs.push_back({integers->shape, {integers->values.begin(), integers->values.end()}});
+    } else {
+      outputs.push_back(std::get<Array>(std::move(output)));
+    }
+  }
+  return outputs;
 }
 
 std::vector<Tensor> Model::run(std::span<const Tensor> inputs) {
@@ -68,11 +108,13 @@ std::vector<Tensor> Model::run(std::span<const Tensor> inputs) {
     throw InvalidArgument("with no tensor there is no device to run the model on");
   ml::Shapes shapes;
   std::vector<ml::StoragePointer> values;
-  for (const Tensor& input : inputs) {
-    shapes.push_back(input.shape());
-    values.push_back(ml::Internals::storage(input).shared_from_this());
-  }
+  for (const Tensor& input : inputs) shapes.push_back(input.shape());
   state_->network.check(shapes);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    state_->network.check_type(i, inputs[i].type() != ElementType::float32);
+    values.push_back(
+        ml::Internals::storage(cast(inputs[i], this->inputs()[i].type)).shared_from_this());
+  }
   const std::shared_ptr<const ml::Trace> trace = state_->network.trace(shapes);
   return state_->runner_on(ml::backend_of(inputs)).run(*trace, std::move(values));
 }
@@ -85,6 +127,26 @@ Array Model::run(const ArrayView& input) {
 Tensor Model::run(const Tensor& input) {
   state_->expect_one_output();
   return run(std::span(&input, 1)).front();
+}
+
+FitSummary Model::fit(const ArraySource& inputs, const ArraySource& targets,
+                      const FitOptions& options) {
+  ml::Fitted fitted =
+      ml::fit(state_->network, state_->contents(), inputs, targets, options, state_->options);
+  auto trained =
+      std::make_unique<State>(ml::onnx::ModelBytes{std::move(fitted.model)}, state_->options);
+  trained->files = std::move(state_->files);
+  state_ = std::move(trained);
+  return std::move(fitted.summary);
+}
+
+FitSummary Model::fit(const AnyArrayView& inputs, const AnyArrayView& targets,
+                      const FitOptions& options) {
+  return fit(source_of(inputs), source_of(targets), options);
+}
+
+std::string Model::to_bytes() const {
+  return ml::onnx::rewritten(state_->contents(), {});
 }
 
 std::string Model::device() const {

@@ -70,19 +70,32 @@ void ModelWorker::run_slice(TraceRunner& runner, const Batch& batch, UnitRange s
   cancellation.check();
   const std::shared_ptr<const Trace> trace = trace_for(batch, slice.count);
   std::vector<StoragePointer> inputs;
-  for (const ArrayView& input : batch.inputs) {
-    inputs.push_back(runner.backend().upload(part_of_batch(input.values, batch, slice)));
+  for (std::size_t i = 0; i < batch.inputs.size(); ++i) {
+    const auto* reals = std::get_if<ArrayView>(&batch.inputs[i]);
+    inputs.push_back(
+        reals != nullptr
+            ? runner.backend().upload(std::as_bytes(part_of_batch(reals->values, batch, slice)),
+                                      Precision::float32)
+            : upload_integers(
+                  runner.backend(),
+                  part_of_batch(std::get<IntegerArrayView>(batch.inputs[i]).values, batch, slice),
+                  network_->inputs()[i].type));
   }
   const std::vector<Tensor> results = runner.run(*trace, std::move(inputs));
   if (cancellation.is_possible() && trace->operations >= least_operations_to_wait_for) {
     runner.backend().finish();
   }
   for (std::size_t i = 0; i < results.size(); ++i) {
-    const std::span<float> to = part_of_batch(std::span(batch.outputs[i].values), batch, slice);
-    if (to.size() != results[i].size()) {
-      throw InvalidArgument("the model's outputs do not grow in step with its batch");
-    }
-    runner.backend().download(Internals::storage(results[i]), to);
+    const Tensor result = results[i].type() == ElementType::boolean
+                              ? cast(results[i], ElementType::int64)
+                              : results[i];
+    const auto download = [&](auto& array) {
+      const std::span to = part_of_batch(std::span(array.values), batch, slice);
+      if (to.size() != result.size())
+        throw InvalidArgument("the model's outputs do not grow in step with its batch");
+      runner.backend().download(Internals::storage(result), std::as_writable_bytes(to));
+    };
+    std::visit(download, batch.outputs[i]);
   }
 }
 
@@ -124,11 +137,16 @@ void ModelWorker::warm_up(const Batch& batch) {
   const Tensor zero = scalar(Internals::device(runner.backend().shared_from_this()), 0);
   std::vector<StoragePointer> inputs;
   for (std::size_t slot = 0; slot < trace->inputs; ++slot) {
-    inputs.push_back(
-        Internals::storage(expand(zero, {trace->slots[slot].size})).shared_from_this());
+    const Tensor zeros =
+        expand(cast(zero, network_->inputs()[slot].type), {trace->slots[slot].size});
+    inputs.push_back(Internals::storage(zeros).shared_from_this());
   }
   std::ignore = runner.run(*trace, std::move(inputs));
-  runner.backend().finish();
+  try {
+    runner.backend().finish();
+  } catch (const InvalidArgument&) {
+    return;  // Zeros may be integers that the model divides by, which is no fault of the device.
+  }
 }
 
 }  // namespace firth::ml

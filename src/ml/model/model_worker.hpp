@@ -16,8 +16,8 @@ namespace firth::ml {
 /// One call's arrays. Its units are its samples if it can be divided, and otherwise it is one unit.
 struct Batch {
   Shapes shapes;
-  std::span<const ArrayView> inputs;
-  std::span<Array> outputs;
+  std::span<const AnyArrayView> inputs;
+  std::span<AnyArray> outputs;
   std::size_t units = 1;
   double operations = 0;  ///< The arithmetic of one unit.
   std::size_t peak = 0;   ///< The most values that one unit needs at once.

@@ -3,29 +3,24 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/arithmetic.hpp"
 #include "firth/error.hpp"
+#include "ml/model/evaluation.hpp"
 #include "ml/onnx/check.hpp"
-#include "ml/operators/table.hpp"
 
 namespace firth::ml {
 namespace {
 
 using onnx::in_quotes;
-using onnx::Node;
-using onnx::Value;
 
 // The batch sizes that a model is tried at.
 constexpr std::size_t first_probe = 5;
 constexpr std::size_t second_probe = 7;
 
-// An instruction takes about 600 bytes, with its slot. A longer trace than the first limit allows
-// is not recorded until the model runs.
+// A longer trace than this is not recorded until the model runs.
 constexpr std::size_t most_instructions_at_loading = 20'000;
-constexpr std::size_t most_instructions_in_a_run = 2'000'000;
 
 // The value for `key` in a short list that has the latest first.
 template <class Entry, class Make>
@@ -72,30 +67,19 @@ std::optional<Shapes> shapes_at(std::span<const Port> ports, std::size_t samples
   return shapes;
 }
 
-// PyTorch stores a linear layer's weights transposed. Transposing them once, when the model loads,
-// serves every trace.
-void transpose_weights(Node& node, std::map<std::string, Value, std::less<>>& constants) {
-  const auto flag = node.attributes.find("transB");
-  if (node.type != "Gemm" || flag == node.attributes.end() || node.inputs.size() < 2) return;
-  const auto* is_transposed = std::get_if<std::int64_t>(&flag->second);
-  const auto found = constants.find(node.inputs[1]);
-  const Tensor* weights = found == constants.end() ? nullptr : std::get_if<Tensor>(&found->second);
-  if (is_transposed == nullptr || *is_transposed == 0 || weights == nullptr ||
-      weights->shape().size() != 2) {
-    return;
+// Its result would depend on chance, or on the other samples.
+bool is_in_training_mode(const onnx::Node& node, const onnx::Values& constants) {
+  if (const auto flag = node.attributes.find("training_mode"); flag != node.attributes.end()) {
+    const auto* value = std::get_if<std::int64_t>(&flag->second);
+    return value == nullptr || *value != 0;
   }
-  node.inputs[1] += std::string_view("\0transposed", 11);
-  if (!constants.contains(node.inputs[1])) constants.emplace(node.inputs[1], transpose(*weights));
-  node.attributes.erase(flag);
-}
-
-void apply_node(const Node& node, std::map<std::string, Value, std::less<>>& values,
-                const TensorDevice& host) {
-  std::vector<Value> inputs;
-  for (const std::string& name : node.inputs)
-    inputs.push_back(name.empty() ? Value() : values.at(name));
-  std::vector<Value> results = onnx::evaluate(node, std::move(inputs), host);
-  for (std::size_t i = 0; i < results.size(); ++i) values[node.outputs[i]] = std::move(results[i]);
+  const auto is_zero = [&](const std::string& name) {
+    const auto found = constants.find(name);
+    return found != constants.end() && found->second.size() == 1 &&
+           found->second.download().values[0] == 0;
+  };
+  return node.type == "Dropout" && node.inputs.size() > 2 && !node.inputs[2].empty() &&
+         !is_zero(node.inputs[2]) && !is_zero(node.inputs[1]);
 }
 
 }  // namespace
@@ -105,42 +89,44 @@ Shapes with_batch(Shapes shapes, std::size_t samples) {
   return shapes;
 }
 
-Network::Network(const std::filesystem::path& path)
-    : constants_(std::make_shared<ConstantsBackend>()),
-      host_(Internals::device(constants_)),
-      most_instructions_(most_instructions_at_loading) {
-  try {
-    graph_ = onnx::read_graph(path, host_);
-    onnx::check_graph(graph_);
-    for (const onnx::Declaration& input : graph_.inputs) inputs_.push_back(input.port);
-    for (const onnx::Declaration& output : graph_.outputs) outputs_.push_back(output.port);
-    constants_->start_budget();
-    fold_constants();
-    infer_outputs();
-    constants_->end_budget();
-    most_instructions_ = most_instructions_in_a_run;
-  } catch (const InvalidArgument& error) {
-    throw FileError(fmt::format("{}: {}", path.string(), error.what()));
-  }
+Network::Network(const std::filesystem::path& path) try {
+  load(onnx::read_model_file(path));
+} catch (const InvalidArgument& error) {
+  throw FileError(fmt::format("{}: {}", path.string(), error.what()));
 }
 
-void Network::fold_constants() {
-  const auto is_constant = [&](const std::string& name) {
-    return name.empty() || graph_.constants.contains(name);
-  };
-  std::set<std::string> used;
-  for (const Port& output : outputs_) used.insert(output.name);
-  for (Node& node : std::exchange(graph_.nodes, {})) {
-    if (std::all_of(node.inputs.begin(), node.inputs.end(), is_constant)) {
-      apply_node(node, graph_.constants, host_);
-      continue;
-    }
-    transpose_weights(node, graph_.constants);
-    used.insert(node.inputs.begin(), node.inputs.end());
-    graph_.nodes.push_back(std::move(node));
+Network::Network(const onnx::ModelBytes& model) {
+  load(model);
+}
+
+void Network::load(const onnx::ModelBytes& model) {
+  most_instructions_ = most_instructions_at_loading;
+  graph_ = onnx::read_graph(model, host_);
+  onnx::check_graph(graph_);
+  for (const onnx::Declaration& input : graph_.inputs) inputs_.push_back(input.port);
+  for (const onnx::Declaration& output : graph_.outputs) outputs_.push_back(output.port);
+  constants_->start_budget();
+  fold_constants(graph_, host_);
+  for (const onnx::Node& node : graph_.nodes) {
+    if (is_in_training_mode(node, graph_.constants)) node_in_training_mode_ = onnx::name_of(node);
   }
-  std::erase_if(graph_.constants,
-                [&](const auto& constant) { return !used.contains(constant.first); });
+  infer_outputs();
+  constants_->end_budget();
+  most_instructions_ = most_instructions_in_a_run;
+}
+
+// The tensors may be too large for several samples. Or the batch is free in name only, since the
+// exporter has written the size of its example into the graph.
+void Network::check_at_some_batch_size() {
+  for (const std::size_t samples : {2, 3, 4, 8, 10, 16, 32, 64}) {
+    try {
+      std::ignore = trace(*shapes_at(inputs_, samples));
+      return;
+    } catch (const InvalidArgument&) {
+      constants_->start_budget();
+    }
+  }
+  std::ignore = trace(*shapes_at(inputs_, 1));
 }
 
 // An output's axis is free if it differs between two batch sizes.
@@ -154,8 +140,7 @@ void Network::infer_outputs() {
         traces.push_back(trace(*shapes_at(inputs_, samples)));
       }
     } catch (const InvalidArgument&) {
-      // The tensors may be too large for several samples, or the batch be free in name only.
-      std::ignore = trace(*shapes_at(inputs_, 1));
+      check_at_some_batch_size();
       return;
     }
   } catch (const TooLarge&) {
@@ -179,26 +164,40 @@ void Network::infer_outputs() {
 }
 
 std::vector<Tensor> Network::forward(std::span<const Tensor> inputs) const {
-  auto values = graph_.constants;
+  onnx::Values values;
   for (std::size_t i = 0; i < inputs.size(); ++i) values[inputs_[i].name] = inputs[i];
-  for (const Node& node : graph_.nodes) apply_node(node, values, host_);
-
+  values = evaluate_graph(graph_, std::move(values), host_);
   std::vector<Tensor> results;
-  for (const Port& output : outputs_) {
-    const Tensor* result = std::get_if<Tensor>(&values.at(output.name));
-    if (result == nullptr)
-      throw InvalidArgument(fmt::format("the output {} is not float32", in_quotes(output.name)));
-    results.push_back(*result);
-  }
+  for (const Port& output : outputs_) results.push_back(output_of(values, output));
   return results;
 }
 
 Trace Network::make_trace(const Shapes& shapes) const {
-  return record_trace([this](std::span<const Tensor> inputs) { return forward(inputs); }, shapes,
+  std::vector<TraceInput> inputs;
+  for (std::size_t i = 0; i < shapes.size(); ++i) inputs.push_back({shapes[i], inputs_[i].type});
+  return record_trace([this](std::span<const Tensor> tensors) { return forward(tensors); }, inputs,
                       host_, most_instructions_);
 }
 
+void Network::check_type(std::size_t input, bool holds_integers) const {
+  const Port& port = inputs_[input];
+  if (holds_integers == (port.type != ElementType::float32)) return;
+  throw InvalidArgument(fmt::format("the input {} takes {}, and was given {}", in_quotes(port.name),
+                                    element_type_name(port.type),
+                                    holds_integers ? "integers" : "float32"));
+}
+
 void Network::check(const Shapes& shapes) const {
+  if (!node_in_training_mode_.empty()) {
+    throw InvalidArgument(
+        fmt::format("{} is in training mode; train the model first, or call eval() on the network "
+                    "before exporting it",
+                    node_in_training_mode_));
+  }
+  check_shapes(shapes);
+}
+
+void Network::check_shapes(const Shapes& shapes) const {
   if (shapes.size() != inputs_.size()) {
     std::vector<std::string> names;
     for (const Port& input : inputs_) names.push_back(in_quotes(input.name));

@@ -36,6 +36,9 @@ class Network {
   /// Throws FileError.
   explicit Network(const std::filesystem::path& path);
 
+  /// The same, but throws InvalidArgument.
+  explicit Network(const onnx::ModelBytes& model);
+
   [[nodiscard]] std::span<const Port> inputs() const noexcept { return inputs_; }
   [[nodiscard]] std::span<const Port> outputs() const noexcept { return outputs_; }
   [[nodiscard]] std::span<const std::filesystem::path> files() const noexcept {
@@ -43,7 +46,14 @@ class Network {
   }
 
   /// Throws InvalidArgument unless these are shapes that the model says it takes.
+  void check_shapes(const Shapes& shapes) const;
+
+  /// The same, and also if the model is in training mode, in which it cannot be run.
   void check(const Shapes& shapes) const;
+
+  /// Throws InvalidArgument for float32 where an input takes integers or truth values, or the
+  /// reverse.
+  void check_type(std::size_t input, bool holds_integers) const;
 
   /// The last few are kept. Throws InvalidArgument, naming the node, if the shapes do not fit.
   [[nodiscard]] std::shared_ptr<const Trace> trace(const Shapes& shapes);
@@ -53,17 +63,19 @@ class Network {
   [[nodiscard]] std::optional<SampleCost> sample_cost(const Shapes& shapes);
 
  private:
-  void fold_constants();
+  void load(const onnx::ModelBytes& model);
+  void check_at_some_batch_size();
   void infer_outputs();
   [[nodiscard]] std::vector<Tensor> forward(std::span<const Tensor> inputs) const;
   [[nodiscard]] Trace make_trace(const Shapes& shapes) const;
 
-  std::shared_ptr<ConstantsBackend> constants_;
-  TensorDevice host_;
-  std::size_t most_instructions_;
+  std::shared_ptr<ConstantsBackend> constants_ = std::make_shared<ConstantsBackend>();
+  TensorDevice host_ = Internals::device(constants_);
+  std::size_t most_instructions_ = 0;
   onnx::Graph graph_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
+  std::string node_in_training_mode_;
 
   std::mutex mutex_;                                                   // Guards all that follows.
   std::list<std::pair<Shapes, std::shared_ptr<const Trace>>> traces_;  // The latest first.

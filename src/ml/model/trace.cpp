@@ -1,71 +1,14 @@
-#include <fmt/core.h>
+#include "ml/model/trace.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
-#include "base/text.hpp"
-#include "firth/error.hpp"
-#include "ml/model/trace.hpp"
+#include "ml/model/tracer.hpp"
 
 namespace firth::ml {
 namespace {
 
-class Tracer final : public Backend {
- public:
-  Tracer(Backend& host, std::size_t most_instructions) noexcept
-      : Backend(0), host_(&host), most_instructions_(most_instructions) {}
-
-  Trace trace;
-
-  [[nodiscard]] std::size_t slot_of(Storage& storage) {
-    if (storage.backend.get() == this) return results_.at(&storage);
-    const auto [entry, is_new] = constants_.emplace(&storage, trace.slots.size());
-    if (is_new) trace.slots.push_back({storage.size, storage.shared_from_this()});
-    return entry->second;
-  }
-
-  [[nodiscard]] std::string name() const override { return "a trace"; }
-
-  [[nodiscard]] StoragePointer allocate(std::size_t count) override {
-    auto storage = std::make_shared<Storage>(shared_from_this(), count, Allocation());
-    results_[storage.get()] = trace.slots.size();
-    trace.slots.push_back({count});
-    return storage;
-  }
-
-  [[nodiscard]] StoragePointer upload(std::span<const float> values) override {
-    return host_->upload(values);
-  }
-
-  void download(const Storage& /*from*/, std::span<float> /*to*/) override {
-    throw InvalidArgument("values that depend on the model's input are not known beforehand");
-  }
-
-  void run(const Primitive& primitive, const Operands& operands, Storage& out) override {
-    if (trace.instructions.size() == most_instructions_) {
-      throw TooLarge(fmt::format("the model comes to more than {} operations on tensors",
-                                 with_commas(most_instructions_)));
-    }
-    Instruction instruction{.primitive = primitive, .out = slot_of(out)};
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      instruction.in[i] = operands[i] == nullptr ? no_slot : slot_of(*operands[i]);
-    }
-    trace.instructions.push_back(std::move(instruction));
-  }
-
-  [[nodiscard]] bool takes_operands_of(const Backend& other) const noexcept override {
-    return &other == host_;
-  }
-
- private:
-  Backend* host_;
-  std::size_t most_instructions_;
-  std::map<const Storage*, std::size_t> results_;
-  std::map<const Storage*, std::size_t> constants_;
-};
-
-// Goes backward, so the first sight of a slot is its last use, and a instruction whose output has
+// Goes backward, so the first sight of a slot is its last use, and an instruction whose output has
 // not been seen is not needed.
 void find_last_uses(Trace& trace) {
   std::vector<bool> needed(trace.slots.size());
@@ -73,6 +16,7 @@ void find_last_uses(Trace& trace) {
   for (auto instruction = trace.instructions.rbegin(); instruction != trace.instructions.rend();
        ++instruction) {
     if (!needed[instruction->out]) continue;
+    instruction->last_uses.clear();
     for (const std::size_t slot : instruction->in) {
       if (slot == no_slot || needed[slot]) continue;
       needed[slot] = true;
@@ -89,8 +33,11 @@ void find_last_uses(Trace& trace) {
 void measure(Trace& trace) {
   std::vector<bool> is_held(trace.slots.size());
   std::size_t held = 0;
+  const auto room_of = [&](std::size_t slot) {
+    return trace.slots[slot].size * width_of(trace.slots[slot].precision);
+  };
   const auto hold = [&](std::size_t slot) {
-    if (!is_held[slot]) held += trace.slots[slot].size;
+    if (!is_held[slot]) held += room_of(slot);
     is_held[slot] = true;
     trace.peak = std::max(trace.peak, held);
   };
@@ -100,8 +47,7 @@ void measure(Trace& trace) {
         operations_of(instruction.primitive, trace.slots[instruction.in.front()].size,
                       trace.slots[instruction.out].size);
     hold(instruction.out);
-    for (const std::size_t slot : instruction.last_uses)
-      held -= is_held[slot] ? trace.slots[slot].size : 0;
+    for (const std::size_t slot : instruction.last_uses) held -= is_held[slot] ? room_of(slot) : 0;
   }
 }
 
@@ -113,28 +59,38 @@ double operations_of(const Primitive& primitive, std::size_t operand_size,
   double for_each_result = 1;
   if (const auto* map = std::get_if<Map>(&primitive))
     return 2 * static_cast<double>(map->positions());
+  if (const auto* map = std::get_if<IntegerMap>(&primitive))
+    return 8 * static_cast<double>(map->positions());
   if (const auto* product = std::get_if<Product>(&primitive)) {
     for_each_result += operations_per_multiply_add * static_cast<double>(product->depth);
   } else if (const auto* convolution = std::get_if<Convolution>(&primitive)) {
     for_each_result += operations_per_multiply_add * static_cast<double>(convolution->depth());
+  } else if (const auto* gradient = std::get_if<WeightGradient>(&primitive)) {
+    const Convolution& of = gradient->convolution;
+    for_each_result += operations_per_multiply_add * static_cast<double>(of.images * of.pixels());
+  } else if (std::holds_alternative<Gather>(primitive)) {
+    return 2 * static_cast<double>(result_size);
   } else if (const auto* pooling = std::get_if<Pooling>(&primitive)) {
     for_each_result = static_cast<double>(pooling->y.taps * pooling->x.taps);
   }
   return static_cast<double>(operand_size) + (for_each_result * static_cast<double>(result_size));
 }
 
-Trace record_trace(const TracedFunction& function, std::span<const Shape> shapes,
+Trace record_trace(const TracedFunction& function, std::span<const TraceInput> inputs,
                    const TensorDevice& host, std::size_t most_instructions) {
   const auto tracer = std::make_shared<Tracer>(Internals::backend(host), most_instructions);
-  std::vector<Tensor> inputs;
-  for (const Shape& shape : shapes) {
-    inputs.push_back(Internals::tensor(shape, tracer->allocate(checked_size(shape))));
+  std::vector<Tensor> tensors;
+  for (const auto& [shape, type] : inputs) {
+    tensors.push_back(
+        Internals::tensor(shape, tracer->allocate(checked_size(shape), precision_of(type)), type));
   }
-  for (const Tensor& output : function(inputs)) {
-    tracer->trace.outputs.push_back({output.shape(), tracer->slot_of(Internals::storage(output))});
+  for (const Tensor& output : function(tensors)) {
+    tracer->trace.outputs.push_back(
+        {output.shape(), tracer->slot_of(Internals::storage(output)), output.type()});
   }
   Trace trace = std::move(tracer->trace);
-  trace.inputs = shapes.size();
+  trace.inputs = inputs.size();
+  find_last_uses(trace);  // An instruction that is not needed must not keep others from fusing.
   fuse(trace);
   find_last_uses(trace);
   measure(trace);

@@ -17,9 +17,10 @@ inline constexpr std::size_t no_slot = SIZE_MAX;
 struct Slot {
   std::size_t size = 0;
   StoragePointer constant;  ///< On the host.
+  Precision precision = Precision::float32;
 };
 
-/// Only the parts of a concatenation share an output.
+/// Only the parts of a concatenation, or of a gradient, share an output.
 struct Instruction {
   Primitive primitive;
   std::array<std::size_t, operand::count> in{};
@@ -31,6 +32,7 @@ struct Trace {
   struct Output {
     Shape shape;
     std::size_t slot = no_slot;
+    ElementType type = ElementType::float32;
   };
 
   std::size_t inputs = 0;  ///< They have the first slots.
@@ -47,12 +49,20 @@ struct Trace {
 [[nodiscard]] double operations_of(const Primitive& primitive, std::size_t operand_size,
                                    std::size_t result_size);
 
+/// An instruction takes about 600 bytes, with its slot.
+inline constexpr std::size_t most_instructions_in_a_run = 2'000'000;
+
+struct TraceInput {
+  Shape shape;
+  ElementType type = ElementType::float32;
+};
+
 using TracedFunction = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
 
 /// Calls `function` with tensors that have shapes and no values, and records what it does with
 /// them. Its constants are on `host`, and operations on constants alone are computed there at once.
 /// Throws TooLarge rather than record more than `most_instructions`.
-[[nodiscard]] Trace record_trace(const TracedFunction& function, std::span<const Shape> shapes,
+[[nodiscard]] Trace record_trace(const TracedFunction& function, std::span<const TraceInput> inputs,
                                  const TensorDevice& host, std::size_t most_instructions);
 
 /// Moves into each product and convolution the scales, biases, residuals and activation that follow

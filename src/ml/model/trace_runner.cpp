@@ -11,8 +11,8 @@ StoragePointer TraceRunner::on_device(const StoragePointer& constant) {
   const auto found = copies_.find(constant.get());
   if (found != copies_.end() && !found->second.original.expired()) return found->second.copy;
 
-  std::erase_if(copies_, [](const auto& entry) { return entry.second.original.expired(); });
-  StoragePointer copy = backend_->upload({constant->values(), constant->size});
+  has_new_copies_ = true;
+  StoragePointer copy = backend_->upload(constant->host_bytes(), constant->precision);
   copies_[constant.get()] = {constant, copy};
   return copy;
 }
@@ -22,6 +22,9 @@ std::vector<Tensor> TraceRunner::run(const Trace& trace, std::vector<StoragePoin
   for (std::size_t slot = 0; slot < values.size(); ++slot) {
     if (trace.slots[slot].constant) values[slot] = on_device(trace.slots[slot].constant);
   }
+  if (std::exchange(has_new_copies_, false)) {
+    std::erase_if(copies_, [](const auto& entry) { return entry.second.original.expired(); });
+  }
   for (const Instruction& instruction : trace.instructions) {
     if (backend_->cancellation_check()) backend_->cancellation_check()();
     Operands operands{};
@@ -29,16 +32,18 @@ std::vector<Tensor> TraceRunner::run(const Trace& trace, std::vector<StoragePoin
       if (instruction.in[i] != no_slot) operands[i] = values[instruction.in[i]].get();
     }
     if (!values[instruction.out])
-      values[instruction.out] = backend_->allocate(trace.slots[instruction.out].size);
+      values[instruction.out] = backend_->allocate(trace.slots[instruction.out].size,
+                                                   trace.slots[instruction.out].precision);
     backend_->run(instruction.primitive, operands, *values[instruction.out]);
     for (const std::size_t slot : instruction.last_uses) values[slot].reset();
   }
 
   std::vector<Tensor> outputs;
-  for (const auto& [shape, slot] : trace.outputs) {
-    StoragePointer result = values[slot] ? values[slot] : backend_->allocate(0);
-    if (result->backend != backend_) result = backend_->upload({result->values(), result->size});
-    outputs.push_back(unchanged(Internals::tensor(shape, std::move(result))));
+  for (const auto& [shape, slot, type] : trace.outputs) {
+    StoragePointer result = values[slot] ? values[slot] : backend_->allocate(0, precision_of(type));
+    if (result->backend != backend_)
+      result = backend_->upload(result->host_bytes(), result->precision);
+    outputs.push_back(unchanged(Internals::tensor(shape, std::move(result), type)));
   }
   return outputs;
 }

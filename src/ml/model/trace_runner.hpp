@@ -29,6 +29,7 @@ class TraceRunner {
 
   std::shared_ptr<Backend> backend_;
   std::map<const Storage*, Copy> copies_;
+  bool has_new_copies_ = false;
 };
 
 }  // namespace firth::ml

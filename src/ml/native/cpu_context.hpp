@@ -9,6 +9,7 @@
 #include "base/aligned_buffer.hpp"
 #include "base/arithmetic.hpp"
 #include "ml/native/kernels.hpp"
+#include "ml/tensor/backend.hpp"
 #include "schedule/executor.hpp"
 
 namespace firth::ml::native {
@@ -26,6 +27,8 @@ class CpuContext {
 
   /// These are shared by all tasks of a primitive, so only the calling thread may resize them.
   AlignedBuffer padded_input;
+  AlignedBuffer packed_weights;
+  AlignedBuffer partial_sums;
   std::vector<std::int32_t> row_offsets;
 
   /// The threads that are worth waking for work that takes as long as copying `cost` values.
@@ -59,21 +62,44 @@ class CpuContext {
   const std::function<void()>* check_cancelled_;
 };
 
-/// An operand that the primitive does not have is null.
+/// So many multiply-adds take as long as copying a value, which is CpuContext's unit of cost.
+inline constexpr std::size_t multiply_adds_in_a_copy = 8;
+
+/// The values of float32 operands. One that the primitive does not have is null.
 using Inputs = std::array<const float*, operand::count>;
 
-/// Copies a product's weights into strips of `widest_vector` columns, each of which is read
-/// straight through. Weights that serve many products are then not packed again for each.
-[[nodiscard]] AlignedBuffer pack_weights(const Product& product, const float* weights);
+// Weights can be packed into strips of `widest_vector` channels, each of which a kernel reads
+// straight through. Those that serve many calls are then not rearranged for each.
+
+[[nodiscard]] bool can_use_packed_weights(const Product& product) noexcept;
+[[nodiscard]] bool can_use_packed_weights(const Convolution& convolution) noexcept;
+
+void pack_weights(const Product& product, const float* weights, AlignedBuffer& packed);
+void pack_weights(const Convolution& convolution, const float* weights, AlignedBuffer& packed);
+
 void perform_with_packed_weights(CpuContext& context, const Product& product, const Inputs& in,
                                  float* out);
+void perform_with_packed_weights(CpuContext& context, const Convolution& convolution,
+                                 const Inputs& in, float* out);
 
 void perform(CpuContext& context, const Map& map, const Inputs& in, float* out);
-void perform(CpuContext& context, const Gather& gather, const Inputs& in, float* out);
 void perform(CpuContext& context, const Product& product, const Inputs& in, float* out);
 void perform(CpuContext& context, const Convolution& convolution, const Inputs& in, float* out);
+void perform(CpuContext& context, const WeightGradient& gradient, const Inputs& in, float* out);
 void perform(CpuContext& context, const Pooling& pooling, const Inputs& in, float* out);
+void perform(CpuContext& context, const OverlapAdd& overlap, const Inputs& in, float* out);
 void perform(CpuContext& context, const Reduce& reduce, const Inputs& in, float* out);
 void perform(CpuContext& context, const Normalization& normalization, const Inputs& in, float* out);
+
+// These have integers among their operands.
+void perform(CpuContext& context, const IntegerMap& map, const Operands& in, Storage& out);
+void perform(CpuContext& context, const Gather& gather, const Operands& in, Storage& out);
+void perform(CpuContext& context, const Scatter& scatter, const Operands& in, Storage& out);
+void perform(CpuContext& context, const Random& random, const Operands& in, Storage& out);
+
+/// The offsets of one position of a Map in a, b, c and the output. `index` counts positions, with
+/// the last axis fastest.
+using Offsets = std::array<std::ptrdiff_t, 4>;
+[[nodiscard]] Offsets offsets_at(const Map& map, std::size_t index) noexcept;
 
 }  // namespace firth::ml::native

@@ -15,6 +15,11 @@
 #include <limits>
 #include <numbers>
 
+#ifndef FIRTH_ML_UNROLL
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define FIRTH_ML_UNROLL _Pragma("GCC unroll 8")
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace firth::ml::native::HWY_NAMESPACE {
 
@@ -24,6 +29,7 @@ inline constexpr hn::ScalableTag<float> tag;
 inline constexpr std::size_t lanes = hn::MaxLanes(tag);
 using Vector = hn::Vec<hn::ScalableTag<float>>;
 
+inline constexpr std::size_t values_in_a_line = 16;
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vector all(float value) {

@@ -13,6 +13,7 @@
 #define HWY_TARGET_INCLUDE "ml/native/kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "ml/native/convolve-inl.hpp"
 #include "ml/native/maps-inl.hpp"
 #include "ml/native/multiply-inl.hpp"
 
@@ -21,7 +22,7 @@ namespace firth::ml::native::HWY_NAMESPACE {
 static_assert(lanes <= widest_vector);
 
 Kernels all_kernels() {
-  return {combine, activate, reduce, multiply};
+  return {lanes, combine, activate, reduce, dot, multiply, convolve, correlate};
 }
 
 }  // namespace firth::ml::native::HWY_NAMESPACE

@@ -86,6 +86,10 @@ HWY_NOINLINE void activate_vectors(Activation activation, const Vectors& vectors
     case Kind::exp:          FIRTH_EACH(exp_of(x));
     case Kind::log:          FIRTH_EACH(log_of(x));
     case Kind::erf:          FIRTH_EACH(erf_of(x));
+    case Kind::floor:        FIRTH_EACH(hn::Floor(x));
+    case Kind::ceil:         FIRTH_EACH(hn::Ceil(x));
+    case Kind::round:        FIRTH_EACH(hn::Round(x));
+    default:                 return;  // activate() has computed the rest one at a time.
       // clang-format on
   }
 }
@@ -117,9 +121,11 @@ HWY_INLINE void in_vectors(const std::array<MapInput, 3>& in, float* out, std::s
 
 void combine(Combination combination, const std::array<MapInput, 3>& in, float* out,
              std::size_t count) {
-  if (combination == Combination::power) {
+  if (combination == Combination::power || combination == Combination::remainder) {
     for (std::size_t i = 0; i < count; ++i) {
-      out[i] = std::pow(in[0].values[in[0].varies ? i : 0], in[1].values[in[1].varies ? i : 0]);
+      const float a = in[0].values[in[0].varies ? i : 0];
+      const float b = in[1].values[in[1].varies ? i : 0];
+      out[i] = combination == Combination::power ? std::pow(a, b) : std::fmod(a, b);
     }
     return;
   }
@@ -128,32 +134,52 @@ void combine(Combination combination, const std::array<MapInput, 3>& in, float* 
 }
 
 void activate(Activation activation, const float* in, float* out, std::size_t count) {
-  if (activation.kind == Activation::Kind::identity && in == out) return;
+  using Kind = Activation::Kind;
+  if (activation.kind == Kind::identity && in == out) return;
+  // Highway's versions of these hold only near zero.
+  if (activation.kind >= Kind::sin && activation.kind <= Kind::atan) {
+    for (std::size_t i = 0; i < count; ++i) {
+      out[i] = activation.kind == Kind::sin   ? std::sin(in[i])
+               : activation.kind == Kind::cos ? std::cos(in[i])
+                                              : std::atan(in[i]);
+    }
+    return;
+  }
   in_vectors({MapInput{in}}, out, count,
              [&](const Vectors& vectors) HWY_ATTR { activate_vectors(activation, vectors); });
 }
 
-/// Short sums in float32 are added up in float64.
-HWY_INLINE double sum_of(const float* in, std::size_t count) {
+/// The sum of a, or of a·b. Short sums in float32 are added up in float64.
+template <bool has_factor>
+HWY_INLINE double sum_of(const float* a, const float* b, std::size_t count) {
   constexpr std::size_t pairs_at_once = 8;
+  const auto plus = [=](Vector sum, std::size_t i) HWY_ATTR {
+    return has_factor ? hn::MulAdd(hn::LoadU(tag, a + i), hn::LoadU(tag, b + i), sum)
+                      : sum + hn::LoadU(tag, a + i);
+  };
   double total = 0;
   std::size_t i = 0;
   while (i + (2 * lanes) <= count) {
     Vector even = all(0);
     Vector odd = all(0);
     for (std::size_t pair = 0; pair < pairs_at_once && i + (2 * lanes) <= count; ++pair) {
-      even += hn::LoadU(tag, in + i);
-      odd += hn::LoadU(tag, in + i + lanes);
+      even = plus(even, i);
+      odd = plus(odd, i + lanes);
       i += 2 * lanes;
     }
     total += hn::GetLane(hn::SumOfLanes(tag, even + odd));
   }
-  for (; i < count; ++i) total += in[i];
+  for (; i < count; ++i) total += has_factor ? a[i] * b[i] : a[i];
   return total;
 }
 
+double dot(const float* a, const float* b, std::size_t count) {
+  return sum_of<true>(a, b, count);
+}
+
 double reduce(Reduction reduction, const float* in, std::size_t count) {
-  if (reduction == Reduction::sum || reduction == Reduction::mean) return sum_of(in, count);
+  if (reduction == Reduction::sum || reduction == Reduction::mean)
+    return sum_of<false>(in, nullptr, count);
 
   // The least is the greatest of the negatives, negated.
   const float sign = reduction == Reduction::min ? -1 : 1;

@@ -1,26 +1,10 @@
-// Maps and gathers.
+// Maps of float32.
 #include <algorithm>
-#include <bit>
 
 #include "ml/native/cpu_context.hpp"
 
 namespace firth::ml::native {
 namespace {
-
-// The offsets of one position in a, b, c and the output.
-using Offsets = std::array<std::ptrdiff_t, 4>;
-
-// `index` counts positions, with the last axis fastest.
-Offsets offsets_at(const Map& map, std::size_t index) {
-  Offsets offsets = {map.in[0].offset, map.in[1].offset, map.in[2].offset, map.out.offset};
-  for (std::size_t axis = map.rank; axis-- > 0 && index > 0; index /= map.sizes[axis]) {
-    const auto position = static_cast<std::ptrdiff_t>(index % map.sizes[axis]);
-    for (std::size_t i = 0; i < map.in.size(); ++i)
-      offsets[i] += position * map.in[i].strides[axis];
-    offsets.back() += position * map.out.strides[axis];
-  }
-  return offsets;
-}
 
 void copy_strided(const float* from, std::ptrdiff_t from_stride, float* to,
                   std::ptrdiff_t to_stride, std::size_t count) {
@@ -77,6 +61,17 @@ void transpose_tiles(CpuContext& context, const Map& map, std::size_t axis, cons
 
 }  // namespace
 
+Offsets offsets_at(const Map& map, std::size_t index) noexcept {
+  Offsets offsets = {map.in[0].offset, map.in[1].offset, map.in[2].offset, map.out.offset};
+  for (std::size_t axis = map.rank; axis-- > 0 && index > 0; index /= map.sizes[axis]) {
+    const auto position = static_cast<std::ptrdiff_t>(index % map.sizes[axis]);
+    for (std::size_t i = 0; i < map.in.size(); ++i)
+      offsets[i] += position * map.in[i].strides[axis];
+    offsets.back() += position * map.out.strides[axis];
+  }
+  return offsets;
+}
+
 void perform(CpuContext& context, const Map& map, const Inputs& in, float* out) {
   if (const std::size_t axis = map.transposed_axis(); axis < map.rank) {
     transpose_tiles(context, map, axis, in[0], out);
@@ -91,26 +86,6 @@ void perform(CpuContext& context, const Map& map, const Inputs& in, float* out) 
                      map_slice(context.kernels, map, in, out,
                                offsets_at(map, (slice / slices_in_row * width) + first),
                                std::min(slice_length, width - first), scratch);
-                   });
-}
-
-void perform(CpuContext& context, const Gather& gather, const Inputs& in, float* out) {
-  const AxisSplit& shape = gather.shape;
-  const std::size_t row_size = gather.indices * shape.inner;
-  context.for_each(shape.outer, shape.outer * row_size, 0,
-                   [&](std::size_t row, float* /*scratch*/) {
-                     const float* const from = in[0] + (row * shape.length * shape.inner);
-                     float* to = out + (row * row_size);
-                     for (std::size_t i = 0; i < gather.indices; ++i, to += shape.inner) {
-                       const auto index = std::bit_cast<std::int32_t>(in[1][i]);
-                       if (index < 0) {
-                         std::fill_n(to, shape.inner, *in[2]);
-                       } else if (shape.inner == 1) {
-                         *to = from[index];
-                       } else {
-                         std::copy_n(from + (index * shape.inner), shape.inner, to);
-                       }
-                     }
                    });
 }
 

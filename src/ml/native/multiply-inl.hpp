@@ -24,15 +24,8 @@
 #include "ml/native/functions-inl.hpp"
 #include "ml/native/kernels.hpp"
 
-#ifndef FIRTH_ML_UNROLL
-// Arrays of vectors stay in registers only if every loop over them is unrolled.
-#define FIRTH_ML_UNROLL _Pragma("GCC unroll 8")
-#endif
-
 HWY_BEFORE_NAMESPACE();
 namespace firth::ml::native::HWY_NAMESPACE {
-
-inline constexpr std::size_t values_in_a_line = 16;
 
 /// Vector v of row k of b starts at starts[v] + rows[k].
 struct Source {

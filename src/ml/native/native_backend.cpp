@@ -6,18 +6,25 @@
 namespace firth::ml::native {
 namespace {
 
+Shape weights_shape(const Product& product) {
+  return {product.depth, product.columns};
+}
+
+Shape weights_shape(const Convolution& convolution) {
+  return {convolution.groups, convolution.outputs, convolution.depth()};
+}
+
 // Null unless packing is worth a second copy of the weights.
-const float* packed_weights_of(const Product& product, Storage& weights) {
+template <class Each>
+const float* packed_weights_of(const Each& primitive, Storage& weights) {
   constexpr std::size_t most_values = 1 << 24;
-  if (product.weights_are_stacked || product.columns < 4 * widest_vector ||
-      weights.size > most_values) {
-    return nullptr;
-  }
+  if (!can_use_packed_weights(primitive) || weights.size > most_values) return nullptr;
   std::call_once(weights.packed.is_made, [&] {
-    weights.packed.values = pack_weights(product, weights.values());
-    weights.packed.columns = product.columns;
+    pack_weights(primitive, weights.values(), weights.packed.values);
+    weights.packed.shape = weights_shape(primitive);
   });
-  return weights.packed.columns == product.columns ? weights.packed.values.as<float>() : nullptr;
+  return weights.packed.shape == weights_shape(primitive) ? weights.packed.values.as<float>()
+                                                          : nullptr;
 }
 
 }  // namespace
@@ -31,32 +38,42 @@ Allocation NativeBackend::make_allocation(std::size_t capacity) {
   return {.host = AlignedBuffer((capacity + widest_vector) * sizeof(float)), .capacity = capacity};
 }
 
-StoragePointer NativeBackend::upload(std::span<const float> values) {
-  StoragePointer storage = allocate(values.size());
-  std::copy(values.begin(), values.end(), storage->values());
+StoragePointer NativeBackend::upload(std::span<const std::byte> values, Precision precision) {
+  StoragePointer storage = allocate(values.size() / sizeof(float) / width_of(precision), precision);
+  std::ranges::copy(values, storage->host_bytes().begin());
   return storage;
 }
 
-void NativeBackend::download(const Storage& from, std::span<float> to) {
-  std::copy_n(from.values(), to.size(), to.begin());
+void NativeBackend::download(const Storage& from, std::span<std::byte> to) {
+  std::ranges::copy(from.host_bytes().first(to.size()), to.begin());
+}
+
+template <class Each>
+void NativeBackend::perform_on(const Each& primitive, const Operands& operands, Storage& out) {
+  if constexpr (requires { perform(context_, primitive, operands, out); }) {
+    perform(context_, primitive, operands, out);
+  } else {
+    Inputs in{};
+    for (std::size_t i = 0; i < in.size(); ++i) {
+      if (operands[i] != nullptr) in[i] = operands[i]->values();
+    }
+    if constexpr (requires { can_use_packed_weights(primitive); }) {
+      // Only a model's constants live on another back end.
+      Storage& weights = *operands[operand::weights];
+      if (const float* packed =
+              weights.backend.get() == this ? nullptr : packed_weights_of(primitive, weights)) {
+        in[operand::weights] = packed;
+        perform_with_packed_weights(context_, primitive, in, out.values());
+        return;
+      }
+    }
+    perform(context_, primitive, in, out.values());
+  }
 }
 
 void NativeBackend::run(const Primitive& primitive, const Operands& operands, Storage& out) {
-  Inputs in{};
-  for (std::size_t i = 0; i < in.size(); ++i) {
-    if (operands[i] != nullptr) in[i] = operands[i]->values();
-  }
   const std::scoped_lock lock(mutex_);
-  // Only a model's constants live on another back end.
-  const auto* product = std::get_if<Product>(&primitive);
-  if (product != nullptr && operands[operand::weights]->backend.get() != this) {
-    if (const float* packed = packed_weights_of(*product, *operands[operand::weights])) {
-      in[operand::weights] = packed;
-      perform_with_packed_weights(context_, *product, in, out.values());
-      return;
-    }
-  }
-  std::visit([&](const auto& each) { perform(context_, each, in, out.values()); }, primitive);
+  std::visit([&](const auto& each) { perform_on(each, operands, out); }, primitive);
 }
 
 }  // namespace firth::ml::native

@@ -19,11 +19,15 @@ class NativeBackend : public Backend {
                          std::size_t idle_limit = usual_idle_limit);
 
   [[nodiscard]] std::string name() const override { return executor_->name(); }
-  [[nodiscard]] StoragePointer upload(std::span<const float> values) override;
-  void download(const Storage& from, std::span<float> to) override;
+  [[nodiscard]] StoragePointer upload(std::span<const std::byte> values,
+                                      Precision precision) override;
+  void download(const Storage& from, std::span<std::byte> to) override;
   void run(const Primitive& primitive, const Operands& operands, Storage& out) override;
 
  private:
+  template <class Each>
+  void perform_on(const Each& primitive, const Operands& operands, Storage& out);
+
   [[nodiscard]] Allocation make_allocation(std::size_t capacity) override;
 
   std::shared_ptr<schedule::Executor> executor_;

@@ -1,11 +1,12 @@
-// Matrix products and convolutions, both as Panels.
+// Matrix products, and convolutions with few output channels, both as Panels.
 //
 // A convolution's b has a row for each tap of each input channel, and a column for each output
-// pixel of each image. That matrix is never built: two tables of offsets lead into the padded
-// input.
+// pixel of each image. The tables of patches.hpp stand for that matrix.
 #include <algorithm>
 
 #include "ml/native/cpu_context.hpp"
+#include "ml/native/epilogue.hpp"
+#include "ml/native/patches.hpp"
 
 namespace firth::ml::native {
 namespace {
@@ -13,9 +14,6 @@ namespace {
 // b is packed once for all of a task's rows, whose sums stay in the caches.
 constexpr std::size_t most_task_rows = 512;
 constexpr std::size_t least_task_rows = 48;
-
-// So many multiply-adds take as long as copying a value, which is CpuContext's unit of cost.
-constexpr std::size_t products_in_a_copy = 8;
 
 // Some rows and columns of the result, for one matrix of a stack or one group of channels.
 struct Task {
@@ -44,8 +42,8 @@ struct Problem {
 template <class Locate, class Deliver>
 void multiply_in_tasks(CpuContext& context, const Problem& problem, const Locate& locate,
                        const Deliver& write_result) {
-  const std::size_t cost =
-      problem.layers * problem.rows * problem.columns * (1 + (problem.depth / products_in_a_copy));
+  const std::size_t cost = problem.layers * problem.rows * problem.columns *
+                           (1 + (problem.depth / multiply_adds_in_a_copy));
   const std::size_t across = divide_up(problem.columns, panel_columns);
   const std::size_t threads = context.threads_for(cost);
   const std::size_t wanted_down =
@@ -77,86 +75,6 @@ void multiply_in_tasks(CpuContext& context, const Problem& problem, const Locate
   };
   context.for_each(problem.layers * across * down, cost, (panel_depth + task_rows) * panel_columns,
                    work);
-}
-
-// The steps that follow the sums, for values that go to out[offset] and on.
-struct Epilogue {
-  const Kernels& kernels;
-  const Inputs& in;
-  float* out;
-  Activation activation;
-
-  void apply(float* sums, std::size_t count, std::size_t offset, std::size_t channel,
-             bool channel_varies) const {
-    const auto per_channel = [&](std::size_t index) {
-      return MapInput{in[index] + channel, channel_varies};
-    };
-    const bool has_bias = in[operand::bias] != nullptr;
-    if (in[operand::scale] != nullptr) {
-      kernels.combine(has_bias ? Combination::multiply_add : Combination::multiply,
-                      {MapInput{sums}, per_channel(operand::scale),
-                       has_bias ? per_channel(operand::bias) : MapInput{}},
-                      sums, count);
-    } else if (has_bias) {
-      kernels.combine(Combination::add, {MapInput{sums}, per_channel(operand::bias)}, sums, count);
-    }
-    if (in[operand::residual] != nullptr) {
-      kernels.combine(Combination::add, {MapInput{sums}, MapInput{in[operand::residual] + offset}},
-                      sums, count);
-    }
-    kernels.activate(activation, sums, out + offset, count);
-  }
-};
-
-const float* with_padding(CpuContext& context, const Convolution& convolution, const float* in) {
-  const WindowAxis& y = convolution.y;
-  const WindowAxis& x = convolution.x;
-  if (y.padded() == y.input && x.padded() == x.input) return in;
-  const std::size_t planes = convolution.images * convolution.groups * convolution.inputs;
-  const std::size_t area = y.padded() * x.padded();
-  context.padded_input.reserve(((planes * area) + widest_vector) * sizeof(float));
-  auto* const padded = context.padded_input.as<float>();
-  context.for_each(planes, planes * area, 0, [&](std::size_t plane, float* /*scratch*/) {
-    float* const to = padded + (plane * area);
-    std::fill_n(to, area, 0.0F);
-    for (std::size_t row = 0; row < y.input; ++row) {
-      std::copy_n(in + (((plane * y.input) + row) * x.input), x.input,
-                  to + ((y.pad_before + row) * x.padded()) + x.pad_before);
-    }
-  });
-  return padded;
-}
-
-void list_taps(const Convolution& convolution, std::vector<std::int32_t>& offsets) {
-  const WindowAxis& y = convolution.y;
-  const WindowAxis& x = convolution.x;
-  offsets.resize(convolution.depth());
-  auto next = offsets.begin();
-  for (std::size_t channel = 0; channel < convolution.inputs; ++channel) {
-    for (std::size_t down = 0; down < y.taps; ++down) {
-      const std::size_t row = ((channel * y.padded()) + (down * y.dilation)) * x.padded();
-      for (std::size_t along = 0; along < x.taps; ++along) {
-        *next++ = static_cast<std::int32_t>(row + (along * x.dilation));
-      }
-    }
-  }
-}
-
-void list_pixels(const Convolution& convolution, const Task& task, std::int32_t* offsets) {
-  const WindowAxis& y = convolution.y;
-  const WindowAxis& x = convolution.x;
-  const std::size_t image_rows = convolution.groups * convolution.inputs * y.padded();
-  for (std::size_t done = 0; done < task.columns;) {
-    const std::size_t row = (task.first_column + done) / x.output;
-    const std::size_t along = (task.first_column + done) % x.output;
-    const std::size_t start =
-        ((row / y.output * image_rows) + (row % y.output * y.stride)) * x.padded();
-    const std::size_t count = std::min(x.output - along, task.columns - done);
-    for (std::size_t i = 0; i < count; ++i) {
-      offsets[done + i] = static_cast<std::int32_t>(start + ((along + i) * x.stride));
-    }
-    done += count;
-  }
 }
 
 std::size_t packed_offset(const Product& product, std::size_t column) {
@@ -197,17 +115,20 @@ void multiply_matrices(CpuContext& context, const Product& product, Weights weig
 
 }  // namespace
 
-AlignedBuffer pack_weights(const Product& product, const float* weights) {
-  AlignedBuffer strips(round_up(product.columns, widest_vector) * product.depth * sizeof(float));
+bool can_use_packed_weights(const Product& product) noexcept {
+  return !product.weights_are_stacked && product.columns >= 4 * widest_vector;
+}
+
+void pack_weights(const Product& product, const float* weights, AlignedBuffer& packed) {
+  packed.reserve(round_up(product.columns, widest_vector) * product.depth * sizeof(float));
   for (std::size_t column = 0; column < product.columns; column += widest_vector) {
     const std::size_t count = std::min(widest_vector, product.columns - column);
-    float* to = strips.as<float>() + packed_offset(product, column);
+    float* to = packed.as<float>() + packed_offset(product, column);
     for (std::size_t k = 0; k < product.depth; ++k, to += widest_vector) {
       std::fill_n(std::copy_n(weights + (k * product.columns) + column, count, to),
                   widest_vector - count, 0.0F);
     }
   }
-  return strips;
 }
 
 void perform_with_packed_weights(CpuContext& context, const Product& product, const Inputs& in,
@@ -220,32 +141,33 @@ void perform(CpuContext& context, const Product& product, const Inputs& in, floa
 }
 
 void perform(CpuContext& context, const Convolution& convolution, const Inputs& in, float* out) {
+  constexpr std::size_t least_pixels_to_repay_packing = 512;
+  if (can_use_packed_weights(convolution) &&
+      convolution.images * convolution.pixels() >= least_pixels_to_repay_packing) {
+    pack_weights(convolution, in[operand::weights], context.packed_weights);
+    Inputs packed = in;
+    packed[operand::weights] = context.packed_weights.as<float>();
+    perform_with_packed_weights(context, convolution, packed, out);
+    return;
+  }
   list_taps(convolution, context.row_offsets);
   const auto locate = [&](const Task& task, std::int32_t* offsets) {
-    list_pixels(convolution, task, offsets);
+    list_pixels(convolution, task.first_column, task.columns, offsets);
   };
   const std::size_t pixels = convolution.pixels();
-  const std::size_t channels = convolution.groups * convolution.outputs;
   const Epilogue epilogue{context.kernels, in, out, convolution.activation};
   const auto write_result = [&](const Task& task) {
-    for (std::size_t done = 0; done < task.columns;) {
-      const std::size_t image = (task.first_column + done) / pixels;
-      const std::size_t pixel = (task.first_column + done) % pixels;
-      const std::size_t count = std::min(pixels - pixel, task.columns - done);
-      for (std::size_t i = 0; i < task.rows; ++i) {
-        const std::size_t channel = (task.layer * convolution.outputs) + task.first_row + i;
-        epilogue.apply(task.sums + (i * panel_columns) + done, count,
-                       (((image * channels) + channel) * pixels) + pixel, channel, false);
-      }
-      done += count;
+    for (std::size_t i = 0; i < task.rows; ++i) {
+      epilogue.apply_to_pixels(convolution, task.sums + (i * panel_columns), task.first_column,
+                               task.columns,
+                               (task.layer * convolution.outputs) + task.first_row + i);
     }
   };
   multiply_in_tasks(
       context,
       {convolution.groups, convolution.outputs, convolution.depth(), convolution.images * pixels,
        in[operand::weights], convolution.outputs * convolution.depth(),
-       with_padding(context, convolution, in[operand::input]),
-       convolution.inputs * convolution.y.padded() * convolution.x.padded()},
+       with_padding(context, convolution, in[operand::input]), group_stride(convolution)},
       locate, write_result);
 }
 

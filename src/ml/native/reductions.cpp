@@ -43,14 +43,17 @@ void combine_with(const Kernels& kernels, Combination combination, const float* 
   kernels.combine(combination, {MapInput{in}, MapInput{&single, false}}, out, count);
 }
 
-void standardize(const Kernels& kernels, const float* in, float* out, std::size_t count,
-                 float epsilon, float* scratch) {
+struct RowMoments {
+  double mean;
+  double variance;
+};
+
+// Leaves the row, less its mean, in `centred`.
+RowMoments centre(const Kernels& kernels, const float* in, float* centred, std::size_t count) {
   const auto length = static_cast<double>(count);
   const double mean = kernels.reduce(Reduction::sum, in, count) / length;
-  combine_with(kernels, Combination::subtract, in, mean, out, count);
-  kernels.combine(Combination::multiply, {MapInput{out}, MapInput{out}}, scratch, count);
-  const double variance = kernels.reduce(Reduction::sum, scratch, count) / length;
-  combine_with(kernels, Combination::multiply, out, 1 / std::sqrt(variance + epsilon), out, count);
+  combine_with(kernels, Combination::subtract, in, mean, centred, count);
+  return {mean, kernels.dot(centred, centred, count) / length};
 }
 
 void softmax_row(const Kernels& kernels, Normalization::Kind kind, const float* in, float* out,
@@ -68,7 +71,8 @@ void softmax_row(const Kernels& kernels, Normalization::Kind kind, const float* 
 
 // The taps of one output that lie on the input, and not in the padding.
 struct Window {
-  std::size_t first = 0;  // The position of the first.
+  std::size_t first = 0;    // The position of the first.
+  std::size_t skipped = 0;  // The taps before it.
   std::size_t taps = 0;
   std::size_t counted = 0;  // The taps that a mean divides by.
 };
@@ -83,7 +87,8 @@ std::vector<Window> windows_of(const WindowAxis& window, Pooling::Kind kind) {
     const std::size_t skipped = taps_before(window.pad_before);
     const std::size_t taps = taps_before(window.pad_before + window.input) - skipped;
     windows[output] = {taps == 0 ? 0 : start + (skipped * window.dilation) - window.pad_before,
-                       taps, kind == Pooling::Kind::mean ? taps : taps_before(window.padded())};
+                       skipped, taps,
+                       kind == Pooling::Kind::mean ? taps : taps_before(window.padded())};
   }
   return windows;
 }
@@ -104,6 +109,25 @@ float mean_of(const float* values, std::size_t count, std::size_t stride, std::s
   return static_cast<float>(total) / static_cast<float>(divisor);
 }
 
+// A NaN counts as the greatest. A window that lies wholly in the padding gives tap 0.
+float tap_of_greatest(const Pooling& pooling, const float* plane, const Window& down,
+                      const Window& along) {
+  float greatest = -std::numeric_limits<float>::infinity();
+  std::size_t best =
+      down.taps * along.taps == 0 ? 0 : (down.skipped * pooling.x.taps) + along.skipped;
+  for (std::size_t i = 0; i < down.taps; ++i) {
+    const float* const row =
+        plane + ((down.first + (i * pooling.y.dilation)) * pooling.x.input) + along.first;
+    for (std::size_t j = 0; j < along.taps; ++j) {
+      const float value = row[j * pooling.x.dilation];
+      if (value <= greatest || std::isnan(greatest)) continue;
+      greatest = value;
+      best = ((down.skipped + i) * pooling.x.taps) + along.skipped + j;
+    }
+  }
+  return static_cast<float>(best);
+}
+
 }  // namespace
 
 void perform(CpuContext& context, const Reduce& reduce, const Inputs& in, float* out) {
@@ -117,7 +141,10 @@ void perform(CpuContext& context, const Reduce& reduce, const Inputs& in, float*
     const std::size_t count = std::min(slice_length, shape.inner - first);
     const float* const from = in[0] + (item / slices * shape.length * shape.inner) + first;
     float* const to = out + (item / slices * shape.inner) + first;
-    if (shape.inner == 1) {
+    if (in[1] != nullptr) {
+      *to = static_cast<float>(
+          context.kernels.dot(from, in[1] + (item * shape.length), shape.length));
+    } else if (shape.inner == 1) {
       *to = static_cast<float>(context.kernels.reduce(reduce.reduction, from, shape.length) /
                                divisor);
     } else if (combination == Combination::add) {
@@ -134,9 +161,15 @@ void perform(CpuContext& context, const Normalization& normalization, const Inpu
   const std::size_t length = normalization.length;
   const auto work = [&](std::size_t row, float* scratch) {
     const float* const from = in[0] + (row * length);
-    float* const to = out + (row * length);
-    if (normalization.kind == Normalization::Kind::standardize) {
-      standardize(context.kernels, from, to, length, normalization.epsilon, scratch);
+    if (normalization.kind == Normalization::Kind::moments) {
+      const RowMoments moments = centre(context.kernels, from, scratch, length);
+      out[2 * row] = static_cast<float>(moments.mean);
+      out[(2 * row) + 1] = static_cast<float>(moments.variance);
+    } else if (float* const to = out + (row * length);
+               normalization.kind == Normalization::Kind::standardize) {
+      const double variance = centre(context.kernels, from, to, length).variance;
+      combine_with(context.kernels, Combination::multiply, to,
+                   1 / std::sqrt(variance + normalization.epsilon), to, length);
     } else {
       softmax_row(context.kernels, normalization.kind, from, to, length, scratch);
     }
@@ -153,13 +186,18 @@ void perform(CpuContext& context, const Pooling& pooling, const Inputs& in, floa
   const bool is_max = pooling.kind == Pooling::Kind::max;
   const auto work = [&](std::size_t row, float* scratch) {
     const Window& down = downs[row % y.output];
+    float* to = out + (row * x.output);
+    if (pooling.kind == Pooling::Kind::tap_of_max) {
+      const float* const plane = in[0] + (row / y.output * y.input * x.input);
+      for (const Window& along : alongs) *to++ = tap_of_greatest(pooling, plane, down, along);
+      return;
+    }
     const float* from = in[0] + (((row / y.output * y.input) + down.first) * x.input);
     if (down.taps > 1) {
       reduce_rows(context.kernels, is_max ? Combination::maximum : Combination::add, from,
                   y.dilation * x.input, down.taps, scratch, x.input);
       from = scratch;
     }
-    float* to = out + (row * x.output);
     for (const Window& along : alongs) {
       const std::size_t taps = down.taps == 0 ? 0 : along.taps;
       *to++ = is_max ? greatest_of(from + along.first, taps, x.dilation)

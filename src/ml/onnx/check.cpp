@@ -20,6 +20,13 @@ bool has_too_many_axes(const Node& node) {
   return lengths != nullptr && lengths->size() > 2;
 }
 
+// A float64 would be rounded unseen, and a string means nothing until the model has given it.
+bool can_pass(const Declaration& declaration, bool is_input) {
+  const std::optional<ElementType> type = element_type(declaration.type);
+  if (type == ElementType::string) return !is_input;
+  return type && type_name(declaration.type) == element_type_name(*type);
+}
+
 void check_support(const Graph& graph) {
   std::vector<std::string> lacks;
   std::set<std::string> operators;
@@ -34,9 +41,9 @@ void check_support(const Graph& graph) {
     lacks.push_back(fmt::format("firth lacks the operator{} {}", operators.size() == 1 ? "" : "s",
                                 fmt::join(operators, ", ")));
   }
-  if (graph.opset < first_opset || graph.opset > last_opset) {
+  if (graph.opset && (graph.opset < first_opset || graph.opset > last_opset)) {
     lacks.push_back(fmt::format("it has opset {}, and must be exported with one from {} to {}",
-                                graph.opset, first_opset, last_opset));
+                                *graph.opset, first_opset, last_opset));
   }
   std::set<std::string> types;
   for (const std::int64_t code : graph.unusable_types) types.insert(type_name(code));
@@ -46,8 +53,8 @@ void check_support(const Graph& graph) {
   }
   for (const auto* ports : {&graph.inputs, &graph.outputs}) {
     for (const Declaration& each : *ports) {
-      if (each.type == type::float32) continue;
-      lacks.push_back(fmt::format("its {} {} is {}, and must be float32",
+      if (can_pass(each, ports == &graph.inputs)) continue;
+      lacks.push_back(fmt::format("its {} {} is {}, and must be float32, integers or bool",
                                   ports == &graph.inputs ? "input" : "output",
                                   in_quotes(each.port.name), type_name(each.type)));
     }
@@ -74,6 +81,7 @@ void check_names(const Graph& graph) {
       throw InvalidArgument(fmt::format("the input {} has no shape", in_quotes(input.port.name)));
   }
   for (const Node& node : graph.nodes) {
+    for (const Condition& condition : node.conditions) use(condition.name, "If");
     for (const std::string& name : node.inputs) {
       if (!name.empty()) use(name, node.type);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,6 +12,17 @@ namespace firth::ml::onnx {
 /// Reads a TensorProto of a graph whose first file is the model. The data may be in another file
 /// of the model's folder, which is added to the graph's. A type that firth cannot hold is noted
 /// there too, and gives no value.
-[[nodiscard]] std::pair<std::string, Value> read_constant(std::string_view bytes, Reading& reading);
+[[nodiscard]] std::pair<std::string, Tensor> read_constant(std::string_view bytes,
+                                                           Reading& reading);
+
+/// Adds to the graph's strings those that are new. They must outlive `reading`.
+[[nodiscard]] Tensor tensor_of_strings(std::span<const std::string_view> strings, Shape shape,
+                                       Reading& reading);
+
+/// A TensorProto that needs no other file.
+[[nodiscard]] std::string with_values_inside(std::string_view bytes, Reading& reading);
+
+/// A new TensorProto.
+[[nodiscard]] std::string stored_constant(std::string_view name, const ArrayView& array);
 
 }  // namespace firth::ml::onnx

@@ -3,7 +3,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "base/aligned_buffer.hpp"
@@ -19,15 +21,6 @@ namespace {
 
 bool is_standard(std::string_view domain) {
   return domain.empty() || domain == "ai.onnx";
-}
-
-// The message or string in one field of a message.
-std::optional<std::string_view> part_of(std::string_view bytes, std::uint64_t number) {
-  std::optional<std::string_view> part;
-  for (Message message(bytes); const auto field = message.next();) {
-    if (field->number() == number) part = field->bytes();
-  }
-  return part;
 }
 
 std::optional<std::int64_t> integer_of(std::string_view bytes, std::uint64_t number) {
@@ -51,6 +44,7 @@ Declaration read_declaration(std::string_view bytes, Reading& reading) {
   Declaration declaration{{std::string(part_of(bytes, name).value_or("")), {}},
                           integer_of(tensor, elem_type).value_or(0),
                           axes.has_value()};
+  declaration.port.type = element_type(declaration.type).value_or(ElementType::float32);
   for (Message message(axes.value_or("")); const auto field = message.next();) {
     if (field->number() != dim) continue;
     reading.details.count();
@@ -62,16 +56,29 @@ Declaration read_declaration(std::string_view bytes, Reading& reading) {
   return declaration;
 }
 
-Attribute read_attribute(std::string_view bytes, Reading& reading) {
-  enum : std::uint8_t { f = 2, i = 3, s = 4, t = 5, floats = 7, ints = 8, type = 20 };
-  enum : std::uint8_t { is_float = 1, is_int, is_string, is_tensor, is_floats = 6, is_ints };
+Attribute read_attribute(std::string_view bytes, std::string_view name, Reading& reading) {
+  enum : std::uint8_t { f = 2, i = 3, s = 4, t = 5, floats = 7, ints = 8, strings = 9, type = 20 };
+  enum : std::uint8_t {
+    is_float = 1,
+    is_int,
+    is_string,
+    is_tensor,
+    is_floats = 6,
+    is_ints,
+    is_strings
+  };
   float real = 0;
   std::vector<float> reals;
   std::vector<std::int64_t> integers;
+  std::vector<std::string_view> words;
   for (Message message(bytes); const auto field = message.next();) {
     if (field->number() == f) real = field->real();
     if (field->number() == floats) field->append_floats(reals);
     if (field->number() == ints) field->append_integers(integers);
+    if (field->number() == strings) {
+      reading.details.count();
+      words.push_back(field->bytes());
+    }
   }
   const std::int64_t kind = integer_of(bytes, type).value_or(0);
   if (kind == is_float) return real;
@@ -80,14 +87,42 @@ Attribute read_attribute(std::string_view bytes, Reading& reading) {
   if (kind == is_tensor) return read_constant(part_of(bytes, t).value_or(""), reading).second;
   if (kind == is_floats) return reals;
   if (kind == is_ints) return integers;
-  return {};
+  if (kind != is_strings) return {};
+  if (name == "classlabels_strings") return tensor_of_strings(words, {words.size()}, reading);
+  return std::vector<std::string>(words.begin(), words.end());
 }
 
-Node read_node(std::string_view bytes, Reading& reading) {
+// Returns the graph's outputs.
+std::vector<Declaration> read_body(std::string_view bytes, const std::vector<Condition>& conditions,
+                                   Reading& reading);
+
+void read_branches(Node& node, const std::map<std::string_view, std::string_view>& attributes,
+                   Reading& reading) {
+  constexpr std::size_t deepest = 16;
+  enum : std::uint8_t { g = 6 };
+  if (node.inputs.size() != 1 || node.conditions.size() == deepest) {
+    throw InvalidArgument(fmt::format("{} has no one condition, or lies too deep", name_of(node)));
+  }
+  for (const bool truth : {true, false}) {
+    std::vector<Condition> conditions = node.conditions;
+    conditions.push_back({node.inputs.front(), truth});
+    const auto branch = attributes.find(truth ? "then_branch" : "else_branch");
+    const std::vector<Declaration> results =
+        read_body(branch == attributes.end() ? "" : part_of(branch->second, g).value_or(""),
+                  conditions, reading);
+    if (results.size() != node.outputs.size()) {
+      throw InvalidArgument(fmt::format("{} and its branches differ in outputs", name_of(node)));
+    }
+    for (const Declaration& result : results) node.inputs.push_back(result.port.name);
+  }
+}
+
+Node read_node(std::string_view bytes, const std::vector<Condition>& conditions, Reading& reading) {
   enum : std::uint8_t { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7 };
   enum : std::uint8_t { attribute_name = 1 };
   reading.nodes.count();
-  Node node;
+  Node node{.conditions = conditions, .opset = reading.graph.opset.value_or(0)};
+  std::map<std::string_view, std::string_view> attributes;
   for (Message message(bytes); const auto field = message.next();) {
     if (field->number() == input || field->number() == output || field->number() == attribute) {
       reading.details.count();
@@ -97,40 +132,141 @@ Node read_node(std::string_view bytes, Reading& reading) {
     if (field->number() == name) node.name = field->bytes();
     if (field->number() == op_type) node.type = field->bytes();
     if (field->number() == attribute) {
-      node.attributes[std::string(part_of(field->bytes(), attribute_name).value_or(""))] =
-          read_attribute(field->bytes(), reading);
+      attributes[part_of(field->bytes(), attribute_name).value_or("")] = field->bytes();
     }
   }
   const std::string_view owner = part_of(bytes, domain).value_or("");
-  if (!is_standard(owner)) node.type = fmt::format("{}.{}", owner, node.type);
+  if (!is_standard(owner) && owner != "ai.onnx.ml")
+    node.type = fmt::format("{}.{}", owner, node.type);
+  if (node.type == "If") {
+    read_branches(node, attributes, reading);
+    return node;
+  }
+  for (const auto& [key, value] : attributes) {
+    node.attributes.emplace(key, read_attribute(value, key, reading));
+  }
   return node;
 }
 
-void read_body(std::string_view bytes, Reading& reading) {
+// From a ValueInfoProto, which may come before or after its initializer.
+void read_origin(std::string_view bytes, std::map<std::string_view, Origin>& origins) {
+  enum : std::uint8_t { name = 1, metadata_props = 4 };
+  enum : std::uint8_t { key = 1, value = 2 };
+  for (Message message(bytes); const auto field = message.next();) {
+    if (field->number() == metadata_props &&
+        part_of(field->bytes(), key) == "pkg.torch.export.graph_signature.InputSpec.kind") {
+      origins[part_of(bytes, name).value_or("")] =
+          part_of(field->bytes(), value) == "PARAMETER" ? Origin::parameter : Origin::buffer;
+    }
+  }
+}
+
+void add_initializer(std::string_view bytes, bool is_in_branch, Reading& reading) {
+  const auto [place, is_new] = reading.graph.constants.insert(read_constant(bytes, reading));
+  if (!is_new) {
+    throw InvalidArgument(fmt::format("two constants are named {}", in_quotes(place->first)));
+  }
+  if (!is_in_branch) reading.graph.initializers.emplace(place->first, Origin::unknown);
+}
+
+std::vector<Declaration> read_body(std::string_view bytes, const std::vector<Condition>& conditions,
+                                   Reading& reading) {
   enum : std::uint8_t {
     node = 1,
     initializer = 5,
     input = 11,
     output = 12,
+    value_info = 13,
     sparse_initializer = 15
   };
   Graph& graph = reading.graph;
+  std::vector<Declaration> outputs;
+  std::map<std::string_view, Origin> origins;
+  std::size_t position = 0;
   for (Message message(bytes); const auto field = message.next();) {
     const std::uint64_t number = field->number();
-    if (number == node) graph.nodes.push_back(read_node(field->bytes(), reading));
+    if (number == node) {
+      Node read = read_node(field->bytes(), conditions, reading);
+      read.position = position++;
+      graph.nodes.push_back(std::move(read));
+    }
     if (number == input) graph.inputs.push_back(read_declaration(field->bytes(), reading));
-    if (number == output) graph.outputs.push_back(read_declaration(field->bytes(), reading));
+    if (number == output) outputs.push_back(read_declaration(field->bytes(), reading));
+    if (number == value_info) read_origin(field->bytes(), origins);
+    if (number == initializer) add_initializer(field->bytes(), !conditions.empty(), reading);
     if (number == sparse_initializer) throw InvalidArgument("firth cannot read sparse weights");
-    if (number != initializer) continue;
-    const auto [place, is_new] = graph.constants.insert(read_constant(field->bytes(), reading));
-    if (!is_new)
-      throw InvalidArgument(fmt::format("two constants are named {}", in_quotes(place->first)));
   }
-  std::erase_if(graph.inputs,
-                [&](const Declaration& each) { return graph.constants.contains(each.port.name); });
+  for (const auto& [name, origin] : origins) {
+    const auto found = graph.initializers.find(name);
+    if (found != graph.initializers.end()) found->second = origin;
+  }
+  return outputs;
 }
 
-std::string read_model_file(const os::Path& path) {
+// firth has no maps or sequences. A ZipMap's result stays a matrix, with a column for each class,
+// and a SequenceAt takes the inputs and attributes of the SplitToSequence before it.
+void replace_containers(Graph& graph) {
+  constexpr std::int64_t float32 = 1;
+  std::map<std::string, Node> splits;
+  std::set<std::string> maps;
+  for (Node& node : std::exchange(graph.nodes, {})) {
+    if (node.type == "SplitToSequence" && node.outputs.size() == 1) {
+      node.inputs.resize(2);
+      const std::string name = node.outputs.front();
+      splits[name] = std::move(node);
+      continue;
+    }
+    if (node.type == "SequenceAt" && node.inputs.size() == 2 && splits.contains(node.inputs[0])) {
+      const Node& split = splits.at(node.inputs[0]);
+      node.inputs = {split.inputs[0], split.inputs[1], node.inputs[1]};
+      node.attributes = split.attributes;
+    }
+    if (node.type == "ZipMap") maps.insert(node.outputs.begin(), node.outputs.end());
+    graph.nodes.push_back(std::move(node));
+  }
+  for (Declaration& output : graph.outputs) {
+    if (maps.contains(output.port.name)) output.type = float32;
+  }
+}
+
+}  // namespace
+
+void Limit::count() {
+  if (++counted_ <= most_) return;
+  throw InvalidArgument(
+      fmt::format("the model is over the limit of {} {}", with_commas(most_), what_));
+}
+
+std::optional<ElementType> element_type(std::int64_t code) {
+  using enum ElementType;
+  constexpr std::array types = {float32, uint8,  int8,    uint16,  int16,   int32,
+                                int64,   string, boolean, float32, float32, uint32};
+  constexpr std::int64_t float16 = 10;
+  if (code < 1 || code > std::ssize(types) || code == float16) return std::nullopt;
+  return types[code - 1];
+}
+
+std::string type_name(std::int64_t code) {
+  constexpr std::array names = {"not a tensor", "float32", "uint8",  "int8",   "uint16",
+                                "int16",        "int32",   "int64",  "string", "bool",
+                                "float16",      "float64", "uint32", "uint64", "complex64",
+                                "complex128",   "bfloat16"};
+  if (code >= 0 && code < std::ssize(names)) return names[code];
+  return fmt::format("type {}", code);
+}
+
+std::string in_quotes(std::string_view name) {
+  constexpr std::size_t longest = 120;
+  return fmt::format("'{}{}'", decode_line(name.substr(0, longest)),
+                     name.size() > longest ? "..." : "");
+}
+
+std::string name_of(const Node& node) {
+  const bool is_nameless = node.name.empty() && !node.outputs.empty();
+  return fmt::format("{} {}", node.type, in_quotes(is_nameless ? node.outputs.front() : node.name));
+}
+
+ModelBytes read_model_file(const std::filesystem::path& path) {
   const os::FileKind kind = os::status_of(path).kind;
   if (kind == os::FileKind::folder || kind == os::FileKind::stream) {
     throw InvalidArgument("a model must be an ordinary file");
@@ -146,37 +282,14 @@ std::string read_model_file(const os::Path& path) {
         "this is a zip archive, as torch.save() writes, and not an ONNX model; "
         "make one with torch.onnx.export()");
   }
-  return bytes;
+  return {std::move(bytes), path};
 }
 
-}  // namespace
-
-void Limit::count() {
-  if (++counted_ <= most_) return;
-  throw InvalidArgument(
-      fmt::format("the model is over the limit of {} {}", with_commas(most_), what_));
-}
-
-std::string type_name(std::int64_t type) {
-  constexpr std::array names = {"not a tensor", "float32", "uint8",  "int8",   "uint16",
-                                "int16",        "int32",   "int64",  "string", "bool",
-                                "float16",      "float64", "uint32", "uint64", "complex64",
-                                "complex128",   "bfloat16"};
-  if (type >= 0 && type < std::ssize(names)) return names[type];
-  return fmt::format("type {}", type);
-}
-
-std::string in_quotes(std::string_view name) {
-  constexpr std::size_t longest = 120;
-  return fmt::format("'{}{}'", decode_line(name.substr(0, longest)),
-                     name.size() > longest ? "..." : "");
-}
-
-Graph read_graph(const std::filesystem::path& path, const TensorDevice& host) {
+Graph read_graph(const ModelBytes& model, const TensorDevice& host) {
   enum : std::uint8_t { body = 7, opset_import = 8 };  // ModelProto
   enum : std::uint8_t { domain = 1, version = 2 };     // OperatorSetIdProto
-  const std::string bytes = read_model_file(path);
-  Reading reading{host, {.files = {path}}};
+  const std::string_view bytes = model.bytes;
+  Reading reading{host, {.files = {model.path}}};
   Graph& graph = reading.graph;
   bool has_opset = false;
   for (Message message(bytes); const auto field = message.next();) {
@@ -191,7 +304,14 @@ Graph read_graph(const std::filesystem::path& path, const TensorDevice& host) {
     throw InvalidArgument(fmt::format("the file has no {}: it is cut off, or is not an ONNX model",
                                       contents ? "opset" : "graph"));
   }
-  read_body(*contents, reading);
+  graph.outputs = read_body(*contents, {}, reading);
+  std::erase_if(graph.inputs,
+                [&](const Declaration& each) { return graph.constants.contains(each.port.name); });
+  replace_containers(graph);
+  for (Declaration& output : graph.outputs) {
+    if (output.port.type == ElementType::string) output.port.strings = graph.strings;
+  }
+  if (model.path.empty()) graph.files.clear();
   return std::move(graph);
 }
 

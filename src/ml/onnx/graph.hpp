@@ -15,38 +15,37 @@
 
 namespace firth::ml::onnx {
 
-/// Shapes, axes and indices, which are worked out before any data is seen.
-struct Integers {
-  Shape shape;
-  std::vector<std::int64_t> values;
-};
-
-/// Truth values are Tensors of 1 and 0. The first alternative is an input that is left out.
-using Value = std::variant<std::monostate, Tensor, Integers>;
+/// Tensors by their names in a graph.
+using Values = std::map<std::string, Tensor, std::less<>>;
 
 /// The first alternative is of a kind that no operator here takes.
-using Attribute = std::variant<std::monostate, std::int64_t, float, std::string,
-                               std::vector<std::int64_t>, std::vector<float>, Value>;
+using Attribute =
+    std::variant<std::monostate, std::int64_t, float, std::string, std::vector<std::int64_t>,
+                 std::vector<float>, std::vector<std::string>, Tensor>;
+
+/// The nodes in the branches of an If are listed before it, each with the conditions under which it
+/// counts. The If's inputs are then its condition, the first branch's results, and the second's.
+struct Condition {
+  std::string name;
+  bool truth = true;
+};
 
 struct Node {
-  std::string type;  ///< With its domain in front, unless that is ONNX's own.
+  std::string type;  ///< With its domain in front, unless that is ONNX's own or ai.onnx.ml.
   std::string name;
   std::vector<std::string> inputs;  ///< An empty name is one that is left out.
   std::vector<std::string> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
+  std::vector<Condition> conditions;
+  std::int64_t opset = 0;
+  std::size_t position = 0;  ///< Among the file's nodes, for one that is in no branch.
 };
 
-/// The numbers of TensorProto.DataType that firth can hold.
-namespace type {
-inline constexpr std::int64_t float32 = 1;
-inline constexpr std::int64_t int32 = 6;
-inline constexpr std::int64_t int64 = 7;
-inline constexpr std::int64_t boolean = 9;
-inline constexpr std::int64_t float64 = 11;
-}  // namespace type
+/// The type with this number of TensorProto.DataType, if firth has it. float64 gives float32.
+[[nodiscard]] std::optional<ElementType> element_type(std::int64_t code);
 
 /// Such as "float16".
-[[nodiscard]] std::string type_name(std::int64_t type);
+[[nodiscard]] std::string type_name(std::int64_t code);
 
 struct Declaration {
   Port port;
@@ -54,23 +53,44 @@ struct Declaration {
   bool has_shape = false;
 };
 
+/// What PyTorch's default exporter says that an initializer was.
+enum class Origin : std::uint8_t { unknown, parameter, buffer };
+
 struct Graph {
-  std::int64_t opset = 0;
-  std::vector<Declaration> inputs;  ///< Without those that are constants.
+  std::optional<std::int64_t> opset;  ///< Of ONNX's own operators.
+  std::vector<Declaration> inputs;    ///< Without those that are constants.
   std::vector<Declaration> outputs;
-  std::map<std::string, Value, std::less<>> constants;
+  Values constants;
   std::vector<Node> nodes;
   std::vector<std::filesystem::path> files;
+
+  /// The constants that are in no branch.
+  std::map<std::string, Origin, std::less<>> initializers;
+
+  /// What the values of every tensor of strings stand for.
+  std::vector<std::string> strings;
 
   /// Those of constants that were left out for their type.
   std::vector<std::int64_t> unusable_types;
 };
 
-/// Reads a model, and puts its constants on `host`. Throws FileError if a file cannot be read, and
-/// InvalidArgument for what is wrong within one.
-[[nodiscard]] Graph read_graph(const std::filesystem::path& path, const TensorDevice& host);
+/// The contents of an ONNX file, and where it lies. With no path, it has no weights in other files.
+struct ModelBytes {
+  std::string bytes;
+  std::filesystem::path path{};
+};
+
+/// These throw FileError if a file cannot be read, and InvalidArgument for what is wrong within
+/// one.
+[[nodiscard]] ModelBytes read_model_file(const std::filesystem::path& path);
+
+/// Puts the constants on `host`.
+[[nodiscard]] Graph read_graph(const ModelBytes& model, const TensorDevice& host);
 
 /// A name from a model, in quotes, and fit for a message.
 [[nodiscard]] std::string in_quotes(std::string_view name);
+
+/// As in "Conv 'first'".
+[[nodiscard]] std::string name_of(const Node& node);
 
 }  // namespace firth::ml::onnx

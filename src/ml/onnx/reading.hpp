@@ -25,7 +25,7 @@ class Limit {
 
 /// What the functions that read one model share.
 struct Reading {
-  TensorDevice host;  ///< Where constants are put.
+  std::optional<TensorDevice> host;  ///< Where constants are put, if any are read.
   Graph graph;
 
   Limit nodes{100'000, "nodes"};
@@ -34,6 +34,9 @@ struct Reading {
 
   /// The bytes that have been read from each file of weights.
   std::map<std::filesystem::path, std::uint64_t> external_bytes{};
+
+  /// The position of each of the graph's strings.
+  std::map<std::string_view, std::int64_t> string_positions{};
 };
 
 }  // namespace firth::ml::onnx

@@ -33,6 +33,12 @@ std::uint64_t take_varint(std::string_view& rest) {
   reject_malformed();
 }
 
+std::string as_varint(std::uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7U) bytes += static_cast<char>(value | 0x80U);
+  return bytes + static_cast<char>(value);
+}
+
 template <class Stored>
 void append_fixed(std::string_view bytes, std::vector<float>& values) {
   while (!bytes.empty()) {
@@ -85,6 +91,7 @@ void Field::append_doubles(std::vector<float>& values) const {
 
 std::optional<Field> Message::next() {
   if (rest_.empty()) return std::nullopt;
+  const std::string_view start = rest_;
   const std::uint64_t key = take_varint(rest_);
   Field field;
   field.number_ = key >> 3U;
@@ -93,18 +100,37 @@ std::optional<Field> Message::next() {
   switch (field.type_) {
     case Field::Type::varint:
       field.varint_ = take_varint(rest_);
-      return field;
+      break;
     case Field::Type::fixed64:
       field.bytes_ = take_bytes(rest_, 8);
-      return field;
+      break;
     case Field::Type::bytes:
       field.bytes_ = take_bytes(rest_, take_varint(rest_));
-      return field;
+      break;
     case Field::Type::fixed32:
       field.bytes_ = take_bytes(rest_, 4);
-      return field;
+      break;
+    default:
+      reject_malformed();
   }
-  reject_malformed();
+  field.encoded_ = start.substr(0, start.size() - rest_.size());
+  return field;
+}
+
+std::optional<std::string_view> part_of(std::string_view bytes, std::uint64_t number) {
+  std::optional<std::string_view> part;
+  for (Message message(bytes); const auto field = message.next();) {
+    if (field->number() == number) part = field->bytes();
+  }
+  return part;
+}
+
+std::string integer_field(std::uint64_t number, std::uint64_t value) {
+  return as_varint(number << 3U) + as_varint(value);
+}
+
+std::string bytes_field(std::uint64_t number, std::string_view bytes) {
+  return (as_varint((number << 3U) | 2U) + as_varint(bytes.size())).append(bytes);
 }
 
 }  // namespace firth::ml::onnx

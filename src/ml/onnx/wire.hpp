@@ -1,8 +1,9 @@
-// Reading Protocol Buffers' wire format, which is all of protobuf that an ONNX file needs.
+// Protocol Buffers' wire format, which is all of protobuf that an ONNX file needs.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,9 @@ class Field {
   /// A string, or a message within this one.
   [[nodiscard]] std::string_view bytes() const;
 
+  /// The whole field with its key, to be copied into another message.
+  [[nodiscard]] std::string_view encoded() const noexcept { return encoded_; }
+
   /// For a repeated field, whose values may come one to a field or packed.
   void append_integers(std::vector<std::int64_t>& values) const;
   void append_floats(std::vector<float>& values) const;
@@ -34,6 +38,7 @@ class Field {
   Type type_ = Type::varint;
   std::uint64_t varint_ = 0;
   std::string_view bytes_;  // For every type but a varint.
+  std::string_view encoded_;
 };
 
 /// Gives the fields of a message in turn. They point into its bytes, and never past them.
@@ -47,5 +52,12 @@ class Message {
  private:
   std::string_view rest_;
 };
+
+/// The message or string in one field of a message.
+[[nodiscard]] std::optional<std::string_view> part_of(std::string_view bytes, std::uint64_t number);
+
+/// Fields as they are stored. A message is its fields, end to end.
+[[nodiscard]] std::string integer_field(std::uint64_t number, std::uint64_t value);
+[[nodiscard]] std::string bytes_field(std::uint64_t number, std::string_view bytes);
 
 }  // namespace firth::ml::onnx

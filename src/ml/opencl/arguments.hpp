@@ -27,7 +27,7 @@ struct ActivationArgument {
   float b;
 };
 
-/// Views in map.cl.
+/// Views in views.cl.
 struct ViewsArgument {
   explicit ViewsArgument(const Map& map) noexcept : rank(as_uint(map.rank)) {
     const std::array views = {&map.in[0], &map.in[1], &map.in[2], &map.out};
@@ -53,6 +53,24 @@ struct WindowAxisArgument {
                 as_int(window.stride), as_int(window.dilation), as_int(window.pad_before)} {}
 
   std::array<std::int32_t, 6> numbers;
+};
+
+/// Indexing in integers.cl.
+struct IndexingArgument {
+  explicit IndexingArgument(const Indexing& indexing) noexcept
+      : numbers{as_uint(indexing.shape.outer), as_uint(indexing.shape.length),
+                as_uint(indexing.shape.inner), as_uint(indexing.count),
+                indexing.has_index_per_value ? 1U : 0U} {}
+
+  std::array<std::uint32_t, 5> numbers;
+};
+
+/// Fault in integers.cl.
+struct IntegerFault {
+  std::int32_t combination = 0;
+  std::int32_t unused = 0;
+  std::int64_t a = 0;
+  std::int64_t b = 0;
 };
 
 /// Problem in problem.cl.

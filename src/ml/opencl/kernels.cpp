@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "gradients.cl.hpp"
+#include "integers.cl.hpp"
 #include "map.cl.hpp"
 #include "product.cl.hpp"
 #include "reduce.cl.hpp"
@@ -23,6 +25,11 @@ const Kernel& KernelTable::find(const EmbeddedSource& source, std::string_view n
 const Kernel& KernelTable::map(std::string_view name) {
   return find(kernels::map, name, 0,
               [&] { return fmt::format("-D GROUP={} -D SIDE={}", tuning_->group, tuning_->side); });
+}
+
+const Kernel& KernelTable::integers(std::string_view name) {
+  return find(kernels::integers, name, 0,
+              [&] { return fmt::format("-D GROUP={}", tuning_->group); });
 }
 
 const Kernel& KernelTable::reduction(std::string_view name) {
@@ -53,6 +60,13 @@ const Kernel& KernelTable::thin_convolution(std::size_t channels) {
 const Kernel& KernelTable::row_convolution(std::size_t channels) {
   return find(kernels::row_convolution, "row_convolution", channels, [&] {
     return fmt::format("-D GROUP={} -D CHANNELS={}", tuning_->thin_group, channels);
+  });
+}
+
+const Kernel& KernelTable::gradient(std::string_view name, std::size_t channels) {
+  return find(kernels::gradients, name, channels, [&] {
+    return fmt::format("-D GROUP={} -D CHANNELS={} -D TAPS={}", gradient_group, channels,
+                       gradient_taps);
   });
 }
 

@@ -15,6 +15,10 @@ namespace firth::ml::opencl {
 /// error.
 inline constexpr std::size_t serial_sum = 32;
 
+/// The work-items in a group of gradients.cl, and the taps that each sums of a WeightGradient.
+inline constexpr std::size_t gradient_group = 64;
+inline constexpr std::size_t gradient_taps = 8;
+
 /// What sets one build of product.cl apart from the others.
 struct ProductVariant {
   bool is_large = false;
@@ -31,12 +35,14 @@ class KernelTable {
       : programs_(&programs), tuning_(&tuning) {}
 
   [[nodiscard]] const Kernel& map(std::string_view name);
+  [[nodiscard]] const Kernel& integers(std::string_view name);
   [[nodiscard]] const Kernel& reduction(std::string_view name);
   [[nodiscard]] const Kernel& product(ProductVariant variant);
 
   /// `channels` is the number of output channels that one work-item computes.
   [[nodiscard]] const Kernel& thin_convolution(std::size_t channels);
   [[nodiscard]] const Kernel& row_convolution(std::size_t channels);
+  [[nodiscard]] const Kernel& gradient(std::string_view name, std::size_t channels);
 
  private:
   template <class Flags>

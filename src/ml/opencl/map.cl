@@ -1,49 +1,7 @@
-// Maps and gathers, which are bound by memory. The host sets GROUP, the work-items in a group, and
+// Maps of float32, which are bound by memory. The host sets GROUP, the work-items in a group, and
 // SIDE, that of a transposed tile, which divides GROUP.
 
-#include "values.cl"
-
-#define MAX_RANK 8
-
-// As firth::ml::Combination.
-enum {
-  COPY,
-  ADD,
-  SUBTRACT,
-  MULTIPLY,
-  DIVIDE,
-  POWER,
-  MINIMUM,
-  MAXIMUM,
-  PRELU,
-  GREATER,
-  EQUAL,
-  MULTIPLY_ADD,
-  CHOOSE
-};
-
-// The views of a, b, c and the output, with the fastest axis first.
-typedef struct {
-  uint rank;
-  uint sizes[MAX_RANK];
-  int offsets[4];
-  int strides[MAX_RANK][4];
-} Views;
-
-#define AS_INT4(numbers) (int4)(numbers[0], numbers[1], numbers[2], numbers[3])
-
-// The offset in each view of position `index` of the axes from `first` on. The loop is unrolled
-// because a kernel's argument would otherwise be copied to slow memory.
-INLINE int4 offsets_at(const Views* views, uint index, int first) {
-  int4 offsets = AS_INT4(views->offsets);
-#pragma unroll
-  for (int axis = 1; axis < MAX_RANK; ++axis) {
-    if (axis < first || axis >= views->rank) continue;
-    offsets += (int)(index % views->sizes[axis]) * AS_INT4(views->strides[axis]);
-    index /= views->sizes[axis];
-  }
-  return offsets;
-}
+#include "views.cl"
 
 INLINE float4 load_strided(global const float* from, int offset, int stride, int count) {
   if (stride == 0) return from[offset];
@@ -51,8 +9,8 @@ INLINE float4 load_strided(global const float* from, int offset, int stride, int
                    stride == 1 && count >= 4 && (offset & 3) == 0);
 }
 
-static __attribute__((noinline)) float4 raised(float4 a, float4 b) {
-  return pow(a, b);
+static __attribute__((noinline)) float4 power_or_remainder(int combination, float4 a, float4 b) {
+  return combination == POWER ? pow(a, b) : fmod(a, b);
 }
 
 INLINE float4 combined(int combination, float4 a, float4 b, float4 c) {
@@ -63,7 +21,8 @@ INLINE float4 combined(int combination, float4 a, float4 b, float4 c) {
     case SUBTRACT:     return a - b;
     case MULTIPLY:     return a * b;
     case DIVIDE:       return a / b;
-    case POWER:        return raised(a, b);
+    case POWER:
+    case REMAINDER:    return power_or_remainder(combination, a, b);
     case MINIMUM:      return (b < a) | isnan(b) ? b : a;
     case MAXIMUM:      return (b > a) | isnan(b) ? b : a;
     case PRELU:        return a < 0.0f ? a * b : a;
@@ -107,14 +66,34 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void map(
   map_four(&views, items, combination, activation, a, b, c, out);
 }
 
-// The same with no power, and no activation but relu. Knowing that, the compiler needs half the
-// registers, so twice as many items wait for memory at once.
+// The same with no power or remainder, and no activation but relu. Knowing that, the compiler needs
+// half the registers, so twice as many items wait for memory at once.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void simple_map(
     Views views, uint items, int combination, Activation activation, global const float* a,
     global const float* b, global const float* c, global float* out) {
-  if (combination == POWER) return;
+  if (combination == POWER || combination == REMAINDER) return;
   activation.kind = activation.kind == RELU ? RELU : IDENTITY;
   map_four(&views, items, combination, activation, a, b, c, out);
+}
+
+// The functions that networks rarely have, of a dense tensor. They need so many registers and so
+// much code that they would slow every kernel with an activation.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void rare_function(uint count, int kind,
+                                                                             global const float* in,
+                                                                             global float* out) {
+  const uint item = get_global_id(0);
+  if (item >= count) return;
+  const float x = in[item];
+  switch (kind) {
+      // clang-format off
+    case SIN:   out[item] = sin(x); break;
+    case COS:   out[item] = cos(x); break;
+    case ATAN:  out[item] = atan(x); break;
+    case FLOOR: out[item] = floor(x); break;
+    case CEIL:  out[item] = ceil(x); break;
+    default:    out[item] = rint(x);
+      // clang-format on
+  }
 }
 
 // A copy whose output is dense along axis 0 and whose input is along axis 1. A group moves one tile
@@ -154,15 +133,4 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void transpose(Views v
     if (row < rows && lane < columns)
       out[offsets.w + row * views.strides[1][3] + lane] = tile[lane][row];
   }
-}
-
-// As firth::ml::Gather, with an item for each output.
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void gather(
-    uint outputs, uint length, uint inner, uint count, global const float* in,
-    global const float* indices, global const float* filler, global float* out) {
-  const uint output = get_global_id(0);
-  if (output >= outputs) return;
-  const uint row = output / inner;
-  const int index = as_int(indices[row % count]);
-  out[output] = index < 0 ? *filler : in[(row / count * length + index) * inner + output % inner];
 }

@@ -8,8 +8,8 @@
 
 // As firth::Reduction, firth::ml::Normalization::Kind and firth::ml::Pooling::Kind.
 enum { SUM, MEAN, LEAST, GREATEST };
-enum { STANDARDIZE, SOFTMAX, LOG_SOFTMAX };
-enum { POOL_MAX, POOL_MEAN, POOL_MEAN_WITH_PADDING };
+enum { STANDARDIZE, MOMENTS, SOFTMAX, LOG_SOFTMAX };
+enum { POOL_MAX, POOL_MEAN, POOL_MEAN_WITH_PADDING, POOL_TAP_OF_MAX };
 
 INLINE float identity_of(int reduction) {
   if (reduction == LEAST) return INFINITY;
@@ -43,7 +43,7 @@ INLINE float reduce_across(int reduction, float value, uint index, uint items_ea
 // values for each of the items that share it. The host repeats this until there is one part.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void reduce(
     int reduction, uint outputs, uint length, uint inner, uint items_each, float divisor,
-    global const float* in, global float* out) {
+    global const float* in, global const float* factors, global float* out) {
   local float values[GROUP];
 
   // Neighbouring items read neighbours: along the length if that is the last axis, else across it.
@@ -57,8 +57,13 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void reduce(
   const uint start = output / inner / parts * length * inner + output % inner;
 
   float value = identity_of(reduction);
-  for (uint i = first + index; i < end; i += items_each)
-    value = reduced(reduction, value, in[start + i * inner]);
+  if (factors) {
+    for (uint i = first + index; i < end; i += items_each)
+      value += in[start + i] * factors[start + i];
+  } else {
+    for (uint i = first + index; i < end; i += items_each)
+      value = reduced(reduction, value, in[start + i * inner]);
+  }
   value = reduce_across(reduction, value, index, items_each, inner == 1 ? 1 : results, values);
   if (index == 0 && output < outputs) out[output] = value / divisor;
 }
@@ -80,7 +85,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void normalize_rows(
   const uint row = get_global_id(0) / items_each;
   const uint first = row < rows ? row * length + index : 0;
   const uint end = row < rows ? (row + 1) * length : 0;
-  const bool is_soft = kind != STANDARDIZE;
+  const bool is_soft = kind >= SOFTMAX;
 
   float greatest = -INFINITY;
   float2 sum = 0;
@@ -104,6 +109,10 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void normalize_rows(
   const float rest = reduce_across(SUM, sum.x, index, items_each, 1, values);
   ones = reduce_across(SUM, ones, index, items_each, 1, values);
 
+  if (kind == MOMENTS) {
+    if (index == 0 && row < rows) vstore2((float2)(centre, rest / length), row, out);
+    return;
+  }
   const float divisor = is_soft ? ones + rest : sqrt(rest / length + epsilon);
   const float logarithm = log1p(ones - 1 + rest);
   for (uint i = first; i < end; i += items_each) {
@@ -133,17 +142,19 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void pool(int kind, ui
   const int2 alongs = (int2)(taps_before(x, left, 0), taps_before(x, left, x.input));
 
   float greatest = -INFINITY;
+  int best_tap = downs.x < downs.y && alongs.x < alongs.y ? downs.x * x.taps + alongs.x : 0;
   float2 sum = 0;
   for (int down = downs.x; down < downs.y; ++down) {
     for (int along = alongs.x; along < alongs.y; ++along) {
       const float value = in[(top + down * y.dilation) * x.input + left + along * x.dilation];
+      if (!(value <= greatest || isnan(greatest))) best_tap = down * x.taps + along;
       greatest = reduced(GREATEST, greatest, value);
       sum = compensated(sum, value);
     }
   }
   const int count = kind == POOL_MEAN ? (downs.y - downs.x) * (alongs.y - alongs.x)
                                       : taps_before(y, top, y_end) * taps_before(x, left, x_end);
-  out[output] = kind == POOL_MAX ? greatest : sum.x / count;
+  out[output] = kind == POOL_MAX ? greatest : kind == POOL_TAP_OF_MAX ? best_tap : sum.x / count;
 }
 
 // Ends a product or convolution that product.cl has done in splits, whose sums are `split_stride`

@@ -3,7 +3,7 @@
 // Arrays stay in registers only if the functions that take them are inlined.
 #define INLINE static inline __attribute__((always_inline))
 
-// As firth::Activation.
+// As firth::Activation. The kinds from SIN on are never fused, and only map.cl computes them.
 enum {
   IDENTITY,
   RELU,
@@ -24,7 +24,13 @@ enum {
   SQRT,
   EXP,
   LOG,
-  ERF
+  ERF,
+  SIN,
+  COS,
+  ATAN,
+  FLOOR,
+  CEIL,
+  ROUND
 };
 
 typedef struct {

@@ -16,121 +16,100 @@ namespace {
 
 using Kind = Activation::Kind;
 
-Tensor as_tensor(const Call& call, std::size_t input) {
-  if (!call.has_integers(input)) return call.tensor(input);
-  std::vector<float> values;
-  for (const std::int64_t value : call.integers(input)) values.push_back(static_cast<float>(value));
-  return {call.host(), {call.shape(input), values}};
+Tensor is_negative(const Tensor& x) {
+  return greater(scalar_like(x, 0), x);
 }
 
-// Of two inputs that hold integers, with broadcasting.
-Integers pair_up(const Call& call, std::int64_t (*function)(std::int64_t, std::int64_t)) {
-  Integers result{broadcast(call.shape(0), call.shape(1)), {}};
-  const List lengths(result.shape.begin(), result.shape.end());
-  const auto expanded = [&](std::size_t input) {
-    const Node node{.type = "Expand", .outputs = {"operand"}};
-    const Value operand = Integers{call.shape(input), call.integers(input)};
-    std::vector<Value> results =
-        evaluate(node, {operand, Integers{{lengths.size()}, lengths}}, call.host());
-    return std::get<Integers>(std::move(results.front())).values;
-  };
-  const List a = expanded(0);
-  const List b = expanded(1);
-  for (std::size_t i = 0; i < a.size(); ++i) result.values.push_back(function(a[i], b[i]));
-  return result;
-}
-
-void check_divisor(std::int64_t a, std::int64_t b) {
-  if (b == 0 || (b == -1 && a == std::numeric_limits<std::int64_t>::min())) {
-    throw InvalidArgument(fmt::format("{} cannot be divided by {}", a, b));
-  }
-}
-
-// Overflow wraps around.
-template <Combination combination>
-std::int64_t integer_result(std::int64_t a, std::int64_t b) {
-  if constexpr (combination == Combination::divide) {
-    check_divisor(a, b);
-    return a / b;
-  }
-  if (combination == Combination::minimum) return std::min(a, b);
-  if (combination == Combination::maximum) return std::max(a, b);
-  const auto x = static_cast<std::uint64_t>(a);
-  const auto y = static_cast<std::uint64_t>(b);
-  if (combination == Combination::multiply) return static_cast<std::int64_t>(x * y);
-  return static_cast<std::int64_t>(combination == Combination::add ? x + y : x - y);
+Tensor is_false(const Tensor& x) {
+  return equal(x, scalar_like(x, 0));
 }
 
 template <Combination combination>
 void arithmetic(Call& call) {
-  call.add_result(call.has_integers(0)
-                      ? Value(pair_up(call, integer_result<combination>))
-                      : Value(combine(combination, {call.tensor(0), call.tensor(1)})));
+  call.add_result(combine(combination, {call.tensor(0), call.tensor(1)}));
 }
 
+// Without fmod, the result has the sign of the divisor, also if it is zero.
 void modulo(Call& call) {
-  const auto like_dividend = +[](std::int64_t a, std::int64_t b) {
-    check_divisor(a, b);
-    return a % b;
-  };
-  const auto like_divisor = +[](std::int64_t a, std::int64_t b) {
-    check_divisor(a, b);
-    return a % b != 0 && (a < 0) != (b < 0) ? (a % b) + b : a % b;
-  };
-  call.add_result(pair_up(call, call.integer("fmod", 0) == 0 ? like_divisor : like_dividend));
+  const Tensor& b = call.tensor(1);
+  const Tensor rest = combine(Combination::remainder, {call.tensor(0), b});
+  if (call.integer("fmod", 0) != 0) return call.add_result(rest);
+  const Tensor zero = choose(is_negative(b), scalar_like(b, -0.0), scalar_like(b, 0));
+  const Tensor moved = choose(equal(is_negative(rest), is_negative(b)), rest, rest + b);
+  call.add_result(choose(is_false(rest), holds_integers(b) ? rest : zero, moved));
 }
 
 template <Combination combination>
 void of_all_inputs(Call& call) {
-  std::ignore = call.shape(0);
-  const std::vector<Value> rest(call.inputs.begin() + 1, call.inputs.end());
-  call.inputs.resize(2);
-  for (const Value& next : rest) {
-    call.inputs[1] = next;
-    arithmetic<combination>(call);
-    call.inputs[0] = std::exchange(call.results, {}).front();
+  Tensor result = call.tensor(0);
+  for (std::size_t i = 1; i < call.inputs.size(); ++i) {
+    result = combine(combination, {result, call.tensor(i)});
   }
-  call.add_result(call.inputs[0]);
+  call.add_result(result);
+}
+
+void mean_of_inputs(Call& call) {
+  of_all_inputs<Combination::add>(call);
+  call.results[0] =
+      call.results[0] / scalar_like(call.results[0], static_cast<double>(call.inputs.size()));
 }
 
 void raise_to(Call& call) {
   const Tensor& base = call.tensor(0);
-  call.inputs.resize(2);
-  call.inputs[1] = as_tensor(call, 1);
-  const bool is_square = call.known_number(1) == 2 && call.shape(1).size() <= base.shape().size();
-  call.add_result(is_square ? base * base : power(base, call.tensor(1)));
-}
-
-// A comparison of integers is made exactly, by its sign.
-template <Combination combination, bool swapped>
-void compare(Call& call) {
-  if (call.has_integers(0)) {
-    call.inputs = {
-        pair_up(call,
-                [](std::int64_t a, std::int64_t b) -> std::int64_t { return a < b ? -1 : a > b; }),
-        scalar(call.host(), 0)};
+  if (call.known_number(1) == 2 && call.shape(1).size() <= base.shape().size()) {
+    return call.add_result(base * base);
   }
-  const Tensor a = as_tensor(call, 0);
-  call.add_result(swapped ? combine(combination, {call.tensor(1), a})
-                          : combine(combination, {a, call.tensor(1)}));
+  const bool is_whole = holds_integers(base) && holds_integers(call.tensor(1));
+  const ElementType type = is_whole ? ElementType::int64 : ElementType::float32;
+  call.add_result(cast(power(cast(base, type), cast(call.tensor(1), type)), base.type()));
 }
 
-template <bool swapped>
-void compare_or_equal(Call& call) {
-  const std::vector<Value> operands = call.inputs;
-  compare<Combination::greater, swapped>(call);
-  call.inputs = operands;
-  compare<Combination::equal, false>(call);
-  const std::vector<Value> truths = std::exchange(call.results, {});
-  call.add_result(std::get<Tensor>(truths[0]) + std::get<Tensor>(truths[1]));
+template <bool swapped, bool or_equal>
+void compare(Call& call) {
+  const Tensor& a = call.tensor(swapped ? 1 : 0);
+  const Tensor& b = call.tensor(swapped ? 0 : 1);
+  call.add_result(or_equal ? maximum(greater(a, b), equal(a, b)) : greater(a, b));
 }
 
 void logical_not(Call& call) {
-  call.add_result(combine(Combination::equal, {call.tensor(0), scalar(call.host(), 0)}));
+  call.add_result(is_false(call.tensor(0)));
+}
+
+void exclusive_or(Call& call) {
+  call.add_result(is_false(equal(call.tensor(0), call.tensor(1))));
+}
+
+void find_nans(Call& call) {
+  call.add_result(is_false(equal(call.tensor(0), call.tensor(0))));
+}
+
+void find_infinities(Call& call) {
+  using Limits = std::numeric_limits<float>;
+  const auto find = [&](std::string_view attribute, float infinity) {
+    const float wanted = call.integer(attribute, 1) != 0 ? infinity : Limits::quiet_NaN();
+    return equal(call.tensor(0), scalar(call.host(), wanted));
+  };
+  const Tensor positive = find("detect_positive", Limits::infinity());
+  call.add_result(maximum(positive, find("detect_negative", -Limits::infinity())));
 }
 
 void where(Call& call) {
-  call.add_result(combine(Combination::choose, {call.tensor(0), call.tensor(1), call.tensor(2)}));
+  call.add_result(choose(call.tensor(0), call.tensor(1), call.tensor(2)));
+}
+
+void pick_branch(Call& call) {
+  const std::size_t outputs = call.outputs_wanted();
+  const std::size_t first = call.single_integer(0) != 0 ? 1 : 1 + outputs;
+  for (std::size_t i = 0; i < outputs; ++i) call.add_result(call.tensor(first + i));
+}
+
+void absolute(Call& call) {
+  const Tensor& x = call.tensor(0);
+  call.add_result(holds_integers(x) ? choose(is_negative(x), 0 - x, x) : activate(x, {Kind::abs}));
+}
+
+void tangent(Call& call) {
+  call.add_result(activate(call.tensor(0), {Kind::sin}) / activate(call.tensor(0), {Kind::cos}));
 }
 
 template <Kind kind>
@@ -139,7 +118,7 @@ void function_of(Call& call) {
 }
 
 void negate(Call& call) {
-  call.add_result(call.tensor(0) * scalar(call.host(), -1));
+  call.add_result(call.tensor(0) * -1);
 }
 
 void reciprocal(Call& call) {
@@ -172,13 +151,11 @@ void softsign(Call& call) {
   call.add_result(x / (activate(x, {Kind::abs}) + scalar(call.host(), 1)));
 }
 
-// Zeros and NaNs stay as they are.
+// A NaN stays as it is.
 void sign(Call& call) {
   const Tensor& x = call.tensor(0);
-  const Tensor zero = scalar(call.host(), 0);
-  const Tensor signs =
-      combine(Combination::greater, {x, zero}) - combine(Combination::greater, {zero, x});
-  call.add_result(combine(Combination::choose, {signs, signs, x}));
+  const Tensor signs = greater(x, scalar_like(x, 0)) - is_negative(x);
+  call.add_result(holds_integers(x) ? cast(signs, x.type()) : choose(equal(x, x), signs, x));
 }
 
 void gelu(Call& call) {
@@ -195,69 +172,61 @@ void swish(Call& call) {
 
 void clip(Call& call) {
   constexpr float none = std::numeric_limits<float>::infinity();
-  const std::optional<float> low = call.has(1) ? call.known_number(1) : -none;
-  const std::optional<float> high = call.has(2) ? call.known_number(2) : none;
+  const std::optional<float> low = call.has(1) ? call.known_number(1) : call.real("min", -none);
+  const std::optional<float> high = call.has(2) ? call.known_number(2) : call.real("max", none);
   Tensor x = call.tensor(0);
-  if (low && high) {
-    call.add_result(activate(x, {Kind::clip, *low, *high}));
-    return;
-  }
+  if (low && high && !holds_integers(x))
+    return call.add_result(activate(x, {Kind::clip, *low, *high}));
   if (call.has(1)) x = maximum(x, call.tensor(1));
   call.add_result(call.has(2) ? minimum(x, call.tensor(2)) : x);
 }
 
-Integers truncated(const Call& call) {
-  const std::optional<Array> array = call.known(call.tensor(0));
-  if (!array) throw InvalidArgument("firth has no integers that depend on the model's input");
-  Integers result{array->shape, {}};
-  for (const float value : array->values) {
-    if (!(std::abs(value) < 0x1p63F)) throw InvalidArgument(fmt::format("{} is no integer", value));
-    result.values.push_back(static_cast<std::int64_t>(value));
-  }
-  return result;
-}
-
-void cast(Call& call) {
+void cast_to(Call& call) {
   call.ignore("saturate");
   call.ignore("round_mode");
+  if (call.has(1)) return call.add_result(cast(call.tensor(0), call.tensor(1).type()));
   const std::int64_t to = call.required_integer("to");
-  if (to == type::float32) {
-    call.add_result(as_tensor(call, 0));
-  } else if (to == type::boolean) {
-    call.add_result(combine(Combination::choose,
-                            {as_tensor(call, 0), scalar(call.host(), 1), scalar(call.host(), 0)}));
-  } else if (to == type::int64 || to == type::int32) {
-    call.add_result(call.has_integers(0) ? call.inputs[0] : Value(truncated(call)));
-  } else {
+  const std::optional<ElementType> type = element_type(to);
+  if (!type) {
     throw InvalidArgument(fmt::format("firth computes in float32, and has no {}", type_name(to)));
   }
+  call.add_result(cast(call.tensor(0), *type));
 }
 
 }  // namespace
 
 std::span<const Operator> arithmetic_operators() {
   static constexpr auto table = std::to_array<Operator>({
-      {"Abs", function_of<Kind::abs>},
+      {"Abs", absolute},
       {"Add", arithmetic<Combination::add>, 2},
       {"And", arithmetic<Combination::minimum>, 2},
-      {"Cast", cast},
+      {"Atan", function_of<Kind::atan>},
+      {"Cast", cast_to},
+      {"CastLike", cast_to, 2, Gradient::first},
+      {"Ceil", function_of<Kind::ceil>, 1, Gradient::none},
       {"Celu", celu},
       {"Clip", clip, 3},
+      {"Cos", function_of<Kind::cos>},
       {"Div", arithmetic<Combination::divide>, 2},
       {"Elu", function_with_alpha<Kind::elu>},
-      {"Equal", compare<Combination::equal, false>, 2},
+      {"Equal", arithmetic<Combination::equal>, 2, Gradient::none},
       {"Erf", function_of<Kind::erf>},
       {"Exp", function_of<Kind::exp>},
+      {"Floor", function_of<Kind::floor>, 1, Gradient::none},
       {"Gelu", gelu},
-      {"Greater", compare<Combination::greater, false>, 2},
-      {"GreaterOrEqual", compare_or_equal<false>, 2},
+      {"Greater", compare<false, false>, 2, Gradient::none},
+      {"GreaterOrEqual", compare<false, true>, 2, Gradient::none},
       {"HardSigmoid", function_with_alpha<Kind::hard_sigmoid>},
       {"HardSwish", function_of<Kind::hard_swish>},
+      {"If", pick_branch, any_number},
+      {"IsInf", find_infinities, 1, Gradient::none},
+      {"IsNaN", find_nans, 1, Gradient::none},
       {"LeakyRelu", function_with_alpha<Kind::leaky_relu>},
-      {"Less", compare<Combination::greater, true>, 2},
-      {"LessOrEqual", compare_or_equal<true>, 2},
+      {"Less", compare<true, false>, 2, Gradient::none},
+      {"LessOrEqual", compare<true, true>, 2, Gradient::none},
       {"Log", function_of<Kind::log>},
       {"Max", of_all_inputs<Combination::maximum>, any_number},
+      {"Mean", mean_of_inputs, any_number},
       {"Min", of_all_inputs<Combination::minimum>, any_number},
       {"Mish", function_of<Kind::mish>},
       {"Mod", modulo, 2},
@@ -269,17 +238,21 @@ std::span<const Operator> arithmetic_operators() {
       {"PRelu", parametric_relu, 2},
       {"Reciprocal", reciprocal},
       {"Relu", function_of<Kind::relu>},
+      {"Round", function_of<Kind::round>, 1, Gradient::none},
       {"Selu", function_with_alpha<Kind::selu>},
       {"Sigmoid", function_of<Kind::sigmoid>},
-      {"Sign", sign},
+      {"Sign", sign, 1, Gradient::none},
+      {"Sin", function_of<Kind::sin>},
       {"Softplus", function_of<Kind::softplus>},
       {"Softsign", softsign},
       {"Sqrt", function_of<Kind::sqrt>},
       {"Sub", arithmetic<Combination::subtract>, 2},
       {"Sum", of_all_inputs<Combination::add>, any_number},
       {"Swish", swish},
+      {"Tan", tangent},
       {"Tanh", function_of<Kind::tanh>},
-      {"Where", where, 3, 1, 3},
+      {"Where", where, 3},
+      {"Xor", exclusive_or, 2},
   });
   return table;
 }

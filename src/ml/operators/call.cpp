@@ -6,51 +6,80 @@
 #include <utility>
 
 #include "firth/error.hpp"
-#include "ml/tensor/shape.hpp"
+#include "ml/tensor/operations.hpp"
 
 namespace firth::ml::onnx {
 
-Call::Call(const Node& node, std::vector<Value> values, TensorDevice host)
-    : inputs(std::move(values)), node_(&node), host_(std::move(host)) {}
+Call::Call(const Node& node, std::vector<Tensor> values, TensorDevice host, TrainingMode* training)
+    : inputs(std::move(values)), node_(&node), host_(std::move(host)), training_(training) {}
 
 bool Call::has(std::size_t input) const noexcept {
-  return input < inputs.size() && !std::holds_alternative<std::monostate>(inputs[input]);
-}
-
-bool Call::has_integers(std::size_t input) const noexcept {
-  return has(input) && std::holds_alternative<Integers>(inputs[input]);
-}
-
-const Shape& Call::shape(std::size_t input) const {
-  return has_integers(input) ? std::get<Integers>(inputs[input]).shape : tensor(input).shape();
+  return input < inputs.size() && inputs[input];
 }
 
 const Tensor& Call::tensor(std::size_t input) const {
   if (!has(input)) throw InvalidArgument(fmt::format("its input {} is missing", input));
-  if (has_integers(input)) {
-    throw InvalidArgument(fmt::format("its input {} holds integers, and must be float32", input));
-  }
-  return std::get<Tensor>(inputs[input]);
+  return inputs[input];
 }
 
 Tensor Call::optional_tensor(std::size_t input) const {
   return has(input) ? tensor(input) : Tensor();
 }
 
-const List& Call::integers(std::size_t input) const {
-  if (has_integers(input)) return std::get<Integers>(inputs[input]).values;
+const Tensor& Call::known(std::size_t input) const {
+  if (tensor(input).device() == host_) return tensor(input);
   throw InvalidArgument(
-      fmt::format("its input {} {}", input, has(input) ? "must hold integers" : "is missing"));
+      fmt::format("its input {} depends on the data, and firth must know it beforehand", input));
 }
 
-std::optional<Array> Call::known(const Tensor& tensor) const {
-  return tensor.device() == host_ ? std::optional(tensor.download()) : std::nullopt;
+List Call::integers(std::size_t input) const {
+  if (holds_integers(tensor(input))) return known(input).download_integers().values;
+  throw InvalidArgument(fmt::format("its input {} must hold integers", input));
+}
+
+std::vector<float> Call::reals(std::size_t input) const {
+  return known(input).download().values;
+}
+
+std::int64_t Call::single_integer(std::size_t input) const {
+  if (tensor(input).size() == 1) return known(input).download_integers().values.front();
+  throw InvalidArgument(fmt::format("its input {} must be one value", input));
+}
+
+List Call::integers_or_list(std::size_t input, std::string_view name) {
+  return has(input) ? integers(input) : list(name);
 }
 
 std::optional<float> Call::known_number(std::size_t input) const {
-  const std::optional<Array> array =
-      tensor(input).size() == 1 ? known(tensor(input)) : std::nullopt;
-  return array ? std::optional(array->values.front()) : std::nullopt;
+  if (tensor(input).size() != 1 || tensor(input).device() != host_) return std::nullopt;
+  return reals(input).front();
+}
+
+std::size_t Call::axis(std::int64_t otherwise) {
+  return axis_of(integer("axis", otherwise), shape(0).size());
+}
+
+Tensor Call::table_of_reals(Shape shape, const std::function<double(std::size_t)>& value) const {
+  StoragePointer table =
+      Internals::backend(host_).allocate(checked_size(shape), Precision::float32);
+  for (std::size_t i = 0; i < table->size; ++i) table->values()[i] = static_cast<float>(value(i));
+  return Internals::tensor(std::move(shape), std::move(table));
+}
+
+Tensor Call::table_of_integers(Shape shape,
+                               const std::function<std::int64_t(std::size_t)>& value) const {
+  StoragePointer table = Internals::backend(host_).allocate(checked_size(shape), Precision::int64);
+  for (std::size_t i = 0; i < table->size; ++i)
+    table->allocation.host.as<std::int64_t>()[i] = value(i);
+  return Internals::tensor(std::move(shape), std::move(table), ElementType::int64);
+}
+
+Tensor Call::constant(const List& values) const {
+  return {host_, IntegerArrayView{{values.size()}, values}, ElementType::int64};
+}
+
+Tensor Call::constant(const std::vector<float>& values) const {
+  return {host_, ArrayView{{values.size()}, values}};
 }
 
 const Attribute* Call::find(std::string_view name) {
@@ -91,6 +120,18 @@ void Call::check_attributes_were_read() const {
   for (const auto& [name, value] : node_->attributes) {
     if (!read_.contains(&value)) reject_attribute(name, "is not supported");
   }
+}
+
+void expect_shape(const Call& call, std::size_t input, const Shape& shape) {
+  if (call.shape(input) == shape) return;
+  throw InvalidArgument(fmt::format("its input {} has the shape {}, and must have {}", input,
+                                    shape_text(call.shape(input)), shape_text(shape)));
+}
+
+void expect_rank(const Call& call, std::size_t input, std::size_t rank) {
+  if (call.shape(input).size() == rank) return;
+  throw InvalidArgument(fmt::format("its input {} has the shape {}, and must have {} axes", input,
+                                    shape_text(call.shape(input)), rank));
 }
 
 Shape as_shape(const List& lengths) {

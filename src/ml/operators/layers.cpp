@@ -1,4 +1,4 @@
-// Operators that sum or compare many values: products, convolutions, pooling and normalisation.
+// Products, convolutions, pooling and normalisation.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,22 +11,6 @@
 
 namespace firth::ml::onnx {
 namespace {
-
-int axis_attribute(Call& call) {
-  return static_cast<int>(axis_of(call.integer("axis", -1), call.shape(0).size()));
-}
-
-std::vector<int> axes_from(int first, const Tensor& x) {
-  std::vector<int> axes;
-  for (int axis = first; axis < std::ssize(x.shape()); ++axis) axes.push_back(axis);
-  return axes;
-}
-
-Tensor reduce_keeping_axes(const Tensor& x, Reduction reduction, const std::vector<int>& axes) {
-  Shape shape = x.shape();
-  for (const int axis : axes) shape[axis] = 1;
-  return reduce(x, reduction, axes).reshape(std::move(shape));
-}
 
 void matrix_product(Call& call) {
   call.add_result(matmul(call.tensor(0), call.tensor(1)));
@@ -96,9 +80,64 @@ void convolve(Call& call) {
                         .bias = call.optional_tensor(2)}));
 }
 
+// Along one axis, of the convolution that this is the transpose of. Padding that is negative, as an
+// output_shape can call for, adds positions that no tap lies on.
+WindowAxis transposed_axis(Call& call, const Sliding& sliding, std::size_t axis) {
+  enum : std::uint8_t { not_set, valid, same_upper, same_lower };
+  const std::size_t axes = call.shape(0).size() - 2;
+  const auto entry = [&](const Shape& list, std::size_t otherwise) {
+    if (!list.empty() &&
+        (list.size() != axes || list[axis] > max_values || list[axis] < otherwise)) {
+      throw InvalidArgument(fmt::format("the list {} does not fit its input", shape_text(list)));
+    }
+    return list.empty() ? otherwise : list[axis];
+  };
+  WindowAxis window{.output = call.shape(0)[2 + axis],
+                    .taps = call.shape(1)[2 + axis],
+                    .stride = entry(sliding.stride, 1),
+                    .dilation = entry(sliding.dilation, 1),
+                    .pad_before = entry(sliding.pad_before, 0),
+                    .pad_after = entry(sliding.pad_after, 0)};
+  const std::size_t spanned = ((window.output - 1) * window.stride) + window.span();
+  const std::size_t whole = spanned + entry(as_shape(call.list("output_padding")), 0);
+  const std::size_t mode = call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  const Shape wanted = as_shape(call.list("output_shape"));
+  if (wanted.empty() && mode < same_upper) {
+    window.input = whole - std::min(whole, window.pad_before + window.pad_after);
+  } else {
+    window.input = wanted.empty() ? window.output * window.stride : entry(wanted, 1);
+    const std::size_t total = whole - std::min(whole, window.input);
+    window.pad_before = mode == same_upper ? total / 2 : total - (total / 2);
+  }
+  if (window.input == 0) throw InvalidArgument("its padding leaves nothing of its result");
+  window.pad_after = spanned - std::min(spanned, window.pad_before + window.input);
+  std::ignore = checked_size({window.padded()});
+  return window;
+}
+
+void convolve_transposed(Call& call) {
+  call.ignore("kernel_shape");
+  const Shape& from = call.shape(0);
+  const Shape& filters = call.shape(1);
+  const std::size_t groups = as_shape({call.integer("group", 1)}).front();
+  if (from.size() < 3 || from.size() > 4 || filters.size() != from.size() || groups == 0 ||
+      filters[0] != from[1] || from[1] % groups != 0 || call.tensor(1).size() == 0 ||
+      product_of(std::span(from).subspan(1)) == 0) {
+    throw InvalidArgument(fmt::format(
+        "weights of shape {} do not fit an input of shape {}, which must have 3 or 4 axes",
+        shape_text(filters), shape_text(from)));
+  }
+  const Sliding sliding = sliding_of(call, Shape(filters.begin() + 2, filters.end()));
+  Convolution convolution{from[0], groups, filters[1], from[1] / groups};
+  if (from.size() == 4) convolution.y = transposed_axis(call, sliding, 0);
+  convolution.x = transposed_axis(call, sliding, from.size() - 3);
+  Tensor y = transposed_convolution(convolution, call.tensor(0), call.tensor(1));
+  if (from.size() == 3) y = y.reshape({from[0], y.shape()[1], convolution.x.input});
+  call.add_result(call.has(2) ? y + per_channel(call.tensor(2), y, "bias") : y);
+}
+
 template <Tensor (*function)(const Tensor&, const Shape&, const PoolOptions&)>
 void pool_with(Call& call) {
-  call.ignore("storage_order");
   const Shape window = as_shape(call.list("kernel_shape"));
   const bool is_explicit = call.attribute<std::string>("auto_pad").value_or("NOTSET") == "NOTSET";
   call.add_result(function(call.tensor(0), window,
@@ -107,48 +146,68 @@ void pool_with(Call& call) {
                             .count_padding = call.integer("count_include_pad", 0) != 0}));
 }
 
+void pool_maxima(Call& call) {
+  pool_with<max_pool>(call);
+  const bool is_by_rows = call.integer("storage_order", 0) == 0;
+  if (call.outputs_wanted() > 1 && is_by_rows) pool_with<max_pool_positions>(call);
+}
+
 template <Reduction reduction>
 void pool_globally(Call& call) {
-  call.add_result(reduce_keeping_axes(call.tensor(0), reduction, axes_from(2, call.tensor(0))));
-}
-
-// The axes were an attribute before they were an input.
-Tensor reduce_as_asked(Call& call, const Tensor& x, Reduction reduction) {
-  std::vector<int> axes =
-      as_axes(call.has(1) ? call.integers(1) : call.list("axes"), x.shape().size());
-  if (call.integer("noop_with_empty_axes", 0) == 0 && axes.empty()) axes = axes_from(0, x);
-  return call.integer("keepdims", 1) == 0 ? reduce(x, reduction, axes)
-                                          : reduce_keeping_axes(x, reduction, axes);
-}
-
-template <Reduction reduction>
-void reduce_with(Call& call) {
-  call.add_result(reduce_as_asked(call, call.tensor(0), reduction));
-}
-
-void reduce_to_length(Call& call) {
-  const Tensor squares = call.tensor(0) * call.tensor(0);
   call.add_result(
-      activate(reduce_as_asked(call, squares, Reduction::sum), {Activation::Kind::sqrt}));
+      reduce_keeping_axes(call.tensor(0), reduction, axes_from(2, call.shape(0).size())));
 }
 
-// Exporters count a tensor's values with this.
-void multiply_integers(Call& call) {
-  std::uint64_t product = 1;
-  for (const std::int64_t value : call.integers(0)) product *= static_cast<std::uint64_t>(value);
-  const Tensor stand_in = expand(scalar(call.host(), 0), call.shape(0));
-  const Tensor result = reduce_as_asked(call, stand_in, Reduction::sum);
-  if (result.size() != 1) throw InvalidArgument("it must take the product of all its values");
-  call.add_result(Integers{result.shape(), {static_cast<std::int64_t>(product)}});
-}
-
+// As in PyTorch, the running variance is the unbiased one.
 void batch_normalization(Call& call) {
-  call.ignore("momentum");
-  if (call.integer("training_mode", 0) != 0) {
-    throw InvalidArgument("it is in training mode; call eval() on the network before exporting it");
+  call.ignore("training_mode");
+  const Tensor& x = call.tensor(0);
+  const float kept = call.real("momentum", 0.9F);
+  const NormOptions options{call.tensor(1), call.tensor(2), call.real("epsilon", 1e-5F)};
+  Moments used{call.tensor(3), call.tensor(4)};
+  const std::vector<std::string>& names = call.node().inputs;
+  TrainingMode* training = call.training();
+  if (training != nullptr && training->statistics.contains(names[3]) &&
+      training->statistics.contains(names[4])) {
+    used = channel_moments(x);
+    const double count = static_cast<double>(x.size()) / static_cast<double>(used.mean.size());
+    if (count < 2)
+      throw InvalidArgument(
+          "it cannot be trained on one value for each channel; use a larger batch");
+    const auto update = [&](const std::string& name, const Tensor& latest, double factor) {
+      Tensor& running = training->statistics.at(name);
+      running = multiply_add(latest, scalar_like(x, (1 - kept) * factor), running * kept);
+    };
+    update(names[3], used.mean, 1);
+    update(names[4], used.variance, count / (count - 1));
   }
-  call.add_result(batch_norm(call.tensor(0), call.tensor(3), call.tensor(4),
-                             {call.tensor(1), call.tensor(2), call.real("epsilon", 1e-5F)}));
+  call.results = {batch_norm(x, used.mean, used.variance, options), call.tensor(3), call.tensor(4)};
+}
+
+// The scale and the bias had a value for each group before they had one for each channel.
+void group_normalization(Call& call) {
+  call.ignore("stash_type");
+  const Tensor& x = call.tensor(0);
+  const std::size_t groups = as_shape({call.required_integer("num_groups")}).front();
+  const AxisSplit split = split_at(x.shape(), axis_of(1, x.shape().size()), 2);
+  if (groups == 0 || split.length % groups != 0) {
+    throw InvalidArgument(fmt::format("{} channels do not make {} groups", split.length, groups));
+  }
+  const Tensor grouped = x.reshape({split.outer, groups, split.length / groups * split.inner});
+  Tensor y = layer_norm(grouped, 2, {.epsilon = call.real("epsilon", 1e-5F)});
+  if (call.tensor(1).size() != groups) y = y.reshape(x.shape());
+  y = multiply_add(y, per_channel(call.tensor(1), y, "scale"),
+                   per_channel(call.tensor(2), y, "bias"));
+  call.add_result(y.reshape(x.shape()));
+}
+
+void rms_normalization(Call& call) {
+  call.ignore("stash_type");
+  const Tensor& x = call.tensor(0);
+  const Tensor mean =
+      reduce_keeping_axes(x * x, Reduction::mean, axes_from(call.axis(-1), x.shape().size()));
+  call.add_result(x / activate(mean + call.real("epsilon", 1e-5F), {Activation::Kind::sqrt}) *
+                  call.tensor(1));
 }
 
 void instance_normalization(Call& call) {
@@ -162,35 +221,43 @@ void instance_normalization(Call& call) {
 void layer_normalization(Call& call) {
   call.ignore("stash_type");
   const Tensor& x = call.tensor(0);
-  const int axis = axis_attribute(call);
+  const std::size_t axis = call.axis(-1);
   const float epsilon = call.real("epsilon", 1e-5F);
-  call.add_result(layer_norm(x, axis, {call.tensor(1), call.optional_tensor(2), epsilon}));
+  call.add_result(
+      layer_norm(x, static_cast<int>(axis), {call.tensor(1), call.optional_tensor(2), epsilon}));
   if (call.outputs_wanted() < 2) return;
-
-  const std::vector<int> axes = axes_from(axis, x);
-  const Tensor mean = reduce_keeping_axes(x, Reduction::mean, axes);
-  const Tensor centred = x - mean;
-  const Tensor variance = reduce_keeping_axes(centred * centred, Reduction::mean, axes);
+  const auto [mean, variance] = moments(x, axis);
   call.add_result(mean);
-  call.add_result(scalar(call.host(), 1) /
-                  activate(variance + scalar(call.host(), epsilon), {Activation::Kind::sqrt}));
+  call.add_result(scalar(call.host(), 1) / activate(variance + epsilon, {Activation::Kind::sqrt}));
 }
 
+// Before opset 13, all the axes from that one on counted as one.
 template <Tensor (*function)(const Tensor&, int)>
 void along_axis(Call& call) {
-  call.add_result(function(call.tensor(0), axis_attribute(call)));
+  const Tensor& x = call.tensor(0);
+  if (call.node().opset >= 13) return call.add_result(function(x, static_cast<int>(call.axis(-1))));
+  const AxisSplit rows = split_at(x.shape(), call.axis(1), x.shape().size());
+  call.add_result(function(x.reshape({rows.outer, rows.length}), 1).reshape(x.shape()));
 }
 
 void dropout(Call& call) {
   call.ignore("seed");
-  if (call.has(2) && call.known_number(2) != 0 && (!call.has(1) || call.known_number(1) != 0)) {
-    throw InvalidArgument("it is in training mode; call eval() on the network before exporting it");
+  const Tensor& x = call.tensor(0);
+  const std::optional<float> ratio = call.has(1) ? call.known_number(1) : call.real("ratio", 0.5F);
+  TrainingMode* training = call.training();
+  if (training == nullptr || ratio == 0) {
+    // The mask keeps every value. Made from the input, it costs nothing unless it is used.
+    const Tensor yes = cast(scalar(call.host(), 1), ElementType::boolean);
+    call.add_result(x);
+    if (call.outputs_wanted() > 1) call.add_result(choose(x, yes, yes));
+    return;
   }
-  call.add_result(call.tensor(0));
-  // The mask keeps every value. Made from the input, it costs nothing unless it is used.
-  const Tensor one = scalar(call.host(), 1);
-  if (call.outputs_wanted() > 1)
-    call.add_result(combine(Combination::choose, {call.tensor(0), one, one}));
+  if (!ratio || !(*ratio > 0 && *ratio < 1))
+    throw InvalidArgument("its ratio must be a constant from 0 to below 1");
+  const Tensor chances = compute(Random{x.size(), training->streams++}, {training->key}, x.shape(),
+                                 ElementType::float32);
+  const Tensor is_kept = greater(scalar_like(x, 1 - *ratio), chances);
+  call.results = {x * (is_kept * (1 / (1 - *ratio))), is_kept};
 }
 
 }  // namespace
@@ -200,21 +267,18 @@ std::span<const Operator> layer_operators() {
       {"AveragePool", pool_with<average_pool>},
       {"BatchNormalization", batch_normalization, 5},
       {"Conv", convolve, 3},
-      {"Dropout", dropout, 3},
+      {"ConvTranspose", convolve_transposed, 3},
+      {"Dropout", dropout, 3, Gradient::first},
       {"Gemm", general_product, 3},
       {"GlobalAveragePool", pool_globally<Reduction::mean>},
       {"GlobalMaxPool", pool_globally<Reduction::max>},
+      {"GroupNormalization", group_normalization, 3},
       {"InstanceNormalization", instance_normalization, 3},
       {"LayerNormalization", layer_normalization, 3},
       {"LogSoftmax", along_axis<log_softmax>},
       {"MatMul", matrix_product, 2},
-      {"MaxPool", pool_with<max_pool>},
-      {"ReduceL2", reduce_to_length, 2},
-      {"ReduceMax", reduce_with<Reduction::max>, 2},
-      {"ReduceMean", reduce_with<Reduction::mean>, 2},
-      {"ReduceMin", reduce_with<Reduction::min>, 2},
-      {"ReduceProd", multiply_integers, 2},
-      {"ReduceSum", reduce_with<Reduction::sum>, 2},
+      {"MaxPool", pool_maxima},
+      {"RMSNormalization", rms_normalization, 2},
       {"Softmax", along_axis<softmax>},
   });
   return table;

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <numeric>
 
 #include "base/arithmetic.hpp"
 #include "firth/error.hpp"
@@ -12,10 +14,6 @@
 namespace firth::ml::onnx {
 namespace {
 
-std::int64_t signed_size(std::size_t size) {
-  return static_cast<std::int64_t>(size);
-}
-
 // A position that may count from the end, as one that counts from the start, within [low, high].
 std::int64_t position_within(std::int64_t position, std::int64_t length, std::int64_t low,
                              std::int64_t high) {
@@ -23,36 +21,47 @@ std::int64_t position_within(std::int64_t position, std::int64_t length, std::in
 }
 
 void constant(Call& call) {
-  if (const auto value = call.attribute<Value>("value")) call.add_result(*value);
+  if (const auto value = call.attribute<Tensor>("value")) call.add_result(*value);
   if (const auto value = call.attribute<float>("value_float"))
     call.add_result(scalar(call.host(), *value));
-  if (const auto value = call.attribute<std::int64_t>("value_int"))
-    call.add_result(Integers{{}, {*value}});
-  if (const auto list = call.attribute<List>("value_ints"))
-    call.add_result(Integers{{list->size()}, *list});
+  if (const auto value = call.attribute<std::int64_t>("value_int")) {
+    call.add_result(call.constant(List{*value}).reshape({}));
+  }
+  if (const auto list = call.attribute<List>("value_ints")) call.add_result(call.constant(*list));
   if (const auto list = call.attribute<std::vector<float>>("value_floats")) {
-    call.add_result(Tensor(call.host(), {{list->size()}, *list}));
+    call.add_result(call.constant(*list));
   }
 }
 
 void constant_of_shape(Call& call) {
-  Value value = call.attribute<Value>("value").value_or(scalar(call.host(), 0));
-  const auto apply = [&](const char* type, Value operand, Integers lengths) {
-    const Node node{.type = type, .outputs = {"value"}};
-    return evaluate(node, {std::move(operand), std::move(lengths)}, call.host()).front();
-  };
-  const List& lengths = call.integers(0);
-  call.add_result(
-      apply("Expand", apply("Reshape", std::move(value), {{0}, {}}), {{lengths.size()}, lengths}));
+  const Tensor value = call.attribute<Tensor>("value").value_or(scalar(call.host(), 0));
+  call.add_result(expand(value.reshape({}), as_shape(call.integers(0))));
 }
 
-void shape_of(Call& call) {
+void count_up(Call& call) {
+  call.ignore("stash_type");
+  const auto number = [&](std::size_t input) -> double {
+    if (holds_integers(call.tensor(input))) return static_cast<double>(call.single_integer(input));
+    std::ignore = call.single_integer(input);
+    return call.reals(input).front();
+  };
+  const double count = std::ceil((number(1) - number(0)) / number(2));
+  if (!(count <= max_values)) throw InvalidArgument("it has too many steps");
+  const Tensor steps = counting(call.host(), static_cast<std::size_t>(std::max(count, 0.0)));
+  call.add_result((cast(steps, call.tensor(0).type()) * call.tensor(2).reshape({})) +
+                  call.tensor(0).reshape({}));
+}
+
+void size_of(Call& call) {
+  call.add_result(call.constant(List{signed_size(call.tensor(0).size())}).reshape({}));
+}
+
+void list_lengths(Call& call) {
   const Shape& shape = call.shape(0);
   const std::int64_t rank = std::ssize(shape);
   const std::int64_t first = position_within(call.integer("start", 0), rank, 0, rank);
   const std::int64_t end = position_within(call.integer("end", rank), rank, first, rank);
-  const List lengths(shape.begin() + first, shape.begin() + end);
-  call.add_result(Integers{{lengths.size()}, lengths});
+  call.add_result(call.constant(List(shape.begin() + first, shape.begin() + end)));
 }
 
 void identity(Call& call) {
@@ -83,20 +92,21 @@ void flatten(Call& call) {
 
 void squeeze(Call& call) {
   const Shape& from = call.shape(0);
-  const std::vector<bool> named =
-      axis_set(as_axes(call.has(1) ? call.integers(1) : List(), from.size()), from.size());
+  const List axes = call.integers_or_list(1, "axes");
+  const std::vector<bool> named = axis_set(as_axes(axes, from.size()), from.size());
   Shape shape;
   for (std::size_t axis = 0; axis < from.size(); ++axis) {
-    if (call.has(1) ? !named[axis] : from[axis] != 1) shape.push_back(from[axis]);
+    if (call.has(1) || !axes.empty() ? !named[axis] : from[axis] != 1) shape.push_back(from[axis]);
   }
   call.add_result(call.tensor(0).reshape(std::move(shape)));
 }
 
 void unsqueeze(Call& call) {
-  const std::size_t rank = call.shape(0).size() + call.integers(1).size();
+  const List axes = call.integers_or_list(1, "axes");
+  const std::size_t rank = call.shape(0).size() + axes.size();
   auto next = call.shape(0).begin();
   Shape shape;
-  for (const bool is_new : axis_set(as_axes(call.integers(1), rank), rank)) {
+  for (const bool is_new : axis_set(as_axes(axes, rank), rank)) {
     shape.push_back(is_new ? 1 : *next++);
   }
   call.add_result(call.tensor(0).reshape(std::move(shape)));
@@ -124,14 +134,14 @@ void join(Call& call) {
 
 void split_up(Call& call) {
   call.ignore("num_outputs");
-  const std::size_t axis = axis_of(call.integer("axis", 0), call.shape(0).size());
+  const std::size_t axis = call.axis(0);
   const std::size_t length = call.shape(0)[axis];
   const std::size_t parts = std::max<std::size_t>(call.outputs_wanted(), 1);
-  const Shape sizes =
-      call.has(1) ? as_shape(call.integers(1)) : Shape(parts, divide_up(length, parts));
+  const Shape given = as_shape(call.integers_or_list(1, "split"));
+  const Shape sizes = given.empty() ? Shape(parts, divide_up(length, parts)) : given;
   std::size_t first = 0;
   for (std::size_t size : sizes) {
-    if (!call.has(1)) size = std::min(size, length - first);
+    if (given.empty()) size = std::min(size, length - first);
     call.add_result(slice(call.tensor(0), static_cast<int>(axis), first, size));
     first += size;
   }
@@ -139,6 +149,26 @@ void split_up(Call& call) {
     throw InvalidArgument(fmt::format("the sizes {} do not split a length of {} into {}",
                                       shape_text(sizes), length, parts));
   }
+}
+
+// Its inputs are those of a SplitToSequence, and then the position.
+void part_of_split(Call& call) {
+  const std::size_t axis = call.axis(0);
+  const std::size_t length = call.shape(0)[axis];
+  Shape sizes = call.has(1) ? as_shape(call.integers(1)) : Shape{1};
+  if (!call.has(1) || call.shape(1).empty()) {
+    const std::size_t each = std::max<std::size_t>(sizes.front(), 1);
+    sizes.assign(length / each, each);
+    if (length % each != 0) sizes.push_back(length % each);
+  }
+  const std::size_t part = axis_of(call.single_integer(2), sizes.size());
+  const std::size_t first =
+      std::accumulate(sizes.begin(), sizes.begin() + signed_size(part), std::size_t{0});
+  const Tensor result = slice(call.tensor(0), static_cast<int>(axis), first, sizes[part]);
+  Shape shape = result.shape();
+  if (call.integer("keepdims", 1) == 0 && !call.has(1))
+    shape.erase(shape.begin() + signed_size(axis));
+  call.add_result(result.reshape(std::move(shape)));
 }
 
 AxisRange range_of(std::int64_t start, std::int64_t end, std::int64_t step, std::int64_t length) {
@@ -153,17 +183,18 @@ AxisRange range_of(std::int64_t start, std::int64_t end, std::int64_t step, std:
 }
 
 // The axes that an optional input names, or else the first `count`.
-std::vector<int> axes_or_first(const Call& call, std::size_t input, std::size_t count) {
-  List axes = call.has(input) ? call.integers(input) : List();
-  while (!call.has(input) && axes.size() < count) axes.push_back(std::ssize(axes));
+std::vector<int> axes_or_first(Call& call, std::size_t input, std::size_t count) {
+  List axes = call.integers_or_list(input, "axes");
+  const bool is_left_out = axes.empty() && !call.has(input);
+  while (is_left_out && axes.size() < count) axes.push_back(std::ssize(axes));
   std::vector<int> result = as_axes(axes, call.shape(0).size());
   std::ignore = axis_set(result, call.shape(0).size());
   return result;
 }
 
 void slice_axes(Call& call) {
-  const List& starts = call.integers(1);
-  const List& ends = call.integers(2);
+  const List starts = call.integers_or_list(1, "starts");
+  const List ends = call.integers_or_list(2, "ends");
   const std::vector<int> axes = axes_or_first(call, 3, starts.size());
   const List steps = call.has(4) ? call.integers(4) : List(starts.size(), 1);
   if (starts.size() != axes.size() || ends.size() != axes.size() || steps.size() != axes.size()) {
@@ -174,53 +205,6 @@ void slice_axes(Call& call) {
     ranges[axes[i]] = range_of(starts[i], ends[i], steps[i], signed_size(call.shape(0)[axes[i]]));
   }
   call.add_result(cut(call.tensor(0), ranges));
-}
-
-// An index may count from the end.
-std::size_t position_of(std::int64_t index, std::size_t length) {
-  if (index < -signed_size(length) || index >= signed_size(length)) {
-    throw InvalidArgument(fmt::format("there is no position {} in a length of {}", index, length));
-  }
-  return index < 0 ? index + signed_size(length) : index;
-}
-
-void gather_along(Call& call) {
-  Shape shape = call.shape(0);
-  const std::size_t axis = axis_of(call.integer("axis", 0), shape.size());
-  std::vector<std::int32_t> indices;
-  for (const std::int64_t index : call.integers(1))
-    indices.push_back(static_cast<std::int32_t>(position_of(index, shape[axis])));
-  const auto place = shape.erase(shape.begin() + signed_size(axis));
-  shape.insert(place, call.shape(1).begin(), call.shape(1).end());
-  call.add_result(take(call.tensor(0), axis, indices).reshape(std::move(shape)));
-}
-
-// Each row of the indices is a position in the first axes, after any that the two inputs share.
-void gather_positions(Call& call) {
-  const Shape& from = call.shape(0);
-  const List& coordinates = call.integers(1);
-  Shape shape = call.shape(1);
-  const std::size_t shared = axis_of(call.integer("batch_dims", 0), shape.size());
-  const std::size_t axes = shape.back();
-  shape.pop_back();
-  if (axes == 0 || shared + axes > from.size() ||
-      !std::equal(shape.begin(), shape.begin() + signed_size(shared), from.begin())) {
-    throw InvalidArgument(fmt::format("indices of shape {} do not fit the shape {}",
-                                      shape_text(call.shape(1)), shape_text(from)));
-  }
-  const AxisSplit parts = split_at(from, shared, shared + axes);
-  std::vector<std::int32_t> indices(product_of(shape));
-  for (std::size_t row = 0; row < indices.size(); ++row) {
-    std::size_t place = row / (indices.size() / parts.outer);
-    for (std::size_t axis = 0; axis < axes; ++axis) {
-      const std::size_t length = from[shared + axis];
-      place = (place * length) + position_of(coordinates[(row * axes) + axis], length);
-    }
-    indices[row] = static_cast<std::int32_t>(place);
-  }
-  shape.insert(shape.end(), from.begin() + signed_size(shared + axes), from.end());
-  const Tensor rows = call.tensor(0).reshape({parts.outer * parts.length, parts.inner});
-  call.add_result(take(rows, 0, indices).reshape(std::move(shape)));
 }
 
 void repeat_axes(Call& call) {
@@ -267,18 +251,19 @@ Tensor pad_axis(Call& call, const Tensor& x, int axis, std::int64_t before, std:
   }
   const std::int64_t cut_before = std::max<std::int64_t>(-before, 0);
   const std::int64_t kept = length - cut_before - std::max<std::int64_t>(-after, 0);
-  // The model's budget for constants refuses too long a table before it is computed.
-  std::ignore = Internals::backend(call.host()).allocate(length + before + after);
-  std::vector<std::int32_t> indices;
-  for (std::int64_t position = -before; position < length + after; ++position) {
-    const std::int64_t source = padded_source(position - cut_before, kept, mode);
-    indices.push_back(static_cast<std::int32_t>(source < 0 ? -1 : source + cut_before));
-  }
-  return take(x, axis, indices, call.has(2) ? call.tensor(2).reshape({}) : scalar(call.host(), 0));
+  const Tensor indices =
+      call.table_of_integers(as_shape({length + before + after}), [&](std::size_t i) {
+        const std::int64_t source = padded_source(signed_size(i) - before - cut_before, kept, mode);
+        return source < 0 ? -1 : source + cut_before;
+      });
+  const Tensor filler = call.has(2) ? call.tensor(2).reshape({})
+                                    : cast(scalar(call.host(), call.real("value", 0)), x.type());
+  return take(x, axis, indices, filler);
 }
 
 void pad_axes(Call& call) {
-  const List& pads = call.integers(1);
+  const List pads = call.integers_or_list(1, "pads");
+  call.ignore("value");
   const std::vector<int> axes = axes_or_first(call, 3, call.shape(0).size());
   if (pads.size() != 2 * axes.size()) {
     throw InvalidArgument(fmt::format("it has {} pads for {} axes", pads.size(), axes.size()));
@@ -293,23 +278,24 @@ void pad_axes(Call& call) {
 
 std::span<const Operator> shape_operators() {
   static constexpr auto table = std::to_array<Operator>({
-      {"Concat", join, any_number, 0, any_number},
+      {"Concat", join, any_number},
       {"Constant", constant, 0},
       {"ConstantOfShape", constant_of_shape},
-      {"Expand", expand_to, 2, 0, 1},
-      {"Flatten", flatten, 1, 0, 1},
-      {"Gather", gather_along, 2, 0, 1},
-      {"GatherND", gather_positions, 2, 0, 1},
-      {"Identity", identity, 1, 0, 1},
+      {"Expand", expand_to, 2},
+      {"Flatten", flatten},
+      {"Identity", identity},
       {"Pad", pad_axes, 4},
-      {"Reshape", reshape, 2, 0, 1},
-      {"Shape", shape_of},
-      {"Slice", slice_axes, 5, 0, 1},
-      {"Split", split_up, 2, 0, 1},
-      {"Squeeze", squeeze, 2, 0, 1},
-      {"Tile", repeat_axes, 2, 0, 1},
-      {"Transpose", permute_axes, 1, 0, 1},
-      {"Unsqueeze", unsqueeze, 2, 0, 1},
+      {"Range", count_up, 3, Gradient::not_needed},
+      {"Reshape", reshape, 2},
+      {"SequenceAt", part_of_split, 3},
+      {"Shape", list_lengths, 1, Gradient::not_needed},
+      {"Size", size_of, 1, Gradient::not_needed},
+      {"Slice", slice_axes, 5},
+      {"Split", split_up, 2},
+      {"Squeeze", squeeze, 2},
+      {"Tile", repeat_axes, 2},
+      {"Transpose", permute_axes},
+      {"Unsqueeze", unsqueeze, 2},
   });
   return table;
 }

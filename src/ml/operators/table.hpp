@@ -13,31 +13,41 @@
 namespace firth::ml::onnx {
 
 /// The opsets whose definitions of these operators are followed.
-inline constexpr std::int64_t first_opset = 13;
+inline constexpr std::int64_t first_opset = 7;
 inline constexpr std::int64_t last_opset = 29;
 
 inline constexpr std::size_t any_number = SIZE_MAX;
+
+/// Which inputs of an operator a gradient goes back to.
+enum class Gradient : std::uint8_t {
+  all,
+  first,       ///< The others are settings, and are not trained.
+  not_needed,  ///< The result does not depend on their values.
+  none,        ///< It does, but only in steps.
+};
 
 struct Operator {
   std::string_view name;
   void (*apply)(Call& call);
   std::size_t most_inputs = 1;
-
-  /// Inputs [first_moved, end_moved) are only moved about, and so may hold integers. The operator
-  /// then sees tensors that stand for them.
-  std::size_t first_moved = 0;
-  std::size_t end_moved = 0;
+  Gradient gradient = Gradient::all;
 };
 
 [[nodiscard]] std::span<const Operator> arithmetic_operators();
+[[nodiscard]] std::span<const Operator> classical_operators();
+[[nodiscard]] std::span<const Operator> einsum_operators();
+[[nodiscard]] std::span<const Operator> indexing_operators();
 [[nodiscard]] std::span<const Operator> layer_operators();
+[[nodiscard]] std::span<const Operator> recurrent_operators();
+[[nodiscard]] std::span<const Operator> reduction_operators();
 [[nodiscard]] std::span<const Operator> shape_operators();
+[[nodiscard]] std::span<const Operator> signal_operators();
 
 /// Null if firth has no such operator.
 [[nodiscard]] const Operator* find_operator(std::string_view name);
 
 /// The results of a node whose operator is known. Throws InvalidArgument, naming the node.
-[[nodiscard]] std::vector<Value> evaluate(const Node& node, std::vector<Value> inputs,
-                                          const TensorDevice& host);
+[[nodiscard]] std::vector<Tensor> evaluate(const Node& node, std::vector<Tensor> inputs,
+                                           const TensorDevice& host, TrainingMode* training);
 
 }  // namespace firth::ml::onnx

@@ -10,33 +10,41 @@
 namespace firth::ml {
 namespace {
 
-// The pool is searched from end to end, so it stays short.
-constexpr std::size_t most_idle_allocations = 64;
+// The pool may be searched from end to end. A step of training releases a few hundred.
+constexpr std::size_t most_idle_allocations = 4096;
 
 // A reused allocation may hold twice the values that are asked for, and this many more.
 constexpr std::size_t negligible_values = 1024;
 
 }  // namespace
 
-Storage::Storage(std::shared_ptr<Backend> owner, std::size_t values, Allocation memory) noexcept
-    : backend(std::move(owner)), size(values), allocation(std::move(memory)) {}
+Storage::Storage(std::shared_ptr<Backend> owner, std::size_t values, Precision stored_as,
+                 Allocation memory) noexcept
+    : backend(std::move(owner)),
+      size(values),
+      precision(stored_as),
+      allocation(std::move(memory)) {}
 
 Storage::~Storage() {
   if (allocation.capacity > 0) backend->recycle(std::move(allocation));
 }
 
-StoragePointer Backend::allocate(std::size_t count) {
+StoragePointer Backend::allocate(std::size_t values, Precision precision) {
+  const std::size_t count = values * width_of(precision);
   const auto storage_in = [&](Allocation allocation) {
-    return std::make_shared<Storage>(shared_from_this(), count, std::move(allocation));
+    return std::make_shared<Storage>(shared_from_this(), values, precision, std::move(allocation));
   };
   if (count == 0) return storage_in({});
 
   const std::scoped_lock lock(pool_mutex_);
   // Among the closest in size, the one released last is best, since it may still be in a cache.
   auto best = idle_.end();
-  for (auto each = idle_.begin(); each != idle_.end(); ++each) {
-    const std::size_t most = best == idle_.end() ? (2 * count) + negligible_values : best->capacity;
-    if (each->capacity >= count && each->capacity <= most) best = each;
+  std::size_t most = (2 * count) + negligible_values;
+  for (auto each = idle_.end(); each != idle_.begin() && most >= count;) {
+    --each;
+    if (each->capacity < count || each->capacity > most) continue;
+    best = each;
+    most = each->capacity - 1;
   }
   if (best != idle_.end()) {
     Allocation allocation = std::move(*best);
@@ -80,9 +88,10 @@ Backend& Internals::backend(const TensorDevice& device) noexcept {
   return *device.backend_;
 }
 
-Tensor Internals::tensor(Shape shape, StoragePointer storage) noexcept {
+Tensor Internals::tensor(Shape shape, StoragePointer storage, ElementType type) noexcept {
   Tensor result;
   result.shape_ = std::move(shape);
+  result.type_ = type;
   result.storage_ = std::move(storage);
   return result;
 }

@@ -18,7 +18,19 @@
 
 namespace firth::ml {
 
-/// Room for `capacity` values, on the host or on an OpenCL device.
+/// How values are stored. Truth values are float32, so that a mask can multiply.
+enum class Precision : std::uint8_t { float32, int64 };
+
+[[nodiscard]] constexpr Precision precision_of(ElementType type) noexcept {
+  return type <= ElementType::boolean ? Precision::float32 : Precision::int64;
+}
+
+/// The room of one value, counted in float32s.
+[[nodiscard]] constexpr std::size_t width_of(Precision precision) noexcept {
+  return precision == Precision::int64 ? 2 : 1;
+}
+
+/// Room for `capacity` float32s, on the host or on an OpenCL device.
 struct Allocation {
   AlignedBuffer host;
   Buffer<float> buffer;
@@ -27,22 +39,32 @@ struct Allocation {
 
 /// The values that some tensors share. Its allocation goes back to the pool with it.
 struct Storage : std::enable_shared_from_this<Storage> {
-  Storage(std::shared_ptr<Backend> owner, std::size_t values, Allocation memory) noexcept;
+  Storage(std::shared_ptr<Backend> owner, std::size_t values, Precision stored_as,
+          Allocation memory) noexcept;
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage();
 
   [[nodiscard]] float* values() const noexcept { return allocation.host.as<float>(); }
+  [[nodiscard]] std::size_t bytes() const noexcept {
+    return size * width_of(precision) * sizeof(float);
+  }
+
+  /// On the host, the values as bytes.
+  [[nodiscard]] std::span<std::byte> host_bytes() const noexcept {
+    return {allocation.host.as<std::byte>(), bytes()};
+  }
 
   std::shared_ptr<Backend> backend;
   std::size_t size;
+  Precision precision;
   Allocation allocation;
 
-  /// A second copy of a model's weights, made when a product on the host first uses them: see
+  /// A second copy of a model's weights, made when the host first uses them: see
   /// native::pack_weights().
   struct {
     std::once_flag is_made;
-    std::size_t columns = 0;
+    Shape shape;  ///< That the weights were taken to have.
     AlignedBuffer values;
   } packed;
 };
@@ -64,13 +86,14 @@ class Backend : public std::enable_shared_from_this<Backend> {
 
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// `count` undefined values, from the pool if it has a allocation of about that size.
-  [[nodiscard]] virtual StoragePointer allocate(std::size_t count);
+  /// Undefined values, from the pool if it has an allocation of about that size.
+  [[nodiscard]] virtual StoragePointer allocate(std::size_t values, Precision precision);
 
-  [[nodiscard]] virtual StoragePointer upload(std::span<const float> values) = 0;
-  virtual void download(const Storage& from, std::span<float> to) = 0;
+  [[nodiscard]] virtual StoragePointer upload(std::span<const std::byte> values,
+                                              Precision precision) = 0;
+  virtual void download(const Storage& from, std::span<std::byte> to) = 0;
 
-  /// Calls take effect in the order made, so a allocation may be used again as soon as it is
+  /// Calls take effect in the order made, so an allocation may be used again as soon as it is
   /// released.
   virtual void run(const Primitive& primitive, const Operands& operands, Storage& out) = 0;
 
@@ -112,7 +135,8 @@ class Backend : public std::enable_shared_from_this<Backend> {
 struct Internals {
   [[nodiscard]] static TensorDevice device(std::shared_ptr<Backend> backend) noexcept;
   [[nodiscard]] static Backend& backend(const TensorDevice& device) noexcept;
-  [[nodiscard]] static Tensor tensor(Shape shape, StoragePointer storage) noexcept;
+  [[nodiscard]] static Tensor tensor(Shape shape, StoragePointer storage,
+                                     ElementType type = ElementType::float32) noexcept;
 
   /// Throws InvalidArgument for no tensor.
   [[nodiscard]] static Storage& storage(const Tensor& tensor);

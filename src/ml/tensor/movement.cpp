@@ -1,8 +1,7 @@
 // Operations that move values and change none.
 #include <fmt/core.h>
 
-#include <bit>
-#include <numeric>
+#include <algorithm>
 #include <utility>
 
 #include "firth/error.hpp"
@@ -11,17 +10,22 @@
 namespace firth::ml {
 namespace {
 
-// The values in a view of `x`. They are not copied if the view is all of `x`, in order.
-Tensor strided_copy(const Tensor& x, const StridedView& from, Shape shape) {
-  const std::size_t size = checked_size(shape);
-  Map map = map_over(shape);
-  map.in[0] = from;
-  map.simplify();
-  if (size == x.size() && map.is_dense(map.in[0])) return unchanged(x).reshape(std::move(shape));
-  return compute(map, {x}, std::move(shape));
+// A copy, for values of either precision.
+Primitive copy_of(const Map& map, ElementType type) {
+  if (precision_of(type) == Precision::int64) return IntegerMap{map, type};
+  return map;
 }
 
 }  // namespace
+
+Tensor strided_copy(const Tensor& x, const StridedView& view, Shape shape) {
+  const std::size_t size = checked_size(shape);
+  Map map = map_over(shape);
+  map.in[0] = view;
+  map.simplify();
+  if (size == x.size() && map.is_dense(map.in[0])) return unchanged(x).reshape(std::move(shape));
+  return compute(copy_of(map, x.type()), {x}, std::move(shape), x.type());
+}
 
 Tensor unchanged(const Tensor& x) {
   const Allocation& allocation = Internals::storage(x).allocation;
@@ -35,6 +39,13 @@ Tensor expand(const Tensor& x, const Shape& shape) {
                                       shape_text(x.shape()), shape_text(shape)));
   }
   return strided_copy(x, dense_view(x.shape(), shape.size()), shape);
+}
+
+Tensor move_axis(const Tensor& x, std::size_t from, std::size_t to) {
+  std::vector<int> order = axes_from(0, x.shape().size());
+  order.erase(order.begin() + static_cast<std::ptrdiff_t>(from));
+  order.insert(order.begin() + static_cast<std::ptrdiff_t>(to), static_cast<int>(from));
+  return permute(x, order);
 }
 
 std::vector<AxisRange> whole(const Shape& shape) {
@@ -55,16 +66,36 @@ Tensor cut(const Tensor& x, std::span<const AxisRange> ranges) {
   return strided_copy(x, from, std::move(shape));
 }
 
-Tensor take(const Tensor& x, std::size_t axis, std::span<const std::int32_t> indices,
-            const Tensor& filler) {
-  std::vector<float> bits;
-  bits.reserve(indices.size());
-  for (const std::int32_t index : indices) bits.push_back(std::bit_cast<float>(index));
+Tensor cut(const Tensor& x, std::size_t axis, AxisRange range) {
+  std::vector<AxisRange> ranges = whole(x.shape());
+  ranges[axis] = range;
+  return cut(x, ranges);
+}
+
+Tensor checked_indices(const Tensor& indices, std::size_t length) {
+  if (!holds_integers(indices)) {
+    throw InvalidArgument(
+        fmt::format("indices must be integers, and are {}", element_type_name(indices.type())));
+  }
+  if (length == 0 && indices.size() > 0)
+    throw InvalidArgument("there is nothing to index in an empty axis");
+  const Tensor wide = cast(indices, ElementType::int64);
+  return combine(Combination::index, {wide, scalar_like(wide, static_cast<double>(length))});
+}
+
+Tensor take(const Tensor& x, std::size_t axis, const Tensor& indices, const Tensor& filler) {
   Shape shape = x.shape();
-  shape[axis] = indices.size();
+  const auto place = shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis));
+  shape.insert(place, indices.shape().begin(), indices.shape().end());
+  if (filler) std::ignore = common_type(std::array{x, filler});
   if (x.size() == 0 && filler) return expand(filler.reshape({}), shape);
-  return compute(Gather{split_at(x.shape(), axis, axis + 1), indices.size()},
-                 {x, Tensor(x.device(), {{bits.size()}, bits}), filler}, std::move(shape));
+  return compute(Gather{{split_at(x.shape(), axis, axis + 1), indices.size()}},
+                 {x, indices, filler}, std::move(shape), x.type());
+}
+
+Tensor take_along(const Tensor& x, std::size_t axis, const Tensor& indices) {
+  const Indexing indexing{split_at(x.shape(), axis, axis + 1), indices.shape()[axis], true};
+  return compute(Gather{indexing}, {x, indices}, indices.shape(), x.type());
 }
 
 }  // namespace firth::ml
@@ -89,8 +120,7 @@ Tensor permute(const Tensor& x, const std::vector<int>& order) {
 }
 
 Tensor transpose(const Tensor& x) {
-  std::vector<int> order(x.shape().size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order = ml::axes_from(0, x.shape().size());
   const std::size_t rows = ml::axis_of(-2, order.size());
   std::swap(order[rows], order[rows + 1]);
   return permute(x, order);
@@ -111,6 +141,7 @@ Tensor concatenate(std::span<const Tensor> parts, int axis) {
   if (parts.empty()) throw InvalidArgument("there are no tensors to concatenate");
   Shape shape = parts.front().shape();
   const std::size_t along = ml::axis_of(axis, shape.size());
+  const ElementType type = ml::common_type(parts);
   std::size_t length = 0;
   for (const Tensor& part : parts) {
     if (part.shape().size() == shape.size()) shape[along] = part.shape()[along];
@@ -124,16 +155,16 @@ Tensor concatenate(std::span<const Tensor> parts, int axis) {
   shape[along] = length;
 
   ml::Backend& backend = ml::backend_of(parts);
-  ml::StoragePointer out = backend.allocate(ml::checked_size(shape));
+  ml::StoragePointer out = backend.allocate(ml::checked_size(shape), ml::precision_of(type));
   ml::StridedView to = ml::dense_view(shape, shape.size());
   for (const Tensor& part : parts) {
     ml::Map map = ml::map_over(part.shape());
     map.in[0] = std::exchange(map.out, to);
     map.simplify();
-    if (part.size() > 0) backend.run(map, {&ml::Internals::storage(part)}, *out);
+    if (part.size() > 0) backend.run(ml::copy_of(map, type), {&ml::Internals::storage(part)}, *out);
     to.offset += static_cast<std::ptrdiff_t>(part.shape()[along]) * to.strides[along];
   }
-  return ml::Internals::tensor(std::move(shape), std::move(out));
+  return ml::Internals::tensor(std::move(shape), std::move(out), type);
 }
 
 }  // namespace firth

@@ -1,5 +1,7 @@
 #include "ml/tensor/primitive.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace firth::ml {
@@ -42,6 +44,20 @@ std::size_t Map::transposed_axis() const noexcept {
   if (!is_plain || out.strides[rank - 1] != 1 || in[0].strides[rank - 1] == 1) return rank;
   const std::span strides = std::span(in[0].strides).first(rank);
   return static_cast<std::size_t>(std::find(strides.begin(), strides.end(), 1) - strides.begin());
+}
+
+void throw_integer_fault(Combination combination, std::int64_t a, std::int64_t b) {
+  if (combination == Combination::index) {
+    throw InvalidArgument(fmt::format("the index {} is outside an axis of length {}", a, b));
+  }
+  throw InvalidArgument(fmt::format("the integer {} cannot be divided by {}", a, b));
+}
+
+Activation* activation_of(Primitive& primitive) noexcept {
+  if (auto* map = std::get_if<Map>(&primitive)) return &map->activation;
+  if (auto* product = std::get_if<Product>(&primitive)) return &product->activation;
+  if (auto* convolution = std::get_if<Convolution>(&primitive)) return &convolution->activation;
+  return nullptr;
 }
 
 StridedView dense_view(const Shape& shape, std::size_t rank) noexcept {

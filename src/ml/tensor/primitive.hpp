@@ -1,5 +1,8 @@
-// All that a back end must compute. Every tensor operation, and so every ONNX operator, comes down
-// to these. Operands are dense, no size is zero, and an output is never one of its own operands.
+// All that a back end must compute. Every tensor operation, and so every ONNX operator and every
+// gradient, comes down to these. Operands are dense, and no size is zero.
+//
+// Values are stored as float32, which also serves for truth values, or as int64, which serves for
+// every integer type. Operands are float32 unless a primitive says otherwise.
 #pragma once
 
 #include <array>
@@ -12,7 +15,7 @@
 
 namespace firth::ml {
 
-/// Of operands a, b and c. A truth value is 1 or 0. opencl/map.cl has them in the same order.
+/// A function of the operands a, b and c. opencl/views.cl has them in the same order.
 enum class Combination : std::uint8_t {
   copy,
   add,
@@ -20,13 +23,15 @@ enum class Combination : std::uint8_t {
   multiply,
   divide,
   power,
+  remainder,  ///< It has the sign of a.
   minimum,
   maximum,
-  prelu,  ///< a, times b where it is negative.
+  prelu,  ///< a, times b where it is negative. Not for integers.
+  index,  ///< a as a position in a length b, from the end if it is negative. Only for integers.
   greater,
   equal,
-  multiply_add,
-  choose,  ///< b where a is true, else c.
+  multiply_add,  ///< Not for integers.
+  choose,        ///< b where a is true, else c.
 };
 
 [[nodiscard]] constexpr std::size_t operand_count(Combination combination) noexcept {
@@ -34,7 +39,13 @@ enum class Combination : std::uint8_t {
   return combination < Combination::multiply_add ? 2 : 3;
 }
 
-/// Position (i, j, …) is value number offset + i·strides[0] + j·strides[1] + … of an operand.
+/// A primitive has one of these activations only if it is a dense copy.
+[[nodiscard]] constexpr bool is_never_fused(Activation activation) noexcept {
+  return activation.kind >= Activation::Kind::sin;
+}
+
+/// Position (i, j, …) is value number offset + i·strides[0] + j·strides[1] + … of an operand. Two
+/// positions have the same value only through a stride of 0.
 struct StridedView {
   std::ptrdiff_t offset = 0;
   std::array<std::ptrdiff_t, max_rank> strides{};
@@ -43,7 +54,8 @@ struct StridedView {
 };
 
 /// out = activation(combination(a, b, c)) at every position. With suitable views, a copy is also a
-/// permutation, a slice, a broadcast or one part of a concatenation.
+/// permutation, a slice, a broadcast or one part of a concatenation. This is the only primitive
+/// whose output may also be an operand, which must then have the output's view.
 struct Map {
   Combination combination = Combination::copy;
   Activation activation{};
@@ -52,20 +64,31 @@ struct Map {
   std::array<StridedView, 3> in{};
   StridedView out{};
 
-  /// Joins axes that every view takes as one, and drops those of length 1, though not the only one.
+  /// Joins neighbouring axes that are contiguous in every view, and drops those of length 1, though
+  /// not the only one.
   void simplify() noexcept;
 
   [[nodiscard]] std::size_t positions() const noexcept {
     return product_of(std::span(sizes).first(rank));
   }
 
-  /// Whether a view takes values 0, 1, 2, … in turn.
+  /// Whether a view gives values 0, 1, 2, … in turn.
   [[nodiscard]] bool is_dense(const StridedView& view) const noexcept;
 
-  /// If this is a plain copy that reads along one axis and writes along the last: the former.
-  /// Otherwise `rank`.
+  /// If this is a plain copy that reads along one axis and writes along the last, the axis that it
+  /// reads along. Otherwise `rank`.
   [[nodiscard]] std::size_t transposed_axis() const noexcept;
 };
+
+/// A Map with no activation that computes in int64. Its operands may be stored either way, and a
+/// float32 loses its fraction. The result wraps around into `type`. A division by zero, or an index
+/// outside its length, gives 0 and is reported with throw_integer_fault().
+struct IntegerMap : Map {
+  ElementType type = ElementType::int64;
+};
+
+/// Throws the InvalidArgument for operands that an IntegerMap cannot combine.
+[[noreturn]] void throw_integer_fault(Combination combination, std::int64_t a, std::int64_t b);
 
 /// The operands of a Product or a Convolution. The last three are optional, and the result is
 /// activation(sum · scale + bias + residual), with a scale and a bias for each channel.
@@ -102,14 +125,17 @@ struct WindowAxis {
 
   [[nodiscard]] std::size_t padded() const noexcept { return pad_before + input + pad_after; }
 
+  /// The positions from a window's first tap to its last.
+  [[nodiscard]] std::size_t span() const noexcept { return ((taps - 1) * dilation) + 1; }
+
   friend bool operator==(const WindowAxis&, const WindowAxis&) = default;
 };
 
 struct Convolution {
   std::size_t images = 0;
   std::size_t groups = 1;
-  std::size_t inputs = 0;   ///< Channels of one group.
-  std::size_t outputs = 0;  ///< Likewise.
+  std::size_t inputs = 0;   ///< The channels of one group.
+  std::size_t outputs = 0;  ///< The same for the result.
   WindowAxis y;
   WindowAxis x;
   Activation activation{};
@@ -118,9 +144,19 @@ struct Convolution {
   [[nodiscard]] std::size_t pixels() const noexcept { return y.output * x.output; }
 };
 
+/// The gradient of a convolution's weights, from its input a and the gradient b of its sums.
+struct WeightGradient {
+  Convolution convolution;
+};
+
 struct Pooling {
   /// opencl/reduce.cl has them in the same order.
-  enum class Kind : std::uint8_t { max, mean, mean_with_padding };
+  enum class Kind : std::uint8_t {
+    max,
+    mean,
+    mean_with_padding,
+    tap_of_max,  ///< The number of the first tap that has the maximum, counting row by row.
+  };
 
   Kind kind = Kind::max;
   std::size_t planes = 0;
@@ -128,7 +164,24 @@ struct Pooling {
   WindowAxis x;
 };
 
-/// From outer × length × inner to outer × inner.
+/// The reverse of sliding a window: each position of the planes of y.input × x.input gets the sum
+/// of a value from every tap that lies on it.
+struct OverlapAdd {
+  /// opencl/gradients.cl has them in the same order.
+  enum class Kind : std::uint8_t {
+    each_tap,    ///< a is planes × taps × windows.
+    all_taps,    ///< a is planes × windows, and all of a window's taps have its value.
+    chosen_tap,  ///< The same, but only the tap whose number is in b has it.
+  };
+
+  Kind kind = Kind::each_tap;
+  std::size_t planes = 0;
+  WindowAxis y;
+  WindowAxis x;
+};
+
+/// From outer × length × inner to outer × inner. A sum with an `inner` of 1 may have a second
+/// operand, which multiplies the first.
 struct Reduce {
   Reduction reduction = Reduction::sum;
   AxisSplit shape;
@@ -137,7 +190,12 @@ struct Reduce {
 /// Of each row by its own values.
 struct Normalization {
   /// opencl/reduce.cl has them in the same order.
-  enum class Kind : std::uint8_t { standardize, softmax, log_softmax };
+  enum class Kind : std::uint8_t {
+    standardize,
+    moments,  ///< Gives only two values for each row: its mean and its variance.
+    softmax,
+    log_softmax,
+  };
 
   Kind kind = Kind::standardize;
   std::size_t rows = 0;
@@ -145,13 +203,41 @@ struct Normalization {
   float epsilon = 0;
 };
 
-/// out[o, i, n] = a[o, b[i], n], or c[0] where b[i] is negative. b holds the bits of int32s.
-struct Gather {
-  AxisSplit shape;  ///< Of a.
-  std::size_t indices = 0;
+/// Which values of a tensor some int64 indices pick. The picked values are outer × count × inner,
+/// and (o, i, n) is (o, index, n) of the tensor. An index is below the length, or is −1 for none.
+struct Indexing {
+  AxisSplit shape;  ///< Of the tensor.
+  std::size_t count = 0;
+  bool has_index_per_value = false;  ///< Otherwise there is one for each i.
+
+  [[nodiscard]] std::size_t picked() const noexcept { return shape.outer * count * shape.inner; }
 };
 
-using Primitive = std::variant<Map, Product, Convolution, Pooling, Reduce, Normalization, Gather>;
+/// The values of a that the indices b pick, with the one value of c where they pick none. a, c and
+/// the result may be int64.
+struct Gather {
+  Indexing indexing;
+};
+
+/// A copy of a, in which the values that the indices b pick are replaced by those of c in turn, or
+/// have them added. a, c and the result may be int64 if they are replaced.
+struct Scatter {
+  Indexing indexing;
+  bool adds = false;
+};
+
+/// Values that are uniform in [0, 1), and the same on every back end. They depend on nothing but
+/// the one int64 of a and `stream`.
+struct Random {
+  std::size_t count = 0;
+  std::uint32_t stream = 0;
+};
+
+using Primitive = std::variant<Map, IntegerMap, Product, Convolution, WeightGradient, Pooling,
+                               OverlapAdd, Reduce, Normalization, Gather, Scatter, Random>;
+
+/// Null for a primitive that has none.
+[[nodiscard]] Activation* activation_of(Primitive& primitive) noexcept;
 
 /// The view of a dense tensor of `shape` that is broadcast to `rank` axes.
 [[nodiscard]] StridedView dense_view(const Shape& shape, std::size_t rank) noexcept;

@@ -28,17 +28,39 @@ std::size_t checked_size(const Shape& shape) {
   return product_of(shape);
 }
 
-void check_values(const ArrayView& array) {
-  std::size_t left = array.values.size();
+void check_values(const Shape& shape, std::size_t count) {
+  std::size_t left = count;
   bool fits = true;
-  for (const std::size_t length : array.shape) {
-    if (length == 0 && array.values.empty()) return;
+  for (const std::size_t length : shape) {
+    if (length == 0 && count == 0) return;
     fits = fits && length != 0 && left % length == 0;
     if (fits) left /= length;
   }
   if (fits && left == 1) return;
   throw InvalidArgument(fmt::format("{} values do not make an array of shape {}",
-                                    with_commas(array.values.size()), shape_text(array.shape)));
+                                    with_commas(count), shape_text(shape)));
+}
+
+std::int64_t wrapped(std::int64_t value, ElementType type) noexcept {
+  switch (type) {
+      // clang-format off
+    case ElementType::boolean: return value == 0 ? 0 : 1;
+    case ElementType::int8:    return static_cast<std::int8_t>(value);
+    case ElementType::uint8:   return static_cast<std::uint8_t>(value);
+    case ElementType::int16:   return static_cast<std::int16_t>(value);
+    case ElementType::uint16:  return static_cast<std::uint16_t>(value);
+    case ElementType::int32:   return static_cast<std::int32_t>(value);
+    case ElementType::uint32:  return static_cast<std::uint32_t>(value);
+    default:                   return value;
+      // clang-format on
+  }
+}
+
+void check_range(std::span<const std::int64_t> values, ElementType type) {
+  for (const std::int64_t value : values) {
+    if (wrapped(value, type) == value) continue;
+    throw InvalidArgument(fmt::format("{} is not a value of {}", value, element_type_name(type)));
+  }
 }
 
 std::size_t product_of(std::span<const std::size_t> lengths) noexcept {
@@ -63,6 +85,17 @@ std::vector<bool> axis_set(const std::vector<int>& axes, std::size_t rank) {
     named[index] = true;
   }
   return named;
+}
+
+std::vector<int> axes_from(std::size_t first, std::size_t rank) {
+  std::vector<int> axes;
+  for (std::size_t axis = first; axis < rank; ++axis) axes.push_back(static_cast<int>(axis));
+  return axes;
+}
+
+Shape with_length(Shape shape, std::size_t axis, std::size_t length) {
+  shape[axis] = length;
+  return shape;
 }
 
 Shape broadcast(const Shape& a, const Shape& b) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "firth/array.hpp"
+#include "firth/any_array.hpp"
 #include "firth/error.hpp"
 
 namespace firth::ml {
@@ -29,8 +29,14 @@ class TooLarge : public InvalidArgument {
 /// The number of values in a tensor of this shape. Throws if it is past the limits.
 [[nodiscard]] std::size_t checked_size(const Shape& shape);
 
-/// Throws unless the array has as many values as its shape says.
-void check_values(const ArrayView& array);
+/// Throws unless an array of this shape has so many values.
+void check_values(const Shape& shape, std::size_t count);
+
+/// Throws unless each of `values` is one that `type` has.
+void check_range(std::span<const std::int64_t> values, ElementType type);
+
+/// The integer of `type` whose low bits are those of `value`. All but 0 is true.
+[[nodiscard]] std::int64_t wrapped(std::int64_t value, ElementType type) noexcept;
 
 /// The product of lengths that are known to be within the limits.
 [[nodiscard]] std::size_t product_of(std::span<const std::size_t> lengths) noexcept;
@@ -40,6 +46,12 @@ void check_values(const ArrayView& array);
 
 /// For each axis of `rank`, whether it is among `axes`. None may be there twice.
 [[nodiscard]] std::vector<bool> axis_set(const std::vector<int>& axes, std::size_t rank);
+
+/// The axes from `first` to the last of `rank`.
+[[nodiscard]] std::vector<int> axes_from(std::size_t first, std::size_t rank);
+
+/// `shape` with another length along one axis.
+[[nodiscard]] Shape with_length(Shape shape, std::size_t axis, std::size_t length);
 
 /// The shape that both broadcast to.
 [[nodiscard]] Shape broadcast(const Shape& a, const Shape& b);

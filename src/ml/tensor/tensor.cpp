@@ -5,8 +5,35 @@
 #include <utility>
 
 #include "firth/error.hpp"
-#include "ml/tensor/backend.hpp"
+#include "ml/tensor/operations.hpp"
 #include "schedule/opencl_executor.hpp"
+
+namespace firth::ml {
+namespace {
+
+template <class HostArray>
+HostArray downloaded(const Tensor& tensor) {
+  const Storage& storage = Internals::storage(tensor);
+  require_memory(storage.bytes(), "a copy of a tensor");
+  HostArray array{tensor.shape(), {}};
+  array.values.resize(storage.size);
+  storage.backend->download(storage, std::as_writable_bytes(std::span(array.values)));
+  return array;
+}
+
+}  // namespace
+
+StoragePointer upload_integers(Backend& backend, std::span<const std::int64_t> values,
+                               ElementType type) {
+  if (precision_of(type) == Precision::int64)
+    return backend.upload(std::as_bytes(values), Precision::int64);
+  std::vector<float> floats;
+  floats.reserve(values.size());
+  for (const std::int64_t value : values) floats.push_back(static_cast<float>(value));
+  return backend.upload(std::as_bytes(std::span(floats)), Precision::float32);
+}
+
+}  // namespace firth::ml
 
 namespace firth {
 
@@ -38,8 +65,17 @@ void TensorDevice::finish() const {
 }
 
 Tensor::Tensor(const TensorDevice& device, const ArrayView& array) : shape_(array.shape) {
-  ml::check_values(array);
-  storage_ = Internals::backend(device).upload(array.values.first(ml::checked_size(shape_)));
+  ml::check_values(shape_, array.values.size());
+  std::ignore = ml::checked_size(shape_);
+  storage_ = Internals::backend(device).upload(std::as_bytes(array.values), ml::Precision::float32);
+}
+
+Tensor::Tensor(const TensorDevice& device, const IntegerArrayView& array, ElementType type)
+    : shape_(array.shape), type_(type) {
+  ml::check_values(shape_, array.values.size());
+  std::ignore = ml::checked_size(shape_);
+  ml::check_range(array.values, type);
+  storage_ = ml::upload_integers(Internals::backend(device), array.values, type);
 }
 
 Tensor::Tensor(const TensorDevice& device, Shape shape, const Buffer<float>& buffer)
@@ -57,8 +93,8 @@ Tensor::Tensor(const TensorDevice& device, Shape shape, const Buffer<float>& buf
         "{} cannot reach this buffer; make the TensorDevice from a queue of the buffer's context",
         backend.name()));
   }
-  storage_ = std::make_shared<ml::Storage>(backend.shared_from_this(), count,
-                                           ml::Allocation{.buffer = buffer});
+  storage_ = std::make_shared<ml::Storage>(
+      backend.shared_from_this(), count, ml::Precision::float32, ml::Allocation{.buffer = buffer});
 }
 
 std::size_t Tensor::size() const noexcept {
@@ -74,15 +110,16 @@ Tensor Tensor::reshape(Shape shape) const {
     throw InvalidArgument(fmt::format("the shape {} cannot become {}, which is of another size",
                                       ml::shape_text(shape_), ml::shape_text(shape)));
   }
-  return Internals::tensor(std::move(shape), storage_);
+  return Internals::tensor(std::move(shape), storage_, type_);
 }
 
 Array Tensor::download() const {
-  const ml::Storage& storage = Internals::storage(*this);
-  require_memory(storage.size * sizeof(float), "a copy of a tensor");
-  Array array{shape_, std::vector<float>(storage.size)};
-  storage.backend->download(storage, array.values);
-  return array;
+  return ml::downloaded<Array>(cast(*this, ElementType::float32));
+}
+
+IntegerArray Tensor::download_integers() const {
+  return ml::downloaded<IntegerArray>(ml::holds_integers(*this) ? *this
+                                                                : cast(*this, ElementType::int64));
 }
 
 Buffer<float> Tensor::buffer() const {
@@ -90,6 +127,7 @@ Buffer<float> Tensor::buffer() const {
   if (storage.backend->queue() == nullptr) {
     throw InvalidArgument("a tensor on the CPU has no OpenCL buffer; download() gives its values");
   }
+  ml::require_floats(*this);
   return storage.allocation.buffer;
 }
 

@@ -1,0 +1,25 @@
+// Writing a model again, with new weights.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ml/onnx/graph.hpp"
+
+namespace firth::ml::onnx {
+
+/// Nodes are named by their Node::position.
+struct Changes {
+  std::map<std::string, Array, std::less<>> initializers;  ///< Those that are not there are added.
+  std::map<std::size_t, std::vector<std::string>> node_inputs;
+  std::set<std::size_t> removed_nodes;
+};
+
+/// The model with these changes, with all its weights inside it, and with batch normalisation and
+/// dropout out of training mode. Every other field is copied as it is.
+[[nodiscard]] std::string rewritten(const ModelBytes& model, const Changes& changes);
+
+}  // namespace firth::ml::onnx
