@@ -1,4 +1,4 @@
-"""Times firth's tensor operations and models beside their peers, and checks every output.
+"""Times firth's tensor operations, models and training beside their peers, and checks every output.
 
 It needs NumPy, and for the models PyTorch, onnx, onnxscript and ONNX Runtime. The exit status is 1
 if firth failed or any output was wrong. A peer that fails only loses its row.
@@ -22,7 +22,7 @@ from driver.ml_contenders import BenchProgram, Floats, Outcome, Rig
 from driver.results import Result, Role
 
 ROOT = Path(__file__).resolve().parents[1]
-WORKLOADS = ("product", "memory", "models")
+WORKLOADS = ("product", "memory", "models", "train")
 BATCHES = {"mlp": (1, 1024), "eegnet": (1, 1024), "resnet18": (1, 32)}
 
 # For --sweep: the numbers of a Tiling, and the others of a Tuning, in src/ml/opencl/tuning.hpp.
@@ -173,8 +173,8 @@ def finish_exports(exporters: list[subprocess.Popen[bytes]]) -> None:
         sys.exit("a model could not be exported")
 
 
-def print_steps(rig: Rig, model: Path) -> None:
-    words = rig.ask("steps", model=model, calls=10, seconds=0)
+def print_steps(rig: Rig, model: Path, work: str = "steps") -> None:
+    words = rig.ask(work, model=model, calls=10, seconds=0)
     for name, seconds in zip(words[::2], words[1::2], strict=True):
         print(f"    {name:36}{float(seconds) * 1e3:10.4f} ms")
 
@@ -203,6 +203,24 @@ def models(base: Rig, options: argparse.Namespace) -> Iterator[Case]:
             if options.steps:
                 print_steps(rig, path)
             yield case
+
+
+def train(base: Rig, options: argparse.Namespace) -> Iterator[Case]:
+    """Without dropout, so that the losses can be compared with PyTorch's."""
+    sys.path.append(str(ROOT / "scripts"))
+    import networks
+
+    path = base.scratch / "eegnet_to_train.onnx"
+    for batch in (64, 512) if base.device != "cpu" else (64,):
+        x = noise(max(batch // options.shrink, 2), *networks.NETWORKS["eegnet"][1])
+        rig = base.with_inputs(x, np.arange(len(x), dtype=np.float32) % 4, calls=5)
+        peer = rig.pytorch_training(networks.untrained(path.stem))
+        case = Case(f"train, batch {len(x)}, on {rig.device}", partial(np.copy, peer[1]), 1e-3)
+        case.run("firth", "firth", partial(rig.firth, "train", model=path))
+        case.run("eager PyTorch", "peer", partial(operator.getitem, [peer], 0))
+        if options.steps:
+            print_steps(rig, path, "train_steps")
+        yield case
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -239,13 +257,17 @@ def main() -> int:
     results: dict[str, list[Result]] = {}
     program = BenchProgram(options.bin / "bench_ml")
     workloads = options.workloads or WORKLOADS
-    exporters = start_exports(options.models if "models" in workloads else [], options.scratch)
+    names = options.models * ("models" in workloads) + ["eegnet_to_train"] * ("train" in workloads)
+    exporters = start_exports(names, options.scratch)
     for device, workload in itertools.product(options.devices, workloads):
         # With cores to spare, the exports do not disturb work that is bound by a GPU.
-        if workload == "models" or device != "gpu" or machine.usable_cores() < 4 * len(exporters):
+        is_short_of_cores = machine.usable_cores() < 4 * len(exporters)
+        if workload in ("models", "train") or device != "gpu" or is_short_of_cores:
             finish_exports(exporters)
         rig = Rig(program, options.scratch, device, options.threads, options.seconds)
-        measure = {"product": products, "memory": memory, "models": models}[workload]
+        measure = {"product": products, "memory": memory, "models": models, "train": train}[
+            workload
+        ]
         for case in measure(rig, options):
             results[case.name] = case.results
             cases = {name: list(map(asdict, each)) for name, each in results.items()}

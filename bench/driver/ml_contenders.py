@@ -117,6 +117,25 @@ class Rig:
             seconds = self.median_seconds(lambda: network(x.cuda()).cpu())
             return seconds, network(x.cuda()).cpu().numpy()
 
+    def pytorch_training(self, network: Any) -> Outcome:
+        """A step of Adam with the data on the device. The output is the first five losses."""
+        torch = _true_float32_torch()
+        torch.set_num_threads(self.threads)
+        device, wait = ("cuda", torch.cuda.synchronize) if self.device == "gpu" else ("cpu", int)
+        x, labels = (torch.from_numpy(values).to(device) for values in self.inputs)
+        network, labels = network.to(device), labels.long()
+        optimiser = torch.optim.Adam(network.parameters(), fused=True)
+
+        def step() -> Any:
+            optimiser.zero_grad()
+            loss = torch.nn.functional.cross_entropy(network(x), labels)
+            loss.backward()
+            optimiser.step()
+            return loss
+
+        losses = np.array([step().item() for _ in range(5)], np.float32)
+        return self.median_seconds(step, wait), losses
+
     def numpy(self, function: Callable[..., Floats]) -> Outcome:
         """Its products are OpenBLAS's."""
         from threadpoolctl import threadpool_limits
