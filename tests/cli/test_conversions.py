@@ -217,3 +217,11 @@ def test_described_samples_never_replace_those_of_another_format():
     write_spikeglx("out.bin", noise(100, 2))
     result = run("convert", *edf(), "out.json", "--force")
     assert result.returncode == 1 and b"a SpikeGLX recording" in result.stderr
+
+
+def test_the_public_bids_recording_is_read_as_by_mne():
+    source = recording("bids/sub-01/ses-eeg/eeg/sub-01_ses-eeg_task-rest_eeg.vhdr")
+    convert(source, "out_raw.fif")
+    old, new = mne.io.read_raw(source), mne.io.read_raw("out_raw.fif")
+    assert (new.ch_names, new.info["sfreq"]) == (old.ch_names, old.info["sfreq"])
+    np.testing.assert_allclose(new.get_data(), old.get_data(), rtol=2e-7)

@@ -58,4 +58,5 @@ def test_segments_with_a_layout_gaps_and_scales_of_their_own():
     as_json("convert", "in.hea", "out.npy")
     expected = np.delete(wfdb.rdrecord("in").p_signal, np.s_[100:150], axis=0)
     np.testing.assert_allclose(np.load("out.npy"), expected, rtol=1e-12)
-    refused("in.hea", "out.hea", "--lowpass", 10, saying="is written as")
+    refused("in.hea", "out.hea", "--lowpass", 10, saying="several segments")
+    refused(recording("wfdb/binformats.hea"), "out.hea", "--lowpass", 10, saying="over 16 bits")

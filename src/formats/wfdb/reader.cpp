@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "firth/error.hpp"
 #include "formats/events.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
@@ -146,7 +147,6 @@ class WfdbReader final : public Reader {
   }
 
   [[nodiscard]] std::string output_extensions() const override {
-    if (!is_written()) return ".npy";
     std::string extensions = ".hea";
     for (const WfdbGroup& group : record_.header.groups()) {
       extensions.append(" ").append(lower_case(signal_extension(group)));
@@ -161,12 +161,9 @@ class WfdbReader final : public Reader {
     return is_written() ? named.filename() : with_extension(named.filename(), ".npy");
   }
 
-  [[nodiscard]] bool can_keep_header(const OutputRequest& request) const override {
-    return is_written() && Reader::can_keep_header(request);
-  }
-
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& files) const override {
+    if (!is_written()) refuse_wfdb_output(request, "signals of over 16 bits, or with no file");
     return make_wfdb_writer(record_, request, files);
   }
 
@@ -283,6 +280,12 @@ std::vector<WfdbAnnotator> find_annotators(const os::Path& header,
     check_count(header.string(), bytes, "bytes of annotations", most_annotation_file_bytes);
   }
   return annotators;
+}
+
+void refuse_wfdb_output(const OutputRequest& request, std::string_view with) {
+  throw InvalidArgument(
+      fmt::format("{}: firth does not write WFDB records with {}; write .edf, .bdf, .vhdr or .npy",
+                  request.path.string(), with));
 }
 
 bool is_wfdb(const os::Path& path) {

@@ -60,6 +60,9 @@ void for_each_place(const WfdbGroup& group, std::size_t start, std::size_t frame
 [[nodiscard]] std::vector<WfdbAnnotator> find_annotators(const os::Path& header,
                                                          const std::vector<os::Path>& known);
 
+/// For the records that are only read.
+[[noreturn]] void refuse_wfdb_output(const OutputRequest& request, std::string_view with);
+
 [[nodiscard]] std::unique_ptr<Writer> make_wfdb_writer(const WfdbRecord& record,
                                                        const OutputRequest& request,
                                                        OutputFiles& files);

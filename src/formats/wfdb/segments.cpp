@@ -151,19 +151,15 @@ class WfdbSegmentReader final : public Reader {
 
   [[nodiscard]] const RecordingInfo& info() const noexcept override { return info_; }
   [[nodiscard]] const BlockShape& shape() const noexcept override { return shape_; }
-  [[nodiscard]] std::string output_extensions() const override { return ".npy"; }
-  [[nodiscard]] bool can_keep_header(const OutputRequest& /*request*/) const override {
-    return false;
-  }
+  [[nodiscard]] std::string output_extensions() const override { return ".hea"; }
 
   [[nodiscard]] os::Path output_name(const os::Path& named) const override {
     return with_extension(named.filename(), ".npy");
   }
 
-  // Only a pipe asks for it.
   [[nodiscard]] std::unique_ptr<Writer> make_writer(const OutputRequest& request,
                                                     OutputFiles& /*files*/) const override {
-    reject(request.path.string(), "WFDB input cannot be written to a pipe or device; name a file");
+    refuse_wfdb_output(request, "several segments");
   }
 
   std::size_t read(std::uint64_t first, std::size_t count, const Block& block) override {
