@@ -181,6 +181,10 @@ Kernel opencl::make_kernel(const ContextPointer& context, detail::Handle<_cl_ker
   state->context = context;
   state->declared_local_memory =
       read_kernel_info(handle.get(), context->first_device()).local_memory;
+  const DeviceInfo& device = context->devices.front().info();
+  if (device.platform.name == "rusticl" && device.driver_version.starts_with("22.")) {
+    state->declared_local_memory /= 2;  // It counts each variable twice.
+  }
   check(api(handle.get())
             .clGetKernelWorkGroupInfo(
                 handle.get(), context->first_device(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE,

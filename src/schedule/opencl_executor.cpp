@@ -1,8 +1,12 @@
 #include "schedule/opencl_executor.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 
+#include "base/option_name.hpp"
+#include "base/text.hpp"
 #include "opencl/state.hpp"
 
 namespace firth::schedule {
@@ -51,12 +55,36 @@ std::size_t OpenClExecutor::group_size(std::size_t wanted) const {
   return std::bit_floor(std::min({wanted, info().max_group_size, info().max_group_shape[0]}));
 }
 
+std::size_t OpenClExecutor::group_size(std::size_t wanted, const Kernel& kernel) const {
+  // NVIDIA's driver answers 256 for any kernel, and launches every group whose registers fit.
+  if (queue_.device().has_extension("cl_nv_compiler_options")) return group_size(wanted);
+  return group_size(
+      std::clamp<std::size_t>(kernel.info(queue_.device()).max_group_size, 1, wanted));
+}
+
+std::size_t OpenClExecutor::group_size(std::size_t wanted, const Program& program) const {
+  for (const std::string& name : program.kernel_names()) {
+    wanted = group_size(wanted, program.kernel(name));
+  }
+  return wanted;
+}
+
+std::size_t OpenClExecutor::most_rows(SampleType type, std::size_t frames) const {
+  const std::size_t stride = round_up(std::max<std::size_t>(frames, 1), row_alignment);
+  return info().max_allocation / (stride * size_of(type));
+}
+
 std::size_t OpenClExecutor::scratch_bytes() const {
   return std::min({most_scratch_bytes, info().max_allocation, info().global_memory / 32});
 }
 
 void OpenClExecutor::reserve(RawBuffer& buffer, std::size_t bytes) const {
   if (buffer.size() >= bytes) return;
+  if (bytes > info().max_allocation) {
+    throw OutOfMemory(fmt::format(
+        "this job needs {} in one buffer, and the largest on {} is {}; use {}", byte_size(bytes),
+        name(), byte_size(info().max_allocation), option_name("device", "cpu")));
+  }
   // Scratch that has had to grow once is rounded up, so that it need not grow for every size.
   const bool rounds = !buffer.empty() && std::bit_ceil(bytes) <= scratch_bytes();
   buffer = {};

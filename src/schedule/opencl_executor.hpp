@@ -32,6 +32,13 @@ class OpenClExecutor final : public Executor {
   /// The largest power of two, up to `wanted`, that the device allows as a work-group.
   [[nodiscard]] std::size_t group_size(std::size_t wanted) const;
 
+  /// The same for one kernel, or for all of a program's, whose registers may allow less.
+  [[nodiscard]] std::size_t group_size(std::size_t wanted, const Kernel& kernel) const;
+  [[nodiscard]] std::size_t group_size(std::size_t wanted, const Program& program) const;
+
+  /// How many rows() of this length fit the device's largest buffer.
+  [[nodiscard]] std::size_t most_rows(SampleType type, std::size_t frames) const;
+
   /// The most that one buffer may take for samples on their way from one kernel to the next.
   [[nodiscard]] std::size_t scratch_bytes() const;
 

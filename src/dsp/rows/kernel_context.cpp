@@ -21,6 +21,16 @@ Program KernelContext::build(const EmbeddedSource& source, Macros macros,
   return executor_->programs().program(source, flags);
 }
 
+GroupProgram KernelContext::build_for_group(const EmbeddedSource& source,
+                                            std::size_t wanted) const {
+  for (std::size_t group = executor_->group_size(wanted);;) {
+    Program program = build(source, {{"GROUP", group}});
+    const std::size_t allowed = executor_->group_size(group, program);
+    if (allowed == group) return {group, std::move(program)};
+    group = allowed;
+  }
+}
+
 RawBuffer KernelContext::upload(std::span<const double> values) const {
   RawBuffer buffer;
   executor_->reserve(buffer, values.size() * size_of(real_));

@@ -10,6 +10,12 @@
 
 namespace firth::dsp::opencl {
 
+/// A program whose kernels require work-groups of one size.
+struct GroupProgram {
+  std::size_t group = 0;
+  Program program;
+};
+
 /// The executor and the precision that a stage's kernels are built for.
 class KernelContext {
  public:
@@ -28,6 +34,11 @@ class KernelContext {
   /// told, a work-item gets at most `registers` registers; 0 leaves that to the compiler.
   [[nodiscard]] Program build(const EmbeddedSource& source, Macros macros,
                               std::size_t registers = 0) const;
+
+  /// Builds it with GROUP defined as the largest power of two, up to `wanted`, that the driver then
+  /// allows each of its kernels.
+  [[nodiscard]] GroupProgram build_for_group(const EmbeddedSource& source,
+                                             std::size_t wanted) const;
 
   /// A buffer that holds `values` in the working precision.
   [[nodiscard]] RawBuffer upload(std::span<const double> values) const;

@@ -39,13 +39,12 @@ std::size_t patch_width(const Samples& stored, std::size_t patch) {
 OpenClConverter::OpenClConverter(const KernelContext& context, const Conversion& conversion)
     : Converter(conversion),
       context_(context),
-      group_(context.executor().group_size(256)),
-      program_(context.build(kernels::convert, {{"GROUP", group_}})),
-      gather_(program_.kernel("gather")),
-      scatter_(program_.kernel("scatter")),
-      add_(program_.kernel("add_rows")),
-      clear_(program_.kernel("clear_rows")),
-      pad_(program_.kernel("pad_rows")),
+      built_(context.build_for_group(kernels::convert, 256)),
+      gather_(built_.program.kernel("gather")),
+      scatter_(built_.program.kernel("scatter")),
+      add_(built_.program.kernel("add_rows")),
+      clear_(built_.program.kernel("clear_rows")),
+      pad_(built_.program.kernel("pad_rows")),
       in_baseline_(context.upload(conversion.split_baseline())),
       zeros_(context.upload(
           std::vector<double>(2 * std::max(conversion.in_channels(), conversion.out_channels())))),
@@ -64,7 +63,7 @@ void OpenClConverter::launch(const Kernel& kernel, const Samples& stored, const 
   // An item moves its samples one after another, so a small block is spread as thinly as can be.
   const std::size_t per_unit = rows.channels * rows.frames /
                                std::max<std::size_t>(context_.executor().info().compute_units, 1);
-  const std::size_t patch = std::clamp(std::bit_floor(per_unit), group_, largest_patch);
+  const std::size_t patch = std::clamp(std::bit_floor(per_unit), built_.group, largest_patch);
   const std::size_t width = patch_width(stored, patch);
   const std::size_t patches =
       divide_up(rows.channels, width) * divide_up(rows.frames, patch / width);
@@ -80,7 +79,8 @@ void OpenClConverter::launch(const Kernel& kernel, const Samples& stored, const 
                         .width = static_cast<std::int32_t>(width),
                         .length = static_cast<std::int32_t>(patch / width),
                         .range = conversion().range};
-  kernel(context_.queue(), {.global = patches * group_, .group = group_}, move, arguments...);
+  kernel(context_.queue(), {.global = patches * built_.group, .group = built_.group}, move,
+         arguments...);
 }
 
 void OpenClConverter::to_rows(const Samples& from, const Samples& rows, std::size_t channel) {

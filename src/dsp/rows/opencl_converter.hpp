@@ -33,8 +33,7 @@ class OpenClConverter final : public Converter {
   void fetch_counts();
 
   KernelContext context_;
-  std::size_t group_;
-  Program program_;
+  GroupProgram built_;
   Kernel gather_, scatter_, add_, clear_, pad_;
   RawBuffer in_baseline_;
   RawBuffer zeros_;  // The baseline of centred samples.

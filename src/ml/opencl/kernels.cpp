@@ -19,7 +19,14 @@ const Kernel& KernelTable::find(const EmbeddedSource& source, std::string_view n
   const std::pair key(name, variant);
   const auto found = kernels_.find(key);
   if (found != kernels_.end()) return found->second;
-  return kernels_.emplace(key, programs_->program(source, flags()).kernel(name)).first->second;
+  const Kernel kernel = programs_->program(source, flags()).kernel(name);
+  const KernelInfo info = kernel.info();
+  // NVIDIA's driver launches larger groups than it promises.
+  if (info.required_group.sizes()[0] > info.max_group_size &&
+      !programs_->context().device().has_extension("cl_nv_compiler_options")) {
+    throw GroupTooLarge(info.max_group_size);
+  }
+  return kernels_.emplace(key, kernel).first->second;
 }
 
 const Kernel& KernelTable::map(std::string_view name) {
@@ -65,7 +72,7 @@ const Kernel& KernelTable::row_convolution(std::size_t channels) {
 
 const Kernel& KernelTable::gradient(std::string_view name, std::size_t channels) {
   return find(kernels::gradients, name, channels, [&] {
-    return fmt::format("-D GROUP={} -D CHANNELS={} -D TAPS={}", gradient_group, channels,
+    return fmt::format("-D GROUP={} -D CHANNELS={} -D TAPS={}", gradient_group(*tuning_), channels,
                        gradient_taps);
   });
 }

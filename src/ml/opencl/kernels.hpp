@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <string_view>
 #include <utility>
 
+#include "firth/error.hpp"
 #include "firth/opencl/kernel.hpp"
 #include "ml/opencl/tuning.hpp"
 #include "schedule/program_cache.hpp"
@@ -15,8 +17,12 @@ namespace firth::ml::opencl {
 /// error.
 inline constexpr std::size_t serial_sum = 32;
 
-/// The work-items in a group of gradients.cl, and the taps that each sums of a WeightGradient.
-inline constexpr std::size_t gradient_group = 64;
+/// The work-items in a group of gradients.cl.
+[[nodiscard]] inline std::size_t gradient_group(const Tuning& tuning) noexcept {
+  return std::clamp<std::size_t>(tuning.group, 32, 64);
+}
+
+/// The taps that each of those sums of a WeightGradient.
 inline constexpr std::size_t gradient_taps = 8;
 
 /// What sets one build of product.cl apart from the others.
@@ -24,6 +30,18 @@ struct ProductVariant {
   bool is_large = false;
   bool is_convolution = false;
   bool is_aligned = false;
+};
+
+/// The driver does not allow a kernel the groups of its Tuning.
+class GroupTooLarge : public DeviceError {
+ public:
+  explicit GroupTooLarge(std::size_t allowed)
+      : DeviceError("a kernel's work-groups are too large for the device"), allowed_(allowed) {}
+
+  [[nodiscard]] std::size_t allowed() const noexcept { return allowed_; }
+
+ private:
+  std::size_t allowed_;
 };
 
 /// Finds each kernel in its program, which the executor builds with the sizes of a Tuning when it

@@ -189,25 +189,26 @@ class Launcher {
         ProductShape{problem.layers, problem.rows, problem.depth}.tiles(channels, gradient_taps);
     const std::size_t wanted =
         divide_up(std::max<std::size_t>(tuning_.compute_units, 1) * groups_per_unit, tiles);
-    const std::size_t split_pixels =
-        gradient_group * std::clamp(divide_up(problem.columns, wanted * gradient_group),
-                                    least_item_pixels, most_item_pixels);
+    const std::size_t group = gradient_group(tuning_);
+    const std::size_t split_pixels = group * std::clamp(divide_up(problem.columns, wanted * group),
+                                                        least_item_pixels, most_item_pixels);
     const std::size_t splits = divide_up(problem.columns, split_pixels);
     const std::size_t weights = std::size_t{problem.layers} * problem.a_layer_stride;
     const StoragePointer partial = splits > 1 ? scratch(checked_size({splits, weights})) : nullptr;
-    kernels_.gradient("weight_gradient", channels)(
-        queue_, in_groups(tiles * splits, gradient_group), problem, as_uint(split_pixels), in[0],
-        in[1], partial ? buffer_of(partial.get()) : out);
+    kernels_.gradient("weight_gradient", channels)(queue_, in_groups(tiles * splits, group),
+                                                   problem, as_uint(split_pixels), in[0], in[1],
+                                                   partial ? buffer_of(partial.get()) : out);
     if (partial)
       enqueue(Reduce{Reduction::sum, {1, splits, weights}}, {buffer_of(partial.get())}, out);
   }
 
   void enqueue(const OverlapAdd& overlap, const Buffers& in, const RawBuffer& out) {
     const std::size_t positions = overlap.planes * overlap.y.input * overlap.x.input;
-    kernels_.gradient("overlap_add", 2)(
-        queue_, in_groups(divide_up(positions, gradient_group), gradient_group),
-        as_int(overlap.kind), as_uint(positions), WindowAxisArgument(overlap.y),
-        WindowAxisArgument(overlap.x), in[0], in[1], out);
+    const std::size_t group = gradient_group(tuning_);
+    kernels_.gradient("overlap_add", 2)(queue_, in_groups(divide_up(positions, group), group),
+                                        as_int(overlap.kind), as_uint(positions),
+                                        WindowAxisArgument(overlap.y),
+                                        WindowAxisArgument(overlap.x), in[0], in[1], out);
   }
 
   // The work-items that share one result: enough to take a few values each, up to `most`.

@@ -121,7 +121,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void transpose(Views v
 #pragma unroll
   for (int i = 0; i < SIDE * SIDE / GROUP; ++i) {
     const int column = first_line + i * (GROUP / SIDE);
-    held[i] = in[offsets.x + min(column, columns - 1) * views.strides[0][0] + min(lane, rows - 1)];
+    held[i] = in[offsets.x + min(column, columns - 1) * views.strides[0].a + min(lane, rows - 1)];
   }
 #pragma unroll
   for (int i = 0; i < SIDE * SIDE / GROUP; ++i)
@@ -131,6 +131,6 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void transpose(Views v
   for (int i = 0; i < SIDE * SIDE / GROUP; ++i) {
     const int row = first_line + i * (GROUP / SIDE);
     if (row < rows && lane < columns)
-      out[offsets.w + row * views.strides[1][3] + lane] = tile[lane][row];
+      out[offsets.w + row * views.strides[1].out + lane] = tile[lane][row];
   }
 }

@@ -73,7 +73,17 @@ class OpenClBackend final : public Backend {
       queue_.fill(fault_.as<std::int64_t>(), 0, sizeof(IntegerFault) / sizeof(std::int64_t), 0);
       has_unread_fault_ = true;
     }
-    launch({*this, queue_, tuning_, kernels_, fault_}, primitive, operands, out);
+    // Once a kernel has not fitted, all are built as for a device with smaller groups.
+    for (;;) {
+      try {
+        return launch({*this, queue_, tuning_, kernels_, fault_}, primitive, operands, out);
+      } catch (const GroupTooLarge& limit) {
+        DeviceInfo lesser = executor_->info();
+        lesser.max_group_size = std::min(limit.allowed(), tuning_.group / 2);
+        tuning_ = Tuning::of(lesser);
+        kernels_ = KernelTable(executor_->programs(), tuning_);
+      }
+    }
   }
 
   void finish() override {

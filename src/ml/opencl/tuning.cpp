@@ -19,7 +19,8 @@ constexpr Tiling large_tiling{128, 128, 8, 8, 8, 2, 256};
 constexpr Tiling small_tiling{64, 64, 16, 4, 4, 2, 64};
 
 // For devices whose groups or local memory are smaller than any GPU's.
-constexpr Tiling least_tiling{32, 32, 8, 4, 4, 2, 64};
+constexpr Tiling lesser_tiling{32, 32, 8, 4, 4, 2, 64};
+constexpr Tiling least_tiling{16, 32, 8, 4, 4, 2, 64};
 
 // A driver copies less than these 4 MiB about as quickly itself, and pinning memory takes time.
 constexpr std::size_t usual_least_staged_values = 1 << 20;
@@ -72,7 +73,8 @@ Tuning Tuning::of(const DeviceInfo& device) {
   if (holds(large_tiling) && device.local_memory >= usual_local_memory) {
     return {large_tiling, small_tiling, 256, 128, 64, 16, units, staged};
   }
-  if (holds(least_tiling)) return {least_tiling, least_tiling, 64, 64, 32, 8, units, staged};
+  if (holds(lesser_tiling)) return {lesser_tiling, lesser_tiling, 64, 64, 32, 8, units, staged};
+  if (holds(least_tiling)) return {least_tiling, least_tiling, 32, 32, 16, 8, units, staged};
   throw DeviceError(fmt::format("{} has groups of {} work-items, and tensors need {}", device.name,
                                 device.max_group_size, least_tiling.group()));
 }

@@ -23,15 +23,20 @@ enum {
   CHOOSE
 };
 
+// Mesa 22 gets the size of an array of arrays wrong.
+typedef struct {
+  int a, b, c, out;
+} OfEachView;
+
 // The views of a, b, c and the output, with the fastest axis first.
 typedef struct {
   uint rank;
   uint sizes[MAX_RANK];
-  int offsets[4];
-  int strides[MAX_RANK][4];
+  OfEachView offsets;
+  OfEachView strides[MAX_RANK];
 } Views;
 
-#define AS_INT4(numbers) (int4)(numbers[0], numbers[1], numbers[2], numbers[3])
+#define AS_INT4(numbers) (int4)(numbers.a, numbers.b, numbers.c, numbers.out)
 
 // The offset in each view of position `index` of the axes from `first` on. The loop is unrolled
 // because a kernel's argument would otherwise be copied to slow memory.

@@ -24,12 +24,7 @@ class OpenClDestriper final : public Destriper {
         divide_(program_.kernel("divide_by_levels")),
         subtract_(program_.kernel("subtract_stripes")),
         window_(context_.upload(design.window)),
-        items_(largest_group) {
-    for (const Kernel* kernel : {&sum_runs_, &smooth_, &divide_, &subtract_}) {
-      items_ = context_.executor().group_size(
-          std::min(items_, kernel->info(context_.queue().device()).max_group_size));
-    }
-  }
+        items_(context_.executor().group_size(largest_group, program_)) {}
 
   [[nodiscard]] Converter& converter() noexcept override { return converter_; }
 

@@ -43,8 +43,8 @@ class OpenClMagnitude final : public OpenClFrameKernel {
  public:
   OpenClMagnitude(std::span<const double> signs, const opencl::KernelContext& context)
       : queue_(context.queue()),
-        items_(context.executor().group_size(128)),
         kernel_(context.build(kernels::magnitude, {}).kernel("magnitudes")),
+        items_(context.executor().group_size(128, kernel_)),
         signs_(context.upload(signs)) {}
 
   void run(const Samples& in, const Samples& out) override {
@@ -56,8 +56,8 @@ class OpenClMagnitude final : public OpenClFrameKernel {
 
  private:
   Queue queue_;
-  std::size_t items_;  // In a work-group.
   Kernel kernel_;
+  std::size_t items_;  // In a work-group.
   RawBuffer signs_;
 };
 

@@ -1,4 +1,5 @@
 target_sources(firth_dsp PRIVATE
+  channel_groups.cpp
   cpu/batch_filter.cpp
   cpu/convolver.cpp
   cpu/fft_plan.cpp

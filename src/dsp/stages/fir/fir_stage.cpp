@@ -10,6 +10,7 @@
 #include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "dsp/rows/history.hpp"
+#include "dsp/stages/fir/channel_groups.hpp"
 #include "dsp/stages/fir/convolver.hpp"
 #include "dsp/stages/fir/partitions.hpp"
 #include "firth/error.hpp"
@@ -36,15 +37,14 @@ constexpr double operations_per_doubling = 30;
 // large one is read where it lies.
 class BoundFir final : public BoundStage {
  public:
-  BoundFir(const FirStage& stage, const Binding& binding)
-      : timeline_(stage.timeline()),
+  BoundFir(const FilterBank& bank, const Timeline& timeline, const Binding& binding)
+      : timeline_(timeline),
         algorithm_(binding.overrides.algorithm),
-        convolver_(binding.executor.opencl() != nullptr
-                       ? opencl::make_convolver(stage.bank(), binding)
-                       : cpu::make_convolver(stage.bank(), binding)),
+        convolver_(binding.executor.opencl() != nullptr ? opencl::make_convolver(bank, binding)
+                                                        : cpu::make_convolver(bank, binding)),
         converter_(&convolver_->converter()),
         history_(binding.executor, *converter_, timeline_.keep()),
-        partitions_(binding.executor, *convolver_, stage.bank(),
+        partitions_(binding.executor, *convolver_, bank,
                     algorithm_ == Algorithm::partitioned ? forced_shortest_partition
                                                          : convolver_->shortest_partition()) {}
 
@@ -204,7 +204,10 @@ std::uint64_t FirStage::fingerprint() const {
 }
 
 std::unique_ptr<BoundStage> FirStage::make_bound(const Binding& binding) const {
-  return std::make_unique<BoundFir>(*this, binding);
+  return bind_in_groups(bank_, History::capacity(timeline_.keep()), binding,
+                        [this](const FilterBank& bank, const Binding& own) {
+                          return std::make_unique<BoundFir>(bank, timeline_, own);
+                        });
 }
 
 }  // namespace firth::dsp

@@ -85,8 +85,7 @@ class OpenClMatrix final : public OpenClFrameKernel {
   OpenClMatrix(const TiledMatrix& matrix, const opencl::KernelContext& context)
       : context_(context),
         kernel_(context.build(kernels::channel_matrix, {}).kernel("multiply")),
-        items_(context.executor().group_size(
-            std::min<std::size_t>(256, kernel_.info(context.queue().device()).max_group_size))),
+        items_(context.executor().group_size(256, kernel_)),
         sum_count_(matrix.sum_count),
         sums_(upload(matrix.sums)),
         outputs_(upload(matrix.outputs)) {}

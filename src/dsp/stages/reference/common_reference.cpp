@@ -94,24 +94,25 @@ class OpenClReference final : public OpenClFrameKernel {
       : groups_(&groups),
         queue_(context.queue()),
         // Each item gets about 16 channels, within the sizes that suit any GPU.
-        items_(context.executor().group_size(
-            std::clamp<std::size_t>(std::bit_ceil(groups.size(0)), 32, 256))),
-        kernel_(context.build(kernels::reference, {{"GROUP", items_}})
-                    .kernel(statistic == Statistic::median ? "subtract_median" : "subtract_mean")),
+        built_(context.build_for_group(
+            kernels::reference, std::clamp<std::size_t>(std::bit_ceil(groups.size(0)), 32, 256))),
+        kernel_(built_.program.kernel(statistic == Statistic::median ? "subtract_median"
+                                                                     : "subtract_mean")),
         channels_(context.executor().context().upload(groups.channels)),
         weights_(context.upload(groups.weights)),
         inverse_weights_(context.upload(groups.inverse_weights)) {}
 
   void run(const Samples& /*in*/, const Samples& rows) override {
-    const std::size_t work_groups = divide_up(rows.frames, std::min(items_, frames_per_work_group));
+    const std::size_t work_groups =
+        divide_up(rows.frames, std::min(built_.group, frames_per_work_group));
     for (std::size_t group = 0; group < groups_->count(); ++group) {
       const KernelFrames shape{.offset = rows.offset,
                                .stride = rows.channel_stride,
                                .first = static_cast<std::int32_t>(groups_->starts[group]),
                                .channels = static_cast<std::int32_t>(groups_->size(group)),
                                .frames = static_cast<std::int32_t>(rows.frames)};
-      kernel_(queue_, {.global = work_groups * items_, .group = items_}, shape, *rows.buffer,
-              channels_, weights_, inverse_weights_);
+      kernel_(queue_, {.global = work_groups * built_.group, .group = built_.group}, shape,
+              *rows.buffer, channels_, weights_, inverse_weights_);
     }
   }
 
@@ -128,7 +129,7 @@ class OpenClReference final : public OpenClFrameKernel {
 
   const Groups* groups_;
   Queue queue_;
-  std::size_t items_;  // In a work-group.
+  opencl::GroupProgram built_;
   Kernel kernel_;
   Buffer<std::int32_t> channels_;
   RawBuffer weights_;

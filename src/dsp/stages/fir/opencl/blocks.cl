@@ -114,7 +114,9 @@ INLINE void spoil(Tile tile, Input input, Output output, int frame, int first, i
   if (isfinite(sample_at(input, frame))) return;
   first = max(first, frame - tile.taps + 1);
   int sum = frame;
+#if NVIDIA  // Mesa's compiler crashes on this before a do loop.
 #pragma unroll 1
+#endif
   do {
     if (sum < end && sum % tile.decimate == 0) {
       output.samples[sum / tile.decimate * output.stride] = NAN;

@@ -27,14 +27,15 @@ std::vector<double> taps_by_phase(const FilterBank& bank, TapRange taps) {
 
 DirectFilter::DirectFilter(const KernelContext& context, const FilterBank& bank, TapRange taps)
     : context_(&context),
-      group_(context.executor().group_size(direct_group)),
-      kernel_(context.build(kernels::direct, {{"GROUP", group_}}).kernel("direct")),
+      built_(context.build_for_group(kernels::direct, direct_group)),
+      kernel_(built_.program.kernel("direct")),
       taps_(context.upload(taps_by_phase(bank, taps))) {}
 
 void DirectFilter::apply(const RowTile& tile) {
-  const std::size_t spans = divide_up(tile.shape.outputs, group_ * outputs_per_item);
-  kernel_(context_->queue(), {.global = tile.shape.channels * spans * group_, .group = group_},
-          tile.shape, tile.past, tile.block, tile.out, tile.filter_of_channel, taps_);
+  const std::size_t spans = divide_up(tile.shape.outputs, built_.group * outputs_per_item);
+  kernel_(context_->queue(),
+          {.global = tile.shape.channels * spans * built_.group, .group = built_.group}, tile.shape,
+          tile.past, tile.block, tile.out, tile.filter_of_channel, taps_);
 }
 
 }  // namespace firth::dsp::opencl

@@ -16,7 +16,7 @@ class DirectFilter final : public RowFilter {
 
  private:
   const KernelContext* context_;
-  std::size_t group_;
+  GroupProgram built_;
   Kernel kernel_;
   RawBuffer taps_;
 };

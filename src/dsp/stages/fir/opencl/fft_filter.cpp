@@ -102,13 +102,7 @@ FftKernels::FftKernels(const KernelContext& owner, const Conversion& conversion,
 }
 
 bool FftKernels::fit() const {
-  // NVIDIA's driver answers 256 for any kernel. There the form's registers make it fit, or else the
-  // size that it requires.
-  if (context->has_nvidia_compiler()) return true;
-  const Device& device = context->queue().device();
-  return std::ranges::all_of(program.kernel_names(), [&](const std::string& name) {
-    return program.kernel(name).info(device).max_group_size >= form.group();
-  });
+  return context->executor().group_size(form.group(), program) == form.group();
 }
 
 template <class... Arguments>

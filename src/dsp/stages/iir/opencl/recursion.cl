@@ -29,8 +29,14 @@ typedef real forward_result;
 #define FOR_EACH_SECTION(i) for (int i = 0; i < SECTIONS; ++i)
 #endif
 
+// Unrolled both ways, the product in turn_around() makes AMD's compiler spill. Elsewhere than on
+// NVIDIA's GPUs, each row of it shifts the state down by a section instead.
+#define ROLLS_TURNAROUND !NVIDIA
+
 #define STATES (2 * SECTIONS)
-#define CHUNK 8  // The frames that are loaded together, so that their latencies overlap.
+
+// The frames that are loaded together, so that their latencies overlap.
+#define CHUNK (NVIDIA || !WIDE_STATE || SECTIONS <= 8 ? 8 : 2)
 
 // As firth::dsp::RunEnds.
 enum { REFLECT, EDGE, ZEROS, FILTFILT };
@@ -137,11 +143,22 @@ INLINE int go_forward(State* state, constant Cascade* cascade, Tile tile, Stretc
 // goes on for ever.
 INLINE void turn_around(State* state, constant Cascade* cascade, global const wide* turnaround,
                         wide beyond) {
-  const State forward = *state;
+  State forward = *state;
   settle(state, cascade, cascade->dc_gain * beyond);
+#if ROLLS_TURNAROUND
+#pragma unroll 1
+  for (int j = 0; j < SECTIONS; ++j) {
+    const wide first = forward.s[0][0] - cascade->settled[j][0] * beyond;
+    const wide second = forward.s[0][1] - cascade->settled[j][1] * beyond;
+    FOR_EACH_SECTION(i) {
+      forward.s[i][0] = forward.s[(i + 1) % SECTIONS][0];
+      forward.s[i][1] = forward.s[(i + 1) % SECTIONS][1];
+    }
+#else
   FOR_EACH_SECTION(j) {
     const wide first = forward.s[j][0] - cascade->settled[j][0] * beyond;
     const wide second = forward.s[j][1] - cascade->settled[j][1] * beyond;
+#endif
     FOR_EACH_SECTION(i) {
       global const wide* row = turnaround + 2 * i * STATES + 2 * j;
       state->s[i][0] += row[0] * first + row[1] * second;

@@ -53,6 +53,7 @@ class OpenClRecursion final : public Recursion {
                             {"BACKWARD", filter.goes_backward() ? 1 : 0},
                             {"WIDE_STATE", of_state_.real() == SampleType::float64 ? 1 : 0}})
                     .kernel("recursion")),
+        group_(context_.executor().group_size(recursion_group, kernel_)),
         cascade_(of_state_.upload(cascade_numbers(filter.cascade))),
         turnaround_(filter.turnaround.empty() ? cascade_ : of_state_.upload(filter.turnaround)) {
     for (RawBuffer* buffer : {&state_, &next_state_, &waiting_}) {
@@ -154,8 +155,7 @@ class OpenClRecursion final : public Recursion {
                                .run_in = count(run_in),
                                .look_ahead = count(filter_->look_ahead),
                                .reflection = count(filter_->reflection)};
-    const std::size_t group = context_.executor().group_size(recursion_group);
-    kernel_(context_.queue(), {.global = round_up(items, group), .group = group}, tile, cascade_,
+    kernel_(context_.queue(), {.global = round_up(items, group_), .group = group_}, tile, cascade_,
             turnaround_, *in.buffer, out.frames > 0 ? *results.buffer : waiting_, state_,
             next_state_, waiting_);
     if (is_converted) converter_.copy(results, out, batch.channel);
@@ -168,6 +168,7 @@ class OpenClRecursion final : public Recursion {
   std::size_t channels_;
   std::size_t state_values_;
   Kernel kernel_;
+  std::size_t group_;
   RawBuffer cascade_;
   RawBuffer turnaround_;
   RawBuffer state_;

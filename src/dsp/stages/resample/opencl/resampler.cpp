@@ -40,6 +40,7 @@ class OpenClResampler final : public Resampler {
         converter_(context_, binding.conversion),
         kernel_(context_.build(kernels::resample, {{"CHANNELS", resampled_channels_per_item}})
                     .kernel("resample")),
+        group_(context_.executor().group_size(resampling_group, kernel_)),
         taps_(context_.upload(taps_by_column(filter))) {}
 
   Converter& converter() noexcept override { return converter_; }
@@ -86,11 +87,10 @@ class OpenClResampler final : public Resampler {
                                  .down = count(filter_->ratio.down),
                                  .length = count(filter_->length()),
                                  .first_row = count(tile.first_output % filter_->ratio.up)};
-    const std::size_t group = context_.executor().group_size(resampling_group);
     kernel_(context_.queue(),
-            {.global = {round_up(batch.frames, group),
+            {.global = {round_up(batch.frames, group_),
                         divide_up(batch.channels, resampled_channels_per_item)},
-             .group = {group, 1}},
+             .group = {group_, 1}},
             shape, taps_, *in.buffer, *results.buffer);
     if (is_converted) converter_.copy(results, out, batch.channel);
   }
@@ -99,6 +99,7 @@ class OpenClResampler final : public Resampler {
   KernelContext context_;
   OpenClConverter converter_;
   Kernel kernel_;
+  std::size_t group_;
   RawBuffer taps_;
   schedule::Memory in_memory_;
   schedule::Memory out_memory_;
