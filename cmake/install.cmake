@@ -19,7 +19,8 @@ add_dependencies(firth_installed firth_cli ${layers})
 
 install(TARGETS firth_cli)
 install(TARGETS ${layers} EXPORT firth INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/firth TYPE INCLUDE PATTERN terminal.hpp EXCLUDE PATTERN start.hpp EXCLUDE)
+install(DIRECTORY include/firth TYPE INCLUDE PATTERN terminal.hpp EXCLUDE PATTERN start.hpp EXCLUDE
+        PATTERN checks.hpp EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md LICENSE TYPE DOC)
 

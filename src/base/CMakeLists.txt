@@ -23,10 +23,10 @@ endif()
 
 if(WIN32)
   target_sources(firth_base PRIVATE os/encoding_windows.cpp os/library_windows.cpp
-                                     os/process_windows.cpp)
+                                     os/process_windows.cpp os/program_windows.cpp)
 else()
   target_sources(firth_base PRIVATE os/encoding_posix.cpp os/library_posix.cpp
-                                     os/process_posix.cpp)
+                                     os/process_posix.cpp os/program_posix.cpp)
   target_link_libraries(firth_base PRIVATE ${CMAKE_DL_LIBS})
 endif()
 

@@ -11,6 +11,7 @@ add_executable(firth_cli
   info_command.cpp
   interruption.cpp
   job_summary.cpp
+  kernel_checks.cpp
   main.cpp
   progress_bar.cpp)
 firth_configure_target(firth_cli)

@@ -10,6 +10,7 @@
 #include "firth/terminal.hpp"
 #include "firth/words.hpp"
 #include "interruption.hpp"
+#include "kernel_checks.hpp"
 
 namespace firth::cli {
 namespace {
@@ -24,6 +25,7 @@ ExitStatus run_and_report(std::vector<std::string> words) {
     return status;
   };
   try {
+    detail::serve_driver_checks(words, kernel_checks);
     words = expand_word_files(words);
     return run_command_line(words, style());
   } catch (const UsageError& error) {

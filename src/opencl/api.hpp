@@ -5,6 +5,7 @@
 #include <CL/cl_icd.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -25,8 +26,31 @@ inline constexpr const char* forked_message =
 /// Throws DeviceError in a forked child, and otherwise InvalidArgument for a null handle.
 [[noreturn]] void refuse_handle();
 
-/// The functions that OpenCL.dll exports.
-[[nodiscard]] const Api& windows_loader_api();
+inline constexpr const char* loader_name = os::is_windows ? "OpenCL.dll" : "libOpenCL.so.1";
+
+/// The functions that the system's loader exports.
+[[nodiscard]] const Api& loader_api();
+
+/// Every object of an installable driver starts with a pointer to its driver's table, so a driver
+/// that no loader knows of works like any other.
+[[nodiscard]] inline const Api& own_table(const void* handle) noexcept {
+  return **static_cast<const Api* const*>(handle);
+}
+
+/// Since cl_khr_icd 2.0 a driver may put only a tag in that table, and give its functions by name.
+[[nodiscard]] inline bool is_tagged(const Api& table) noexcept {
+  constexpr auto tag =
+      static_cast<std::uintptr_t>(sizeof(void*) == 8 ? 0x4F50454E434C3331 : 0x434C3331);
+  return reinterpret_cast<std::uintptr_t>(table.clGetPlatformIDs) == tag;
+}
+
+using FindForPlatform = void*(CL_API_CALL*)(cl_platform_id platform, const char* name);
+
+/// Asks for the functions of a platform whose table is tagged. For one thread at a time.
+void learn_functions(cl_platform_id platform, FindForPlatform find);
+
+/// What has been learnt for a tagged table, or else the loader's functions.
+[[nodiscard]] const Api& functions_behind(const Api& tagged) noexcept;
 
 /// The functions that serve a handle of any kind. For destructors; all else uses api().
 ///
@@ -34,10 +58,9 @@ inline constexpr const char* forked_message =
 [[nodiscard]] inline const Api& table_of(const void* handle,
                                          const DriverCall& /*call*/ = {}) noexcept {
   // Wine hands out the host's handles, whose own tables follow another calling convention.
-  if constexpr (os::is_windows) return windows_loader_api();
-  // Every object of an installable driver starts with a pointer to its driver's table, so a driver
-  // that no loader knows of works like any other.
-  return **static_cast<const Api* const*>(handle);
+  if constexpr (os::is_windows) return loader_api();
+  const Api& table = own_table(handle);
+  return is_tagged(table) ? functions_behind(table) : table;
 }
 
 /// As table_of(), but keeps a forked child from waiting for driver threads that it does not have.

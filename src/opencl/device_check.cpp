@@ -10,7 +10,6 @@
 
 #include "device_check.cl.hpp"
 #include "firth/error.hpp"
-#include "firth/opencl/context.hpp"
 
 namespace firth::opencl {
 namespace {
@@ -69,8 +68,8 @@ void check_and_time_transfers(const Context& context, DeviceCheck& check) {
 
 }  // namespace
 
-DeviceCheck check_device(const Device& device) {
-  const Context context(device);
+DeviceCheck check_device(const Context& context) {
+  const Device& device = context.device();
   DeviceCheck check{device.id(), device.name(), check_and_time_kernel(context)};
   check_and_time_transfers(context, check);
   return check;

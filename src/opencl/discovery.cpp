@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -20,6 +21,17 @@ struct FoundPlatform {
   Platform platform;
 };
 
+struct Listing {
+  std::mutex mutex;  // Some drivers start up unsafely when two threads list them at once.
+  std::set<std::string> skipped_libraries;
+};
+
+// Never destroyed, since a thread may be opening a GPU while the process ends.
+Listing& listing() {
+  static Listing& one = *std::make_unique<Listing>().release();
+  return one;
+}
+
 // A second copy of a GPU driver would list its devices twice, and may clash with the first.
 bool is_served(const DriverSource& source, const std::vector<FoundPlatform>& found) {
   return std::any_of(found.begin(), found.end(), [&](const FoundPlatform& other) {
@@ -28,6 +40,14 @@ bool is_served(const DriverSource& source, const std::vector<FoundPlatform>& fou
         source.vendor != "intel" || other.platform.name.find("Graphics") != std::string::npos;
     return vendor_key(other.platform) == source.vendor && for_gpus;
   });
+}
+
+// A loader from before cl_khr_icd 2.0 would call through a table that is empty.
+bool would_crash(const DriverSource& source, const std::vector<FoundPlatform>& found) {
+  return source.kind == DriverSource::Kind::loader &&
+         std::any_of(found.begin(), found.end(), [](const FoundPlatform& other) {
+           return own_table(other.id).clGetDeviceIDs == nullptr;
+         });
 }
 
 void add_platforms(DriverAttempt& attempt, std::vector<FoundPlatform>& found) {
@@ -61,14 +81,12 @@ Discovery discover(const DriverSearch& search) {
   mark_started();  // Before the lock, which a child forked from now on must never wait for.
 
   const DriverCall call;
-
-  // Some drivers start up unsafely when two threads list them at once.
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(listing().mutex);
 
   std::vector<FoundPlatform> found;
   for (const DriverSource& source : search.sources) {
-    if (is_served(source, found)) continue;
+    if (listing().skipped_libraries.contains(source.library)) continue;
+    if (is_served(source, found) || would_crash(source, found)) continue;
     result.attempts.push_back({source, load_driver(source)});
     add_platforms(result.attempts.back(), found);
   }
@@ -83,6 +101,18 @@ Discovery discover(const DriverSearch& search) {
     add_devices(each, result.devices);
   }
   return result;
+}
+
+void load_only(const DriverSearch& search, std::string_view sound) {
+  mark_started();  // As in discover().
+  const std::lock_guard lock(listing().mutex);
+  std::set<std::string>& skipped = listing().skipped_libraries;
+  skipped.clear();
+  for (const DriverSource& source : search.sources) skipped.insert(source.library);
+  // Two sources may name one library, which is then tried under each.
+  for (std::size_t i = 0; i < std::min(sound.size(), search.sources.size()); ++i) {
+    if (sound[i] == '1') skipped.erase(search.sources[i].library);
+  }
 }
 
 }  // namespace opencl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "firth/opencl/device.hpp"
@@ -22,8 +23,16 @@ struct Discovery {
   std::vector<Device> devices;
 };
 
-/// Nothing is remembered between calls, so that no static object holds a handle; after the first,
+/// No device is remembered between calls, so that no static object holds a handle; after the first,
 /// a pass takes a few hundred queries. In a forked child it finds nothing.
 [[nodiscard]] Discovery discover(const DriverSearch& search = plan_driver_search());
+
+/// `sound` has a '1' or a '0' for each source. From now on, discover() skips those with a '0'.
+void load_only(const DriverSearch& search, std::string_view sound);
+
+[[nodiscard]] inline std::string every_driver(const DriverSearch& search) {
+  std::string sound(search.sources.size(), '1');
+  return sound;
+}
 
 }  // namespace firth::opencl

@@ -62,12 +62,13 @@ DriverSearch restricted_search(const fs::path& named, const fs::path& usual_fold
   return search;
 }
 
-ListPlatforms find_driver_entry(const os::Library& library) {
+template <class Function>
+Function find_driver_function(const os::Library& library, const char* name) {
   using GetAddress = void*(CL_API_CALL*)(const char*);
   if (const auto get_address = library.find<GetAddress>("clGetExtensionFunctionAddress")) {
-    if (void* entry = get_address(driver_entry)) return reinterpret_cast<ListPlatforms>(entry);
+    if (void* function = get_address(name)) return reinterpret_cast<Function>(function);
   }
-  return library.find<ListPlatforms>(driver_entry);
+  return library.find<Function>(name);
 }
 
 LoadedDriver list_platforms(ListPlatforms list) {
@@ -82,7 +83,7 @@ LoadedDriver list_platforms(ListPlatforms list) {
 }  // namespace
 
 DriverSearch plan_driver_search() {
-  if (os::is_windows) return {.sources = {{.kind = Kind::loader, .library = "OpenCL.dll"}}};
+  if (os::is_windows) return {.sources = {{.kind = Kind::loader, .library = loader_name}}};
   if (os::Library::already_loaded().find<ListPlatforms>(driver_entry) != nullptr) {
     return {.sources = {{.kind = Kind::preloaded, .library = "the preloaded driver"}}};
   }
@@ -101,7 +102,7 @@ DriverSearch plan_driver_search() {
   }
   if (search.restricted) return search;
 
-  search.sources.push_back({.kind = Kind::loader, .library = "libOpenCL.so.1"});
+  search.sources.push_back({.kind = Kind::loader, .library = loader_name});
   for (const auto& [vendor, library] : usual_gpu_drivers) {
     search.sources.push_back({.kind = Kind::unregistered, .library = library, .vendor = vendor});
   }
@@ -117,9 +118,17 @@ LoadedDriver load_driver(const DriverSource& source) {
 
   const ListPlatforms list = source.kind == Kind::loader
                                  ? library.find<ListPlatforms>("clGetPlatformIDs")
-                                 : find_driver_entry(library);
+                                 : find_driver_function<ListPlatforms>(library, driver_entry);
   if (list == nullptr) return {.status = LoadedDriver::Status::not_a_driver};
-  return list_platforms(list);
+  LoadedDriver driver = list_platforms(list);
+  for (cl_platform_id platform : driver.platforms) {
+    if (source.kind == Kind::loader || !is_tagged(own_table(platform))) continue;
+    const auto find =
+        find_driver_function<FindForPlatform>(library, "clIcdGetFunctionAddressForPlatformKHR");
+    if (find == nullptr) return {.status = LoadedDriver::Status::not_a_driver};
+    learn_functions(platform, find);
+  }
+  return driver;
 }
 
 bool has_started() noexcept {

@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <random>
+#include <sstream>
 
 #include "base/os/folder.hpp"
 #include "base/os/process.hpp"
@@ -48,6 +49,17 @@ std::optional<std::filesystem::path> cache_folder() {
   // Never a shared temporary folder: whoever can write a program can run code as its reader.
   if (const auto usual = os::user_cache_folder()) return *usual / "firth";
   return std::nullopt;
+}
+
+std::vector<std::filesystem::path> folders_in(const char* variable) {
+  using Text = std::filesystem::path::string_type;
+  std::basic_istringstream<Text::value_type> list(
+      os::environment_path(variable).value_or("").native());
+  std::vector<std::filesystem::path> folders;
+  for (Text folder; std::getline(list, folder, list.widen(os::is_windows ? ';' : ':'));) {
+    folders.emplace_back(folder);
+  }
+  return folders;
 }
 
 std::string shown(const std::filesystem::path& path) {

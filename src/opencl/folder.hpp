@@ -25,6 +25,9 @@ inline constexpr std::string_view unfinished_suffix = ".unfinished";
 /// FIRTH_CACHE_DIR, or firth's place in the user's cache folder, if there is either.
 [[nodiscard]] std::optional<std::filesystem::path> cache_folder();
 
+/// The folders that a variable such as PATH lists.
+[[nodiscard]] std::vector<std::filesystem::path> folders_in(const char* variable);
+
 /// A path as UTF-8 with forward slashes, for messages.
 [[nodiscard]] std::string shown(const std::filesystem::path& path);
 

@@ -32,8 +32,13 @@ double BackgroundOpener::stop() noexcept {
 
 void BackgroundOpener::open_all(const Search& search) {
   Stopwatch clock;  // The first device's time includes loading the drivers.
-  for (const Device& device : search()) {
-    open_seconds_ = clock.seconds();
+  opencl::TrustedDevices found = search([this] { return !cancelled_; });
+  {
+    const std::scoped_lock lock(mutex_);
+    warnings_ = std::move(found.warnings);
+  }
+  for (const Device& device : found.devices) {
+    open_seconds_ = clock.seconds() - std::exchange(found.checking_seconds, 0);
     if (cancelled_) return;
     OpenedDevice opened{.target = device, .open_seconds = open_seconds_};
     opened.open(options_, make_worker_, [this] { return !cancelled_; });
@@ -47,7 +52,13 @@ void BackgroundOpener::open_all(const Search& search) {
 
 bool BackgroundOpener::is_done() {
   const std::scoped_lock lock(mutex_);
-  return ended_ && ready_.empty();
+  return ended_ && ready_.empty() && warnings_.empty();
+}
+
+void BackgroundOpener::hand_over_warnings(std::vector<std::string>& warnings) {
+  const std::scoped_lock lock(mutex_);
+  warnings.insert(warnings.end(), warnings_.begin(), warnings_.end());
+  warnings_.clear();
 }
 
 std::optional<OpenedDevice> BackgroundOpener::take() {

@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "opencl/trust.hpp"
 #include "schedule/worker.hpp"
 
 namespace firth::schedule {
@@ -15,7 +16,7 @@ namespace firth::schedule {
 /// Opens devices on a thread of its own, so that a job never waits for a driver.
 class BackgroundOpener {
  public:
-  using Search = std::function<std::vector<Device>()>;
+  using Search = std::function<opencl::TrustedDevices(const std::function<bool()>& is_wanted)>;
 
   BackgroundOpener(Search search, ExecutorOptions options, MakeWorker make_worker);
   BackgroundOpener(const BackgroundOpener&) = delete;
@@ -33,6 +34,9 @@ class BackgroundOpener {
   /// The next device that is ready, if there is one now.
   [[nodiscard]] std::optional<OpenedDevice> take();
 
+  /// Adds what has been said of devices that are passed over, once.
+  void hand_over_warnings(std::vector<std::string>& warnings);
+
  private:
   void open_all(const Search& search);
 
@@ -40,7 +44,8 @@ class BackgroundOpener {
   MakeWorker make_worker_;
   std::atomic<bool> cancelled_ = false;
   double open_seconds_ = 0;  // The thread's own until it is joined.
-  std::mutex mutex_;         // Guards the next two.
+  std::mutex mutex_;         // Guards the next three.
+  std::vector<std::string> warnings_;
   std::deque<OpenedDevice> ready_;
   bool ended_ = false;
   std::thread thread_;

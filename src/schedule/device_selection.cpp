@@ -9,6 +9,7 @@
 #include "base/os/system.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
+#include "opencl/trust.hpp"
 
 namespace firth::schedule {
 namespace {
@@ -20,11 +21,17 @@ std::size_t thread_count(std::size_t threads) {
   return std::min(threads == 0 ? os::usable_cores() : threads, most_threads);
 }
 
-bool meets(const Device& device, Needs needs) {
-  return device.info().float64 || !needs.float64;
+std::vector<Device> all_accelerators() {
+  std::vector<Device> found = devices();
+  std::erase_if(found, [](const Device& device) { return !opencl::is_accelerator(device.info()); });
+  return found;
 }
 
 }  // namespace
+
+bool meets(const Device& device, Needs needs) {
+  return device.info().float64 || !needs.float64;
+}
 
 std::string name_of(const Device& device) {
   return fmt::format("{} ({})", device.name(), device.id());
@@ -45,7 +52,7 @@ DeviceSelection::DeviceSelection(const Placement& placement)
     }
     has_cpu_ = true;
     if (name == "auto") is_automatic_ = true;
-    if (name == "all") optional_ = accelerators({});
+    if (name == "all") optional_ = all_accelerators();
   }
   if (is_automatic_ && list.find(',') != std::string::npos) {
     throw InvalidArgument(fmt::format("'{}': auto cannot be part of a list of devices", list));
@@ -81,15 +88,6 @@ std::vector<Target> DeviceSelection::targets(Needs needs) const {
     if (!is_named && meets(device, needs)) targets.emplace_back(device);
   }
   return targets;
-}
-
-std::vector<Device> accelerators(Needs needs) {
-  std::vector<Device> found = devices();
-  std::erase_if(found, [&](const Device& device) {
-    return device.info().type == DeviceType::cpu || !device.info().available ||
-           !meets(device, needs);
-  });
-  return found;
 }
 
 }  // namespace firth::schedule

@@ -21,6 +21,8 @@ struct Needs {
   bool float64 = false;
 };
 
+[[nodiscard]] bool meets(const Device& device, Needs needs);
+
 /// The devices that a Placement allows.
 class DeviceSelection {
  public:
@@ -53,8 +55,5 @@ class DeviceSelection {
   std::vector<Device> named_;
   std::vector<Device> optional_;  // Those that "all" stands for.
 };
-
-/// The devices that add to the host's own cores, which an OpenCL CPU device does not.
-[[nodiscard]] std::vector<Device> accelerators(Needs needs);
 
 }  // namespace firth::schedule

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "opencl/hardware.hpp"
-
 namespace firth::schedule {
 namespace {
 
@@ -159,9 +157,11 @@ bool Planner::should_open_gpus(const Work& next, Outlook outlook) {
   return true;
 }
 
-std::vector<Device> Planner::devices_to_open(Needs needs) const {
-  // Merely listing devices loads every driver, which for one on the CPU means a whole compiler.
-  return opencl::may_have_gpu() ? accelerators(needs) : std::vector<Device>{};
+opencl::TrustedDevices Planner::devices_to_open(Needs needs,
+                                                const std::function<bool()>& is_wanted) const {
+  opencl::TrustedDevices trusted = opencl::trusted_accelerators(is_wanted);
+  std::erase_if(trusted.devices, [&](const Device& device) { return !meets(device, needs); });
+  return trusted;
 }
 
 // The time that an executor would take alone, weighted in favour of one that has not been timed and

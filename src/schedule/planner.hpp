@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "firth/placement.hpp"
+#include "opencl/trust.hpp"
 #include "schedule/cost_model.hpp"
 #include "schedule/dispatcher.hpp"
 
@@ -66,7 +67,8 @@ class Planner {
   void end_opening() noexcept { opening_ = Opening::over; }
 
   /// The devices to open then. It is called on another thread, and may load drivers.
-  [[nodiscard]] virtual std::vector<Device> devices_to_open(Needs needs) const;
+  [[nodiscard]] virtual opencl::TrustedDevices devices_to_open(
+      Needs needs, const std::function<bool()>& is_wanted) const;
 
   /// The stream ended before any GPU was ready, and opening one took at least this long.
   void record_late_opening(double seconds) noexcept { late_opening_seconds_ = seconds; }

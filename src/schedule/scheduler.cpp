@@ -113,10 +113,13 @@ void Scheduler::open_gpus(const Job& job, const Work& rest, Outlook outlook) {
     os::watch_for_fork();
     opened_before_fork_ = !os::was_forked();
     opener_ = std::make_unique<BackgroundOpener>(
-        [this] { return planner_->devices_to_open(options_.needs); }, options_.executors,
-        job.make_warm_worker());
+        [this](const auto& is_wanted) {
+          return planner_->devices_to_open(options_.needs, is_wanted);
+        },
+        options_.executors, job.make_warm_worker());
   }
   if (!opener_) return;
+  opener_->hand_over_warnings(*warnings_);
   while (std::optional<OpenedDevice> ready = opener_->take()) {
     if (!ready->fault && !is_shared() && job.before_sharing) job.before_sharing();
     const std::size_t executor = devices_.size();

@@ -1,8 +1,10 @@
-add_library(fake_driver MODULE fake_driver.cpp)
-firth_configure_target(fake_driver)
-target_include_directories(fake_driver SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
-target_link_libraries(fake_driver PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(fake_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+foreach(driver fake_driver posing_driver)
+  add_library(${driver} MODULE ${driver}.cpp)
+  firth_configure_target(${driver})
+  target_include_directories(${driver} SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+  target_link_libraries(${driver} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${driver} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endforeach()
 
 firth_add_test(opencl USES firth::opencl firth_test_support SOURCES
   building_test.cpp
@@ -11,7 +13,7 @@ firth_add_test(opencl USES firth::opencl firth_test_support SOURCES
   running_test.cpp)
 firth_embed_kernels(test_opencl FILES kernels/answer.cl)
 target_include_directories(test_opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
-add_dependencies(test_opencl fake_driver)
+add_dependencies(test_opencl fake_driver posing_driver)
 set_tests_properties(opencl PROPERTIES LABELS threads)
 
 add_executable(exiting_program exiting_program.cpp ../support/driver_leaks.cpp)

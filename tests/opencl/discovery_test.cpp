@@ -85,6 +85,11 @@ TEST_F(Discovering, TheBestIsACardThenAnIntegratedGpuThenAProcessor) {
   EXPECT_EQ(select_device("cpu"), select_device("PROCESS"));
 }
 
+TEST_F(Discovering, ADriverMayGiveItsFunctionsOnlyByName) {
+  install_driver("icd2");
+  EXPECT_EQ(select_device("gpu").name(), "Fake Card 9000");
+}
+
 TEST_F(Discovering, NoMatchListsWhatThereIsAndWhy) {
   install_driver("cpu");
   write("vendors/gone.icd", "libgone.so");

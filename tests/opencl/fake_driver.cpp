@@ -5,7 +5,7 @@
 //   noplatform, nodevice  offers none                   twins        has two devices of one name
 //   trap                  crashes in a launch           uuid, pci    tells where its devices are
 //   integrated, cpu, old  what its devices are          reversed     lists them backwards
-//   updated               has a later driver version
+//   updated               has a later driver version    icd2         follows cl_khr_icd 2.0
 //
 // It keeps no information on kernel arguments. It also counts handles, and fails calls on request.
 #define CL_TARGET_OPENCL_VERSION 120
@@ -16,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -49,7 +50,7 @@ Driver& driver() {
 
 bool named(std::string_view word) {
   Dl_info self{};
-  dladdr(&driver(), &self);
+  dladdr(reinterpret_cast<void*>(&driver), &self);
   const std::string_view path = self.dli_fname;
   return path.substr(path.rfind('/') + 1).find(word) != std::string_view::npos;
 }
@@ -267,12 +268,24 @@ void add_commands(cl_icd_dispatch& t) {
 const cl_icd_dispatch& dispatch_table() {
   static const cl_icd_dispatch table = [] {
     cl_icd_dispatch t{};
+    if (named("icd2")) {
+      constexpr std::uintptr_t tag = 0x4F50454E434C3331;
+      std::memcpy(static_cast<void*>(&t.clGetPlatformIDs), &tag, sizeof tag);
+      return t;
+    }
     add_objects(t);
     add_queries(t);
     add_commands(t);
     return t;
   }();
   return table;
+}
+
+void* function_by_name(cl_platform_id /*platform*/, const char* function) {
+  const std::string_view name = function;
+  if (name == "clGetPlatformInfo") return reinterpret_cast<void*>(platform_info);
+  if (name == "clGetDeviceIDs") return reinterpret_cast<void*>(list_devices);
+  return name == "clGetDeviceInfo" ? reinterpret_cast<void*>(device_info) : nullptr;
 }
 
 }  // namespace
@@ -283,6 +296,9 @@ extern "C" {
 void* clGetExtensionFunctionAddress(const char* func_name) {
   const std::string_view name = func_name;
   if (name == "clGetPlatformInfo") return reinterpret_cast<void*>(platform_info);
+  if (name == "clIcdGetFunctionAddressForPlatformKHR" && named("icd2")) {
+    return reinterpret_cast<void*>(function_by_name);
+  }
   return name == "clIcdGetPlatformIDsKHR" ? reinterpret_cast<void*>(list_platforms) : nullptr;
 }
 

@@ -177,16 +177,12 @@ def test_doctor_names_a_bad_driver_and_still_checks_the_good_one(tmp_path, behav
 
 def test_doctor_names_a_driver_that_hangs(tmp_path):
     vendors = vendor_folder(tmp_path, "hang")
-    result = run("firth", "doctor", "--timeout", "0.5", OCL_ICD_VENDORS=vendors / "hang.icd")
+    variables = {"OCL_ICD_VENDORS": vendors / "hang.icd", "FIRTH_CACHE_DIR": tmp_path / "cache"}
+    result = run("firth", "doctor", "--timeout", "0.5", **variables)
+    assert not list(tmp_path.glob("cache/verdicts/*"))  # So short a wait shows nothing.
     assert result.returncode == 1
     assert "hang.icd) gave no answer in 0.5 s" in result.stdout
     assert run("firth", "doctor", "--timeout", "0").returncode == 2
-
-
-def test_doctor_leaves_firths_cache_alone(tmp_path):
-    report = firth_json("doctor", FIRTH_CACHE_DIR=tmp_path)
-    assert report["devices"]
-    assert not list(tmp_path.iterdir())
 
 
 def test_eight_processes_share_one_empty_cache(tmp_path):

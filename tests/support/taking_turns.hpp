@@ -19,8 +19,9 @@ class TakingTurns final : public schedule::Planner {
     return std::exchange(may_open_, false);
   }
 
-  [[nodiscard]] std::vector<Device> devices_to_open(schedule::Needs /*needs*/) const override {
-    return firth::devices();
+  [[nodiscard]] opencl::TrustedDevices devices_to_open(
+      schedule::Needs /*needs*/, const std::function<bool()>& /*is_wanted*/) const override {
+    return {firth::devices()};
   }
 
   const schedule::Assignment& choose(const schedule::Work& work, std::size_t units) override {
