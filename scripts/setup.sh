@@ -36,10 +36,16 @@ missing_packages() {
   done <"$root/scripts/packages.txt" | sort -u
 }
 
+as_root() {
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive "$@" </dev/null
+}
+
 # install_packages GROUP...: installs what is missing of these groups of packages.txt. Where it
 # cannot, it lists them and fails.
 install_packages() {
-  local missing as_root=()
+  local missing
   missing=$(missing_packages "$@" | xargs)
   [[ -n $missing ]] || return 0
 
@@ -48,20 +54,16 @@ install_packages() {
     say "  $missing"
     return 1
   fi
-  if ((EUID != 0)); then
-    if ! command -v sudo >/dev/null; then
-      say "Packages are missing, and there is no sudo. Run this as root, then try again:"
-      say "  apt-get update && apt-get install --no-install-recommends $missing"
-      return 1
-    fi
-    as_root=(sudo)
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    say "Packages are missing, and there is no sudo. Run this as root, then try again:"
+    say "  apt-get update && apt-get install --no-install-recommends $missing"
+    return 1
   fi
-  say "Installing with ${as_root[*]:+sudo }apt-get: $missing"
+  say "Installing with $( ((EUID == 0)) || echo 'sudo ')apt-get: $missing"
   # One unreachable third-party repository fails the update, but need not fail the installation.
-  "${as_root[@]}" apt-get -qq update >&2 || true
+  as_root apt-get -qq update >&2 || true
   # shellcheck disable=SC2086 # One word for each package.
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get -qq install --no-install-recommends $missing </dev/null >&2
+  as_root apt-get -qq install --no-install-recommends $missing >&2
 }
 
 # locked NAME COMMAND...: waits until no other command of that name is running in this clone.
