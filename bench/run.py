@@ -7,11 +7,18 @@ import argparse
 import sys
 from pathlib import Path
 
-from driver import array_workloads, file_workloads, machine, python_workloads, report
+from driver import (
+    array_workloads,
+    file_workloads,
+    machine,
+    python_workloads,
+    report,
+    study_workload,
+)
 from driver.processes import BENCH, Settings, note, run
 from driver.results import Case
 
-FAMILIES = (array_workloads, file_workloads, python_workloads)
+FAMILIES = (array_workloads, file_workloads, python_workloads, study_workload)
 WORKLOADS = {name: family for family in FAMILIES for name in family.WORKLOADS}
 GPU_WORKLOADS = [name for name, workload in array_workloads.WORKLOADS.items() if workload.on_gpu]
 GPU_WORKLOADS.append("launch-python")

@@ -15,6 +15,8 @@ namespace firth {
 [[nodiscard]] PlainValue to_plain(std::span<const FileResult> results,
                                   const FilterFileOptions& options);
 
+[[nodiscard]] PlainValue to_plain(std::span<const FoundFile> files);
+
 /// `info` is that of a Recording, and so has a length.
 [[nodiscard]] PlainValue to_plain(const RecordingInfo& info);
 [[nodiscard]] PlainValue to_plain(const Channel& channel, std::uint64_t records);

@@ -13,7 +13,8 @@ add_executable(firth_cli
   job_summary.cpp
   kernel_checks.cpp
   main.cpp
-  progress_bar.cpp)
+  progress_bar.cpp
+  study_command.cpp)
 firth_configure_target(firth_cli)
 set_target_properties(firth_cli PROPERTIES OUTPUT_NAME firth)
 target_link_libraries(firth_cli PRIVATE

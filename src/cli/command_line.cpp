@@ -109,6 +109,20 @@ void add_steps_and_outputs(CLI::App& command, FilterArguments& to) {
       ->group("Output");
 }
 
+void add_study_options(CLI::App& command, StudyArguments& to) {
+  const std::string group = "Many recordings";
+  add_text(command, "--out-dir", "DIR", to.out_dir,
+           "Every file or folder named is an input, and is mirrored in DIR")
+      ->group(group);
+  add_text(command, "--to", "EXT", to.to,
+           "The outputs' format, as in edf\n(default: each input's own)")
+      ->group(group);
+  add_switch(command, "--skip-existing", to.skip_existing, "Do only what is not there yet")
+      ->group(group);
+  add_switch(command, "--dry-run", to.dry_run, "List what would be done, and what would fail")
+      ->group(group);
+}
+
 void declare(CLI::App& command, FilterArguments& to) {
   command.description("Filter a recording");
   command.footer(R"(Example:
@@ -116,7 +130,7 @@ void declare(CLI::App& command, FilterArguments& to) {
   firth filter psg.edf out.edf --pick type:eeg --band 0.3 35 --then --pick type:emg --highpass 10
   firth filter in.imec0.ap.bin out.imec0.ap.bin --band 300 6000 --design butter \
       --align-adc --reference median
-  firth filter --out-dir filtered raw/*.edf @options.txt --skip-existing
+  firth filter --out-dir filtered raw @options.txt --report study.html
   acquire | firth filter - - --channels 32 --dtype int16 --taps taps.txt | record)");
   add_text(command, "IN", "", to.in, "A recording, .npy or raw samples; - is standard input")
       ->required();
@@ -125,12 +139,7 @@ void declare(CLI::App& command, FilterArguments& to) {
   add_steps_and_outputs(command, to);
   add_switch(command, "--join", to.join, "Every file named but the last is a part of one recording")
       ->group("Time");
-  add_text(command, "--out-dir", "DIR", to.out_dir,
-           "Every file named is an input, and goes into DIR under its name")
-      ->group("Output");
-  add_switch(command, "--skip-existing", to.skip_existing,
-             "With --out-dir, do only what is not there yet")
-      ->group("Output");
+  add_study_options(command, to.study);
   add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
   add_explain(command, to.explain);
 }
@@ -138,14 +147,15 @@ void declare(CLI::App& command, FilterArguments& to) {
 void declare(CLI::App& command, ConvertArguments& to) {
   command.description("Write a recording in another format");
   command.footer(
-      "Example:\n  firth convert s1.bdf s1.vhdr\n  firth convert in.npy out.edf --rate 250");
+      "Example:\n  firth convert s1.bdf s1.vhdr\n  firth convert in.npy out.edf --rate 250"
+      "\n  firth convert --out-dir converted raw --to vhdr");
   add_text(command, "IN", "", to.in, "A recording in any format that 'firth filter' reads")
       ->required();
-  add_text(command, "OUT", "", to.out, "A name that ends in .edf, .bdf, .vhdr, .npy or .csv")
-      ->required();
+  add_text(command, "OUT", "", to.rest, "A name that ends in .edf, .bdf, .vhdr, .npy or .csv");
   add_table_options(
       command, to.options,
       {"Input", "Input channels", "drop", "save-probe", "out-dtype", "force", "threads"});
+  add_study_options(command, to.study);
   add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
 }
 
@@ -169,7 +179,8 @@ void declare(CLI::App& command, DesignArguments& to) {
 void declare(CLI::App& command, InfoArguments& to) {
   command.description("Show a recording's channels, rates, length and events");
   command.footer("Example:\n  firth info recording.edf");
-  add_text(command, "FILE", "", to.file, "A recording in any format that 'firth filter' reads")
+  add_text(command, "FILE", "", to.file,
+           "A recording in any format that 'firth filter' reads, or a folder of them")
       ->required();
   add_table_options(command, to.options, {"Input"});
 }

@@ -36,13 +36,19 @@ auto check_usage(const Check& check) {
 
 // In each, `options` holds those of the option table that the command takes.
 
+struct StudyArguments {
+  std::string out_dir;
+  std::string to;
+  bool skip_existing = false;
+  bool dry_run = false;
+};
+
 struct FilterArguments {
   std::string in;
   std::vector<std::string>
       rest;  ///< OUT; with `join` after more inputs, and with `out_dir` only those.
-  std::string out_dir;
+  StudyArguments study;
   bool join = false;
-  bool skip_existing = false;
   bool quiet = false;
   bool explain = false;
   OptionValues options;            ///< With the step and the output that are being given.
@@ -55,7 +61,8 @@ struct FilterArguments {
 
 struct ConvertArguments {
   std::string in;
-  std::string out;
+  std::vector<std::string> rest;
+  StudyArguments study;
   bool quiet = false;
   OptionValues options;
 };
@@ -112,6 +119,9 @@ ExitStatus run(const InferArguments& arguments, Style style);
 ExitStatus run(const TrainArguments& arguments, Style style);
 ExitStatus run(const DevicesArguments& arguments, Style style);
 ExitStatus run(const DoctorArguments& arguments, Style style);
+
+/// What either of the first two does with --out-dir.
+ExitStatus run_study(const FilterArguments& arguments, const FilterFileOptions& job, Style style);
 
 /// Runs the command that `words` name, or prints the help or version that they ask for.
 ExitStatus run_command_line(const std::vector<std::string>& words, Style style);

@@ -41,6 +41,11 @@ std::string name_list(const std::vector<std::string>& names) {
                                     fmt::join(all.last(at_each_end), ", ")));
 }
 
+std::string reason_text(const std::filesystem::path& file, std::string_view reason) {
+  const std::string start = file.string() + ": ";
+  return printable_line(reason.substr(reason.starts_with(start) ? start.size() : 0));
+}
+
 std::string summary_line(std::string_view label, std::string_view text) {
   return fmt::format("  {:<9} {}\n", label, printable_line(text));
 }

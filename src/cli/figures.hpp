@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ namespace firth::cli {
 
 /// The names with commas between; of very many, the first and the last few.
 [[nodiscard]] std::string name_list(const std::vector<std::string>& names);
+
+/// What is wrong with a file as one line, which does not start with the file's name again.
+[[nodiscard]] std::string reason_text(const std::filesystem::path& file, std::string_view reason);
 
 /// A line of a summary, with its label in a column of its own.
 [[nodiscard]] std::string summary_line(std::string_view label, std::string_view text);

@@ -1,4 +1,4 @@
-// firth filter IN OUT, firth filter --out-dir DIR IN..., and firth convert, which has no step.
+// firth filter IN OUT, and firth convert, which has no step.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -18,8 +18,14 @@ namespace firth::cli {
 namespace {
 
 void check_one_job(const FilterArguments& arguments, Style style) {
-  if (arguments.skip_existing) throw UsageError("--skip-existing needs --out-dir");
-  if (arguments.rest.empty()) throw UsageError("OUT is required; see 'firth filter --help'");
+  const StudyArguments& study = arguments.study;
+  if (study.skip_existing || study.dry_run || !study.to.empty()) {
+    throw UsageError(fmt::format("{} needs --out-dir", study.skip_existing ? "--skip-existing"
+                                                       : study.dry_run     ? "--dry-run"
+                                                                           : "--to"));
+  }
+  if (arguments.rest.empty())
+    throw UsageError("OUT is required, or --out-dir DIR for many recordings");
   if (arguments.rest.size() > 1) {
     throw UsageError(
         fmt::format("'{}' follows IN and OUT; for many inputs, give --out-dir DIR or --join",
@@ -49,22 +55,6 @@ class FilterCommand {
     return ExitStatus::done;
   }
 
-  ExitStatus run_many() {
-    std::vector<std::filesystem::path> inputs = {arguments_.in};
-    inputs.insert(inputs.end(), arguments_.rest.begin(), arguments_.rest.end());
-    const std::vector<FileResult> results =
-        filter_files(inputs, arguments_.out_dir,
-                     {watched_job(), arguments_.skip_existing,
-                      [this](const FileResult& result) { print_result(result); }});
-    const bool failed = std::ranges::count(results, FileOutcome::failed, &FileResult::outcome) > 0;
-    if (style_ == Style::json) {
-      print_plain_as_json(to_plain(results, job_));
-    } else if (!arguments_.quiet || failed) {
-      print_message(totals_text(results));
-    }
-    return failed ? ExitStatus::failed : ExitStatus::done;
-  }
-
  private:
   // The job's options, with progress that goes to the terminal.
   FilterFileOptions watched_job() {
@@ -87,28 +77,11 @@ class FilterCommand {
     return job;
   }
 
-  [[nodiscard]] bool shows_text() const { return style_ == Style::text && !arguments_.quiet; }
-
   void print_summary(const JobSummary& summary) {
     bar_.reset();
     print_new_warnings(summary.warnings);
-    if (shows_text()) print_message(summary_text(summary, job_));
+    if (style_ == Style::text && !arguments_.quiet) print_message(summary_text(summary, job_));
     if (arguments_.explain) print_message(explanation_text(summary));
-  }
-
-  void print_result(const FileResult& result) {
-    if (result.summary) print_summary(*result.summary);
-    bar_.reset();
-    warnings_printed_ = 0;
-    const std::string in = printable_line(result.input.string());
-    const std::string reason = printable_line(result.reason);
-    if (result.outcome == FileOutcome::failed) {
-      print_message(
-          fmt::format("firth: {}{}\n", reason.starts_with(in + ':') ? "" : in + ": ", reason));
-    } else if (result.outcome == FileOutcome::skipped && shows_text()) {
-      print_message(fmt::format("{}: skipped; {}\n", in, reason));
-    }
-    throw_if_interrupted("the outputs that are done are kept");
   }
 
   void print_new_warnings(std::span<const std::string> warnings) {
@@ -137,28 +110,27 @@ void FilterArguments::end_output() {
 ExitStatus run(FilterArguments arguments, Style style) {
   arguments.end_output();
   FilterFileOptions job = with_outputs(arguments.options.job, arguments.outputs);
-  const bool many = !arguments.out_dir.empty();
+  const bool many = !arguments.study.out_dir.empty();
   if (many && arguments.join) throw UsageError("--join makes one output, and takes no --out-dir");
   if (arguments.join && !arguments.rest.empty()) {
     job.joined.assign(arguments.rest.begin(), arguments.rest.end() - 1);
     arguments.rest = {arguments.rest.back()};
   }
-  if (!many) check_one_job(arguments, style);
-  if (many && (!job.report.empty() || !job.also.empty())) {
-    throw UsageError(fmt::format("{} is for one recording, not for --out-dir",
-                                 job.also.empty() ? "--report" : "--also"));
-  }
+  if (many) return run_study(arguments, job, style);
+  check_one_job(arguments, style);
   check_usage([&] { validate(job); });
-  FilterCommand command(arguments, std::move(job), style);
-  return many ? command.run_many() : command.run_one();
+  return FilterCommand(arguments, std::move(job), style).run_one();
 }
 
 ExitStatus run(const ConvertArguments& arguments, Style style) {
-  const FilterArguments as_filter{
-      .in = arguments.in, .rest = {arguments.out}, .quiet = arguments.quiet};
-  check_one_job(as_filter, style);
+  const FilterArguments as_filter{.in = arguments.in,
+                                  .rest = arguments.rest,
+                                  .study = arguments.study,
+                                  .quiet = arguments.quiet};
   FilterFileOptions job = with_outputs(arguments.options.job, {&arguments.options.output, 1});
   job.only_convert = true;
+  if (!arguments.study.out_dir.empty()) return run_study(as_filter, job, style);
+  check_one_job(as_filter, style);
   return FilterCommand(as_filter, std::move(job), style).run_one();
 }
 

@@ -1,6 +1,7 @@
-// firth info FILE
+// firth info FILE, and firth info FOLDER
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "commands.hpp"
@@ -93,9 +94,56 @@ Recording open_to_show(const InfoArguments& arguments) {
   return Recording(arguments.file, raw);
 }
 
+// It is numbered as a study of the folder numbers its results.
+std::string folder_text(const std::filesystem::path& folder, std::span<const FoundFile> files) {
+  std::vector<std::string> names;
+  std::size_t width = 9;
+  for (const FoundFile& file : files) {
+    names.push_back(printable_line(file.path.lexically_relative(folder).string()));
+    width = std::max(width, names.back().size());
+  }
+  const auto line = [&](const auto& number, std::string_view name, std::string_view rest) {
+    return fmt::format("{:>5}  {:<{}}  {}\n", number, name, width, rest);
+  };
+  const auto columns = [](const auto&... cells) {
+    std::string text = fmt::format(fmt::runtime("{:<12} {:>8} {:>14} {:>13} {:>7}  {}"), cells...);
+    return text.erase(text.find_last_not_of(' ') + 1);
+  };
+  std::string text =
+      line("", "recording", columns("format", "channels", "rate (Hz)", "length", "events", "bad"));
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const FoundFile& file = files[i];
+    std::string rates = file.rates.empty() ? "unknown" : fmt::format("{:.7g}", file.rates.back());
+    if (file.rates.size() > 1) rates += fmt::format("-{:.7g}", file.rates.front());
+    text +=
+        line(i + 1, names[i],
+             file.kind == FoundKind::recording
+                 ? columns(file.format, file.channels, rates,
+                           file.seconds ? duration_text(*file.seconds) : "", file.events,
+                           name_list(file.bad_channels))
+                 : fmt::format("{}: {}", file.kind == FoundKind::other ? "skipped" : "unreadable",
+                               reason_text(file.path, file.reason)));
+  }
+  return text;
+}
+
+ExitStatus show_folder(const InfoArguments& arguments, Style style) {
+  const std::vector<FoundFile> files = find_recordings(arguments.file, arguments.options.job.raw);
+  if (files.empty())
+    throw FileError(arguments.file + ": holds no recording in a format that firth reads");
+  if (style == Style::json) {
+    print_plain_as_json(to_plain(files));
+  } else {
+    print(folder_text(arguments.file, files));
+  }
+  return std::ranges::count(files, FoundKind::unreadable, &FoundFile::kind) > 0 ? ExitStatus::failed
+                                                                                : ExitStatus::done;
+}
+
 }  // namespace
 
 ExitStatus run(const InfoArguments& arguments, Style style) {
+  if (is_folder_of_recordings(arguments.file)) return show_folder(arguments, style);
   const Recording recording = open_to_show(arguments);
   for (const std::string& warning : recording.info().warnings) print_warning(warning);
   if (style == Style::json) {

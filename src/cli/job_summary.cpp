@@ -90,14 +90,6 @@ std::string output_text(const JobSummary& summary) {
                              fmt::format("{}, {}", first.device, precision_name(first.precision)));
 }
 
-std::vector<std::string> inputs_with(std::span<const FileResult> results, FileOutcome outcome) {
-  std::vector<std::string> names;
-  for (const FileResult& result : results) {
-    if (result.outcome == outcome) names.push_back(result.input.string());
-  }
-  return names;
-}
-
 }  // namespace
 
 std::string summary_text(const JobSummary& summary, const FilterFileOptions& options) {
@@ -116,14 +108,6 @@ std::string summary_text(const JobSummary& summary, const FilterFileOptions& opt
              fmt::format("{} samples in {}: {} samples/s{}", with_prefix(samples),
                          duration_text(summary.seconds), with_prefix(samples / summary.seconds),
                          summary.passes > 1 ? fmt::format(", in {} passes", summary.passes) : ""));
-}
-
-std::string totals_text(std::span<const FileResult> results) {
-  const std::vector<std::string> failed = inputs_with(results, FileOutcome::failed);
-  return fmt::format("{} done, {} skipped, {} failed{}{}\n",
-                     inputs_with(results, FileOutcome::done).size(),
-                     inputs_with(results, FileOutcome::skipped).size(), failed.size(),
-                     failed.empty() ? "" : ": ", name_list(failed));
 }
 
 }  // namespace firth::cli

@@ -9,8 +9,10 @@
 #include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
+#include "formats/bids/reader.hpp"
 #include "formats/brainvision/files.hpp"
 #include "formats/format.hpp"
+#include "formats/named_format.hpp"
 #include "formats/parsing.hpp"
 #include "formats/raw.hpp"
 #include "formats/request.hpp"
@@ -40,7 +42,7 @@ namespace {
 
 struct Format {
   std::string_view name;
-  std::string_view extensions;  // With spaces between; "*" is any.
+  std::string_view extensions;  // With spaces between, the usual one first; "*" is any other.
   OpenReader* open = nullptr;
   MakeTable* make_table = nullptr;
   Claims* claims = nullptr;  // Decides, where raw samples may have the same extension.
@@ -56,11 +58,11 @@ constexpr auto format_table = std::to_array<Format>({
     {"mtscomp", ".cbin .ch", open_mtscomp},
     {"mtscomp", ".meta", open_mtscomp, nullptr, is_mtscomp_meta},
     {"SpikeGLX", ".bin .meta", open_spikeglx, nullptr, has_spikeglx_meta},
-    {"Open Ephys", "*", open_open_ephys, nullptr, is_open_ephys},
+    {"Open Ephys", ".oebin .dat *", open_open_ephys, nullptr, is_open_ephys},
     {"NumPy", ".npy", open_npy, make_npy_writer},
     {"CSV", ".csv .tsv .txt", open_csv, make_csv_writer},
     {"WAV", ".wav", open_wav, nullptr, nullptr, make_wav_sink, ".wav"},
-    {"WFDB", "*", open_wfdb, nullptr, is_wfdb},
+    {"WFDB", ".hea *", open_wfdb, nullptr, is_wfdb},
     {"BrainVision", ".vhdr .vmrk .ahdr .amrk .eeg .dat .seg", open_brainvision, nullptr,
      is_brainvision, make_vision_sink, ".vhdr"},
     {"FIF", ".fif", open_fif, nullptr, nullptr, make_fif_sink, ".fif"},
@@ -87,8 +89,12 @@ constexpr auto format_table = std::to_array<Format>({
     {"Spike2", ".smr .smrx"},
 });
 
+// In a folder, these may be raw samples, and those may hold any variables.
+constexpr std::string_view raw_sample_extensions = ".bin .dat .raw";
+constexpr std::string_view any_content_extensions = ".h5 .hdf5 .mat";
+
 bool has_extension(std::string_view list, const os::Path& path) {
-  if (list == "*") return true;
+  if (list.ends_with('*')) return true;
   const std::vector<std::string_view> extensions = split(list, ' ');
   return std::find(extensions.begin(), extensions.end(), extension_of(path)) != extensions.end();
 }
@@ -151,7 +157,7 @@ const Format* sink_of(const os::Path& path) {
 
 // Raw samples of any other format get a description, so these names ask for that sink too.
 const Format* sink_for_samples(const os::Path& path) {
-  return has_extension(".bin .dat .raw", path) ? sink_of("name.json") : nullptr;
+  return has_extension(raw_sample_extensions, path) ? sink_of("name.json") : nullptr;
 }
 
 // Throws if `samples` would pass for those of a recording in another format than `written`.
@@ -241,7 +247,37 @@ std::unique_ptr<Reader> open_reader(const InputRequest& request) {
   }
   std::unique_ptr<Reader> reader = format->open(request);
   check_raw_options(request.raw, *reader);
-  return reader;
+  return with_bids_sidecars(std::move(reader), request);
+}
+
+NamedFormat named_format(const os::Path& path) {
+  const Format* format = format_of(path);
+  const bool is_folder = os::status_of(path).kind == os::FileKind::folder;
+  if (format == nullptr) {
+    return {
+        !is_folder && has_extension(raw_sample_extensions, path) ? NameRole::bare : NameRole::none,
+        {},
+        {format_table.size(), 0}};
+  }
+  const std::vector<std::string_view> extensions = split(format->extensions, ' ');
+  const std::size_t place = std::ranges::find(extensions, extension_of(path)) - extensions.begin();
+  if (format->extensions != "*" && (is_folder || place == extensions.size())) return {};
+  NameRole role = format->open == nullptr ? NameRole::unread : NameRole::recording;
+  if (format->open != nullptr && format->claims == nullptr &&
+      (format->make_table != nullptr || has_extension(any_content_extensions, path))) {
+    role = NameRole::bare;
+  }
+  const auto row = static_cast<std::size_t>(format - format_table.data());
+  return {role, format->name, {row, place}, format->open == open_csv};
+}
+
+bool is_output_extension(std::string_view extension) {
+  const os::Path name = "name" + std::string(extension);
+  return has_extension(raw_sample_extensions, name) ||
+         std::ranges::any_of(format_table, [&](const Format& format) {
+           return format.open != nullptr &&
+                  std::ranges::count(split(format.extensions, ' '), lower_case(extension)) > 0;
+         });
 }
 
 bool is_table(const os::Path& path) {

@@ -13,9 +13,9 @@ namespace {
 
 // Parsing takes memory for each value, time for each pair of keys in an object, and writing takes
 // stack for each level. Real files are far inside these limits.
-void check_json_size(std::string_view name, std::string_view text, std::string_view what) {
+void check_json_size(std::string_view name, std::string_view text, std::string_view what,
+                     std::size_t most_keys) {
   constexpr std::size_t deepest = 32;
-  constexpr std::size_t most_keys = 100;
   constexpr std::size_t most_values = 1'000'000;
   std::vector<std::size_t> keys = {0};
   std::size_t values = 0;
@@ -39,8 +39,9 @@ void check_json_size(std::string_view name, std::string_view text, std::string_v
 
 }  // namespace
 
-Json parse_json(std::string_view file, std::string_view text, std::string_view what) {
-  check_json_size(file, text, what);
+Json parse_json(std::string_view file, std::string_view text, std::string_view what,
+                std::size_t most_keys) {
+  check_json_size(file, text, what, most_keys);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {

@@ -144,7 +144,8 @@ OutputFiles::Entry OutputFiles::new_entry(const os::Path& path, Folders folders)
     return {path, place, {}, std::move(file)};
   }
   refuse_occupied(path);
-  return {path, place, draft_beside(folders == Folders::create ? first_missing(place) : place)};
+  const bool creates = guard_ || folders == Folders::create;
+  return {path, place, draft_beside(creates ? first_missing(place) : place)};
 }
 
 OutputFiles::Entry& OutputFiles::keep(Entry entry) {

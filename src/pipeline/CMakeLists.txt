@@ -2,7 +2,6 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   block_size.cpp
   column_view.cpp
   filter_file.cpp
-  filter_files.cpp
   input.cpp
   output.cpp
   plan.cpp
@@ -25,3 +24,4 @@ endif()
 
 add_subdirectory(options)
 add_subdirectory(report)
+add_subdirectory(study)

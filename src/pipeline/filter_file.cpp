@@ -41,12 +41,14 @@ NamedDevice start_opening(const Placement& placement) {
 class FileJob {
  public:
   FileJob(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
-          const formats::OutputGuard& guard)
+          const StudyPart* study)
       : in_(in),
+        study_(study),
         wanted_(outputs_of(out, options)),
         progress_(options.progress, warnings_),
         pool_(options.placement.threads),
-        files_(options.overwrite, guard, [this] { progress_.while_writing(); }) {
+        files_(options.overwrite, study == nullptr ? formats::OutputGuard() : study->guard,
+               [this] { progress_.while_writing(); }) {
     std::vector<os::Path> step_files;
     std::vector<std::vector<Step>> steps;
     for (const JobOutput& output : wanted_) {
@@ -58,6 +60,8 @@ class FileJob {
     pipe_ = dynamic_cast<formats::PipeReader*>(reader_.get());
     warnings_ = info().warnings;
     input_.emplace(describe_input(*reader_, options, [this] { progress_.while_reading(); }));
+    input_->is_in_study = study != nullptr;
+    if (study != nullptr) forget_absent_skips(*input_, steps.front());
     warnings_ = input_->warnings;
     if (const os::Path& file = options.channel_overrides.positions; !file.empty()) {
       step_files.push_back(file);
@@ -84,7 +88,7 @@ class FileJob {
       summary.samples = samples_;
       summary.warnings.insert(summary.warnings.begin(), input_->warnings.begin(),
                               input_->warnings.end());
-      attempt([&] { output.write_report(summary); });
+      attempt([&] { write_report(output, summary); });
     }
     progress_.report();  // The last chance to cancel.
     files_.commit();
@@ -112,6 +116,7 @@ class FileJob {
     for (const os::Path& file : info().files) files_.protect(file);
     for (const os::Path& file : step_files) files_.protect(file);
     if (pipe_ != nullptr) files_.make_durable();
+    if (study_ != nullptr) study_->on_planned(*input_, outputs_.front(), files_);
     for (Output& output : outputs_) output.open(files_);
     if (pipe_ != nullptr && std::ranges::any_of(wanted_, formats::is_stream, &JobOutput::path)) {
       pipe_->return_frames_on_arrival();
@@ -121,14 +126,15 @@ class FileJob {
   // Those that the options name are on the clock of the first output.
   void open_time_logs(const FilterFileOptions& options) {
     for (const Output& output : outputs_) {
-      const Plan& plan = output.plan();
-      const formats::LoggedTimes times =
-          plan.crop ? formats::LoggedTimes{plan.crop->start, plan.crop->stop, plan.origin}
-                    : formats::LoggedTimes{};
       const std::vector<StreamEvent>& events = output.described().info().events;
-      if (!time_logs_) time_logs_.emplace(*input_, events, times, options, files_);
-      time_logs_->add_beside(plan.request.path, events, times, warnings_);
+      if (!time_logs_) time_logs_.emplace(*input_, events, output.times(), options, files_);
+      time_logs_->add_beside(output.plan().request.path, events, output.times(), warnings_);
     }
+  }
+
+  void write_report(Output& output, const JobSummary& summary) {
+    const std::optional<Report> report = output.write_report(summary);
+    if (report && study_ != nullptr) study_->on_reported(*input_, *report, files_);
   }
 
   // A warning about any output but the first says which it is about.
@@ -211,6 +217,7 @@ class FileJob {
   }
 
   const os::Path& in_;
+  const StudyPart* study_;
   std::vector<JobOutput> wanted_;
   std::vector<std::string> warnings_;
   ProgressReporter progress_;
@@ -242,10 +249,13 @@ std::vector<Step> load_steps(const JobOutput& output, const FilterFileOptions& j
 }
 
 JobSummary run_job(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
-                   const formats::OutputGuard& guard) {
+                   const StudyPart* study) {
   const auto start = std::chrono::steady_clock::now();
   validate(options);
-  JobSummary summary = FileJob(in, out, options, guard).run();
+  JobSummary summary;
+  if (FileJob job(in, out, options, study); study == nullptr || study->extent == JobExtent::whole) {
+    summary = job.run();
+  }
   summary.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   for (JobSummary& other : summary.also) other.seconds = summary.seconds;
   return summary;
@@ -274,7 +284,7 @@ std::string JobSummary::bad_channels() const {
 
 JobSummary filter_file(const std::filesystem::path& in, const std::filesystem::path& out,
                        const FilterFileOptions& options) {
-  return pipeline::run_job(in, out, options, {});
+  return pipeline::run_job(in, out, options, nullptr);
 }
 
 JobSummary convert_file(const std::filesystem::path& in, const std::filesystem::path& out,

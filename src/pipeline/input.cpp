@@ -166,6 +166,28 @@ Input describe_input(formats::Reader& reader, const FilterFileOptions& options,
   return input;
 }
 
+bool is_absent(std::span<const Channel> channels, const std::string& item) {
+  const std::string lower = lower_case(trim(item));
+  const std::string_view rest = std::string_view(lower).substr(lower.find(':') + 1);
+  if (lower.starts_with("type:")) static_cast<void>(parse_channel_type(trim(rest)));
+  const bool is_numbers = rest.find_first_not_of("0123456789-") == std::string_view::npos;
+  if (is_numbers && rest.find('-') != std::string_view::npos) return false;
+  try {
+    std::vector<std::string> warnings;
+    return dsp::find_channels(channels, {&item, 1}, warnings).empty();
+  } catch (const InvalidArgument&) {
+    return true;
+  }
+}
+
+void forget_absent_skips(const Input& input, std::span<Step> steps) {
+  for (Step& step : steps) {
+    std::erase_if(step.skip,
+                  [&](const std::string& item) { return is_absent(input.channels, item); });
+    if (!step.bipolar.empty() || step.matrix || step.every) return;
+  }
+}
+
 ChannelList find_listed(std::string_view option, std::span<const Channel> channels,
                         std::span<const std::string> items, std::vector<std::string>& warnings) {
   return dsp::with_context(option_name(option),

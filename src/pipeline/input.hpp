@@ -18,6 +18,7 @@ struct Input {
   dsp::Verdicts bad_reasons{};             ///< For each channel.
   std::optional<dsp::WholeInput> whole{};  ///< Unless it is a pipe.
   std::vector<std::string> warnings{};     ///< With the reader's.
+  bool is_in_study = false;
 };
 
 /// Throws InvalidArgument if `overrides` would be wrong for every recording.
@@ -27,6 +28,12 @@ void validate_overrides(const ChannelOverrides& overrides);
 /// result.
 [[nodiscard]] Input describe_input(formats::Reader& reader, const FilterFileOptions& options,
                                    std::function<void()> while_reading);
+
+/// Whether an item of a list of channels is well formed, and stands for none. A range never is.
+[[nodiscard]] bool is_absent(std::span<const Channel> channels, const std::string& item);
+
+/// Takes the channels that the input lacks out of each `skip`, up to a step that makes new ones.
+void forget_absent_skips(const Input& input, std::span<Step> steps);
 
 /// As dsp::find_channels(), for the list of an option, which any error names.
 [[nodiscard]] dsp::ChannelList find_listed(std::string_view option,

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+
 #include "firth/filter_file.hpp"
 #include "formats/output_files.hpp"
 
@@ -9,8 +12,29 @@ namespace firth::pipeline {
 [[nodiscard]] std::vector<Step> load_steps(const JobOutput& output, const FilterFileOptions& job,
                                            std::vector<os::Path>& files);
 
-/// filter_file(), with a say in which files may be replaced.
+class Output;
+struct Input;
+struct Report;
+
+enum class JobExtent : std::uint8_t {
+  whole,
+  start,  ///< Only as far as the last check before samples are written. It leaves no file.
+};
+
+/// What a study asks of one of its jobs.
+struct StudyPart {
+  formats::OutputGuard guard;
+  JobExtent extent = JobExtent::whole;
+
+  /// May add files, before the output's own are started.
+  std::function<void(const Input&, const Output&, formats::OutputFiles&)> on_planned;
+
+  /// Likewise, when the output's report is written.
+  std::function<void(const Input&, const Report&, formats::OutputFiles&)> on_reported;
+};
+
+/// filter_file(). `study` is null for a job that is in none.
 JobSummary run_job(const os::Path& in, const os::Path& out, const FilterFileOptions& options,
-                   const formats::OutputGuard& guard);
+                   const StudyPart* study);
 
 }  // namespace firth::pipeline

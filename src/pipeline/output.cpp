@@ -7,6 +7,7 @@
 #include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "dsp/design/response.hpp"
+#include "formats/bids/reader.hpp"
 #include "formats/channels.hpp"
 #include "formats/geometry/probe_files.hpp"
 #include "formats/taps/matrix_file.hpp"
@@ -112,6 +113,14 @@ Output::Output(const Input& input, const JobOutput& wanted, std::span<const Step
                .segments = input_.info().segments.size(),
                .passes = 0} {
   for (const std::string& warning : plan_.chain.warnings) add_warning(warning);
+  const std::optional<os::Path> events = formats::sidecar_of_events(input_);
+  if (events && !input.is_in_study && options.events.empty() &&
+      formats::keeps_header(described(), plan_.request)) {
+    add_warning(
+        fmt::format("the events of {} are not in the output; they go along into a folder of "
+                    "outputs, or another format",
+                    events->filename().string()));
+  }
 }
 
 void Output::open(formats::OutputFiles& files) {
@@ -255,10 +264,11 @@ void Output::complete_summary() {
           &ChannelSummary::lost_changes);
 }
 
-void Output::write_report(const JobSummary& summary) {
-  if (report_ == nullptr) return;
-  const Report report = gather_report(*setting_, routes_, wanted_, summary);
+std::optional<Report> Output::write_report(const JobSummary& summary) {
+  if (report_ == nullptr) return std::nullopt;
+  Report report = gather_report(*setting_, routes_, wanted_, summary);
   report_->write(formats::bytes_of(report_page(report)));
+  return report;
 }
 
 void Output::add_warning(const std::string& warning) {

@@ -7,6 +7,7 @@
 
 #include "pipeline/plan.hpp"
 #include "pipeline/pump.hpp"
+#include "pipeline/report/report.hpp"
 
 namespace firth::pipeline {
 
@@ -31,6 +32,12 @@ class Output {
     return plan_.cropped ? *plan_.cropped : input_;
   }
 
+  /// The times of the input that it holds.
+  [[nodiscard]] formats::LoggedTimes times() const noexcept {
+    if (!plan_.crop) return {};
+    return {plan_.crop->start, plan_.crop->stop, plan_.origin};
+  }
+
   [[nodiscard]] bool is_complete() const noexcept { return is_complete_; }
 
   /// Makes new routes, since a writer that asks for another pass may want other sample types.
@@ -43,7 +50,8 @@ class Output {
   /// Completes the files and the summary, unless the writer asks for another pass.
   void finish_pass();
 
-  void write_report(const JobSummary& summary);
+  /// Returns what it has written, if a report is wanted.
+  std::optional<Report> write_report(const JobSummary& summary);
 
   /// Its warnings are those so far. A route gains some if a device fails.
   [[nodiscard]] const JobSummary& summary();

@@ -93,7 +93,8 @@ void Route::collect_excerpts() {
   const ExcerptPlan plan{
       targets().size(), setting_->input.info().records.value_or(0) * in_per_record_,
       stage().overlap() + 1,
-      setting_->plan.provenance(targets().front()).frames_per_record * Ratio{1, in_per_record_}};
+      setting_->plan.provenance(targets().front()).frames_per_record * Ratio{1, in_per_record_},
+      setting_->input.info().channels[compared.front()].rate.value_or(0)};
   excerpts_.emplace(RouteExcerpts{{plan, Side::input}, {plan, Side::output}, std::move(compared)});
 }
 

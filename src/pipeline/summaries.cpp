@@ -131,13 +131,31 @@ PlainValue to_plain(std::span<const FileResult> results, const FilterFileOptions
   const auto plain_result = [&](const FileResult& result) {
     return ObjectMaker()
         .add("input", result.input)
-        .add("output", result.output)
+        .add("output", result.output.empty() ? PlainValue{} : plain(result.output))
         .add("outcome", outcomes[static_cast<std::size_t>(result.outcome)])
         .add("reason", result.summary ? PlainValue{} : plain(result.reason))
         .add("summary", result.summary ? to_plain(*result.summary, options) : PlainValue{})
         .done();
   };
   return all.add("results", plain_list(results, plain_result)).done();
+}
+
+PlainValue to_plain(std::span<const FoundFile> files) {
+  const auto plain_file = [](const FoundFile& file) {
+    constexpr std::array kinds = {"recording", "other", "unreadable"};
+    return ObjectMaker()
+        .add("path", file.path)
+        .add("kind", kinds.at(static_cast<std::size_t>(file.kind)))
+        .add("reason", file.reason)
+        .add("format", file.format)
+        .add("channels", file.channels)
+        .add("rates", file.rates)
+        .add("seconds", file.seconds)
+        .add("events", file.events)
+        .add("bad_channels", file.bad_channels)
+        .done();
+  };
+  return ObjectMaker().add("recordings", plain_list(files, plain_file)).done();
 }
 
 PlainValue to_plain(const Channel& channel, std::uint64_t records) {

@@ -30,8 +30,8 @@ JobOutput output_from(const nb::dict& keywords) {
   return values.output;
 }
 
-// Summarises `run(job)`, which runs without the GIL but takes it after each block, for Ctrl-C and
-// `progress`.
+// Returns the object for `run(job)`, which runs without the GIL but takes it after each block, for
+// Ctrl-C and `progress`.
 template <class Run>
 nb::object run_job(const nb::dict& keywords, const Run& run) {
   std::vector outputs{output_from(keywords)};
@@ -40,6 +40,7 @@ nb::object run_job(const nb::dict& keywords, const Run& run) {
   }
   FilterFileOptions job = with_outputs(options_from(keywords).job, outputs);
   job.joined = keyword<std::vector<Path>>(keywords, "join", "a list of paths").value_or(job.joined);
+  job.only_convert = keywords.contains("only_convert");
   const nb::object progress = keywords.get("progress", nb::none());
   const PlainValue summary = [&] {
     WithoutGil released;
@@ -49,20 +50,73 @@ nb::object run_job(const nb::dict& keywords, const Run& run) {
         if (!progress.is_none()) progress(now.samples, now.total_samples);
       });
     };
-    return to_plain(run(job), job);
+    return run(job);
   }();
   return object_of(summary);
 }
 
-template <auto Function>
-nb::object run_many(const std::vector<Path>& inputs, const Path& folder, const nb::dict& keywords) {
-  const bool skip_existing =
-      keyword<bool>(keywords, "skip_existing", "True or False").value_or(false);
-  const auto run = [&](const FilterFileOptions& job) {
-    return Function(inputs, folder,
-                    {.job = job, .skip_existing = skip_existing, .spelling = spell_as_keyword});
+// The same for `run(study)`, which returns results.
+template <class Run>
+nb::object run_study(const nb::dict& keywords, const Run& run) {
+  const auto flag = [&](const char* name) {
+    return keyword<bool>(keywords, name, "True or False").value_or(false);
   };
-  return run_job(keywords, run)["results"];
+  FilterFilesOptions study{.skip_existing = flag("skip_existing"),
+                           .spelling = spell_as_keyword,
+                           .to = keyword<std::string>(keywords, "to", "an extension").value_or(""),
+                           .dry_run = flag("dry_run")};
+  return run_job(keywords, [&](const FilterFileOptions& job) {
+    study.job = job;
+    return to_plain(run(study), job);
+  })["results"];
+}
+
+FileResult result_from(nb::handle result) {
+  const auto outcome = nb::cast<std::string>(result.attr("outcome"));
+  return {nb::cast<Path>(result.attr("input")),
+          nb::cast<std::optional<Path>>(result.attr("output")).value_or(Path()),
+          outcome == "done"     ? FileOutcome::done
+          : outcome == "failed" ? FileOutcome::failed
+                                : FileOutcome::skipped,
+          std::nullopt,
+          nb::cast<std::string>(
+              result.attr("reason").attr("encode")("utf-8", "replace").attr("decode")())};
+}
+
+void bind_studies(nb::module_& module) {
+  module.def("find_recordings", [](const Path& folder, const nb::dict& keywords) {
+    const RawOptions raw = options_from(keywords).job.raw;
+    return nb::object(object_of(without_gil([&] {
+      return to_plain(find_recordings(folder, raw, WithoutGil::check_signals, spell_as_keyword));
+    }))["recordings"]);
+  });
+  module.def("filter_files",
+             [](const std::vector<Path>& inputs, const Path& folder, const nb::dict& keywords) {
+               return run_study(keywords, [&](const auto& study) {
+                 return filter_files(inputs, folder, study);
+               });
+             });
+  module.def("plan_files",
+             [](const std::vector<Path>& inputs, const Path& folder, const nb::dict& keywords) {
+               return run_study(
+                   keywords, [&](const auto& study) { return plan_files(inputs, folder, study); });
+             });
+  module.def("run_planned_file",
+             [](nb::handle result, const Path& folder, const nb::dict& keywords) {
+               const FileResult planned = result_from(result);
+               return run_study(keywords, [&](const auto& study) {
+                 return std::vector{run_planned_file(planned, folder, study)};
+               });
+             });
+  module.def("finish_files",
+             [](const nb::list& given, const Path& folder, const nb::dict& keywords) {
+               std::vector<FileResult> results;
+               for (const nb::handle result : given) results.push_back(result_from(result));
+               run_study(keywords, [&](const auto& study) {
+                 finish_files(results, folder, study);
+                 return std::vector<FileResult>();
+               });
+             });
 }
 
 void bind_recording(nb::module_& module) {
@@ -85,12 +139,12 @@ void bind_recording(nb::module_& module) {
 
 void bind_files(nb::module_& module) {
   bind_recording(module);
+  bind_studies(module);
   module.def("filter_file", [](const Path& in, const Path& out, const nb::dict& keywords) {
-    return run_job(keywords,
-                   [&](const FilterFileOptions& job) { return filter_file(in, out, job); });
+    return run_job(keywords, [&](const FilterFileOptions& job) {
+      return to_plain(filter_file(in, out, job), job);
+    });
   });
-  module.def("filter_files", run_many<filter_files>);
-  module.def("plan_files", run_many<plan_files>);
 }
 
 }  // namespace firth::python

@@ -59,6 +59,13 @@ def test_file_jobs_agree_with_their_references(tmp_path, workload):
     assert results[workload, "firth"]["peak_bytes"] > 1e6
 
 
+def test_a_study_has_the_outputs_of_single_jobs(tmp_path):
+    process, results = benchmark(tmp_path, "study", "--length", "0.002", "--rounds", "1")
+
+    assert process.returncode == 0, process.stdout
+    assert [result["correct"] for result in results.values()] == [True] * 4
+
+
 def test_a_filter_that_only_copies_fails_the_run(tmp_path):
     stand_in(tmp_path, "firth", 'cp "$2" "$3"')
     options = ["--length", "0.002", "--peers", "cp"]

@@ -110,7 +110,9 @@ def test_what_would_fail_every_file_is_said_once():
         (["a.npy", "b.npy", "c.npy", "--force"], "--out-dir"),
         (["a.npy"], "OUT"),
         (["a.npy", "x.npy", "--skip-existing"], "--out-dir"),
-        (["a.npy", "--out-dir", "out", "--report", "r.html"], "--report"),
+        (["a.npy", "--out-dir", "out", "--events", "e.tsv"], "--events"),
+        (["a.npy", "--out-dir", "out", "--to", "docx"], "--to"),
+        (["a.npy", "x.npy", "--dry-run"], "--out-dir"),
         (["--out-dir", "out"], "IN"),
     ],
 )

@@ -264,7 +264,7 @@ def test_ctrl_c_ends_a_run_of_many_files_and_keeps_those_that_are_done():
         np.save(name, SAMPLES)
     env = {"LD_PRELOAD": str(FIRTH.parent / "libfaults.so"), "FIRTH_TEST_FAULT": "6 2"}
     Path("out").mkdir()
-    job = ["a.npy", "b.npy", "c.npy", "--taps", save_taps([1]), "--out-dir", "out"]
+    job = ["a.npy", "b.npy", "c.npy", "--taps", save_taps([1]), "--out-dir", "out", "--threads", 1]
     assert run("filter", *job, env=env).returncode == -signal.SIGINT
     assert [path.name for path in Path("out").iterdir()] == ["a.npy"]
     assert filter_file(*job, "--skip-existing")["done"] == 2

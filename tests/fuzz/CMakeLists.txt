@@ -1,4 +1,4 @@
-add_library(fuzz_targets STATIC exercises.cpp recorder_seeds.cpp recording_seeds.cpp target.cpp
+add_library(fuzz_targets STATIC bids_target.cpp exercises.cpp recorder_seeds.cpp recording_seeds.cpp target.cpp
                                 text_seeds.cpp)
 firth_configure_target(fuzz_targets)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
@@ -6,7 +6,7 @@ target_link_libraries(fuzz_targets PUBLIC firth::formats fmt::fmt)
 firth_optimize_test(fuzz_targets 0)
 
 set(names biopac blackrock brainvision csv edf intan neuralynx npy open_ephys spikeglx taps wfdb)
-list(APPEND names brainvision_ahdr described electrodes fif probe wfdb_segments)
+list(APPEND names bids brainvision_ahdr described electrodes fif probe wfdb_segments)
 if(FIRTH_WITH_ZLIB)
   list(APPEND names mtscomp)
   target_compile_definitions(fuzz_targets PRIVATE FIRTH_WITH_ZLIB)

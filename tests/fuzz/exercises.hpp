@@ -22,6 +22,10 @@ Exercise use_taps;
 /// A .npy file is a recording or taps.
 Exercise use_array;
 
+/// Reads a BIDS recording, and writes the sidecars of a cropped and decimated derivative, which
+/// must be read as well.
+Exercise use_bids;
+
 /// Loads a model and, if it is small, runs it, which must give the shapes that were inferred.
 Exercise use_model;
 

@@ -12,5 +12,6 @@ Seeds brainvision_seeds, csv_seeds, edf_seeds, npy_seeds, onnx_seeds, open_ephys
     spikeglx_seeds, taps_seeds, wav_seeds, wfdb_seeds;
 Seeds biopac_seeds, blackrock_seeds, intan_seeds, mtscomp_seeds, neuralynx_seeds, xdf_seeds;
 Seeds ahdr_seeds, described_seeds, electrode_seeds, fif_seeds, probe_seeds, wfdb_segment_seeds;
+Seeds bids_seeds;
 
 }  // namespace firth::fuzz

@@ -16,6 +16,12 @@ namespace firth::fuzz {
 std::span<const Target> targets() {
   // Each name is also in CMakeLists.txt.
   static const std::vector<Target> table = {
+      {"bids",
+       {"sub-1/sub-1_eeg.vhdr", "sub-1/sub-1_eeg.eeg", "sub-1/sub-1_channels.tsv", "events.tsv",
+        "sub-1/sub-1_electrodes.tsv", "eeg.json", "sub-1/sub-1_scans.tsv", "participants.tsv",
+        "dataset_description.json"},
+       use_bids,
+       bids_seeds},
       {"biopac", {"in.acq"}, use_recording, biopac_seeds},
       {"blackrock", {"in.ns5", "in.nev"}, use_recording, blackrock_seeds},
       {"brainvision", {"in.vhdr", "in.vmrk", "in.eeg"}, use_recording, brainvision_seeds},

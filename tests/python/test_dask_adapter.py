@@ -2,6 +2,7 @@
 
 import os
 import signal
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -189,6 +190,30 @@ def test_a_task_that_finished_unseen_can_run_again(client, recordings, tmp_path,
     assert (tmp_path / "killed").exists()
     assert overwrite or any(result.summary is None for result in results)
     assert_same_as_one_machine(results, **options)
+
+
+def test_a_study_is_the_same_on_a_cluster_and_is_resumed(client, recordings, tmp_path):
+    raw = tmp_path / "raw"
+    for index, path in enumerate(recordings):
+        (raw / f"sub-{index}/eeg").mkdir(parents=True)
+        path.rename(raw / f"sub-{index}/eeg/sub-{index}_eeg.edf")
+    (raw / "dataset_description.json").write_text('{"Name": "A"}')
+    (raw / "participants.tsv").write_text("participant_id\nsub-0\nsub-3\n")
+    (raw / "events.tsv").write_text("onset\tduration\tsample\n1\t0\t200\n")
+
+    def run(function, sources, name, **options):
+        job = {"lowpass": 40, "decimate": 2, "to": "vhdr", "device": "cpu", "threads": 1}
+        folder = tmp_path / name
+        results = function(sources, folder, report=folder / "study.html", **job, **options)
+        files = [x for x in folder.rglob("*") if x.is_file() and x.parent.name != "study_pages"]
+        return [x.outcome for x in results], {x.relative_to(folder): x.read_bytes() for x in files}
+
+    kill = kill_once(tmp_path / "killed")
+    on_cluster = partial(firth.dask.filter_files, client=client)
+    run(on_cluster, raw / "sub-1", "there", progress=lambda *_: kill())
+    outcomes, there = run(on_cluster, raw, "there", skip_existing=True)
+    assert (tmp_path / "killed").exists() and outcomes == ["done", "skipped", "done", "done"]
+    assert there == run(firth.filter_files, raw, "here")[1] and len(there) == 4 * 6 + 3
 
 
 def test_no_output_takes_the_place_of_another_file(client, recordings, tmp_path):

@@ -189,6 +189,35 @@ def test_one_of_many_recordings_fails_alone():
     assert "--force" not in refused.reason
 
 
+def test_a_recording_is_converted():
+    assert firth.convert_file("in.edf", "out.vhdr", drop="Status").arguments[0] == "convert"
+    assert np.array_equal(np.fromfile("out.eeg", "<i2").reshape(-1, 2).T, SAMPLES[:2])
+    with pytest.raises(TypeError, match="lowpass"):
+        firth.convert_file("in.edf", "out.vhdr", lowpass=40)
+
+
+def test_a_folder_is_a_study(edf):
+    for name in "ab":
+        Path("raw", name).mkdir(parents=True)
+        os.link(edf, f"raw/{name}/in.edf")
+    assert [(x.path.parent.name, x.rates) for x in firth.find_recordings("raw")] == [
+        ("a", [200]),
+        ("b", [200]),
+    ]
+    planned = firth.convert_files("raw", "out", to="vhdr", dry_run=True)
+    assert not Path("out").exists()
+    results = firth.convert_files("raw", "out", to="vhdr")
+    assert [x.output for x in results] == [x.output for x in planned]
+    assert np.array_equal(np.fromfile("out/b/in.eeg", "<i2").reshape(-1, 3).T, SAMPLES)
+
+    def stop(done, total):
+        if total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        firth.filter_files("raw", "stopped", lowpass=40, threads=2, progress=stop)
+
+
 def test_a_stream_is_chosen_by_name():
     path = Path(__file__).resolve().parents[3] / "shared/recordings/biopac/nojournal-5.0.1.acq"
     if not path.exists():

@@ -4,6 +4,7 @@ target_sources(firth_pipeline PRIVATE
   design_files.cpp
   excerpts.cpp
   gather.cpp
+  interference.cpp
   markup.cpp
   methods.cpp
   report.cpp

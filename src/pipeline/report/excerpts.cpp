@@ -33,6 +33,25 @@ std::size_t window_ticks(const ExcerptPlan& plan) {
   return std::max<std::size_t>(length / down, divide_up(16, up));
 }
 
+std::vector<std::size_t> channels_in_detail(const ExcerptPlan& plan) {
+  std::vector<std::size_t> channels(std::min(plan.channels, detailed_channels));
+  for (std::size_t i = 1; i < channels.size(); ++i) {
+    channels[i] = i * (plan.channels - 1) / (channels.size() - 1);
+  }
+  return channels;
+}
+
+/// Both sides measure the same seconds.
+Interference interference_for(const ExcerptPlan& plan, Side side) {
+  constexpr double fewest_seconds = 16;
+  constexpr double most_seconds = 512;
+  const double rate = std::max(plan.rate, 1.0);
+  const double seconds = std::clamp(frames_to_look_at / rate, fewest_seconds, most_seconds);
+  const double spacing = std::ceil(static_cast<double>(plan.input_frames) / rate / seconds);
+  return {channels_in_detail(plan), plan.rate * (side == Side::output ? plan.ratio.value() : 1),
+          static_cast<std::uint64_t>(std::max(spacing, 1.0))};
+}
+
 template <class T>
 T sample_at(ConstView view, std::size_t channel, std::size_t frame) {
   return static_cast<const T*>(
@@ -88,18 +107,19 @@ Excerpts::Excerpts(const ExcerptPlan& plan, Side side)
       tick_(side == Side::output ? plan.ratio.up : plan.ratio.down),
       window_length_(window_ticks(plan) * tick_),
       fourier_(std::bit_ceil(window_length_)),
+      interference_(interference_for(plan, side)),
       spreads_(plan.channels),
       not_finite_(plan.channels) {
-  const std::size_t count = std::min(plan.channels, detailed_channels);
-  for (std::size_t i = 0; i < count; ++i) {
-    details_.push_back({.channel = count == 1 ? 0 : i * (plan.channels - 1) / (count - 1),
-                        .power = std::vector<double>((fourier_.size() / 2) + 1)});
+  for (const std::size_t channel : channels_in_detail(plan)) {
+    details_.push_back(
+        {.channel = channel, .power = std::vector<double>((fourier_.size() / 2) + 1)});
     samples_.emplace_back(window_length_);
   }
 }
 
 void Excerpts::add(ConstView block) {
   frames_ += block.frames;
+  interference_.add(block);
   with_sample_type(block.type, [&]<class T>(T /*type*/) {
     if constexpr (std::is_floating_point_v<T>) {
       visit_samples<T>(block, 1, [counts = not_finite_.data()](std::size_t channel, T sample) {
@@ -120,6 +140,7 @@ void Excerpts::add(ConstView block) {
 }
 
 void Excerpts::end_segment() {
+  interference_.end_segment();
   // A change of rate starts afresh in each segment. This keeps the two sides' positions equal.
   position_ = round_up(position_, tick_);
   if (filled_ > 0) close_window();

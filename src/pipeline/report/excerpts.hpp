@@ -9,6 +9,7 @@
 #include "base/rates.hpp"
 #include "dsp/design/fourier.hpp"
 #include "firth/view.hpp"
+#include "pipeline/report/interference.hpp"
 
 namespace firth::pipeline {
 
@@ -19,6 +20,7 @@ struct ExcerptPlan {
   std::uint64_t input_frames = 0;  ///< 0 if unknown, as in a pipe.
   std::size_t taps = 1;            ///< Longer filters need finer spectra.
   Ratio ratio{};                   ///< Output frames for each input frame.
+  double rate = 0;                 ///< Of the input; 0 if unknown.
 };
 
 enum class Side : std::uint8_t { input, output };
@@ -47,6 +49,9 @@ class Excerpts {
   void end_segment();
 
   [[nodiscard]] std::span<const Detail> details() const noexcept { return details_; }
+
+  /// Of the channels of details(), in their order.
+  [[nodiscard]] const Interference& interference() const noexcept { return interference_; }
 
   /// The frame at which each Detail::stretch starts.
   [[nodiscard]] std::uint64_t stretch_start() const noexcept { return stretch_start_; }
@@ -103,6 +108,7 @@ class Excerpts {
   std::size_t tick_;
   std::size_t window_length_;
   dsp::RealFourier fourier_;
+  Interference interference_;
 
   std::uint64_t position_ = 0;
   std::uint64_t window_start_ = 0;

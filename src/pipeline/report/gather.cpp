@@ -24,27 +24,6 @@ os::Path file_name(const os::Path& path) {
   return folder ? "FOLDER" : path.filename();
 }
 
-// A report is passed on, and a folder may be named after its subject. A warning can name any file
-// in the folders of `paths`, or in those around them.
-std::vector<std::string> without_folders(std::vector<std::string> warnings,
-                                         const std::vector<os::Path>& paths) {
-  const auto longest_first = [](const std::string& a, const std::string& b) {
-    return a.size() == b.size() ? a < b : a.size() > b.size();
-  };
-  std::set<std::string, decltype(longest_first)> folders(longest_first);
-  for (const os::Path& path : paths) {
-    for (os::Path folder = path.parent_path(); folder.has_relative_path();) {
-      // Windows has two separators.
-      folders.insert({(folder / "").string(), folder.string() + '/'});
-      folder = folder.parent_path();
-    }
-  }
-  for (std::string& warning : warnings) {
-    for (const std::string& folder : folders) formats::replace_all(warning, folder, "");
-  }
-  return warnings;
-}
-
 // Takes the folders off the paths that options name, and adds them to `paths` as they were.
 OptionValues with_bare_names(OptionValues values, std::vector<os::Path>& paths) {
   for (const JobOption& option : job_options()) {
@@ -192,6 +171,39 @@ ReportGroup group_of(const RouteSetting& setting, const Route& route, const JobS
 }
 
 }  // namespace
+
+std::vector<std::string> without_folders(std::vector<std::string> warnings,
+                                         const std::vector<os::Path>& paths) {
+  const auto longest_first = [](const std::string& a, const std::string& b) {
+    return a.size() == b.size() ? a < b : a.size() > b.size();
+  };
+  std::set<std::string, decltype(longest_first)> folders(longest_first);
+  for (const os::Path& path : paths) {
+    for (os::Path folder = path.parent_path(); folder.has_relative_path();) {
+      // Windows has two separators.
+      folders.insert({(folder / "").string(), folder.string() + '/'});
+      folder = folder.parent_path();
+    }
+  }
+  for (std::string& warning : warnings) {
+    for (const std::string& folder : folders) formats::replace_all(warning, folder, "");
+  }
+  return warnings;
+}
+
+std::string study_command(const FilterFileOptions& job, std::string_view to) {
+  std::vector<os::Path> paths;
+  JobOutput bare = with_bare_names(outputs_of("OUT", job).front(), paths);
+  bare.report.clear();
+  FilterFileOptions plain =
+      with_bare_names(OptionValues{.job = with_outputs(job, {&bare, 1})}, paths).job;
+  plain.overwrite = Overwrite::refuse;
+  plain.placement = {};
+  std::vector<std::string> words = job_arguments("IN", "OUT", plain);
+  words.insert(words.begin() + 2, "--out-dir");
+  if (!to.empty()) words.insert(words.end(), {"--to", std::string(to)});
+  return "firth " + join_words(words);
+}
 
 Report gather_report(const RouteSetting& setting, std::span<const Route> routes,
                      const JobOutput& output, const JobSummary& summary) {

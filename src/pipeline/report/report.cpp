@@ -356,30 +356,30 @@ std::string report_page(const Report& report) {
   for (const ReportGroup& group : report.groups) {
     sections += group_sections(report, group, figures_for(report, group, figures));
   }
+  const std::string body = fmt::format(
+      "<h1>Filter report: {}</h1>\n{}{}<h2>Methods</h2>\n<p class=\"methods\">{}</p>\n"
+      "<h2>Settings</h2>\n{}{}",
+      escaped(report.output), verdict(report), warnings_list(report),
+      escaped(methods_text(report, figures)), settings_table(report), sections);
+  return html_page(report.output + ": filter report", "", body);
+}
+
+std::string html_page(std::string_view title, std::string_view style, std::string_view body) {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{output}: filter report</title>
-<style>{style}</style>
+<title>{}</title>
+<style>{}{}</style>
 </head>
 <body>
-<h1>Filter report: {output}</h1>
-{verdict}{warnings}<h2>Methods</h2>
-<p class="methods">{methods}</p>
-<h2>Settings</h2>
-{settings}{sections}<footer class="note">Made by firth {version}.</footer>
+{}<footer class="note">Made by firth {}.</footer>
 </body>
 </html>
 )",
-                     fmt::arg("output", escaped(report.output)), fmt::arg("style", page_style),
-                     fmt::arg("verdict", verdict(report)),
-                     fmt::arg("warnings", warnings_list(report)),
-                     fmt::arg("methods", escaped(methods_text(report, figures))),
-                     fmt::arg("settings", settings_table(report)), fmt::arg("sections", sections),
-                     fmt::arg("version", version()));
+                     escaped(title), page_style, style, body, version());
 }
 
 }  // namespace firth::pipeline

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -64,5 +65,9 @@ struct Report {
 };
 
 [[nodiscard]] std::string report_page(const Report& report);
+
+/// A page in the style of reports, and any more `style`. `title` is plain text, and `body` markup.
+[[nodiscard]] std::string html_page(std::string_view title, std::string_view style,
+                                    std::string_view body);
 
 }  // namespace firth::pipeline

@@ -42,13 +42,6 @@ std::string commonest_unit(const ReportGroup& group) {
   return commonest;
 }
 
-/// NaN if there are no values.
-double median_of(std::vector<double> values) {
-  if (values.empty()) return NAN;
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 struct MedianSpectrum {
   double step = 0;
   std::vector<double> levels;  ///< In dB. Bin 0 is NaN, since each window's mean was taken off.
@@ -92,7 +85,14 @@ std::string stretch_chart(const ReportGroup& group, const Trace& trace, std::siz
   return chart.svg();
 }
 
-/// A logarithmic axis for the positive `values`, over no more than six powers of ten.
+}  // namespace
+
+double median_of(std::vector<double> values) {
+  if (values.empty()) return NAN;
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
 Axis level_axis(const std::vector<double>& values, std::string label) {
   double lowest = NAN;
   double highest = NAN;
@@ -105,8 +105,6 @@ Axis level_axis(const std::vector<double>& values, std::string label) {
   return {std::max(lowest, 1e-6 * highest) / 2, highest * 2, std::move(label),
           Axis::Kind::logarithmic};
 }
-
-}  // namespace
 
 double physical_deviation(const ReportGroup& group, std::size_t channel, Side side) {
   const Trace trace = trace_of(group, side);

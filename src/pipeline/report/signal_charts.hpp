@@ -2,11 +2,19 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "firth/response.hpp"
+#include "pipeline/report/chart.hpp"
 #include "pipeline/report/report.hpp"
 
 namespace firth::pipeline {
+
+/// NaN if there are no values.
+[[nodiscard]] double median_of(std::vector<double> values);
+
+/// A logarithmic axis for the positive `values`, over no more than six powers of ten.
+[[nodiscard]] Axis level_axis(const std::vector<double>& values, std::string label);
 
 /// The standard deviation of one channel within the excerpts.
 [[nodiscard]] double physical_deviation(const ReportGroup& group, std::size_t channel, Side side);

@@ -15,20 +15,14 @@ from firth._device_array import DeviceArray, pinned_empty, to_device, transfers
 from firth._devices import Device, devices
 from firth._errors import BuildError, DeviceError, FirthWarning
 from firth._filter import filter
-from firth._jobs import (
-    ChannelSummary,
-    FileResult,
-    FilterSummary,
-    Summary,
-    filter_file,
-    filter_files,
-)
+from firth._jobs import ChannelSummary, FilterSummary, Summary, convert_file, filter_file
 from firth._kernel import Kernel
 from firth._kernel_arguments import Halo, Local, split_in, split_in_out, split_out
 from firth._large import filter_into
 from firth._model import Model
 from firth._recording import Channel, Event, Recording, Samples, Segment, read
 from firth._step import Step
+from firth._study import FileResult, FoundFile, convert_files, filter_files, find_recordings
 from firth._taps import anti_alias, design, read_taps, sections
 
 __version__ = _core.VERSION
@@ -46,6 +40,7 @@ __all__ = [
     "FilterSummary",
     "Fir",
     "FirthWarning",
+    "FoundFile",
     "Halo",
     "Kernel",
     "Local",
@@ -58,12 +53,15 @@ __all__ = [
     "Summary",
     "anti_alias",
     "apply",
+    "convert_file",
+    "convert_files",
     "design",
     "devices",
     "filter",
     "filter_file",
     "filter_files",
     "filter_into",
+    "find_recordings",
     "pinned_empty",
     "read",
     "read_taps",

@@ -8,7 +8,14 @@ from typing import Any, Unpack
 
 from firth import _core
 from firth._errors import warn
-from firth._options import JobOptions, PathLike, core_values, keywords_of, with_keywords
+from firth._options import (
+    ConvertOptions,
+    JobOptions,
+    PathLike,
+    core_values,
+    keywords_of,
+    with_keywords,
+)
 from firth._step import as_steps
 
 
@@ -25,10 +32,6 @@ class FilterSummary(SimpleNamespace):
 
 class ChannelSummary(SimpleNamespace):
     """One of a Summary's `channels`: what became of it."""
-
-
-class FileResult(SimpleNamespace):
-    """One of many recordings: its `input`, `output`, `outcome`, and `summary` or `reason`."""
 
 
 def filter_file(
@@ -61,12 +64,12 @@ def filter_file(
         exception from it cancels the job.
     """
     others = [job_values(each, ["output", *keywords_of("step", "output")]) for each in also]
-    parts = [source] if isinstance(source, str | os.PathLike) else list(source)
+    parts = as_paths(source)
     if not parts or (len(parts) > 1 and not join):
         raise TypeError("source must be one recording, or with join=True a list of its parts")
     first, *rest = parts if isinstance(join, bool) else parts + as_paths(join)
     values = job_values(options) | {"also": others, "join": rest}
-    summary = _summary(_core.filter_file(first, target, values))
+    summary = as_summary(_core.filter_file(first, target, values))
     warn(summary.warnings)
     return summary
 
@@ -74,29 +77,15 @@ def filter_file(
 filter_file.__doc__ = with_keywords(filter_file.__doc__, _core.OPTIONS)
 
 
-def filter_files(
-    sources: Iterable[PathLike],
-    folder: PathLike,
-    *,
-    skip_existing: bool = False,
-    **options: Unpack[JobOptions],
-) -> list[FileResult]:
-    """Filters each recording into `folder` under its own name, and returns a result for each.
-
-    One that fails gives a warning, and does not stop the others. A recording that is named again,
-    as by another of its files, is skipped; with `skip_existing`, so is one whose output is there.
-    No output replaces an input or another output. The options are those of filter_file().
-    """
-    values = job_values(options) | {"skip_existing": skip_existing}
-    results = [file_result(each) for each in _core.filter_files(as_paths(sources), folder, values)]
-    warn_of(results)
-    return results
+def convert_file(source: PathLike, target: PathLike, **options: Unpack[ConvertOptions]) -> Summary:
+    """filter_file() with no step: `source` is written in the format of `target`'s extension."""
+    summary = as_summary(_core.filter_file(source, target, convert_values(options)))
+    warn(summary.warnings)
+    return summary
 
 
-def as_paths(sources: Iterable[PathLike]) -> list[Path]:
-    if isinstance(sources, str | os.PathLike):
-        raise TypeError("sources must be a list of recordings; filter_file() takes one")
-    return [Path(source) for source in sources]
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def job_values(
@@ -109,22 +98,16 @@ def job_values(
     return values | {"steps": as_steps(values["steps"])} if "steps" in values else values
 
 
-def file_result(values: dict[str, Any]) -> FileResult:
-    summary = values["summary"] and _summary(values["summary"])
-    return FileResult(**values | {"summary": summary, "reason": values["reason"] or ""})
+def convert_values(options: Mapping[str, Any]) -> dict[str, Any]:
+    return core_values(options, ConvertOptions.__annotations__) | {
+        "only_convert": True,
+        "steps": [],
+    }
 
 
-def warn_of(results: Iterable[FileResult]) -> None:
-    for result in results:
-        if result.summary:
-            warn(f"{result.input}: {text}" for text in result.summary.warnings)
-        elif result.outcome == "failed":
-            warn([f"{result.input} was not filtered: {result.reason}"])
-
-
-def _summary(values: dict[str, Any]) -> Summary:
+def as_summary(values: dict[str, Any]) -> Summary:
     summary = Summary(**values)
     summary.filters = [FilterSummary(**each) for each in summary.filters]
     summary.channels = [ChannelSummary(**each) for each in summary.channels]
-    summary.also = [_summary(each) for each in summary.also]
+    summary.also = [as_summary(each) for each in summary.also]
     return summary

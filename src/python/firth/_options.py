@@ -90,8 +90,7 @@ class RawOptions(TypedDict, total=False):
     stream: str | None
 
 
-class JobOptions(StepOptions, RawOptions, Compute, total=False):
-    steps: Steps | None
+class ConvertOptions(RawOptions, Compute, total=False):
     triggers: Picks | None
     probe: Literal["np1", "np2"] | None
     positions: PathLike | None
@@ -99,15 +98,19 @@ class JobOptions(StepOptions, RawOptions, Compute, total=False):
     bad: Picks | None
     drop: Picks | None
     save_probe: PathLike | None
-    allow_trigger_loss: bool
     out_dtype: DTypeLike | None
     overwrite: bool
     start: float | None
     stop: float | None
     events: PathLike | None
     sync_edges: PathLike | None
-    report: PathLike | None
     progress: Callable[[int, int | None], object] | None
+
+
+class JobOptions(StepOptions, ConvertOptions, total=False):
+    steps: Steps | None
+    allow_trigger_loss: bool
+    report: PathLike | None
 
 
 def keywords_of(*scopes: str) -> list[str]:

@@ -2,7 +2,7 @@
 
     y = firth.dask.filter(x, taps, axis=0)
     y = firth.dask.apply(x, steps, rate=30000, axis=0)
-    results = firth.dask.filter_files(recordings, "filtered", band=(1, 40))
+    results = firth.dask.filter_files("raw", "filtered", band=(1, 40))
 
 A task computes on one thread unless `threads` says otherwise, since a worker runs a task on each of
 its threads. `device` is looked up on the worker, whose own FIRTH_DEVICE is the default.
@@ -22,10 +22,19 @@ from firth._apply import ChainSpec
 from firth._arrays import Array, axis_index, output_type, with_item, without_item
 from firth._errors import missing_extra
 from firth._filter import FilterSpec
-from firth._jobs import FileResult, as_paths, file_result, job_values, warn_of
-from firth._options import Compute, FilterOptions, JobOptions, PathLike, Steps, keywords_of
+from firth._jobs import as_paths, convert_values, job_values
+from firth._options import (
+    Compute,
+    ConvertOptions,
+    FilterOptions,
+    JobOptions,
+    PathLike,
+    Steps,
+    keywords_of,
+)
 from firth._recording import Channel
 from firth._step import as_steps
+from firth._study import FileResult, as_results, warn_of
 
 try:
     import dask.array as da
@@ -34,7 +43,7 @@ try:
 except ModuleNotFoundError as error:
     raise missing_extra("dask", error) from error
 
-__all__ = ["apply", "filter", "filter_files"]
+__all__ = ["apply", "convert_files", "filter", "filter_files"]
 
 
 def filter(
@@ -120,10 +129,11 @@ def _run_chunk(chunk: Array, plan: _Plan, block_info: Any = None) -> Array:
 
 
 def filter_files(
-    sources: Iterable[PathLike],
+    sources: PathLike | Iterable[PathLike],
     folder: PathLike,
     *,
     client: Client | None = None,
+    to: str | None = None,
     skip_existing: bool = False,
     **options: Unpack[JobOptions],
 ) -> list[FileResult]:
@@ -133,19 +143,40 @@ def filter_files(
     output appears whole or not at all, so Dask can safely run a task again when its worker dies.
     If the first attempt had finished, the result is "done" with no summary.
     """
-    client = client or get_client()
-    values: dict[str, Any] = {"threads": 1} | job_values(options)
+    values = job_values(options) | {"to": to, "skip_existing": skip_existing}
     if "steps" not in values:  # A Step's files are found from any folder.
         values["steps"] = as_steps({x: values.pop(x) for x in keywords_of("step") if x in values})
-    if "positions" in values:
-        values["positions"] = Path(values["positions"]).absolute()
+    return _run_study(client or get_client(), sources, folder, values)
+
+
+def convert_files(
+    sources: PathLike | Iterable[PathLike],
+    folder: PathLike,
+    *,
+    client: Client | None = None,
+    to: str | None = None,
+    skip_existing: bool = False,
+    **options: Unpack[ConvertOptions],
+) -> list[FileResult]:
+    """firth.convert_files() in the same way."""
+    values = convert_values(options) | {"to": to, "skip_existing": skip_existing}
+    return _run_study(client or get_client(), sources, folder, values)
+
+
+def _run_study(
+    client: Client, sources: PathLike | Iterable[PathLike], folder: PathLike, given: dict[str, Any]
+) -> list[FileResult]:
+    values = {"threads": 1} | given
+    values |= {
+        key: Path(values[key]).absolute() for key in ("positions", "report") if key in values
+    }
     inputs, folder = [path.absolute() for path in as_paths(sources)], Path(folder).absolute()
 
     # Names are settled in one place first, since no task knows of the others.
-    planning = values | {"skip_existing": skip_existing}
-    results = client.submit(_plan_files, inputs, folder, planning, pure=False).result()
+    shared = values | {"progress": None}
+    results: list[FileResult] = client.submit(_plan, inputs, folder, shared, pure=False).result()
     due = [index for index, result in enumerate(results) if result.outcome == "done"]
-    sent = [results[index].input for index in due]
+    sent = [results[index] for index in due]
     futures = client.map(_filter_one, sent, folder=folder, values=values, pure=False)
     try:
         for index, future in zip(due, futures, strict=True):
@@ -156,23 +187,25 @@ def filter_files(
                 results[index].reason = "it brought down every worker that tried it; see their logs"
     finally:
         client.cancel(futures)
+    outcomes = [FileResult(**vars(result) | {"summary": None}) for result in results]
+    client.submit(_finish, outcomes, folder, shared, pure=False).result()
     warn_of(results)
-    return list(results)
+    return results
 
 
-def _plan_files(inputs: list[Path], folder: Path, values: dict[str, Any]) -> list[FileResult]:
-    results = [file_result(each) for each in _core.plan_files(inputs, folder, values)]
+def _plan(inputs: list[Path], folder: Path, values: dict[str, Any]) -> list[FileResult]:
+    results = as_results(_core.plan_files(inputs, folder, values))
     # A task guards only its own input's files from being replaced.
     for path in inputs if values.get("overwrite") else ():
-        if path.exists() and folder.samefile(path.resolve().parent):
+        if path.is_file() and folder.samefile(path.resolve().parent):
             raise ValueError(f"{path} is in the folder for the outputs; choose another folder")
     return results
 
 
-def _filter_one(source: Path, folder: Path, values: dict[str, Any]) -> FileResult:
-    """Unless it may be replaced, the plan saw no output: one that is there now is this task's."""
-    again = values | {"skip_existing": not values.get("overwrite")}
-    result = file_result(_core.filter_files([source], folder, again)[0])
-    if result.outcome == "skipped":
-        result.outcome, result.reason = "done", ""
-    return result
+def _filter_one(planned: FileResult, folder: Path, values: dict[str, Any]) -> FileResult:
+    return as_results(_core.run_planned_file(planned, folder, values))[0]
+
+
+def _finish(results: list[FileResult], folder: Path, values: dict[str, Any]) -> None:
+    """The plan has seen that the report may be written, and this task too may run twice."""
+    _core.finish_files(results, folder, values | {"overwrite": True})

@@ -1,0 +1,64 @@
+// One input of a study: what it holds, which files it has, and what its output is called.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/os/file.hpp"
+#include "firth/filter_files.hpp"
+
+namespace firth::pipeline {
+
+struct Source {
+  FoundFile found;
+  std::vector<os::Path> files;
+  os::Path name;  ///< Of its output, within the folder for the outputs.
+
+  /// The header of an Open Ephys recording. The jobs for its streams all add to one output.
+  std::optional<os::FileId> shared_header{};
+
+  std::uint64_t samples = 0;
+  bool needs_option = false;  ///< That is why it is unreadable.
+};
+
+struct SourceOptions {
+  RawOptions raw{};
+  std::string extension{};  ///< Of the outputs, with its dot; empty for each input's own.
+  OptionSpelling spelling{};
+
+  /// It may throw a Cancellation.
+  std::function<void()> while_waiting{};
+
+  /// Is shown the channels of each recording.
+  std::function<void(const std::vector<Channel>&)> look{};
+};
+
+/// `place` is where it lies within the tree that the outputs mirror. One that cannot be opened is
+/// taken as a file alone.
+[[nodiscard]] Source open_source(const os::Path& path, const os::Path& place,
+                                 const SourceOptions& options);
+
+/// A file alone, without a look at it.
+[[nodiscard]] Source unopened_source(const os::Path& path, const os::Path& place,
+                                     const SourceOptions& options);
+
+/// `file` in the full path of its folder. Links to one file may be meant as recordings of different
+/// names, so only folders are resolved.
+[[nodiscard]] os::Path in_resolved_folder(const os::Path& file);
+
+/// What the caller has thrown to stop a study. It passes the handlers for the failure of one job.
+struct Cancellation {
+  std::exception_ptr reason;
+};
+
+/// Calls `function`, and turns what it throws into a Cancellation.
+void call_caller(const std::function<void()>& function);
+
+/// For a `catch`: the message of the std::exception that is being handled.
+[[nodiscard]] std::string reason_of_failure(const OptionSpelling& spelling);
+
+}  // namespace firth::pipeline
