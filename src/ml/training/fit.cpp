@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <exception>
 #include <numeric>
 #include <random>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "firth/error.hpp"
 #include "ml/tensor/operations.hpp"
 #include "ml/training/trainer.hpp"
+#include "opencl/trust.hpp"
 
 namespace firth::ml {
 namespace {
@@ -83,15 +85,32 @@ bool repays_a_gpu(const Trace& step, double steps, std::size_t threads) {
   return steps * (on_cpu - on_gpu) > seconds_to_open;
 }
 
+// The first time, this waits for their checks. An exception from `while_running` ends the wait.
+std::vector<Device> trusted_gpus(const std::function<void()>& while_running,
+                                 std::vector<std::string>& warnings) {
+  std::exception_ptr cancellation;
+  firth::opencl::TrustedDevices trusted = firth::opencl::trusted_accelerators([&] {
+    try {
+      if (while_running && !cancellation) while_running();
+    } catch (...) {
+      cancellation = std::current_exception();
+    }
+    return !cancellation;
+  });
+  if (cancellation) std::rethrow_exception(cancellation);
+  warnings.insert(warnings.end(), trusted.warnings.begin(), trusted.warnings.end());
+  return std::move(trusted.devices);
+}
+
 // Training runs on one device: of several that are named, the last.
-TensorDevice device_for(const Placement& placement, const Trace& step, double steps,
+TensorDevice device_for(const ModelOptions& running, const Trace& step, double steps,
                         std::vector<std::string>& warnings) {
-  const schedule::DeviceSelection selection(placement);
+  const schedule::DeviceSelection selection(running.placement);
   const auto open = [&](const schedule::Target& target) {
     return Internals::device(make_backend(schedule::open_executor(target, {selection.threads()})));
   };
   if (selection.is_automatic() && repays_a_gpu(step, steps, selection.threads())) {
-    for (const Device& device : schedule::accelerators({})) {
+    for (const Device& device : trusted_gpus(running.while_running, warnings)) {
       try {
         return open(device);
       } catch (const DeviceError& error) {
@@ -132,8 +151,8 @@ class Fitting {
     const auto start = std::chrono::steady_clock::now();
     const std::vector<Samples> batches = batches_of(training_);
     const double steps = static_cast<double>(options_.epochs) * static_cast<double>(batches.size());
-    const TensorDevice device = device_for(
-        running_.placement, trainer_.step_trace(batches.front().size()), steps, summary_.warnings);
+    const TensorDevice device =
+        device_for(running_, trainer_.step_trace(batches.front().size()), steps, summary_.warnings);
     summary_.device = device.name();
     trainer_.start_on(device);
     std::ignore =
