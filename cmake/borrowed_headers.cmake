@@ -22,6 +22,7 @@ target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
 target_compile_definitions(hwy::hwy INTERFACE HWY_COMPILE_ONLY_STATIC)
 
 # These cannot be used as headers alone.
+set(FIRTH_WITH_HDF5 OFF)
 set(FIRTH_WITH_PUGIXML OFF)
 set(FIRTH_WITH_SNDFILE OFF)
 set(FIRTH_WITH_ZLIB OFF)

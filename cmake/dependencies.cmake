@@ -42,6 +42,12 @@ if(FIRTH_WITH_MATIO)
   firth_need(matio libmatio-dev IF MATIO_INCLUDE_DIR MATIO_LIBRARY OPTION FIRTH_WITH_MATIO)
 endif()
 
+if(FIRTH_WITH_HDF5)
+  find_path(HDF5_HEADER_DIR hdf5.h PATH_SUFFIXES hdf5/serial)
+  find_library(HDF5_SERIAL_LIBRARY NAMES hdf5_serial hdf5)
+  firth_need(HDF5 libhdf5-dev IF HDF5_HEADER_DIR HDF5_SERIAL_LIBRARY OPTION FIRTH_WITH_HDF5)
+endif()
+
 if(FIRTH_WITH_ZLIB)
   find_path(ZLIB_INCLUDE_DIR zlib.h)
   firth_need(zlib zlib1g-dev IF ZLIB_INCLUDE_DIR OPTION FIRTH_WITH_ZLIB)
@@ -70,10 +76,25 @@ endif()
 
 firth_stop_if_missing()
 
-# matio is loaded at run time, by the name of the version whose header was compiled.
+# matio and HDF5 are loaded at run time, by the names of the versions whose headers were compiled.
+# Sets PREFIX_RUNTIME_NAME, and PREFIX_PACKAGE to Debian's package, which is numbered likewise.
+function(firth_name_at_run_time prefix library package)
+  file(REAL_PATH ${library} file)
+  set(name ${file})
+  if(name MATCHES "/([^/]+\\.so\\.([0-9]+))[.0-9]*$")
+    set(name ${CMAKE_MATCH_1})
+    string(APPEND package ${CMAKE_MATCH_2})
+  endif()
+  string(REPLACE libhdf5-103 libhdf5-103-1 package ${package})
+  set(${prefix}_RUNTIME_NAME ${name} PARENT_SCOPE)
+  set(${prefix}_PACKAGE ${package} PARENT_SCOPE)
+endfunction()
+
 if(FIRTH_WITH_MATIO)
-  file(REAL_PATH ${MATIO_LIBRARY} matio_file)
-  string(REGEX REPLACE "^.*/(.+\\.so\\.[0-9]+)[.0-9]*$" "\\1" MATIO_RUNTIME_NAME ${matio_file})
+  firth_name_at_run_time(MATIO ${MATIO_LIBRARY} libmatio)
+endif()
+if(FIRTH_WITH_HDF5)
+  firth_name_at_run_time(HDF5 ${HDF5_SERIAL_LIBRARY} libhdf5-)
 endif()
 
 # nanobind is a Python package, so the interpreter knows where it is.

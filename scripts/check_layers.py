@@ -69,6 +69,8 @@ LIBRARIES: dict[str, tuple[str, ...]] = {
     "unsupported": ("src/dsp/",),  # Eigen's FFT and polynomials.
     "fast_float": ("src/formats/",),
     "fmt": ("src/",),
+    "H5FDdevelop.h": ("src/formats/",),
+    "hdf5.h": ("src/formats/",),
     "hwy": ("src/dsp/", "src/formats/", "src/ml/", "src/schedule/"),
     "matio.h": ("src/formats/",),
     "nanobind": ("src/python/",),

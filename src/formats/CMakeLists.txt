@@ -27,6 +27,7 @@ target_link_libraries(firth_formats PRIVATE FastFloat::fast_float hwy::hwy
                                             nlohmann_json::nlohmann_json)
 
 foreach(folder brainvision csv described edf fif geometry open_ephys spikeglx taps timeline wav wfdb
-               bids biopac blackrock intan mtscomp neuralynx reading xdf)
+               bids biopac blackrock intan mtscomp neuralynx reading xdf
+               eeglab hdf5 matlab nwb)
   add_subdirectory(${folder})
 endforeach()

@@ -31,6 +31,13 @@ inline constexpr std::string_view unscaled_unit = "counts";
 /// "E2" alone, and a site of the cap beside "E3".
 void set_types_from_labels(std::span<Channel> channels, ChannelType voltage = ChannelType::misc);
 
+/// Gives a channel the type that a header states by name, in any letter case, if firth knows that.
+/// A trigger stays one, and so does a level that is only called "misc".
+void set_stated_type(Channel& channel, std::string_view name);
+
+/// Nothing unless the unit is one of voltage.
+[[nodiscard]] std::optional<double> volts_per_unit(std::string_view unit);
+
 /// decode_field() for a unit. Programs write its µ or ° in UTF-8 or in one byte whatever the
 /// encoding of the rest, so both are known.
 [[nodiscard]] std::string decode_unit(std::string_view bytes, std::string_view encoding = {});

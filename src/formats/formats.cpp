@@ -30,6 +30,9 @@ using Claims = bool(const os::Path&);
 OpenReader open_brainvision, open_csv, open_edf, open_npy, open_open_ephys, open_spikeglx, open_wav,
     open_wfdb;
 OpenReader open_biopac, open_blackrock, open_intan, open_mtscomp, open_neuralynx, open_xdf;
+OpenReader open_eeglab, open_matlab, open_nwb;
+MakeSink make_eeglab_sink, make_nwb_sink;
+Claims is_eeglab_samples;
 MakeTable make_csv_writer, make_npy_writer;
 MakeSink make_edf_sink, make_vision_sink;
 Claims has_spikeglx_meta, is_brainvision, is_open_ephys, is_wfdb;
@@ -76,8 +79,11 @@ constexpr auto format_table = std::to_array<Format>({
     {"Neuralynx", ".ncs", open_neuralynx},
     {"Neuralynx", "*", open_neuralynx, nullptr, is_neuralynx},
     {"Blackrock", ".nev .ns1 .ns2 .ns3 .ns4 .ns5 .ns6 .ns7 .ns8 .ns9", open_blackrock},
-    {"MATLAB", ".mat .set"},
-    {"HDF5", ".h5 .hdf5 .nwb"},
+    {"EEGLAB", ".set", open_eeglab, nullptr, nullptr, make_eeglab_sink, ".set"},
+    {"EEGLAB", ".fdt", open_eeglab, nullptr, is_eeglab_samples, make_eeglab_sink},
+    {"MATLAB", ".mat", open_matlab},
+    {"NWB", ".nwb", open_nwb, nullptr, nullptr, make_nwb_sink, ".nwb"},
+    {"HDF5", ".h5 .hdf5"},
     {"compressed", ".7z .bz2 .flac .gz .mp3 .npz .xdfz .xz .zip .zst"},
     {"spreadsheet", ".ods .xls .xlsx"},
     {"Axon", ".abf"},
@@ -130,9 +136,9 @@ void check_raw_options(const RawOptions& raw, const Reader& reader) {
     throw contradiction("dtype", name_of(*raw.type), name_of(info.type));
   }
   // It would have no effect, where its user expects an array of channels × frames.
-  if (raw.layout == Layout::planar && info.format != "NumPy") {
+  if (raw.layout == Layout::planar && info.format != "NumPy" && info.format != "MATLAB") {
     throw InvalidArgument(
-        fmt::format("{}: {} describes raw and .npy input, and not {}; leave it out",
+        fmt::format("{}: {} describes raw, .npy and .mat input, and not {}; leave it out",
                     info.files.front().string(), option_name("layout"), info.format));
   }
   if (!raw.stream.empty() && info.streams.empty()) {
@@ -150,7 +156,7 @@ void check_raw_options(const RawOptions& raw, const Reader& reader) {
 // Null unless the name asks for a format that any source can be written to.
 const Format* sink_of(const os::Path& path) {
   const auto* const found = std::ranges::find_if(format_table, [&](const Format& format) {
-    return format.make_sink != nullptr && has_extension(format.sink_extensions, path);
+    return !format.sink_extensions.empty() && has_extension(format.sink_extensions, path);
   });
   return found == format_table.end() ? nullptr : &*found;
 }
@@ -174,7 +180,8 @@ void refuse_claimed_name(const os::Path& samples, std::string_view written) {
 std::string extensions_for_any_source(std::string_view first = {}) {
   std::string list;
   for (const Format& format : format_table) {
-    if (format.make_sink != nullptr) list.append(format.sink_extensions).push_back(' ');
+    if (format.sink_extensions.empty()) continue;
+    list.append(format.sink_extensions).push_back(' ');
   }
   list += ".npy";
   if (!first.empty() && !has_extension(list + " .csv", "name" + std::string(first))) {
@@ -242,7 +249,7 @@ std::unique_ptr<Reader> open_reader(const InputRequest& request) {
            fmt::format(
                "firth does not read {} files as recordings; it reads EDF, BDF, SpikeGLX, "
                "Open Ephys, BrainVision, FIF, WFDB, WAV, XDF, Intan RHD, Blackrock, Neuralynx, "
-               "Biopac, mtscomp, CSV, .npy and raw samples",
+               "Biopac, mtscomp, EEGLAB, NWB, .mat, CSV, .npy and raw samples",
                format->name));
   }
   std::unique_ptr<Reader> reader = format->open(request);

@@ -241,6 +241,29 @@ ChannelType type_from_label(std::string_view label, std::string_view unit, Chann
   return site ? ChannelType::eeg : ChannelType::misc;
 }
 
+void set_stated_type(Channel& channel, std::string_view name) {
+  const std::string word = lower_case(name);
+  if (is_listed(word, "stim trig trigger")) {
+    channel.kind = ChannelKind::trigger;
+    channel.type = ChannelType::misc;
+  }
+  if (channel.kind != ChannelKind::signal) return;
+  if (word == "misc" && channel.type == ChannelType::level) return;
+  if (is_listed(word, "eeg eog ecg emg ephys resp level misc")) {
+    channel.type = parse_channel_type(word);
+  }
+  if (is_listed(word, "heog veog")) channel.type = ChannelType::eog;
+  if (word == "ekg") channel.type = ChannelType::ecg;
+}
+
+std::optional<double> volts_per_unit(std::string_view unit) {
+  const std::string plain = plain_unit(unit);
+  if (is_listed(plain, "uv muv microvolt* mikrovolt*")) return 1e-6;
+  if (is_listed(plain, "mv millivolt*")) return 1e-3;
+  if (plain == "nv") return 1e-9;
+  return is_voltage(plain) ? std::optional(1.0) : std::nullopt;
+}
+
 void set_types_from_labels(std::span<Channel> channels, ChannelType voltage) {
   std::vector<ElectrodeName> names;
   std::set<std::string> long_series;

@@ -126,9 +126,9 @@ def test_wrongly_described_files_are_refused():
 
     Path("empty.bin").touch()
     refused("empty.bin", "out.bin", *taps, *raw(2), saying="empty")
-    Path("rec.bin").rename("rec.NWB")
-    refused("rec.NWB", "out.bin", *taps, *raw(385), saying="does not read HDF5")
-    Path("rec.NWB").rename("rec.plx")
+    Path("rec.bin").rename("rec.H5")
+    refused("rec.H5", "out.bin", *taps, *raw(385), saying="does not read HDF5")
+    Path("rec.H5").rename("rec.plx")
     refused("rec.plx", "out.bin", *taps, *raw(1), saying="does not read Plexon")
     np.save("in.npy", noise(100, 2))
     Path("in.npy").write_bytes(Path("in.npy").read_bytes()[:-1])

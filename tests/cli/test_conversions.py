@@ -11,6 +11,7 @@ from pathlib import Path
 
 import mne
 import numpy as np
+import pynwb
 import pytest
 import soundfile
 import wfdb
@@ -22,6 +23,7 @@ from recording_support import (
     write_open_ephys,
     write_wfdb,
 )
+from scipy import io
 from support import Signal, as_json, corpus, noise, run, write_edf, write_spikeglx
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -70,6 +72,29 @@ def read_described(path):
     )
 
 
+def read_eeglab(path):
+    """MNE takes every channel to be in microvolts."""
+    found = read_with_mne(path)
+    sites = io.loadmat(path)["EEG"]["chanlocs"].item()[0]
+    found.volts = [1 if each["unit"] == "uV" else 1e6 for each in sites]
+    return found
+
+
+def read_nwb(path):
+    assert pynwb.validate(path=path) == []
+    with pynwb.NWBHDF5IO(path) as opened:
+        file = opened.read()
+        others = dict(file.acquisition)
+        series = others.pop("ElectricalSeries")
+        columns = list(series.get_data_in_units().T)
+        places = {int(each.comments.split()[1]): each for each in others.values()}
+        for index in sorted(places):
+            columns.insert(index, places[index].get_data_in_units())
+        table = file.intervals.get("annotations")
+        events = list(zip(table["start_time"], table["label"], strict=True)) if table else []
+        return Contents(np.column_stack(columns), series.rate, events, [1] * len(columns))
+
+
 SINKS = {
     "out.edf": read_with_mne,
     "out.bdf": read_with_mne,
@@ -77,6 +102,8 @@ SINKS = {
     "out_raw.fif": read_with_mne,
     "out.wav": read_wav,
     "out.json": read_described,
+    "out.set": read_eeglab,
+    "out.nwb": read_nwb,
 }
 
 
@@ -103,6 +130,11 @@ def described():
 def npy():
     np.save("in.npy", noise(500, 2, dtype=np.float32))
     return ["in.npy", "--rate", 250]
+
+
+def mat():
+    io.savemat("in.mat", {"x": noise(500, 2), "Fs": 250})
+    return ["in.mat"]
 
 
 def raw_samples():
@@ -139,6 +171,9 @@ SOURCES = {
     "biopac compressed": public(recording, "biopac/nojournal-5.0.1-c.acq", "--stream", "1000Hz"),
     "open ephys": lambda: [write_open_ephys("in", {"A": (1000, noise(500, 3))}, events=[9])],
     "spikeglx": spikeglx,
+    "eeglab": public(recording, "eeglab/eeglab_data.set"),
+    "nwb": public(recording, "nwb/test_ElectricalSeries.nwb"),
+    "mat": mat,
     "fif": fif,
     "described": described,
     "npy": npy,

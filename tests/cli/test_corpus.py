@@ -34,7 +34,6 @@ pytestmark = pytest.mark.usefixtures("workspace")
 # A pattern of names: the format's row in the table, and words of both that row and the message.
 REFUSED = {
     "edf/SC4001EC-Hypnogram.edf": ("EDF", "no signal channel"),
-    "mat/*.mat": ("MATLAB", "MATLAB"),
     "npy/test_arr_in.npy": ("NumPy", "dimensions"),
 }
 
@@ -213,7 +212,7 @@ HEADERS = {"brainvision": "*.vhdr", "openephys": "*.oebin", "wfdb": "*.hea"}
 RECORDINGS = sorted(
     path.relative_to(CORPUS).as_posix()
     for folder in CORPUS.glob("*/")
-    if folder.name != "taps"
+    if folder.name not in ("mat", "taps")  # test_eeglab.py and test_taps.py read those.
     for path in folder.rglob(HEADERS.get(folder.name, "*.*"))
     if path.name not in STORED_ANEW
 )

@@ -529,7 +529,7 @@ def test_files_cut_before_a_record_are_refused(size, saying):
         (["out.edf", "--band", 1, 40, "--skip", "0-2"], "no signal channel"),
         (["out.edf", "--band", 1, 40, "--rate", 500], "header says 250"),
         (["out.edf", "--band", 1, 40, "--out-dtype", "float32"], "cannot hold float32"),
-        (["out.npy", "--band", 1, 40, "--layout", "planar"], "raw and .npy input"),
+        (["out.npy", "--band", 1, 40, "--layout", "planar"], "raw, .npy and .mat input"),
         (["out.edf", "--align-adc"], "Neuropixels"),
         (["out.xdf", "--band", 1, 40], "is written as .edf, .bdf,"),
         (["-", "--band", 1, 40], "cannot be written to a pipe"),

@@ -153,6 +153,7 @@ class Job:
 
 SINKS = [(wfdb, "out/x.edf"), (brainvision, "out/x.bdf"), (edf, "out/x.vhdr")]
 SINKS += [(edf, "out/x.fif"), (wfdb, "out/x.json"), (brainvision, "out/x.wav"), (wfdb, "out/x.npy")]
+SINKS += [(edf, "out/x.set"), (spikeglx, "out/x.nwb")]
 each_job = pytest.mark.parametrize(
     ("recording", "sink"), [*itertools.product(ONE_FILE + SEVERAL_FILES, [None]), *SINKS]
 )

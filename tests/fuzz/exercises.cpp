@@ -205,6 +205,14 @@ void use_table(const os::Path& file, const os::Path& output) {
           "a table that is read can be written");
 }
 
+void use_container(const os::Path& file, const os::Path& output) {
+  const std::unique_ptr<formats::Reader> reader = formats::open_reader({file});
+  const RecordingInfo& info = reader->info();
+  const Samples samples = read_samples(*reader);
+  write_samples(*reader, samples, plain_request(info, output / "copy" / file.filename()));
+  write_samples(*reader, samples, job_request(info, output / "job" / file.filename()));
+}
+
 void use_positions(const os::Path& file, const os::Path& output) {
   std::vector<Channel> channels = formats::numbered_channels(4, 1000);
   if (file.extension() == ".json") {

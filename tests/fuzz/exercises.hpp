@@ -13,6 +13,12 @@ Exercise use_recording;
 /// cells, which a job changes.
 Exercise use_table;
 
+/// The same for a format whose output has a new header, and perhaps other stored values.
+Exercise use_container;
+
+/// use_container() on the NWB file that the fuzzed text describes.
+Exercise use_described_nwb;
+
 /// Reads a table of electrodes or a probe, whose positions must then survive being saved.
 Exercise use_positions;
 

@@ -59,17 +59,8 @@ std::string file_set(std::initializer_list<std::string> files) {
   return input;
 }
 
-// A zlib stream of one stored block.
 std::string zlib_samples(std::size_t count) {
-  const std::string samples = Bytes().samples(count).done();
-  std::size_t low = 1;
-  std::size_t high = 0;
-  for (const char byte : samples) {
-    low = (low + static_cast<unsigned char>(byte)) % 65521;
-    high = (high + low) % 65521;
-  }
-  return Bytes().text("\x78\x01\x01").u16(count).u16(~count).text(samples).done() +
-         Bytes(std::endian::big).u16(high).u16(low).done();
+  return zlib_stream(Bytes().samples(count).done());
 }
 
 // 9 samples of int16, and 4 of float64 at half the rate.
@@ -222,6 +213,22 @@ std::string xdf_file(std::string_view format, std::size_t value_bytes) {
 }
 
 }  // namespace
+
+std::string zlib_stream(const std::string& content) {
+  std::size_t low = 1;
+  std::size_t high = 0;
+  for (const char byte : content) {
+    low = (low + static_cast<unsigned char>(byte)) % 65521;
+    high = (high + low) % 65521;
+  }
+  return Bytes()
+             .text("\x78\x01\x01")
+             .u16(content.size())
+             .u16(~content.size())
+             .text(content)
+             .done() +
+         Bytes(std::endian::big).u16(high).u16(low).done();
+}
 
 std::vector<std::string> biopac_seeds() {
   std::vector<std::string> seeds = {acq_file(42, false), acq_file(132, false)};

@@ -13,5 +13,9 @@ Seeds brainvision_seeds, csv_seeds, edf_seeds, npy_seeds, onnx_seeds, open_ephys
 Seeds biopac_seeds, blackrock_seeds, intan_seeds, mtscomp_seeds, neuralynx_seeds, xdf_seeds;
 Seeds ahdr_seeds, described_seeds, electrode_seeds, fif_seeds, probe_seeds, wfdb_segment_seeds;
 Seeds bids_seeds;
+Seeds eeglab_seeds, mat_seeds, nwb_seeds;
+
+/// A zlib stream of one stored block.
+[[nodiscard]] std::string zlib_stream(const std::string& content);
 
 }  // namespace firth::fuzz

@@ -31,6 +31,13 @@ std::span<const Target> targets() {
       {"edf", {"in.edf"}, use_recording, edf_seeds},
       {"electrodes", {"electrodes.tsv"}, use_positions, electrode_seeds},
       {"fif", {"in.fif", "in-1.fif"}, use_recording, fif_seeds},
+#ifdef FIRTH_WITH_MATIO
+      {"eeglab", {"in.set", "in.fdt"}, use_container, eeglab_seeds},
+      {"mat", {"in.mat"}, use_container, mat_seeds},
+#endif
+#ifdef FIRTH_WITH_HDF5
+      {"nwb", {"nwb.txt"}, use_described_nwb, nwb_seeds},
+#endif
       {"intan",
        {"info.rhd", "time.dat", "amplifier.dat", "aux-A-AUX1.dat", "digitalin.dat"},
        use_recording,

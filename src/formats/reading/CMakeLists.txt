@@ -1,4 +1,4 @@
-target_sources(firth_formats PRIVATE cursor.cpp read_only.cpp streams.cpp timeline.cpp)
+target_sources(firth_formats PRIVATE cursor.cpp read_only.cpp runs.cpp streams.cpp timeline.cpp)
 
 if(FIRTH_WITH_ZLIB)
   target_sources(firth_formats PRIVATE inflater.cpp)

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <utility>
 
 #include "base/os/library.hpp"
 #include "base/text.hpp"
@@ -19,6 +20,7 @@ struct Zlib {
   os::Library library = os::Library::load(FIRTH_ZLIB_LIBRARY);
   decltype(&inflateInit2_) start = library.find<decltype(start)>("inflateInit2_");
   decltype(&inflateReset) restart = library.find<decltype(restart)>("inflateReset");
+  decltype(&inflateCopy) copy = library.find<decltype(copy)>("inflateCopy");
   decltype(&inflate) run = library.find<decltype(run)>("inflate");
   decltype(&inflateEnd) end = library.find<decltype(end)>("inflateEnd");
 };
@@ -52,6 +54,20 @@ class ZlibInflater final : public Inflater {
       refuse("it holds more samples than the header says");
     }
     failed_ = false;
+  }
+
+  std::unique_ptr<Inflater> copy() override {
+    auto other = std::make_unique<ZlibInflater>(file_, range_);
+    if (failed_) return other;
+    zlib_.end(&other->stream_);
+    if (zlib_.copy(&other->stream_, &stream_) != Z_OK) {
+      other->stream_ = {};
+      throw std::bad_alloc();
+    }
+    other->consumed_ = consumed_ - std::exchange(other->stream_.avail_in, 0);
+    other->produced_ = produced_;
+    other->ended_ = ended_;
+    return other;
   }
 
  private:

@@ -37,6 +37,9 @@ class Inflater {
   /// FileError if the stream is damaged or of another length, which its last byte may be the first
   /// to show.
   virtual void read(std::uint64_t position, std::span<std::byte> bytes) = 0;
+
+  /// Another that goes on from the same place.
+  [[nodiscard]] virtual std::unique_ptr<Inflater> copy() = 0;
 };
 
 /// It must not outlive `file`.

@@ -13,7 +13,8 @@ target_sources(firth_formats PRIVATE
   words.cpp)
 
 if(FIRTH_WITH_MATIO)
-  target_sources(firth_formats PRIVATE mat_hdf5_limits.cpp mat_limits.cpp matio.cpp)
-  target_include_directories(firth_formats SYSTEM PRIVATE ${MATIO_INCLUDE_DIR})
-  target_compile_definitions(firth_formats PRIVATE FIRTH_MATIO_LIBRARY="${MATIO_RUNTIME_NAME}")
+  target_sources(firth_formats PRIVATE matio.cpp)
+  if(FIRTH_WITH_HDF5)
+    target_sources(firth_formats PRIVATE mat_hdf5.cpp)
+  endif()
 endif()

@@ -1,5 +1,3 @@
-// matio is loaded when a .mat file is met. With HDF5 it brings some 35 libraries, and linking them
-// would delay the start of every command.
 #include "formats/taps/matio.hpp"
 
 #include <fmt/core.h>
@@ -12,73 +10,16 @@
 
 #include "base/os/library.hpp"
 #include "base/text.hpp"
+#include "formats/matlab/matio.hpp"
 #include "formats/parsing.hpp"
-#include "formats/taps/mat_limits.hpp"
 
 namespace firth::formats {
 namespace {
 
-// matio reports some failures only to a callback, which has no argument of ours.
-thread_local std::string matio_failure;
+constexpr MatLimits taps_mat_limits{100'000, 256U << 20U, "save the taps in a file of their own"};
 
-// NOLINTNEXTLINE(readability-non-const-parameter): matio's signature.
-void note_matio_message(int level, char* message) {
-  if (level <= MATIO_LOG_LEVEL_CRITICAL && matio_failure.empty()) matio_failure = message;
-}
-
-struct Matio {
-  os::Library library = os::Library::load(FIRTH_MATIO_LIBRARY);
-
-  // NOLINTNEXTLINE(cppcoreguidelines-macro-usage): a name is needed as a type and as text.
-#define FIRTH_MATIO(member, name) decltype(&(name)) member = library.find<decltype(&(name))>(#name)
-  FIRTH_MATIO(set_log, Mat_LogInitFunc);
-  FIRTH_MATIO(open, Mat_Open);
-  FIRTH_MATIO(close, Mat_Close);
-  FIRTH_MATIO(next_variable, Mat_VarReadNextInfo);
-  FIRTH_MATIO(read_data, Mat_VarReadDataAll);
-  FIRTH_MATIO(free_variable, Mat_VarFree);
-  FIRTH_MATIO(count_fields, Mat_VarGetNumberOfFields);
-  FIRTH_MATIO(field_names, Mat_VarGetStructFieldnames);
-#undef FIRTH_MATIO
-};
-
-template <class T>
-std::vector<double> widened(const matvar_t& variable, std::size_t count) {
-  if (variable.data == nullptr || variable.nbytes != count * sizeof(T)) return {};
-  const std::span values(static_cast<const T*>(variable.data), count);
-  std::vector<double> result(count);
-  std::ranges::transform(values, result.begin(),
-                         [](T value) { return static_cast<double>(value); });
-  return result;
-}
-
-// Empty if matio has not read them.
-std::vector<double> numbers_of(const matvar_t& variable, std::size_t count) {
-  switch (variable.data_type) {
-    case MAT_T_DOUBLE:
-      return widened<double>(variable, count);
-    case MAT_T_SINGLE:
-      return widened<float>(variable, count);
-    case MAT_T_INT8:
-      return widened<std::int8_t>(variable, count);
-    case MAT_T_UINT8:
-      return widened<std::uint8_t>(variable, count);
-    case MAT_T_INT16:
-      return widened<std::int16_t>(variable, count);
-    case MAT_T_UINT16:
-      return widened<std::uint16_t>(variable, count);
-    case MAT_T_INT32:
-      return widened<std::int32_t>(variable, count);
-    case MAT_T_UINT32:
-      return widened<std::uint32_t>(variable, count);
-    case MAT_T_INT64:
-      return widened<std::int64_t>(variable, count);
-    case MAT_T_UINT64:
-      return widened<std::uint64_t>(variable, count);
-    default:
-      return {};
-  }
-}
+// HDF5 takes ten times as long over an object as matio does over an array of version 5.
+constexpr MatLimits taps_hdf5_limits{10'000, 0, taps_mat_limits.advice};
 
 class MatReader {
  public:
@@ -146,10 +87,7 @@ class MatReader {
     }
     const auto size = static_cast<std::size_t>(count);
     numbers_left_ -= size;
-    matio_failure.clear();
-    const bool failed = matio_.read_data(file_.get(), &variable) != 0 || !matio_failure.empty();
-    const Matrix by_column{variable.dims[1],
-                           failed ? std::vector<double>() : numbers_of(variable, size)};
+    const Matrix by_column{variable.dims[1], read_matio_numbers(*file_, variable, size)};
     if (by_column.values.empty()) return {.problem = "cannot be read; the file is damaged"};
     return {.matrix = by_column.transposed()};
   }
@@ -165,16 +103,13 @@ class MatReader {
 
 std::vector<TapsVariable> read_with_matio(const os::Path& path) {
   const os::File file = open_regular(path);
-  // Neither matio nor HDF5 is safe for threads.
-  const std::unique_lock lock = os::lock_libraries();
-  static const Matio matio;
-  if (!matio.library) {
-    reject(file.name(), fmt::format("a binary .mat file needs the matio library, which cannot be "
-                                    "loaded ({}); install it, or use writematrix(b, 'taps.txt')",
-                                    matio.library.error()));
+  if (is_hdf5_mat(file)) {
+    check_hdf5_mat(path, taps_hdf5_limits);
+  } else {
+    survey_mat(file, taps_mat_limits);
   }
-  check_mat_limits(file, matio.library);
-  matio.set_log("firth", note_matio_message);
+  const std::unique_lock lock = os::lock_libraries();
+  const Matio& matio = require_matio(file.name());
   return MatReader(matio, file).read();
 }
 

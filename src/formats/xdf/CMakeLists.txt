@@ -1,5 +1,5 @@
 if(FIRTH_WITH_PUGIXML)
-  target_sources(firth_formats PRIVATE chunks.cpp clock.cpp contents.cpp reader.cpp runs.cpp stream.cpp)
+  target_sources(firth_formats PRIVATE chunks.cpp clock.cpp contents.cpp reader.cpp stream.cpp)
   target_include_directories(firth_formats SYSTEM PRIVATE ${PUGIXML_INCLUDE_DIR})
   target_link_libraries(firth_formats PRIVATE ${PUGIXML_LIBRARY})
 else()

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
-#include "formats/xdf/runs.hpp"
+#include "formats/reading/runs.hpp"
 
 namespace firth::formats {
 namespace {

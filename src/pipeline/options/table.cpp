@@ -136,7 +136,7 @@ std::vector<OptionSection> option_sections() {
       {"dtype", choice<job, raw, &RawOptions::type>(types), "The type of raw samples"},
       {"rate", member<job, raw, &RawOptions::rate>("HZ"), "Frames per second, where no file says"},
       {"layout", choice<job, raw, &RawOptions::layout>({"interleaved", "planar"}),
-       "Of raw or .npy samples: frame by frame, or channel by channel", "interleaved"},
+       "Of raw, .npy or .mat samples: frame by frame, or channel by channel", "interleaved"},
       {"encoding", member<job, raw, &RawOptions::encoding>("NAME"),
        "Of text in files that declare none", "utf-8"},
       {"stream", member<job, raw, &RawOptions::stream>("NAME"),

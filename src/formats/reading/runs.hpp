@@ -13,7 +13,7 @@ namespace firth::formats {
 
 /// Stamps come late when packets are held up, and catch up afterwards. So a jump of over 0.1 s is a
 /// break only if the next 2 s do not make up for it. A jump either way of over 1 s and 500 frames
-/// always is one, as in the format's own readers. A line is fitted to the stamps of each run.
+/// always is one, as in the readers of XDF. A line is fitted to the stamps of each run.
 class RunFinder {
  public:
   /// `file` is for errors.

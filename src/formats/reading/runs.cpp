@@ -1,4 +1,4 @@
-#include "formats/xdf/runs.hpp"
+#include "formats/reading/runs.hpp"
 
 #include <algorithm>
 #include <cmath>
