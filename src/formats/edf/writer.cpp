@@ -175,7 +175,7 @@ class EdfWriter final : public Writer {
         require_whole_codes(channel, *step);
         steps[channel] = *step;
       } else if (!header_.range(channel)) {
-        steps[channel] = 1;
+        steps[channel] = step_without_range(channel);
       } else if (!header_.range(channel)->digital().contains(stored_extent(channel))) {
         outside.push_back(channel);
       }
@@ -190,6 +190,15 @@ class EdfWriter final : public Writer {
     }
     for (const auto& [channel, step] : steps) set_step(channel, step);
     return steps.empty() ? Outcome::complete : Outcome::needs_second_pass;
+  }
+
+  // The header cannot state the step of these whole numbers. A step that is only near it would move
+  // them by up to half a count, which floating-point signals need not suffer.
+  [[nodiscard]] double step_without_range(std::size_t channel) const {
+    if (!has_float_input_ || channels_[channel].description.kind != ChannelKind::signal) return 1;
+    const auto [lowest, highest] = stored_extent(channel);
+    const double peak = std::max({std::abs(lowest), std::abs(highest), 1.0});
+    return std::min(1.0, 2 * peak / header_.storage().highest);
   }
 
   void require_whole_codes(std::size_t channel, double step) const {
