@@ -41,6 +41,7 @@ TEST_P(SmallBuffers, HoldAHistoryBetweenThem) {
   }
 
   // What a slow recursive filter holds back comes out at the end in one piece.
+  if (!small.context->device().info().float64) return;  // It would run on the host.
   const Step slow{.design = {.highpass = 1, .method = DesignMethod::butter, .order = 2}};
   const ChainJob job{{slow}, noise(channels, 10), {.rate = 1000}};
   EXPECT_TRUE(throws<OutOfMemory>([&] { return run(small, job); }, {"--device cpu"}));
