@@ -21,7 +21,7 @@ from driver.results import Case
 FAMILIES = (array_workloads, file_workloads, python_workloads, study_workload)
 WORKLOADS = {name: family for family in FAMILIES for name in family.WORKLOADS}
 GPU_WORKLOADS = [name for name, workload in array_workloads.WORKLOADS.items() if workload.on_gpu]
-GPU_WORKLOADS.append("launch-python")
+GPU_WORKLOADS += ["launch-python", "resident-python"]
 PEERS = sorted(array_workloads.PEERS | file_workloads.PEERS)
 
 

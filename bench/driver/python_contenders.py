@@ -7,6 +7,9 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,7 @@ from driver.array_job import Array, Job, Outcome, check_filtered, timed
 from driver.results import Result, Role, typical
 
 FLOAT64_TOLERANCE = 1e-13
+GPU_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,13 @@ class Contender:
     name: str
     role: Role
     turn: Callable[[], Outcome]
+
+
+def in_cpp(job: Job, programs: Path, *options: str) -> Outcome:
+    sizes = [f"--{key}={getattr(job, key)}" for key in ("channels", "frames", "taps", "threads")]
+    command = [str(programs / "bench_fir"), *sizes, "--layout=planar", *options]
+    line = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    return Outcome(line["seconds"], line["error"], line["tolerance"], "a warm firth::Fir")
 
 
 def array_contenders(job: Job, programs: Path) -> list[Contender]:
@@ -39,25 +50,43 @@ def array_contenders(job: Job, programs: Path) -> list[Contender]:
         seconds, y = timed(call, 0)
         return Outcome(seconds, *check_filtered(job, x[rows], y[rows]), detail)
 
-    def in_cpp() -> Outcome:
-        sizes = [
-            f"--{key}={getattr(job, key)}" for key in ("channels", "frames", "taps", "threads")
-        ]
-        command = [
-            str(programs / "bench_fir"),
-            *sizes,
-            "--layout=planar",
-            "--device=cpu",
-            "--seconds=0",
-        ]
-        line = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-        return Outcome(line["seconds"], line["error"], line["tolerance"], "a warm firth::Fir")
-
     return [
         Contender("firth.filter out=", "firth", lambda: in_python(reused, "into an array at hand")),
         Contender("firth.filter", "firth", lambda: in_python(None, "into a new array")),
-        Contender("C++", "peer", in_cpp),
+        Contender("C++", "peer", lambda: in_cpp(job, programs, "--device=cpu", "--seconds=0")),
     ]
+
+
+def resident_contenders(job: Job, programs: Path, gpu: str) -> list[Contender]:
+    """Each kind of array on the GPU, beside C++. All wait for the device after every pass."""
+    host, taps, rows = job.planar_noise(), job.coefficients(), job.checked_channels()
+
+    def pair(name: str, x: Any, wait: Callable[[], Any], fetch: Any) -> list[Contender]:
+        fir, out = firth.Fir(taps, job.channels), firth.filter(x, [0.0])
+
+        def turn(action: Callable[[], Any], detail: str) -> Outcome:
+            seconds, _ = timed(lambda: (action(), wait()), GPU_SECONDS)
+            fir.reset()
+            y = action()
+            checked = np.array([fetch(y[row]) for row in rows])
+            return Outcome(seconds, *check_filtered(job, host[rows], checked), detail)
+
+        stream = partial(turn, lambda: fir.process(x, out=out), "into an array at hand")
+        whole = partial(turn, lambda: firth.filter(x, taps, phase="causal"), "into a new array")
+        return [
+            Contender(f"Fir, {name}", "firth", stream),
+            Contender(f"filter, {name}", "firth", whole),
+        ]
+
+    own = firth.to_device(host, gpu)
+    everyone = pair("DeviceArray", own, own.wait, firth.DeviceArray.numpy)
+    if find_spec("torch") and (torch := import_module("torch")).cuda.is_available():
+        tensor = torch.from_numpy(host).cuda()
+        everyone += pair("PyTorch", tensor, torch.cuda.synchronize, torch.Tensor.cpu)
+    if find_spec("cupy") and (cupy := import_module("cupy")).cuda.is_available():
+        everyone += pair("CuPy", cupy.asarray(host), cupy.cuda.Device().synchronize, cupy.asnumpy)
+    options = (f"--device={gpu}", "--memory=device", f"--seconds={GPU_SECONDS}")
+    return [*everyone, Contender("C++", "peer", lambda: in_cpp(job, programs, *options))]
 
 
 def mne_contenders(job: Job) -> list[Contender]:
@@ -103,12 +132,15 @@ def take_turn(contender: Contender) -> Result:
 
 
 def main() -> None:
-    workload, programs, *counts = sys.argv[1:]
+    workload, programs, gpu, *counts = sys.argv[1:]
     channels, frames, taps, threads, rounds = map(int, counts)
     job = Job(channels, frames, taps, "float32", block=0, threads=threads, seconds=0)
-    everyone = (
-        mne_contenders(job) if workload == "raw-mne" else array_contenders(job, Path(programs))
-    )
+    if workload == "resident-python":
+        everyone = resident_contenders(job, Path(programs), gpu)
+    elif workload == "array-python":
+        everyone = array_contenders(job, Path(programs))
+    else:
+        everyone = mne_contenders(job)
     table = [[take_turn(contender) for contender in everyone] for _ in range(rounds)]
     for own in zip(*table, strict=True):
         print(json.dumps(asdict(typical(list(own)))))

@@ -18,6 +18,7 @@ class Workload:
 
 WORKLOADS = {
     "array-python": Workload(("firth",), 384, 2**16, (31, 127, 511, 2047)),
+    "resident-python": Workload(("firth",), 384, 2**19, (31, 511, 8191)),
     "raw-mne": Workload(("firth", "mne"), 64, 600_000, (3301,)),  # 1-40 Hz at 1 kHz.
     "launch-python": Workload(("firth", "pyopencl"), 64, 5000, ()),  # A launch for each frame.
 }
@@ -39,7 +40,8 @@ def measure(name: str, settings: Settings) -> list[Case]:
     for taps in workload.taps if name == "raw-mne" else settings.taps or workload.taps:
         note(f"  {taps} taps")
         counts = [channels, frames, taps, settings.threads or 1, settings.rounds or 3]
-        results = results_of("python_contenders", [name, settings.programs, *counts], settings)
+        arguments = [name, settings.programs, settings.gpu, *counts]
+        results = results_of("python_contenders", arguments, settings)
         cases.append(Case(name, channels, frames, taps, results))
     return cases
 

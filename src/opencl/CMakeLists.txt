@@ -29,6 +29,8 @@ firth_add_layer(opencl USES base SOURCES
   type_sizes.cpp
   verdicts.cpp)
 
+add_subdirectory(cuda)
+
 # Where a program that links the library can expect the command, besides beside it and on PATH.
 if(NOT PROJECT_IS_TOP_LEVEL)
   set(command_folder $<TARGET_FILE_DIR:firth_cli>)

@@ -9,6 +9,7 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "firth/error.hpp"
+#include "firth/opencl/cuda.hpp"
 #include "firth/shared_context.hpp"
 #include "firth/summaries.hpp"
 #include "gil.hpp"
@@ -19,7 +20,10 @@
 namespace firth::python {
 namespace {
 
-using OpenChain = WithWarnings<Chain>;
+struct OpenChain : WithWarnings<Chain> {
+  using WithWarnings::WithWarnings;
+  Queue queue;  ///< Empty unless it is for arrays on a device.
+};
 
 Channel channel_from(const nb::dict& fields) {
   const auto text = [&](const char* name, const char* otherwise) {
@@ -98,8 +102,11 @@ OpenChain open_chain(const nb::list& keywords_of_steps, const nb::dict& keywords
     if (!step.save_matrix.empty()) throw InvalidArgument("save_matrix is for filter_file()");
     steps.push_back(load_step(step, {}, job.placement).step);
   }
-  if (shared != nullptr) return {shared->queue(), steps, options};
-  return {steps, options};
+  if (shared == nullptr) return {steps, options};
+  const Queue queue = shared->queue_for_chain();
+  OpenChain chain(queue, steps, options);
+  chain.queue = queue;
+  return chain;
 }
 
 // What a chain says of itself, which never changes.
@@ -142,15 +149,6 @@ void bind_stream(nb::class_<OpenChain>& chain) {
   chain.def("finish", [](OpenChain& self, const OutputArray& out) {
     return without_gil([&] { return self.finish(view_of(out)); });
   });
-  chain.def("process_on_device", [](OpenChain& self, const nb::tuple& in, const nb::tuple& out) {
-    const DeviceView from = device_view_of(in);
-    const DeviceView to = device_view_of(out);
-    return without_gil([&] { return self.process(from, to); });
-  });
-  chain.def("finish_on_device", [](OpenChain& self, const nb::tuple& out) {
-    const DeviceView to = device_view_of(out);
-    return without_gil([&] { return self.finish(to); });
-  });
   chain.def("save_state", [](const OpenChain& self) {
     const std::vector<std::byte> state = without_gil([&] { return self.save_state(); });
     return nb::bytes(state.data(), state.size());
@@ -170,6 +168,33 @@ void bind_stream(nb::class_<OpenChain>& chain) {
   });
 }
 
+using CudaStream = std::optional<std::uintptr_t>;
+
+template <class Function>
+std::size_t enqueue_work(const OpenChain& chain, CudaStream stream, const Function& function) {
+  const WithoutGil released;
+  std::optional<OnCudaStream> borrowed;
+  if (stream) borrowed.emplace(chain.queue, reinterpret_cast<void*>(*stream));
+  const std::size_t frames = function();
+  chain.queue.flush();
+  return frames;
+}
+
+void bind_on_device(nb::class_<OpenChain>& chain) {
+  const auto process = [](OpenChain& self, const nb::tuple& in, const nb::tuple& out,
+                          CudaStream stream) {
+    const DeviceView from = device_view_of(in);
+    const DeviceView to = device_view_of(out);
+    return enqueue_work(self, stream, [&] { return self.process(from, to); });
+  };
+  const auto finish = [](OpenChain& self, const nb::tuple& out, CudaStream stream) {
+    const DeviceView to = device_view_of(out);
+    return enqueue_work(self, stream, [&] { return self.finish(to); });
+  };
+  chain.def("process_on_device", process, nb::arg(), nb::arg(), nb::arg().none())
+      .def("finish_on_device", finish, nb::arg(), nb::arg().none());
+}
+
 }  // namespace
 
 void bind_chain(nb::module_& module) {
@@ -183,6 +208,7 @@ void bind_chain(nb::module_& module) {
   nb::class_<OpenChain> chain(module, "Chain");
   bind_plan(chain);
   bind_stream(chain);
+  bind_on_device(chain);
 }
 
 }  // namespace firth::python

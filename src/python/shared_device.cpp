@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <span>
 #include <string>
 
 #include "bindings.hpp"
 #include "copy_strided.cl.hpp"
 #include "firth/error.hpp"
+#include "firth/opencl/cuda.hpp"
 #include "firth/opencl/transfers.hpp"
 #include "firth/shared_context.hpp"
 #include "gil.hpp"
@@ -62,6 +64,25 @@ nb::object pinned_bytes(const SharedDevice& device, std::size_t count) {
     const std::unique_ptr<Pinned> last(static_cast<Pinned*>(held));
   });
   return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(pinned.release()->data(), {count}, owner));
+}
+
+nb::tuple borrow_array(const SharedDevice& device, const nb::ndarray<nb::ro>& array) {
+  const std::vector<std::int64_t> shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  const std::vector<std::int64_t> steps(array.stride_ptr(), array.stride_ptr() + array.ndim());
+  std::size_t before = 0;  // Elements below the first, and from it on.
+  std::size_t after = 1;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    (steps[axis] < 0 ? before : after) += (shape[axis] - 1) * std::abs(steps[axis]);
+  }
+  const std::size_t size = array.itemsize();
+  const auto first = reinterpret_cast<std::uintptr_t>(array.data());
+  if (first % size != 0) throw InvalidArgument("the array is not aligned for its type");
+  DeviceMemory memory(
+      borrow_cuda_memory(device.context(), reinterpret_cast<void*>(first - (before * size)),
+                         std::ranges::count(shape, 0) > 0 ? 0 : (before + after) * size));
+  return nb::make_tuple(std::move(memory), before,
+                        nb::make_tuple(array.dtype().code, array.dtype().bits),
+                        nb::tuple(nb::cast(shape)), nb::tuple(nb::cast(steps)));
 }
 
 void write_memory(const DeviceMemory& memory, std::size_t first, const ConstHostBytes& from) {
@@ -135,15 +156,22 @@ void bind_shared_device(nb::module_& module) {
     return std::make_shared<SharedDevice>(
         without_gil([&] { return shared_context(select_device(id)); }));
   });
+  module.def("open_cuda_device", [](int index) {
+    const Context context = without_gil([&] { return shared_context(cuda_device(index)); });
+    return nb::make_tuple(std::make_shared<SharedDevice>(context),
+                          message(context.device().name()));
+  });
   module.def("transfers", [] {
     const Transfers made = transfers();
     return nb::make_tuple(made.uploads, made.downloads);
   });
   nb::class_<DeviceMemory>(module, "DeviceMemory")
+      .def("address", [](const DeviceMemory& self) { return self.buffer.memory().origin; })
       .def("write", write_memory)
       .def("read", read_memory, nb::arg("first"), nb::arg("to").noconvert());
   nb::class_<SharedDevice>(module, "SharedDevice")
       .def("allocate", &SharedDevice::allocate)
+      .def("borrow", borrow_array)
       .def("pinned", pinned_bytes)
       .def("copy", copy_strided)
       .def("wait", [](const SharedDevice& self) { without_gil([&] { self.queue().finish(); }); });

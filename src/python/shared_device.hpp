@@ -27,6 +27,11 @@ class SharedDevice : public std::enable_shared_from_this<SharedDevice> {
   [[nodiscard]] const Context& context() const noexcept { return context_; }
   [[nodiscard]] const Queue& queue() const { return context_.queue(); }
 
+  /// On CUDA a chain goes from stream to stream with its caller, so each has a queue to itself.
+  [[nodiscard]] Queue queue_for_chain() const {
+    return context_.device().id().starts_with("cuda:") ? context_.make_queue() : queue();
+  }
+
   /// Exactly `bytes`, with undefined values.
   [[nodiscard]] DeviceMemory allocate(std::size_t bytes);
 

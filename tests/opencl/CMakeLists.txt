@@ -10,6 +10,7 @@ firth_add_test(opencl USES firth::opencl firth_test_support SOURCES
   building_test.cpp
   discovery_test.cpp
   handles_test.cpp
+  ptx_test.cpp
   running_test.cpp)
 firth_embed_kernels(test_opencl FILES kernels/answer.cl)
 target_include_directories(test_opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
@@ -21,3 +22,15 @@ firth_configure_target(exiting_program)
 target_link_libraries(exiting_program PRIVATE firth::opencl)
 set_target_properties(exiting_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(test_opencl exiting_program)
+
+# For tests/python/test_cuda.py, which puts its folder on the library path.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_library(fake_cuda MODULE fake_cuda.cpp)
+  firth_configure_target(fake_cuda)
+  firth_optimize_test(fake_cuda 0)
+  target_include_directories(fake_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(fake_cuda SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+  target_link_libraries(fake_cuda PRIVATE firth::opencl)
+  set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/fake_cuda)
+endif()

@@ -3,8 +3,10 @@
 import subprocess
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from scipy import signal
 
 
@@ -83,6 +85,38 @@ def run_python(script, *arguments):
     process = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (process.returncode, process.stderr) == (0, "")
     return process.stdout.strip()
+
+
+def on_cuda(name):
+    """What the tests need of "torch" or "cupy". It skips the test if that has no GPU."""
+    library = pytest.importorskip(name)
+    cuda = library.cuda
+    if not cuda.is_available():
+        pytest.skip(f"{name} finds no NVIDIA GPU")
+    if name == "torch":
+        return SimpleNamespace(
+            up=lambda x: library.from_numpy(x).cuda(),
+            down=lambda x: library.Tensor.cpu(x).numpy(),
+            stream=cuda.Stream,
+            use=cuda.stream,
+            is_done=cuda.Stream.query,
+            keep_busy=cuda._sleep,
+            wait=cuda.synchronize,
+        )
+    spin = library.RawKernel(
+        'extern "C" __global__ void spin(long long cycles) {'
+        "  for (const long long start = clock64(); clock64() - start < cycles;) {} }",
+        "spin",
+    )
+    return SimpleNamespace(
+        up=library.asarray,
+        down=library.ndarray.get,
+        stream=lambda: cuda.Stream(non_blocking=True),
+        use=lambda stream: stream,
+        is_done=lambda stream: stream.done,
+        keep_busy=lambda cycles: spin((1,), (1,), (np.int64(cycles),)),
+        wait=cuda.runtime.deviceSynchronize,
+    )
 
 
 def relative_error(actual, expected):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from module_support import assert_close, expected, noise, symmetric_taps
+from module_support import assert_close, expected, noise, run_python, symmetric_taps
 
 import firth
 
@@ -105,3 +105,26 @@ def test_mistakes_are_named(opencl):
         x[0] = x
     with pytest.raises(ValueError, match=r"float32 with shape \(2, 3\)"):
         x.numpy(out=np.empty((2, 3)))
+
+
+def test_mixing_two_devices_names_both():
+    script = """
+        import os
+        os.environ["POCL_DEVICES"] = "pthread pthread"
+        import numpy as np, pytest, firth
+
+        found = [each for each in firth.devices() if each.type != "native"]
+        if len(found) > 1:
+            x, y = (firth.to_device(np.ones(9), device) for device in found[:2])
+            for mix in (
+                lambda: firth.filter(x, [1.0], out=y),
+                lambda: firth.filter(x, [1.0], device=y.device.id),
+                lambda: x.__setitem__(..., y),
+            ):
+                with pytest.raises(ValueError, match=f"{y.device.id}.*{x.device.id}"):
+                    mix()
+            print(firth.to_device(x, y.device).device == y.device)
+    """
+    if not (printed := run_python(script)):
+        pytest.skip("there is only one OpenCL device")
+    assert printed == "True"

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import onnxruntime
 import pytest
-from module_support import assert_close, expected, noise, random_taps, symmetric_taps
+from module_support import assert_close, expected, noise, on_cuda, random_taps, symmetric_taps
 from scipy import signal
 
 import firth
@@ -17,9 +17,11 @@ DIGITS = Path(__file__).parents[1] / "ml/models/digits.onnx"
 TAPS = symmetric_taps(31)
 
 
-@pytest.fixture
-def library(opencl):
+@pytest.fixture(params=["firth", "torch", "cupy"])
+def library(request, opencl):
     """How to take an array to the device, and how to bring one of the same kind back."""
+    if request.param != "firth":
+        return on_cuda(request.param)
     return SimpleNamespace(up=lambda x: firth.to_device(x, opencl), down=firth.DeviceArray.numpy)
 
 
@@ -88,6 +90,14 @@ def test_whitening_says_that_it_is_estimated_on_the_host(library):
     np.testing.assert_allclose(np.corrcoef(library.down(y)), np.eye(4), atol=0.05)
 
 
+def test_each_call_warns_of_a_step_that_runs_on_the_host(library):
+    x = library.up(np.array([[0, 1, np.nan, 3, 4]], "float32"))
+    for _ in range(2):
+        with pytest.warns(firth.FirthWarning, match="copied to the host and back"):
+            y = firth.apply(x, firth.Step(fill_missing=1), rate=10)
+        np.testing.assert_allclose(library.down(y), [[0, 1, 2, 3, 4]])
+
+
 def test_a_stream_goes_on_through_a_pickle(library):
     x = noise((1000, 4), "float32")
     there, fir = library.up(x), firth.Fir(TAPS, 4, phase="zero")
@@ -127,15 +137,19 @@ def test_mixing_places_names_both(library):
         fir.process(there)
 
 
-def test_a_filter_and_a_model_take_one_upload_and_one_download(opencl):
+def test_a_filter_a_kernel_and_a_model_take_one_upload_and_one_download(opencl):
+    source = "kernel void square(global float* x) { x[get_global_id(0)] *= x[get_global_id(0)]; }"
+    square = firth.Kernel(source, "square", device=opencl)
     x, taps, model = noise((20, 1, 8, 8), "float32") / 100, symmetric_taps(3), firth.Model(DIGITS)
 
     def run():
-        return model(firth.filter(firth.to_device(x, opencl), taps)[::-2]).numpy()
+        there = firth.filter(firth.to_device(x, opencl), taps)
+        square(there.size, there)
+        return model(there[::-2]).numpy()
 
     run()  # This one sends the taps and the weights too.
     before, y = firth.transfers(), run()
     assert firth.transfers() == (before.uploads + 1, before.downloads + 1)
-    filtered = expected(x, taps)[::-2].astype("float32")
-    [wanted] = onnxruntime.InferenceSession(DIGITS).run(None, {"x": filtered})
+    squared = np.square(expected(x, taps)[::-2]).astype("float32")
+    [wanted] = onnxruntime.InferenceSession(DIGITS).run(None, {"x": squared})
     np.testing.assert_allclose(y, wanted, atol=1e-4, strict=True)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dsp/chain/blocks.hpp"
+#include "dsp/chain/on_host.hpp"
 
 namespace firth::dsp {
 namespace {
@@ -18,6 +19,10 @@ constexpr std::size_t reaches_per_unit = 4;
 
 // Past this, a checkpoint takes the place of the log.
 constexpr std::uint64_t most_log_bytes = std::uint64_t{256} << 20;
+
+constexpr const char* host_trip_warning =
+    "samples were copied to the host and back, for work that has no kernel for this device, such "
+    "as filling gaps, resampling triggers, or features of windows";
 
 RunnerOptions completed(RunnerOptions options, const Stage& chain) {
   options.conversion.in_channels = chain.in_channels();
@@ -133,7 +138,12 @@ std::size_t ChainRunner::process(const Samples& in, const Samples& out) {
     if (may_overlap(in, written) && !(may_work_in_place && coincide(in, written))) {
       with_one_worker([&](ChainWorker& worker) { block = worker.copy_of(in, input_copy_); });
     }
+    const std::uint64_t trips = trips_to_host();
     run_block(block, written);
+    const bool has_left = in.buffer != nullptr && trips_to_host() != trips;
+    if (has_left && std::ranges::count(warnings_, host_trip_warning) == 0) {
+      warnings_.emplace_back(host_trip_warning);
+    }
   });
   return frames;
 }

@@ -12,6 +12,8 @@
 namespace firth::dsp {
 namespace {
 
+thread_local std::uint64_t host_trips = 0;
+
 // Runs a stage on the host for an OpenCL executor.
 class StageOnHost final : public BoundStage {
  public:
@@ -30,6 +32,7 @@ class StageOnHost final : public BoundStage {
     converter_->copy(in, rows);
     const Samples fetched = host_rows(in, in_memory_);
     converter_->read(rows, fetched.host);
+    ++host_trips;
     stage_->process(position, fetched, host_rows(out, out_memory_));
     send(out);
   }
@@ -94,6 +97,10 @@ std::uint64_t hash_rounded(std::string_view name, std::span<const double> values
 
 std::unique_ptr<BoundStage> bind_on_host(const Stage& stage, const Binding& binding) {
   return std::make_unique<StageOnHost>(stage, binding);
+}
+
+std::uint64_t trips_to_host() noexcept {
+  return host_trips;
 }
 
 std::unique_ptr<BoundStage> Stage::bind(const Binding& binding) const {

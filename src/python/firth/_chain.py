@@ -22,7 +22,8 @@ from firth._device_array import AnyArray, DeviceArray
 from firth._errors import warn
 from firth._filter import FilterSpec
 from firth._options import Compute, FilterOptions, Steps
-from firth._places import Place, place_of, require_same_place
+from firth._place import Place
+from firth._places import place_of, require_same_place, room_in
 from firth._recording import Channel, channel_of
 from firth._turns import Turns
 
@@ -254,7 +255,7 @@ class Chain:
         if out is None:
             out = place.result_like(like, shape, dtype)
             return out, place.view(out)
-        room = place.room_in(out)
+        room = room_in(out, place)
         if room.ndim == like.ndim and room.shape[axis] > frames:
             first = np.s_[:, :frames] if axis else np.s_[:frames]
             out, room = out[first], room[first]

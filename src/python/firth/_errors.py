@@ -35,16 +35,16 @@ class Findings:
     """What the user should be told of the work of some chains."""
 
     def __init__(self) -> None:
-        self._warnings: list[str] = []
+        self.warnings: list[str] = []
         self._counts = np.zeros(2, np.int64)
 
     def add(self, chain: _core.Chain) -> None:
-        self._warnings += chain.new_warnings()
+        self.warnings += chain.new_warnings()
         if "int" in chain.output_type():
             self._counts += np.sum(chain.counts(), axis=0)
 
     def tell(self) -> None:
-        warn(dict.fromkeys(self._warnings))
+        warn(dict.fromkeys(self.warnings))
         clipped, not_finite = self._counts
         if clipped:
             warn([f"{clipped:,} samples were clipped at the limits of the output's type"])

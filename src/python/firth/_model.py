@@ -14,7 +14,8 @@ from firth import _core, _strides
 from firth._device_array import DeviceArray, array_in
 from firth._devices import DeviceNames, device_text
 from firth._errors import warn
-from firth._places import Place, place_of, require_same_place
+from firth._place import Place
+from firth._places import place_of, require_same_place
 from firth._turns import Turns
 
 

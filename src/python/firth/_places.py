@@ -1,86 +1,21 @@
-"""Where an array lies, if not on the host, and how a chain runs on it there."""
+"""Where an array lies. None stands for host memory."""
 
-from abc import ABC, abstractmethod
 from functools import cache
 from typing import Any
 
-from numpy.typing import DTypeLike
+import numpy as np
 
-from firth import _core, _strides
-from firth._arrays import ENGINE_TYPES, Array, DType, Shape, output_type
-from firth._device_array import DeviceArray, Home, home_of
-from firth._devices import Device
-
-
-class Place(ABC):
-    """The arrays of one library on one device. There is one object for each such pair."""
-
-    def __init__(self, home: Home, kind: str) -> None:
-        self.home, self._kind = home, kind
-
-    def __str__(self) -> str:
-        return f"{self._kind} on {self.home}"
-
-    @abstractmethod
-    def view(self, array: Any) -> DeviceArray:
-        """The memory of `array`, which the caller keeps alive."""
-
-    @abstractmethod
-    def empty(self, shape: Shape, dtype: DType, order: list[int]) -> Any:
-        """A new array, with its axes in this order in memory."""
-
-    def samples(self, array: Any) -> DeviceArray:
-        """As view(), but only of what the engine takes."""
-        view = self.view(array)
-        if view.dtype not in ENGINE_TYPES:
-            refuse_samples(view.dtype)
-        if view.ndim == 0:
-            raise ValueError("samples need at least one axis, and this is a single number")
-        return view
-
-    def result_like(self, x: Array | DeviceArray, shape: Shape, dtype: DTypeLike | None) -> Any:
-        """A new array, in the order of `x`."""
-        return self.empty(shape, output_type(x.dtype, dtype), _strides.order_of(x.strides))
-
-    def room_in(self, out: Any) -> DeviceArray:
-        require_same_place("out", place_of(out), "the input", self)
-        return self.samples(out)
-
-    def require_device(self, asked: str | Device | None) -> None:
-        """Work runs where its arrays lie, so `device=` can only agree."""
-        if asked is None or asked == "auto":
-            return
-        name = asked.id if isinstance(asked, Device) else asked
-        if not any(self._is_named(each.strip().lower()) for each in name.split(",")):
-            raise ValueError(f"device is '{name}', but the input is {self}")
-
-    def process(self, chain: _core.Chain, rows: DeviceArray, out: DeviceArray) -> int:
-        """Both are channels × frames."""
-        return chain.process_on_device(_described(rows), _described(out))
-
-    def finish(self, chain: _core.Chain, out: DeviceArray) -> int:
-        return chain.finish_on_device(_described(out))
-
-    def _is_named(self, name: str) -> bool:
-        return name in ("all", "auto") or (
-            name != "cpu" and _device_id(name) == self.home.device.id
-        )
-
-
-class OpenClPlace(Place):
-    def view(self, array: DeviceArray) -> DeviceArray:
-        return array
-
-    def empty(self, shape: Shape, dtype: DType, order: list[int]) -> DeviceArray:
-        array = DeviceArray([shape[axis] for axis in order], dtype, self.home.device)
-        return array._view(0, shape, _strides.dense_in(shape, order))
+from firth._cuda import foreign_place
+from firth._device_array import DeviceArray, home_of
+from firth._place import OpenClPlace, Place
 
 
 def place_of(array: Any) -> Place | None:
-    """None for the host."""
+    if isinstance(array, np.ndarray):
+        return None
     if isinstance(array, DeviceArray):
         return _opencl_place(array.device.id)
-    return None
+    return foreign_place(array) if hasattr(array, "__dlpack_device__") else None
 
 
 def require_same_place(name: str, place: Place | None, other: str, others: Place | None) -> None:
@@ -90,19 +25,12 @@ def require_same_place(name: str, place: Place | None, other: str, others: Place
         )
 
 
-def refuse_samples(dtype: object) -> None:
-    raise TypeError(
-        f"samples on a device must be int16, uint16, int32, float32 or float64, not {dtype}"
-    )
-
-
-_device_id = cache(_core.device_id)
+def room_in(out: Any, place: Place) -> DeviceArray:
+    """A view of `out`, which must lie where the input does."""
+    require_same_place("out", place_of(out), "the input", place)
+    return place.samples(out)
 
 
 @cache
 def _opencl_place(device: str) -> Place:
     return OpenClPlace(home_of(device), "a DeviceArray")
-
-
-def _described(rows: DeviceArray) -> tuple[Any, ...]:
-    return rows._memory, rows._offset, ENGINE_TYPES[rows._dtype], *rows._shape, *rows._steps

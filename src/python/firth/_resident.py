@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +17,8 @@ from firth import _core, _strides
 from firth._arrays import Shape, axis_index, check_out, without_item
 from firth._device_array import DeviceArray
 from firth._errors import Findings, warn
-from firth._places import Place
+from firth._place import Place
+from firth._places import room_in
 
 if TYPE_CHECKING:
     from firth._apply import ChainSpec
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 # Each may hold several buffers of scratch on its device.
 _MOST_IDLE_CHAINS = 4
 
-_idle: dict[tuple[bytes, int, Place], _core.Chain] = {}  # The longest idle first.
+_idle: dict[tuple[bytes | None, int, Place], _core.Chain] = {}  # The longest idle first.
 
 
 def apply(
@@ -36,10 +35,10 @@ def apply(
     x = place.samples(given)
     axis = axis_index(axis, x.ndim)
     place.require_device(spec.options.get("device"))
-    room = None if out is None else place.room_in(out)
+    room = None if out is None else room_in(out, place)
     if spec.whitens:
         warn(["whitening was estimated on the host, from pieces that were copied there"])
-        spec = spec.estimated_from(x, axis, getattr(room, "dtype", dtype), DeviceArray.numpy)
+        spec = spec.estimated_from(x, axis, getattr(room, "dtype", dtype), place.fetch)
     key, others = _key_of(spec), without_item(x.shape, axis)
     planned = _planned(key, others) if key else spec.plan_channels(others)
     shape = spec.result_shape(planned, x.shape, axis)
@@ -60,10 +59,19 @@ def _run(
         raise ValueError("out overlaps the input; it may be the input itself, or lie apart from it")
     findings = Findings()
     for rows, room, part in groups:
-        with _open_chain(part, key if part is spec else _key_of(part), len(rows), place) as chain:
-            written = place.process(chain, rows, room)
+        # No other thread has the chain meanwhile, and one that fails is not kept.
+        name = (key if part is spec else _key_of(part), len(rows), place)
+        chain = _idle.pop(name, None) or part.open(len(rows), device=None, shared=place.home.shared)
+        written = place.process(chain, rows, room)
+        if written < room.shape[1]:
             place.finish(chain, room[:, written:])
-            findings.add(chain)
+        findings.add(chain)
+        # A chain gives each warning only once.
+        if key and not findings.warnings:
+            chain.reset()
+            _idle[name] = chain
+            for oldest in list(_idle)[:-_MOST_IDLE_CHAINS]:
+                _idle.pop(oldest, None)
     findings.tell()
 
 
@@ -80,31 +88,20 @@ def _planned(key: bytes, others: Shape) -> tuple[_core.Chain, Shape]:
     return spec.plan_channels(others)
 
 
-@contextmanager
-def _open_chain(
-    spec: ChainSpec, key: bytes | None, channels: int, place: Place
-) -> Iterator[_core.Chain]:
-    """No other thread has the chain meanwhile, and one that has failed is not kept."""
-    chain = _idle.pop((key, channels, place), None) if key else None
-    chain = chain or spec.open(channels, device=None, shared=place.home.shared)
-    yield chain
-    if key:
-        chain.reset()
-        _idle[key, channels, place] = chain
-        for oldest in list(_idle)[:-_MOST_IDLE_CHAINS]:
-            _idle.pop(oldest, None)
-
-
 def _overlaps_out_of_step(x: DeviceArray, out: DeviceArray) -> bool:
     """Whether the result for some channels could land on the input of others."""
-    if x._memory is not out._memory:
+    if x._memory is not out._memory and not x._memory.address():
         return False
-    if (x._offset, x.strides, x.dtype) == (out._offset, out.strides, out.dtype):
+    if (_first_byte(x), x.strides, x.dtype) == (_first_byte(out), out.strides, out.dtype):
         return False
     first, second = _bytes_spanned(x), _bytes_spanned(out)
     return first.start < second.stop and second.start < first.stop
 
 
+def _first_byte(array: DeviceArray) -> int:
+    return array._memory.address() + array._offset * array.dtype.itemsize
+
+
 def _bytes_spanned(array: DeviceArray) -> range:
     span, size = _strides.span(array.shape, array._steps), array.dtype.itemsize
-    return range((array._offset + span.start) * size, (array._offset + span.stop) * size)
+    return range(_first_byte(array) + span.start * size, _first_byte(array) + span.stop * size)
