@@ -5,6 +5,7 @@
 
 #include "base/aligned_buffer.hpp"
 #include "base/arithmetic.hpp"
+#include "base/os/prefetch.hpp"
 #include "dsp/rows/conversion.hpp"
 
 namespace firth::dsp::cpu {
@@ -38,7 +39,7 @@ class Lookahead {
   /// Asks for the next line to be brought as far as L2. This is in the innermost loops, so rather
   /// than test whether there is one, it asks for the last again.
   void fetch() noexcept {
-    __builtin_prefetch(reinterpret_cast<const void*>(line_), 0, 2);
+    prefetch_to_l2(reinterpret_cast<const void*>(line_));
     line_ += step_;
     if (line_ >= run_end_) [[unlikely]] {
       next_run();

@@ -15,6 +15,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/os/prefetch.hpp"
+
 #ifndef FIRTH_UNROLL
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
 #define FIRTH_UNROLL _Pragma("GCC unroll 16")
@@ -66,8 +68,7 @@ HWY_INLINE void prefetch(const void* base, std::ptrdiff_t bytes) {
 
 /// The same, but only as far as L2.
 HWY_INLINE void prefetch_far(const void* base, std::ptrdiff_t bytes) {
-  __builtin_prefetch(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base) + bytes),
-                     0, 2);
+  prefetch_to_l2(reinterpret_cast<const char*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
 }
 
 /// Gives `first` the lower halves of both, and `second` the upper ones.
