@@ -1,12 +1,15 @@
+include(${CMAKE_CURRENT_LIST_DIR}/missing.cmake)
+
 find_package(Threads REQUIRED)
+
+# zlib is loaded at run time, by a name that has not changed since version 1.0.
+set(ZLIB_RUNTIME_NAME $<IF:$<PLATFORM_ID:Windows>,zlib1.dll,$<IF:$<PLATFORM_ID:Darwin>,libz.1.dylib,libz.so.1>>)
 
 set(FIRTH_BORROW_HEADERS_FROM "" CACHE PATH "Use the dependencies in this folder as headers alone")
 if(FIRTH_BORROW_HEADERS_FROM)
   include(${CMAKE_CURRENT_LIST_DIR}/borrowed_headers.cmake)
   return()
 endif()
-
-include(${CMAKE_CURRENT_LIST_DIR}/missing.cmake)
 
 find_package(CLI11 QUIET)
 firth_need(CLI11 libcli11-dev IF CLI11_FOUND)
@@ -51,8 +54,6 @@ endif()
 if(FIRTH_WITH_ZLIB)
   find_path(ZLIB_INCLUDE_DIR zlib.h)
   firth_need(zlib zlib1g-dev IF ZLIB_INCLUDE_DIR OPTION FIRTH_WITH_ZLIB)
-  # It is loaded at run time, by a name that has not changed since version 1.0.
-  set(ZLIB_RUNTIME_NAME $<IF:$<PLATFORM_ID:Windows>,zlib1.dll,$<IF:$<PLATFORM_ID:Darwin>,libz.1.dylib,libz.so.1>>)
 endif()
 
 # The static library where there is one, so that no start has to load it.

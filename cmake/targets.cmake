@@ -13,6 +13,13 @@ function(firth_configure_target target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     target_compile_options(${target} PRIVATE -Wno-restrict)
   endif()
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /utf-8 /bigobj)
+  elseif(MINGW)
+    # GCC keeps AVX vectors on a stack that Windows aligns to only 16 bytes (its bug 54412).
+    target_compile_options(${target} PRIVATE -Wa,-mbig-obj
+                           $<$<CXX_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
+  endif()
 endfunction()
 
 # firth_add_layer(<name> [USES <layer>...] SOURCES <file>...)
@@ -37,8 +44,16 @@ endfunction()
 # Lets a target use Highway. All that share an executor's choice of instruction set must be compiled
 # for the same ones. The kernels keep vectors in arrays, which scalable instruction sets forbid. They
 # use nothing that SSSE3 or the extensions of AVX-512 would add, and each costs compile time.
+set(FIRTH_SIMD_LEFT_OUT "" CACHE STRING "More instruction sets to do without, such as HWY_AVX3")
 function(firth_use_simd target)
-  target_compile_definitions(${target} PRIVATE
-    "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3|(HWY_AVX3-1))")
+  set(left_out HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_RVV HWY_SSSE3 "(HWY_AVX3-1)"
+               ${FIRTH_SIMD_LEFT_OUT})
+  list(JOIN left_out | left_out)
+  target_compile_definitions(${target} PRIVATE "HWY_DISABLED_TARGETS=(${left_out})")
+  # NEON is the only one on AArch64. For a choice at run time, Highway would compile for the optional
+  # cryptographic instructions too, and GCC could not then inline its vectors into std::array.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    target_compile_definitions(${target} PRIVATE TOOLCHAIN_MISS_SYS_AUXV_H)
+  endif()
   target_link_libraries(${target} PRIVATE hwy::hwy)
 endfunction()

@@ -24,10 +24,7 @@ firth_embed_kernels(example_textbook FILES textbook.cl)
 
 firth_add_example(live_filter firth::dsp)
 
-# The cross-build for Windows stops at the filter.
-if(NOT CMAKE_CROSSCOMPILING)
-  firth_add_example(filter_recording firth::pipeline)
-endif()
+firth_add_example(filter_recording firth::pipeline)
 
 if(FIRTH_WITH_ML)
   firth_add_example(classify_stream "firth::dsp;firth::ml")

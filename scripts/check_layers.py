@@ -36,7 +36,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
         "view.hpp",
     },
     "opencl": {"device_view.hpp", "opencl", "opencl.hpp"},
-    "schedule": {"shared_context.hpp", "split_kernel.hpp"},
+    "schedule": {"split_kernel.hpp"},
     "dsp": {
         "chain.hpp",
         "design.hpp",
@@ -71,7 +71,7 @@ LIBRARIES: dict[str, tuple[str, ...]] = {
     "fmt": ("src/",),
     "H5FDdevelop.h": ("src/formats/",),
     "hdf5.h": ("src/formats/",),
-    "hwy": ("src/dsp/", "src/formats/", "src/ml/", "src/schedule/"),
+    "hwy": ("src/base/os/", "src/dsp/", "src/formats/", "src/ml/", "src/schedule/"),
     "matio.h": ("src/formats/",),
     "nanobind": ("src/python/",),
     "nlohmann": ("src/cli/", "src/formats/", "src/opencl/", "src/pipeline/"),

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # firth_optimize_test(<target> <level>), in any kind of build.
 function(firth_optimize_test target level)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O${level}>)
@@ -23,15 +21,19 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(base)
-add_subdirectory(opencl)
 add_subdirectory(schedule)
 add_subdirectory(dsp)
 add_subdirectory(schedule/split)
 add_subdirectory(formats)
 add_subdirectory(pipeline)
-add_subdirectory(fuzz)
 add_subdirectory(cli)
 add_subdirectory(pipeline/report)
+
+# These need the build machine's own libraries and loader.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(opencl)
+  add_subdirectory(fuzz)
+endif()
 
 if(FIRTH_WITH_ML)
   add_subdirectory(ml)

@@ -30,6 +30,16 @@ else()
   target_link_libraries(firth_base PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
+if(MINGW)
+  target_sources(firth_base PRIVATE os/utf8_paths_mingw.cpp)
+  target_link_options(firth_base INTERFACE LINKER:--wrap=mbrtowc)
+endif()
+
+if(FIRTH_BORROW_HEADERS_FROM)
+  target_sources(firth_base PRIVATE os/highway_dispatch.cpp)
+  firth_use_simd(firth_base)
+endif()
+
 target_include_directories(firth_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(firth_base PUBLIC Threads::Threads)
 set_source_files_properties(version.cpp PROPERTIES

@@ -12,6 +12,7 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "firth/job_options.hpp"
+#include "firth/terminal.hpp"
 #include "firth/version.hpp"
 
 namespace firth::cli {
@@ -68,6 +69,15 @@ CLI::Option* add_text(CLI::App& command, const std::string& name, const std::str
   return command.add_option(name, target, help)
       ->type_name(placeholder)
       ->check([](const std::string& word) { return word.empty() ? "the value is empty" : ""; });
+}
+
+CLI::Option* add_one_input(CLI::App& command, const std::string& name, std::string& target,
+                           const std::string& help) {
+  return add_text(command, name, "", target, help)->transform([](const std::string& word) {
+    const std::vector<std::string> files = detail::files_matching(word);
+    if (files.size() == 1) return files.front();
+    throw UsageError(fmt::format("{} matches {} files; name one", word, files.size()));
+  });
 }
 
 CLI::Option* add_switch(CLI::App& command, const std::string& name, bool& target,
@@ -179,8 +189,8 @@ void declare(CLI::App& command, DesignArguments& to) {
 void declare(CLI::App& command, InfoArguments& to) {
   command.description("Show a recording's channels, rates, length and events");
   command.footer("Example:\n  firth info recording.edf");
-  add_text(command, "FILE", "", to.file,
-           "A recording in any format that 'firth filter' reads, or a folder of them")
+  add_one_input(command, "FILE", to.file,
+                "A recording in any format that 'firth filter' reads, or a folder of them")
       ->required();
   add_table_options(command, to.options, {"Input"});
 }
@@ -190,7 +200,7 @@ void declare(CLI::App& command, InferArguments& to) {
   command.description("Run a trained ONNX model on an array");
   command.footer("Example:\n  firth infer eegnet.onnx windows.npy scores.npy");
   add_text(command, "MODEL", "", to.model, "An ONNX model with one input")->required();
-  add_text(command, "IN", "", to.in, "A .npy array of the type and shape that the model takes")
+  add_one_input(command, "IN", to.in, "A .npy array of the type and shape that the model takes")
       ->required();
   add_text(command, "OUT", "", to.out, "The .npy file for the result")->required();
   add_text(command, "--output", "NAME", to.output_name,
@@ -278,6 +288,7 @@ void add_command(CLI::App& app, const std::string& name, Style style, ExitStatus
 
 ExitStatus run_command_line(const std::vector<std::string>& words, Style style) {
   CLI::App app("firth filters multi-channel recordings on CPU cores and OpenCL GPUs.", "firth");
+  app.allow_windows_style_options(false);  // A path may start with a slash.
   app.set_version_flag("--version", fmt::format("firth {}", version()));
   app.get_formatter()->column_width(help_column);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "commands.hpp"
@@ -41,6 +42,20 @@ void check_one_job(const FilterArguments& arguments, Style style) {
   if (detail::is_terminal(detail::StandardStream::output)) {
     throw UsageError("standard output is a terminal; send the samples to a file or a pipe");
   }
+}
+
+// Only in inputs, so that a match is never taken for the output.
+void expand_wildcards(FilterArguments& arguments) {
+  const bool has_output = arguments.study.out_dir.empty();
+  if (has_output && arguments.rest.empty()) return;
+  std::vector<std::string> names = detail::files_matching(arguments.in);
+  for (const std::string& word : arguments.rest) {
+    const bool is_output = has_output && &word == &arguments.rest.back();
+    std::ranges::copy(is_output ? std::vector{word} : detail::files_matching(word),
+                      std::back_inserter(names));
+  }
+  arguments.in = names.front();
+  arguments.rest.assign(names.begin() + 1, names.end());
 }
 
 class FilterCommand {
@@ -109,6 +124,7 @@ void FilterArguments::end_output() {
 
 ExitStatus run(FilterArguments arguments, Style style) {
   arguments.end_output();
+  expand_wildcards(arguments);
   FilterFileOptions job = with_outputs(arguments.options.job, arguments.outputs);
   const bool many = !arguments.study.out_dir.empty();
   if (many && arguments.join) throw UsageError("--join makes one output, and takes no --out-dir");
@@ -123,10 +139,11 @@ ExitStatus run(FilterArguments arguments, Style style) {
 }
 
 ExitStatus run(const ConvertArguments& arguments, Style style) {
-  const FilterArguments as_filter{.in = arguments.in,
-                                  .rest = arguments.rest,
-                                  .study = arguments.study,
-                                  .quiet = arguments.quiet};
+  FilterArguments as_filter{.in = arguments.in,
+                            .rest = arguments.rest,
+                            .study = arguments.study,
+                            .quiet = arguments.quiet};
+  expand_wildcards(as_filter);
   FilterFileOptions job = with_outputs(arguments.options.job, {&arguments.options.output, 1});
   job.only_convert = true;
   if (!arguments.study.out_dir.empty()) return run_study(as_filter, job, style);

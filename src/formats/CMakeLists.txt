@@ -23,8 +23,8 @@ firth_add_layer(formats USES base SOURCES
   sink.cpp
   table.cpp)
 
-target_link_libraries(firth_formats PRIVATE FastFloat::fast_float hwy::hwy
-                                            nlohmann_json::nlohmann_json)
+target_link_libraries(firth_formats PRIVATE FastFloat::fast_float nlohmann_json::nlohmann_json)
+firth_use_simd(firth_formats)
 
 foreach(folder brainvision csv described edf fif geometry open_ephys spikeglx taps timeline wav wfdb
                bids biopac blackrock intan mtscomp neuralynx reading xdf

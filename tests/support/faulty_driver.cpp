@@ -3,8 +3,11 @@
 #include "support/faulty_driver.hpp"
 
 #include <gtest/gtest.h>
+
+#ifndef _WIN32
 #include <sys/mman.h>
 #include <unistd.h>
+#endif
 
 #include <chrono>
 #include <condition_variable>
@@ -304,12 +307,14 @@ class WrappedTable {
  public:
   explicit WrappedTable(const Device& device)
       : table_(const_cast<Api&>(opencl::table_of(device.native()))) {
+#ifndef _WIN32  // There the table is our own.
     const auto start = reinterpret_cast<std::uintptr_t>(&table_);
     const std::uintptr_t within_page = start % static_cast<std::uintptr_t>(getpagesize());
     if (mprotect(reinterpret_cast<void*>(start - within_page), within_page + used_bytes,
                  PROT_READ | PROT_WRITE) != 0) {
       throw std::runtime_error("this driver's table of functions cannot be written");
     }
+#endif
     std::memcpy(&own, &table_, used_bytes);
     put_store_in_front();
     wrap_commands(table_);

@@ -238,8 +238,8 @@ std::optional<std::size_t> File::read_some(std::span<std::byte> bytes) {
   const DWORD error = has_bytes_ready(handle) ? read() : read_for_a_moment();
   if (count > 0 || error == ERROR_BROKEN_PIPE || error == ERROR_HANDLE_EOF) return count;
   if (error != 0 && error != ERROR_OPERATION_ABORTED) fail_to("read", name_, error);
-  // From a pipe, no bytes and no error mean that the other end wrote none.
-  if (error == 0 && GetFileType(handle) != FILE_TYPE_PIPE) return 0;
+  // A pipe that is still open gives no bytes if its other end writes none.
+  if (error == 0 && PeekNamedPipe(handle, nullptr, 0, nullptr, nullptr, nullptr) == 0) return 0;
   if (while_waiting_) while_waiting_();
   return std::nullopt;
 }

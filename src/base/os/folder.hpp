@@ -10,6 +10,10 @@ namespace firth::os {
 /// The names in a folder, sorted; none if it cannot be read. An empty path is the current folder.
 [[nodiscard]] std::vector<Path> names_in(const Path& folder);
 
+/// `path` from the root, without "." and "..", and with no link resolved. With MinGW,
+/// lexically_normal() would move a file that is on a server to the current drive.
+[[nodiscard]] Path absolute_path(const Path& path);
+
 /// Whether `path` itself is a symbolic link, wherever it leads.
 [[nodiscard]] bool is_link(const Path& path) noexcept;
 

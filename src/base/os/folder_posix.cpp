@@ -16,6 +16,10 @@ std::vector<Path> names_in(const Path& folder) {
   return names;
 }
 
+Path absolute_path(const Path& path) {
+  return (path.is_absolute() ? path : full_path(".") / path).lexically_normal();
+}
+
 bool is_link(const Path& path) noexcept {
   std::error_code ignored;
   return std::filesystem::is_symlink(path, ignored);

@@ -83,8 +83,12 @@ Access access_to(const Path& /*path*/) {
   return {};
 }
 
+Path absolute_path(const Path& path) {
+  return without_long_prefix(absolute_name(path.empty() ? "." : path));
+}
+
 Path full_path(const Path& path) {
-  const Path absolute = without_long_prefix(absolute_name(path.empty() ? "." : path));
+  Path absolute = absolute_path(path);
   if (absolute.native().starts_with(device_prefix) || !absolute.has_relative_path())
     return absolute;
   if (!absolute.has_filename()) return full_path(absolute.parent_path());

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/os/folder.hpp"
 #include "base/text.hpp"
 #include "formats/parsing.hpp"
 #include "formats/side_files.hpp"
@@ -101,7 +102,7 @@ bool is_bids_root(const os::Path& folder) {
 }
 
 os::Path unresolved_full_path(const os::Path& path) {
-  const os::Path full = (path.is_absolute() ? path : os::full_path(".") / path).lexically_normal();
+  const os::Path full = os::absolute_path(path);
   return full.has_filename() ? full : full.parent_path();
 }
 

@@ -5,6 +5,7 @@
 #include <new>
 #include <set>
 
+#include "base/os/folder.hpp"
 #include "firth/summaries.hpp"
 #include "formats/bids/names.hpp"
 #include "formats/format.hpp"
@@ -101,7 +102,7 @@ Source open_source(const os::Path& path, const os::Path& place, const SourceOpti
 }
 
 os::Path in_resolved_folder(const os::Path& file) {
-  return (os::full_path(file.parent_path() / ".") / file.filename()).lexically_normal();
+  return os::absolute_path(os::full_path(file.parent_path() / ".") / file.filename());
 }
 
 void call_caller(const std::function<void()>& function) {
