@@ -61,11 +61,11 @@ def fft_variants(float64: int) -> Iterator[Variant]:
 
 
 def recursion_variants(float64: int, every_one: bool) -> Iterator[Variant]:
-    """There are hundreds. Those with the most sections need the most registers."""
+    """There are hundreds. These two are the largest for each length of recursion.cl's CHUNK."""
     most = MOST_SECTIONS_IN_REGISTERS
     yield from each(
         "dsp/stages/iir/opencl/recursion.cl",
-        SECTIONS=list(range(1, most + 2)) if every_one else [5, most],
+        SECTIONS=list(range(1, most + 2)) if every_one else [8, most],
         ENDS=[0, 1, 2, 3] if every_one else 0,
         BACKWARD=[0, 1] if every_one else 1,
         WIDE_STATE=[1] if float64 else [0, 1],

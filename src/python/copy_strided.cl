@@ -15,7 +15,10 @@ kernel void copy_strided(Copy copy, global const uchar* from, global uchar* to) 
   if (rest >= copy.count) return;
   long source = copy.from_offset;
   long target = copy.to_offset;
-  for (long axis = copy.axes - 1; axis >= 0; --axis) {
+  // Unrolled, or each work-item would copy the argument to slow memory.
+#pragma unroll
+  for (int axis = MOST_AXES - 1; axis >= 0; --axis) {
+    if (axis >= copy.axes) continue;
     const long index = rest % copy.shape[axis];
     rest /= copy.shape[axis];
     source += index * copy.from_strides[axis];
