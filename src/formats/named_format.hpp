@@ -4,11 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "base/os/file.hpp"
 
 namespace firth::formats {
+
+/// The cause of the error for a sound file that holds something else, which a study skips.
+inline constexpr std::errc holds_no_recording = std::errc::no_message;
 
 enum class NameRole : std::uint8_t {
   none,       ///< Of no format, or a side file that nobody names a recording by.

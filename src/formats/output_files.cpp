@@ -144,6 +144,7 @@ OutputFiles::Entry OutputFiles::new_entry(const os::Path& path, Folders folders)
     return {path, place, {}, std::move(file)};
   }
   refuse_occupied(path);
+  // Only a study's jobs have a guard, and their outputs go into a tree that is not there yet.
   const bool creates = guard_ || folders == Folders::create;
   return {path, place, draft_beside(creates ? first_missing(place) : place)};
 }

@@ -128,6 +128,15 @@ def test_what_is_no_recording_is_no_failure():
     assert filter_file("--out-dir", "named", *Path("raw").glob("[nh]*.edf"), *job())["skipped"] == 1
 
 
+def test_a_fif_file_of_epochs_is_no_recording():
+    mne = pytest.importorskip("mne")
+    edf("raw/a.edf")
+    epochs = mne.EpochsArray(np.zeros((2, 1, 5)), mne.create_info(1, 100), verbose=0)
+    epochs.save("raw/a-epo.fif", verbose=0)
+    assert filter_file("--out-dir", "out", "raw", *job(), "--to", "fif")["skipped"] == 1
+    assert names_below("out") == ["a.fif"]
+
+
 def test_a_folder_of_arrays_is_a_study_and_a_damaged_recording_fails_once():
     Path("raw").mkdir()
     np.save("raw/a", X)

@@ -1,4 +1,5 @@
 #include "formats/fif/part.hpp"
+#include "firth/error.hpp"
 
 #include <fmt/core.h>
 
@@ -7,6 +8,7 @@
 #include "base/os/waiting.hpp"
 #include "base/text.hpp"
 #include "formats/limits.hpp"
+#include "formats/named_format.hpp"
 #include "formats/parsing.hpp"
 #include "formats/reading/cursor.hpp"
 
@@ -175,10 +177,14 @@ void PartBytes::read(std::uint64_t offset, std::span<std::byte> bytes) {
 const Node& Part::info() const {
   const std::vector<const Node*> found = root.blocks_of(block::info);
   if (!found.empty() && !buffers.empty()) return *found.front();
-  reject(path.string(),
-         cut_off_at
-             ? fmt::format("is cut off at byte {}, before any samples", with_commas(*cut_off_at))
-             : "holds no raw recording; firth does not read epochs, averages or other FIF files");
+  if (cut_off_at) {
+    reject(path.string(),
+           fmt::format("is cut off at byte {}, before any samples", with_commas(*cut_off_at)));
+  }
+  throw FileError(
+      path.string() +
+          ": holds no raw recording; firth does not read epochs, averages or other FIF files",
+      holds_no_recording);
 }
 
 const Node* Part::link(int role) const {

@@ -9,6 +9,7 @@
 #include "firth/summaries.hpp"
 #include "formats/bids/names.hpp"
 #include "formats/format.hpp"
+#include "formats/named_format.hpp"
 #include "formats/open_ephys/open_ephys.hpp"
 
 namespace firth::pipeline {
@@ -94,7 +95,9 @@ Source open_source(const os::Path& path, const os::Path& place, const SourceOpti
     describe_source(info, source);
     if (options.look) options.look(info.channels);
   } catch (const std::exception& error) {
-    source.found.kind = FoundKind::unreadable;
+    const auto* const own = dynamic_cast<const Error*>(&error);
+    const bool is_other = own != nullptr && own->cause() == formats::holds_no_recording;
+    source.found.kind = is_other ? FoundKind::other : FoundKind::unreadable;
     source.found.reason = reason_of_failure(options.spelling);
     source.needs_option = dynamic_cast<const InvalidArgument*>(&error) != nullptr;
   }
