@@ -14,30 +14,23 @@ struct Epilogue {
   float* out;
   Activation activation;
 
-  /// Writes out[offset] and on, and overwrites `sums`.
-  void apply(float* sums, std::size_t count, std::size_t offset, std::size_t channel,
+  /// Writes out[offset] and on.
+  void apply(const float* sums, std::size_t count, std::size_t offset, std::size_t channel,
              bool channel_varies) const {
-    const auto per_channel = [&](std::size_t index) {
-      return MapInput{in[index] + channel, channel_varies};
+    const auto from = [&](std::size_t index, std::size_t first) {
+      return in[index] == nullptr ? nullptr : in[index] + first;
     };
-    const bool has_bias = in[operand::bias] != nullptr;
-    if (in[operand::scale] != nullptr) {
-      kernels.combine(has_bias ? Combination::multiply_add : Combination::multiply,
-                      {MapInput{sums}, per_channel(operand::scale),
-                       has_bias ? per_channel(operand::bias) : MapInput{}},
-                      sums, count);
-    } else if (has_bias) {
-      kernels.combine(Combination::add, {MapInput{sums}, per_channel(operand::bias)}, sums, count);
-    }
-    if (in[operand::residual] != nullptr) {
-      kernels.combine(Combination::add, {MapInput{sums}, MapInput{in[operand::residual] + offset}},
-                      sums, count);
-    }
-    kernels.activate(activation, sums, out + offset, count);
+    kernels.finish({sums,
+                    {from(operand::scale, channel), channel_varies},
+                    {from(operand::bias, channel), channel_varies},
+                    from(operand::residual, offset),
+                    activation,
+                    out + offset,
+                    count});
   }
 
   /// The same for `count` pixels of one channel of a convolution, counted over all its images.
-  void apply_to_pixels(const Convolution& convolution, float* sums, std::size_t first,
+  void apply_to_pixels(const Convolution& convolution, const float* sums, std::size_t first,
                        std::size_t count, std::size_t channel) const {
     const std::size_t pixels = convolution.pixels();
     const std::size_t channels = convolution.groups * convolution.outputs;

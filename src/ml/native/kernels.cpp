@@ -22,7 +22,7 @@ namespace firth::ml::native::HWY_NAMESPACE {
 static_assert(lanes <= widest_vector);
 
 Kernels all_kernels() {
-  return {lanes, combine, activate, reduce, dot, multiply, convolve, correlate};
+  return {lanes, combine, activate, finish, reduce, dot, multiply, convolve, correlate};
 }
 
 }  // namespace firth::ml::native::HWY_NAMESPACE

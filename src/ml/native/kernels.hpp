@@ -76,6 +76,17 @@ struct MapInput {
   bool varies = true;
 };
 
+/// out = activation(sums · scale + bias + residual). Any of those three may be left out.
+struct Sums {
+  const float* sums;
+  MapInput scale;
+  MapInput bias;
+  const float* residual;
+  Activation activation;
+  float* out;  ///< None of the inputs.
+  std::size_t count;
+};
+
 /// No kernel reads or writes past `count`, and `out` may be an input.
 struct Kernels {
   std::size_t lanes;
@@ -83,6 +94,8 @@ struct Kernels {
   void (*combine)(Combination combination, const std::array<MapInput, 3>& in, float* out,
                   std::size_t count);
   void (*activate)(Activation activation, const float* in, float* out, std::size_t count);
+
+  void (*finish)(const Sums& sums);
 
   /// A sum, or the least or greatest, of at least one value. A mean is left as a sum.
   double (*reduce)(Reduction reduction, const float* in, std::size_t count);

@@ -149,6 +149,39 @@ void activate(Activation activation, const float* in, float* out, std::size_t co
              [&](const Vectors& vectors) HWY_ATTR { activate_vectors(activation, vectors); });
 }
 
+/// Needs at least a vector of sums, since the last overlaps the one before it. A scale of 1 and a
+/// bias of −0 change no bit.
+template <class Tag>
+HWY_INLINE void finish_vectors(Tag d, const Sums& job) {
+  const auto [sums, scale, bias, residual, activation, out, count] = job;
+  const auto one_or = [&](const MapInput& in, float otherwise) HWY_ATTR {
+    return hn::Set(d, in.values == nullptr ? otherwise : *in.values);
+  };
+  const auto one_scale = one_or(scale, 1);
+  const auto one_bias = one_or(bias, -0.0F);
+  const bool has_scales = scale.values != nullptr && scale.varies;
+  const bool has_biases = bias.values != nullptr && bias.varies;
+  const auto least = hn::Set(d, activation.kind == Activation::Kind::relu ? 0 : -infinity);
+  for (std::size_t next = 0; next < count; next += hn::Lanes(d)) {
+    const std::size_t i = std::min(next, count - hn::Lanes(d));
+    auto x =
+        hn::MulAdd(hn::LoadU(d, sums + i), has_scales ? hn::LoadU(d, scale.values + i) : one_scale,
+                   has_biases ? hn::LoadU(d, bias.values + i) : one_bias);
+    if (residual != nullptr) x += hn::LoadU(d, residual + i);
+    hn::StoreU(hn::IfThenElse(x < least, least, x), d, out + i);
+  }
+}
+
+void finish(const Sums& job) {
+  if (job.count >= lanes) {
+    finish_vectors(tag, job);
+  } else {
+    finish_vectors(hn::CappedTag<float, 1>(), job);
+  }
+  if (job.activation.kind > Activation::Kind::relu)
+    activate(job.activation, job.out, job.out, job.count);
+}
+
 /// The sum of a, or of a·b. Short sums in float32 are added up in float64.
 template <bool has_factor>
 HWY_INLINE double sum_of(const float* a, const float* b, std::size_t count) {
