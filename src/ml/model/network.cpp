@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "base/arithmetic.hpp"
@@ -118,15 +119,18 @@ void Network::load(const onnx::ModelBytes& model) {
 // The tensors may be too large for several samples. Or the batch is free in name only, since the
 // exporter has written the size of its example into the graph.
 void Network::check_at_some_batch_size() {
-  for (const std::size_t samples : {2, 3, 4, 8, 10, 16, 32, 64}) {
+  std::exception_ptr first_error;
+  for (const std::size_t samples : {1, 2, 3, 4, 8, 10, 16, 32, 64}) {
     try {
       std::ignore = trace(*shapes_at(inputs_, samples));
       return;
+    } catch (const TooLarge&) {
+      break;
     } catch (const InvalidArgument&) {
-      constants_->start_budget();
+      if (!first_error) first_error = std::current_exception();
     }
   }
-  std::ignore = trace(*shapes_at(inputs_, 1));
+  if (first_error) std::rethrow_exception(first_error);
 }
 
 // An output's axis is free if it differs between two batch sizes.

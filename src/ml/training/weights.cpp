@@ -215,11 +215,6 @@ Trainable take_variables(onnx::Graph& graph, const std::string& output,
                          std::span<const std::string> frozen) {
   Trainable trainable;
   Separation(graph, trainable).separate();
-  if (!trainable.changes.node_inputs.empty()) {
-    trainable.warnings.emplace_back(
-        "the exporter merged weights with equal values, which are now trained apart; export with "
-        "optimize=False to keep their names and every layer");
-  }
   const Influence influence(graph, output);
   const bool has_marks = is_marked(graph);
   std::vector<std::string> names;
@@ -246,6 +241,14 @@ Trainable take_variables(onnx::Graph& graph, const std::string& output,
   if (trainable.weights.names().empty()) {
     throw InvalidArgument(frozen.empty() ? "the model has no weights to train"
                                          : "every weight of the model is frozen");
+  }
+  const auto is_folded = [&](const std::string& name) {
+    return has_marks && graph.initializers.at(name) == onnx::Origin::unknown;
+  };
+  if (!trainable.changes.node_inputs.empty() || std::ranges::any_of(names, is_folded)) {
+    trainable.warnings.emplace_back(
+        "the exporter has merged layers or constants, so what is trained may differ from the "
+        "network's own weights; export it with optimize=False");
   }
   return trainable;
 }
