@@ -51,6 +51,18 @@ def is_left_out(case):
     return any(re.fullmatch(pattern, case.name.removeprefix("test_")) for pattern in LEFT_OUT)
 
 
+def round_to_float32(case):
+    for port in (*case.model.graph.input, *case.model.graph.output):
+        if port.type.tensor_type.elem_type == TensorProto.DOUBLE:
+            port.type.tensor_type.elem_type = TensorProto.FLOAT
+    case.data_sets = [
+        [
+            [x.astype("f4") if x.dtype == float else x for x in map(as_array, arrays)]
+            for arrays in case.data_sets[0]
+        ]
+    ]
+
+
 @functools.cache
 def standard_cases():
     """Those in types that firth has. Importing a module makes its cases, which takes time."""
@@ -59,6 +71,9 @@ def standard_cases():
         for module in pkgutil.walk_packages(node_cases.__path__, f"{node_cases.__name__}."):
             if module.name.split(".")[-1].replace("_", "") in wanted:
                 importlib.import_module(module.name)
+    for case in node_cases._NodeTestCases:
+        if operator_of(case) in ("CumSum", "Einsum", "ReduceLogSumExp"):  # Theirs are in float64.
+            round_to_float32(case)
     return [
         case
         for case in node_cases._NodeTestCases

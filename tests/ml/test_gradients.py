@@ -58,6 +58,8 @@ LARGER = [
     one_node("MatMul", [(5, 7), (3, 7, 70)]),
     one_node("MatMul", [(2, 1, 5, 7), (3, 7, 4)]),
     one_node("Mul", [(3, 4, 9000), (4, 1)]),
+    one_node("Mish", [(30,)]),
+    one_node("Trilu", [(2, 4, 5)]),
     one_node("Mod", [(30,), (30,)], fmod=1),
     one_node("Max", [(3, 1, 5), (4, 5)]),
     one_node("Pow", [(1,), (6,)]),
