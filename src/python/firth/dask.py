@@ -166,7 +166,7 @@ def convert_files(
 def _run_study(
     client: Client, sources: PathLike | Iterable[PathLike], folder: PathLike, given: dict[str, Any]
 ) -> list[FileResult]:
-    values = {"threads": 1} | given
+    values: dict[str, Any] = {"threads": 1} | given
     values |= {
         key: Path(values[key]).absolute() for key in ("positions", "report") if key in values
     }
