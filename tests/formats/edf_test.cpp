@@ -22,7 +22,7 @@ constexpr Extent bdf_storage{-8388608, 8388607};
 
 TEST(EdfSamples, ArePackedInThreeBytes) {
   for_each_target_and_length([](std::size_t length) {
-    std::mt19937 random(length);
+    std::mt19937 random(static_cast<unsigned>(length));
     std::vector<std::int32_t> values;
     std::vector<std::byte> expected;
     for (std::size_t i = 0; i < length; ++i) {

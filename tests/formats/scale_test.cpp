@@ -19,7 +19,7 @@ namespace {
 template <class Float, class Stored>
 void check_rounding(std::size_t length, Extent range) {
   constexpr Stored guard = 12345;
-  std::mt19937 random(length);
+  std::mt19937 random(static_cast<unsigned>(length));
   std::uniform_int_distribution<int> counts(-30000, 30000);
   std::vector<Float> values;
   std::vector<Stored> expected;

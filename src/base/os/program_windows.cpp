@@ -51,7 +51,7 @@ std::optional<std::filesystem::path> own_module() {
   GetModuleHandleExW(
       GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
       reinterpret_cast<LPCWSTR>(&create_writing_to), &module);
-  const std::wstring name =
+  std::wstring name =
       text_from([&](wchar_t* text, DWORD size) { return GetModuleFileNameW(module, text, size); });
   if (name.empty()) return std::nullopt;
   return name;
