@@ -41,6 +41,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
         "chain.hpp",
         "design.hpp",
         "fir.hpp",
+        "processor.hpp",
         "reference.hpp",
         "response.hpp",
         "sections.hpp",

@@ -10,13 +10,12 @@
 #include <string>
 #include <vector>
 
-#include "firth/device_view.hpp"
 #include "firth/fir.hpp"
 #include "firth/opencl/queue.hpp"
 #include "firth/placement.hpp"
+#include "firth/processor.hpp"
 #include "firth/step.hpp"
 #include "firth/stream.hpp"
-#include "firth/view.hpp"
 
 namespace firth {
 
@@ -64,9 +63,9 @@ struct ChannelOrigin {
 /// Steps that run as one. Samples go to a device once and come back once, and are rounded only on
 /// their way out.
 ///
-/// It has Fir's contract, and so has each member that Fir has too. But its output may have other
-/// channels than its input, as output() says.
-class Chain {
+/// Processor has the members that take and give blocks. The output may have other channels than the
+/// input, as output() says.
+class Chain : public Processor {
  public:
   /// Throws InvalidArgument, naming the step, if one does not suit the stream.
   Chain(const std::vector<Step>& steps, const ChainOptions& options);
@@ -90,17 +89,6 @@ class Chain {
   /// The matrix of each step that whitens, by its number from 0, over the channels that it takes.
   [[nodiscard]] std::map<std::size_t, ChannelMatrix> whitenings() const;
 
-  std::size_t process(ConstView in, View out);
-  std::size_t finish(View out);
-  std::size_t process(const DeviceView& in, const DeviceView& out);
-  std::size_t finish(const DeviceView& out);
-
-  [[nodiscard]] std::size_t output_frames(std::size_t input_frames) const noexcept;
-  [[nodiscard]] std::size_t tail_frames() const noexcept;
-
-  /// In input frames. Where channels differ, it is the greatest.
-  [[nodiscard]] double delay() const noexcept;
-
   /// All the output frames of a signal of `input_frames`.
   [[nodiscard]] std::uint64_t total_frames(std::uint64_t input_frames) const noexcept;
 
@@ -115,27 +103,16 @@ class Chain {
   /// next to be given is the first of input_for() it. Results are those of the whole signal.
   void seek(std::uint64_t output_frame);
 
-  void reset();
-
   /// A chain that restores the state has the same steps and channels. One that is just an FIR
   /// filter also restores what a Fir of that filter has saved.
   [[nodiscard]] std::vector<std::byte> save_state() const;
   void restore_state(std::span<const std::byte> state);
 
-  /// For each channel of the output.
-  [[nodiscard]] std::vector<ChannelCounts> counts() const;
-
-  /// That which the first block fixed, or a restored state has.
-  [[nodiscard]] std::optional<SampleType> output_type() const noexcept;
-
-  [[nodiscard]] std::string device() const;
-  [[nodiscard]] Explanation explain() const;
-  [[nodiscard]] Precision precision() const noexcept;
-  [[nodiscard]] std::span<const std::string> warnings() const noexcept;
-
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  struct Plan;
+  Chain(std::unique_ptr<Plan> plan, const ChainOptions& options, const dsp::Overrides& overrides);
+
+  std::unique_ptr<const Plan> plan_;
 };
 
 }  // namespace firth

@@ -4,15 +4,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "firth/device_view.hpp"
 #include "firth/fir.hpp"
 #include "firth/opencl/queue.hpp"
 #include "firth/placement.hpp"
+#include "firth/processor.hpp"
 #include "firth/view.hpp"
 
 namespace firth {
@@ -46,18 +45,12 @@ struct ReferenceOptions {
   Placement placement{};
 };
 
-namespace dsp {
-class ChainRunner;
-}
-
 /// Subtracts from every sample the median or mean of its frame.
 ///
 /// A NaN or infinity is left out of the reference and stays in its own channel. Frames do not
-/// depend on each other, so blocks may have any size and order. The first block fixes the input and
-/// output sample types until reset(); layouts may change at any time. A Reference is for one thread
-/// at a time. A call that throws InvalidArgument has changed nothing. One that has been moved from
-/// can only be assigned to or destroyed.
-class Reference {
+/// depend on each other, so blocks may have any size and order. Otherwise its contract is that of
+/// Processor.
+class Reference : private Processor {
  public:
   /// Throws InvalidArgument for bad options, and DeviceError for a device that is named but
   /// unusable.
@@ -69,10 +62,6 @@ class Reference {
   /// For firth's own tests.
   Reference(const ReferenceOptions& options, const dsp::Overrides& overrides);
 
-  Reference(Reference&& other) noexcept;
-  Reference& operator=(Reference&& other) noexcept;
-  ~Reference();
-
   /// References one block into the first `in.frames` frames of `out`. `out` may be `in` itself; any
   /// other overlap costs a copy.
   void process(ConstView in, View out);
@@ -81,17 +70,9 @@ class Reference {
   /// work is enqueued, in order with the queue's other commands, and may not be done on return.
   void process(const DeviceView& in, const DeviceView& out);
 
-  /// Forgets the sample types and the counts.
-  void reset();
-
-  /// Per channel, since construction or reset(). All zero for floating-point output.
-  [[nodiscard]] std::vector<ChannelCounts> counts() const;
-
-  /// Where the work runs, for people to read, as in "cpu (AVX2, 8 threads)".
-  [[nodiscard]] std::string device() const;
-
- private:
-  std::unique_ptr<dsp::ChainRunner> runner_;
+  using Processor::counts;
+  using Processor::device;
+  using Processor::reset;
 };
 
 }  // namespace firth

@@ -3,6 +3,7 @@ target_sources(firth_dsp PRIVATE
   chain_worker.cpp
   input_log.cpp
   parallel.cpp
+  processor.cpp
   runner.cpp
   saved_state.cpp
   series.cpp

@@ -94,29 +94,20 @@ std::vector<std::size_t> picked_channels(std::span<const Channel> channels,
   return dsp::find_channels(channels, picks, warnings);
 }
 
-struct Chain::State {
-  State(dsp::ChainPlan plan, const ChainOptions& options, const dsp::Overrides& overrides)
-      : runner(dsp::in_parallel(std::move(plan.branches), options.channels),
-               runner_options(options, plan, overrides)),
-        output{plan.channels.size(), plan.channels.front().rate, std::move(plan.channels)},
-        provenance(std::move(plan.provenance)),
-        filters(std::move(plan.filters)),
-        whitenings(std::move(plan.whitenings)),
+struct Chain::Plan : dsp::ChainPlan {
+  Plan(const std::vector<Step>& given, const ChainOptions& options)
+      : ChainPlan(dsp::plan_chain(given, input_channels(options), plan_options(options))),
+        output{channels.size(), channels.front().rate, channels},
         baselines(baselines_of(options.descriptions)) {
     baselines.resize(options.channels);
-    runner.warnings() = std::move(plan.warnings);
-    plan.lost_changes->refuse();
+    lost_changes->refuse();
   }
 
   [[nodiscard]] std::uint64_t baselines_fingerprint() const {
     return dsp::hash_rounded("baselines", baselines);
   }
 
-  dsp::ChainRunner runner;
   Stream output;
-  std::vector<dsp::Provenance> provenance;
-  std::vector<dsp::PlannedFilter> filters;
-  std::map<std::size_t, dsp::SparseMatrix> whitenings;
   std::vector<double> baselines;
 };
 
@@ -128,21 +119,28 @@ Chain::Chain(const Queue& queue, const std::vector<Step>& steps, const ChainOpti
 
 Chain::Chain(const std::vector<Step>& steps, const ChainOptions& options,
              const dsp::Overrides& overrides)
-    : state_(std::make_unique<State>(
-          dsp::plan_chain(steps, input_channels(options), plan_options(options)), options,
-          overrides)) {}
+    : Chain(std::make_unique<Plan>(steps, options), options, overrides) {}
+
+Chain::Chain(std::unique_ptr<Plan> plan, const ChainOptions& options,
+             const dsp::Overrides& overrides)
+    : Processor(std::make_unique<dsp::ChainRunner>(
+          dsp::in_parallel(std::move(plan->branches), options.channels),
+          runner_options(options, *plan, overrides))),
+      plan_(std::move(plan)) {
+  runner().warnings() = plan_->warnings;
+}
 
 Chain::Chain(Chain&& other) noexcept = default;
 Chain& Chain::operator=(Chain&& other) noexcept = default;
 Chain::~Chain() = default;
 
 const Stream& Chain::output() const noexcept {
-  return state_->output;
+  return plan_->output;
 }
 
 std::vector<ChannelOrigin> Chain::origins() const {
   std::vector<ChannelOrigin> origins;
-  for (const dsp::Provenance& done : state_->provenance) {
+  for (const dsp::Provenance& done : plan_->provenance) {
     origins.push_back({done.source, done.is_referenced, done.highpass, done.lowpass});
   }
   return origins;
@@ -150,79 +148,47 @@ std::vector<ChannelOrigin> Chain::origins() const {
 
 std::map<std::size_t, ChannelMatrix> Chain::whitenings() const {
   std::map<std::size_t, ChannelMatrix> all;
-  for (const auto& [step, matrix] : state_->whitenings) all[step] = matrix.dense();
+  for (const auto& [step, matrix] : plan_->whitenings) all[step] = matrix.dense();
   return all;
 }
 
-std::size_t Chain::process(ConstView in, View out) {
-  return state_->runner.process(dsp::Samples::of(in), dsp::Samples::of(out));
-}
-
-std::size_t Chain::finish(View out) {
-  return state_->runner.finish(dsp::Samples::of(out));
-}
-
-std::size_t Chain::process(const DeviceView& in, const DeviceView& out) {
-  return state_->runner.process(dsp::Samples::of(in), dsp::Samples::of(out));
-}
-
-std::size_t Chain::finish(const DeviceView& out) {
-  return state_->runner.finish(dsp::Samples::of(out));
-}
-
-std::size_t Chain::output_frames(std::size_t input_frames) const noexcept {
-  return state_->runner.output_frames(input_frames);
-}
-
-std::size_t Chain::tail_frames() const noexcept {
-  return state_->runner.tail_frames();
-}
-
-double Chain::delay() const noexcept {
-  return state_->runner.chain().delay();
-}
-
 std::uint64_t Chain::total_frames(std::uint64_t input_frames) const noexcept {
-  return state_->runner.chain().outputs_in_all(input_frames);
+  return runner().chain().outputs_in_all(input_frames);
 }
 
 std::optional<std::string> Chain::length_warning(std::uint64_t input_frames) const {
-  return dsp::length_warning(state_->filters, input_frames, "signal");
+  return dsp::length_warning(plan_->filters, input_frames, "signal");
 }
 
 FrameRange Chain::input_for(FrameRange outputs) const noexcept {
-  return state_->runner.chain().input_for(outputs);
+  return runner().chain().input_for(outputs);
 }
 
 void Chain::seek(std::uint64_t output_frame) {
-  state_->runner.start_at(output_frame);
-}
-
-void Chain::reset() {
-  state_->runner.reset();
+  runner().start_at(output_frame);
 }
 
 std::vector<std::byte> Chain::save_state() const {
-  const dsp::Stage& chain = state_->runner.chain();
-  const dsp::SavedState saved = state_->runner.save();
+  const dsp::Stage& chain = runner().chain();
+  const dsp::SavedState saved = runner().save();
   const std::array<std::uint64_t, 5> numbers{chain.in_channels(), chain.fingerprint(),
-                                             state_->baselines_fingerprint(), saved.first_output,
+                                             plan_->baselines_fingerprint(), saved.first_output,
                                              saved.position};
   return dsp::encode_state({.magic = chain_magic}, numbers, saved);
 }
 
 void Chain::restore_state(std::span<const std::byte> state) {
-  const dsp::Stage& chain = state_->runner.chain();
+  const dsp::Stage& chain = runner().chain();
   const auto* const fir = dynamic_cast<const dsp::FirStage*>(&chain);
-  if (fir != nullptr && !has_any(state_->baselines) && dsp::is_fir_state(state)) {
-    state_->runner.restore(dsp::read_fir_state(state, *fir, state_->filters.front().phase, {}));
+  if (fir != nullptr && !has_any(plan_->baselines) && dsp::is_fir_state(state)) {
+    runner().restore(dsp::read_fir_state(state, *fir, plan_->filters.front().phase, {}));
     return;
   }
   std::array<std::uint64_t, 5> numbers{};
   dsp::StateReader reader(state, chain_magic, "chain", numbers);
   const auto [channels, fingerprint, baselines, first_output, position] = numbers;
   dsp::require_saved_count("channels", channels, chain.in_channels());
-  const bool same_baselines = baselines == state_->baselines_fingerprint();
+  const bool same_baselines = baselines == plan_->baselines_fingerprint();
   if (fingerprint != chain.fingerprint() || !same_baselines) {
     throw InvalidArgument(fmt::format("the state was saved by a chain with other {}",
                                       same_baselines ? "steps, or at another rate" : "baselines"));
@@ -230,32 +196,7 @@ void Chain::restore_state(std::span<const std::byte> state) {
   dsp::SavedState saved = reader.rest(chain.out_channels());
   saved.first_output = first_output;
   saved.position = position;
-  state_->runner.restore(std::move(saved));
-}
-
-std::vector<ChannelCounts> Chain::counts() const {
-  return state_->runner.counts();
-}
-
-std::optional<SampleType> Chain::output_type() const noexcept {
-  const std::optional<dsp::SampleTypes> types = state_->runner.types();
-  return types ? std::optional(types->out) : std::nullopt;
-}
-
-std::string Chain::device() const {
-  return state_->runner.device();
-}
-
-Explanation Chain::explain() const {
-  return state_->runner.explain();
-}
-
-Precision Chain::precision() const noexcept {
-  return state_->runner.precision();
-}
-
-std::span<const std::string> Chain::warnings() const noexcept {
-  return state_->runner.warnings();
+  runner().restore(std::move(saved));
 }
 
 }  // namespace firth

@@ -59,35 +59,27 @@ dsp::SavedState dsp::read_fir_state(std::span<const std::byte> state, const FirS
 
 namespace {
 
-dsp::RunnerOptions fir_runner_options(const dsp::FirStage& fir, const FirOptions& options,
-                                      const dsp::Overrides& overrides) {
-  dsp::RunnerOptions runner;
-  runner.conversion.precision = options.precision;
-  runner.conversion.in_baseline = runner.conversion.out_baseline = options.baseline;
-  runner.conversion.missing_value = options.missing_value;
-  runner.placement = options.placement;
-  runner.expected_frames = options.expected_frames;
-  runner.purpose = fmt::format("filtering {} channels with {} taps", with_commas(options.channels),
-                               with_commas(fir.bank().length()));
-  runner.overrides = overrides;
-  return runner;
+std::unique_ptr<dsp::ChainRunner> fir_runner(const Taps& taps, const FirOptions& options,
+                                             const dsp::Overrides& overrides) {
+  return std::make_unique<dsp::ChainRunner>(
+      std::make_shared<dsp::FirStage>(taps, options),
+      dsp::RunnerOptions{
+          .conversion = {.precision = options.precision,
+                         .in_baseline = options.baseline,
+                         .out_baseline = options.baseline,
+                         .missing_value = options.missing_value},
+          .placement = options.placement,
+          .expected_frames = options.expected_frames,
+          .purpose = fmt::format("filtering {} channels with {} taps",
+                                 with_commas(options.channels), with_commas(taps.length())),
+          .overrides = overrides});
+}
+
+const dsp::FirStage& fir_of(const dsp::ChainRunner& runner) {
+  return static_cast<const dsp::FirStage&>(runner.chain());
 }
 
 }  // namespace
-
-struct Fir::State {
-  State(const std::shared_ptr<const dsp::FirStage>& fir, const FirOptions& options,
-        const dsp::Overrides& overrides)
-      : stage(fir.get()),
-        phase(options.phase),
-        baselines(options.baseline),
-        runner(fir, fir_runner_options(*fir, options, overrides)) {}
-
-  const dsp::FirStage* stage;
-  Phase phase;
-  std::vector<double> baselines;
-  dsp::ChainRunner runner;
-};
 
 Fir::Fir(const Taps& taps, const FirOptions& options) : Fir(taps, options, dsp::Overrides{}) {}
 
@@ -95,89 +87,32 @@ Fir::Fir(const Queue& queue, const Taps& taps, const FirOptions& options)
     : Fir(taps, options, {.executors = {.queue = queue}}) {}
 
 Fir::Fir(const Taps& taps, const FirOptions& options, const dsp::Overrides& overrides)
-    : state_(std::make_unique<State>(std::make_shared<dsp::FirStage>(taps, options), options,
-                                     overrides)) {
-  if (options.phase == Phase::zero && !state_->stage->bank().linear_phase()) {
-    state_->runner.warnings().emplace_back(dsp::not_linear_phase_warning);
+    : Processor(fir_runner(taps, options, overrides)),
+      phase_(options.phase),
+      baselines_(options.baseline) {
+  if (phase_ == Phase::zero && !fir_of(runner()).bank().linear_phase()) {
+    runner().warnings().emplace_back(dsp::not_linear_phase_warning);
   }
 }
 
-Fir::Fir(Fir&& other) noexcept = default;
-Fir& Fir::operator=(Fir&& other) noexcept = default;
-Fir::~Fir() = default;
-
-std::size_t Fir::process(ConstView in, View out) {
-  return state_->runner.process(dsp::Samples::of(in), dsp::Samples::of(out));
-}
-
-std::size_t Fir::finish(View out) {
-  return state_->runner.finish(dsp::Samples::of(out));
-}
-
-std::size_t Fir::process(const DeviceView& in, const DeviceView& out) {
-  return state_->runner.process(dsp::Samples::of(in), dsp::Samples::of(out));
-}
-
-std::size_t Fir::finish(const DeviceView& out) {
-  return state_->runner.finish(dsp::Samples::of(out));
-}
-
-std::size_t Fir::output_frames(std::size_t input_frames) const noexcept {
-  return state_->runner.output_frames(input_frames);
-}
-
-std::size_t Fir::tail_frames() const noexcept {
-  return state_->runner.tail_frames();
-}
-
-double Fir::delay() const noexcept {
-  return state_->stage->delay();
-}
-
-void Fir::reset() {
-  state_->runner.reset();
-}
-
 std::vector<std::byte> Fir::save_state() const {
-  const dsp::FirStage& stage = *state_->stage;
-  const dsp::SavedState saved = state_->runner.save();
-  const std::array<std::uint64_t, 6> numbers{
-      stage.in_channels(),
-      stage.bank().length(),
-      stage.bank().decimate(),
-      stage.bank().fingerprint(),
-      hash_bytes(std::as_bytes(std::span(state_->baselines))),
-      saved.position};
+  const dsp::FirStage& stage = fir_of(runner());
+  const dsp::SavedState saved = runner().save();
+  const std::array<std::uint64_t, 6> numbers{stage.in_channels(),
+                                             stage.bank().length(),
+                                             stage.bank().decimate(),
+                                             stage.bank().fingerprint(),
+                                             hash_bytes(std::as_bytes(std::span(baselines_))),
+                                             saved.position};
   const PhaseCode causal = stage.timeline().pad == Pad::zero ? causal_from_zeros : padded_causal;
   return dsp::encode_state({.magic = fir_magic,
-                            .phase = state_->phase == Phase::zero ? zero_phase : causal,
+                            .phase = phase_ == Phase::zero ? zero_phase : causal,
                             .pad = static_cast<std::uint8_t>(stage.timeline().pad)},
                            numbers, saved);
 }
 
 void Fir::restore_state(std::span<const std::byte> state) {
-  state_->runner.restore(
-      dsp::read_fir_state(state, *state_->stage, state_->phase, state_->baselines));
-}
-
-std::vector<ChannelCounts> Fir::counts() const {
-  return state_->runner.counts();
-}
-
-std::string Fir::device() const {
-  return state_->runner.device();
-}
-
-Explanation Fir::explain() const {
-  return state_->runner.explain();
-}
-
-Precision Fir::precision() const noexcept {
-  return state_->runner.precision();
-}
-
-std::span<const std::string> Fir::warnings() const noexcept {
-  return state_->runner.warnings();
+  runner().restore(dsp::read_fir_state(state, fir_of(runner()), phase_, baselines_));
 }
 
 }  // namespace firth

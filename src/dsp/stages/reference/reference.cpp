@@ -57,31 +57,15 @@ Reference::Reference(const Queue& queue, const ReferenceOptions& options)
     : Reference(options, {.executors = {.queue = queue}}) {}
 
 Reference::Reference(const ReferenceOptions& options, const dsp::Overrides& overrides)
-    : runner_(std::make_unique<dsp::ChainRunner>(reference_stage(options),
-                                                 reference_runner_options(options, overrides))) {}
-
-Reference::Reference(Reference&& other) noexcept = default;
-Reference& Reference::operator=(Reference&& other) noexcept = default;
-Reference::~Reference() = default;
+    : Processor(std::make_unique<dsp::ChainRunner>(reference_stage(options),
+                                                   reference_runner_options(options, overrides))) {}
 
 void Reference::process(ConstView in, View out) {
-  runner_->process(as_input(dsp::Samples::of(in)), dsp::Samples::of(out));
+  runner().process(as_input(dsp::Samples::of(in)), dsp::Samples::of(out));
 }
 
 void Reference::process(const DeviceView& in, const DeviceView& out) {
-  runner_->process(as_input(dsp::Samples::of(in)), dsp::Samples::of(out));
-}
-
-void Reference::reset() {
-  runner_->reset();
-}
-
-std::vector<ChannelCounts> Reference::counts() const {
-  return runner_->counts();
-}
-
-std::string Reference::device() const {
-  return runner_->device();
+  runner().process(as_input(dsp::Samples::of(in)), dsp::Samples::of(out));
 }
 
 }  // namespace firth
