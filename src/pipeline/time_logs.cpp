@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/option_name.hpp"
+#include "base/required_rate.hpp"
 #include "pipeline/triggers.hpp"
 
 namespace firth::pipeline {
@@ -18,10 +19,7 @@ dsp::ChannelList triggers_of(const Input& input, std::string_view option) {
   dsp::ChannelList triggers;
   for (std::size_t index = 0; index < input.channels.size(); ++index) {
     if (input.channels[index].kind != ChannelKind::trigger) continue;
-    if (!input.channels[index].rate) {
-      throw InvalidArgument(fmt::format("{} needs a rate, and the input has none; give {}",
-                                        option_name(option), option_name("rate")));
-    }
+    required_rate(input.channels[index].rate, option_name(option));
     triggers.push_back(index);
   }
   return triggers;

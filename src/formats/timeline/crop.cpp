@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "base/option_name.hpp"
+#include "base/required_rate.hpp"
 #include "firth/error.hpp"
 #include "formats/channels.hpp"
 #include "formats/timeline/retimed_reader.hpp"
@@ -53,16 +54,13 @@ Crop find_crop(const RecordingInfo& info, std::optional<double> start, std::opti
   const std::string option = option_name(start ? "start" : "stop");
   if (!info.records) throw InvalidArgument(option + " needs a file, and not a pipe");
   const Channel& first = *std::ranges::find_if(info.channels, holds_samples);
-  if (!first.rate) {
-    throw InvalidArgument(fmt::format("{} needs a rate, and the input has none; give {}", option,
-                                      option_name("rate")));
-  }
+  const double rate = required_rate(first.rate, option);
   Crop crop{.ticks_per_record = 0};
   for (const Channel& channel : info.channels) {
     if (!holds_samples(channel)) continue;
     crop.ticks_per_record = std::gcd(crop.ticks_per_record, channel.frames_per_record);
   }
-  const double ticks_per_second = *first.rate * static_cast<double>(crop.ticks_per_record) /
+  const double ticks_per_second = rate * static_cast<double>(crop.ticks_per_record) /
                                   static_cast<double>(first.frames_per_record);
 
   double last_time = 0;

@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "base/option_name.hpp"
+#include "base/required_rate.hpp"
 #include "dsp/plan/sites.hpp"
 #include "dsp/stages/destripe/destripe_stage.hpp"
 #include "dsp/stages/matrix/low_rank.hpp"
@@ -85,15 +86,12 @@ std::size_t half_window_for(const Channel& channel) {
   constexpr double window_seconds = 0.1;
   constexpr double least_rate = 100;
   constexpr double most_rate = 1e6;
-  if (!channel.rate) {
-    throw InvalidArgument(fmt::format("destriping needs a rate, and the input has none; give {}",
-                                      option_name("rate")));
-  }
-  if (*channel.rate < least_rate || *channel.rate > most_rate) {
+  const double rate = required_rate(channel.rate, "destriping");
+  if (rate < least_rate || rate > most_rate) {
     throw InvalidArgument(
-        fmt::format("destriping is for rates from 100 Hz to 1 MHz, not {:g} Hz", *channel.rate));
+        fmt::format("destriping is for rates from 100 Hz to 1 MHz, not {:g} Hz", rate));
   }
-  return std::llround(window_seconds * *channel.rate / 2);
+  return std::llround(window_seconds * rate / 2);
 }
 
 void plan_destriping(StepPlanner& planner) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/option_name.hpp"
+#include "base/required_rate.hpp"
 #include "base/text.hpp"
 #include "dsp/plan/plan.hpp"
 #include "dsp/stages/fill/fill_stage.hpp"
@@ -25,11 +26,8 @@ void validate_filling(const Step& step) {
 
 // The margin keeps 0.29 s at 100 Hz from being rounded down to 28 frames.
 std::size_t frames_to_fill(double seconds, std::optional<double> rate) {
-  if (!rate) {
-    throw InvalidArgument(fmt::format("{} needs a rate, and the input has none; give {}",
-                                      option_name("fill-missing"), option_name("rate")));
-  }
-  const double frames = std::floor((seconds * *rate) + 1e-6);
+  const double frames =
+      std::floor((seconds * required_rate(rate, option_name("fill-missing"))) + 1e-6);
   if (frames > max_taps) {
     throw InvalidArgument(fmt::format("{}: {:g} s at {:g} Hz is past the limit of {} frames",
                                       option_name("fill-missing"), seconds, *rate,

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/option_name.hpp"
+#include "base/required_rate.hpp"
 #include "base/text.hpp"
 #include "dsp/plan/other_channels.hpp"
 #include "dsp/plan/plan.hpp"
@@ -83,12 +84,8 @@ void plan_resampling(StepPlanner& planner) {
   };
   // One ratio settles the others, so that all channels end at exactly the same rate.
   const std::size_t fastest = stream.groups(planner.selected).front().front();
-  const std::optional<double> rate = stream.channels()[fastest].rate;
-  if (!rate) {
-    throw InvalidArgument(fmt::format("{} needs a rate, and the input has none; give {}",
-                                      option_name("resample"), option_name("rate")));
-  }
-  const Ratio wanted = per_record(fastest) * resampling_ratio(*rate, *planner.step.resample);
+  const double rate = required_rate(stream.channels()[fastest].rate, option_name("resample"));
+  const Ratio wanted = per_record(fastest) * resampling_ratio(rate, *planner.step.resample);
   const auto ratio_of = [&](const ChannelList& group) {
     return wanted * Ratio{per_record(group.front()).down, per_record(group.front()).up};
   };

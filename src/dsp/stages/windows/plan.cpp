@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/option_name.hpp"
+#include "base/required_rate.hpp"
 #include "base/text.hpp"
 #include "dsp/plan/plan.hpp"
 #include "dsp/stages/windows/band_power.hpp"
@@ -214,11 +215,7 @@ class WindowPlanner {
 void plan_windows(StepPlanner& planner) {
   require_one_rate(planner.stream, planner.selected, "cutting into windows");
   const std::optional<double> rate = planner.stream.channels()[planner.selected.front()].rate;
-  if (!rate) {
-    throw InvalidArgument(fmt::format("{} needs a rate, and the input has none; give {}",
-                                      option_name("every"), option_name("rate")));
-  }
-  WindowPlanner(planner, *rate).plan();
+  WindowPlanner(planner, required_rate(rate, option_name("every"))).plan();
 }
 
 }  // namespace
