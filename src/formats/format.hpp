@@ -166,6 +166,9 @@ struct InputRequest {
 /// Whether `path` names a table (.npy, .csv), which holds signal channels in physical units.
 [[nodiscard]] bool is_table(const os::Path& path);
 
+/// Whether the format that `out` names has no floating-point samples, whatever the input.
+[[nodiscard]] bool holds_only_integers(const os::Path& out);
+
 /// Whether `out` is a table that holds triggers too: a text table written as one again.
 [[nodiscard]] bool keeps_every_column(const RecordingInfo& input, const os::Path& out);
 

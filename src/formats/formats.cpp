@@ -292,6 +292,11 @@ bool is_table(const os::Path& path) {
   return format != nullptr && format->make_table != nullptr;
 }
 
+bool holds_only_integers(const os::Path& out) {
+  const Format* format = format_of(out);
+  return format != nullptr && format->open == open_edf;
+}
+
 bool keeps_every_column(const RecordingInfo& input, const os::Path& out) {
   const Format* format = format_of(out);
   return format != nullptr && format->open == open_csv && input.format == format->name;

@@ -8,6 +8,7 @@ firth_add_layer(pipeline USES base schedule dsp formats SOURCES
   progress_reporter.cpp
   pump.cpp
   read_sections.cpp
+  request.cpp
   route.cpp
   scans.cpp
   steps.cpp

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/option_name.hpp"
-#include "base/text.hpp"
 #include "dsp/plan/context.hpp"
 #include "dsp/plan/sites.hpp"
 #include "firth/error.hpp"
@@ -14,6 +12,7 @@
 #include "formats/parsing.hpp"
 #include "formats/request.hpp"
 #include "formats/spikeglx/probe.hpp"
+#include "pipeline/request.hpp"
 #include "pipeline/triggers.hpp"
 
 namespace firth::pipeline {
@@ -95,27 +94,6 @@ void warn_of_short_segments(const RecordingInfo& info, dsp::ChainPlan& chain) {
   }
 }
 
-// float32 has digits to spare for 16-bit samples, unless they lie far from their physical zero.
-SampleType float_type_for(const RecordingInfo& info, const Plan& plan, bool is_table,
-                          Precision precision) {
-  const bool far = std::ranges::any_of(plan.columns, [&](std::size_t index) {
-    return (is_table || plan.chain.provenance[index].is_computed) &&
-           std::abs(plan.chain.channels[index].baseline) > 65536;
-  });
-  const bool wide = info.type == SampleType::int32 || info.type == SampleType::float64;
-  return far || wide || precision == Precision::float64 ? SampleType::float64 : SampleType::float32;
-}
-
-formats::FilterNote note_of(const dsp::Provenance& done, const std::string& description) {
-  return {"firth: " + (description.empty() ? "converted" : description), done.highpass,
-          done.lowpass, done.notches, done.is_aligned};
-}
-
-// The records of a cropped recording are ticks.
-std::size_t ticks_per_record(const Plan& plan) {
-  return plan.crop ? plan.crop->ticks_per_record : 1;
-}
-
 // The output starts with the last frame of its highest rate that is not after the crop's start, and
 // its crop is widened to that frame.
 void plan_crop(const formats::Reader& input, const FilterFileOptions& options, Plan& plan) {
@@ -126,7 +104,7 @@ void plan_crop(const formats::Reader& input, const FilterFileOptions& options, P
   });
   formats::Crop::Piece& piece = plan.crop->pieces.front();
   const Ratio frames_per_tick =
-      plan.chain.provenance[fastest].frames_per_record * Ratio{1, ticks_per_record(plan)};
+      plan.chain.provenance[fastest].frames_per_record * Ratio{1, plan.ticks_per_record()};
   const std::uint64_t first_frame = frames_per_tick.floor_of(piece.first);
   piece.first = Ratio{frames_per_tick.down, frames_per_tick.up}.ceiling_of(first_frame);
   plan.origin = input.info().segments[piece.segment].onset +
@@ -134,72 +112,11 @@ void plan_crop(const formats::Reader& input, const FilterFileOptions& options, P
   plan.cropped = formats::describe_crop(input, *plan.crop, plan.origin);
 }
 
-// Gives each column the stage that counts its frames.
-void add_frame_counts(const RecordingInfo& info, const Plan& plan,
-                      formats::OutputRequest& request) {
-  std::vector<const dsp::Branch*> branch_of(plan.chain.channels.size());
-  for (const dsp::Branch& branch : plan.chain.branches) {
-    for (const std::size_t index : branch.outputs) branch_of[index] = &branch;
-  }
-  for (std::size_t column = 0; column < plan.columns.size(); ++column) {
-    const dsp::Branch& branch = *branch_of[plan.columns[column]];
-    const std::size_t frames =
-        info.channels[branch.inputs.front()].frames_per_record / ticks_per_record(plan);
-    request.channels[column].count_frames = [stage = branch.stage, frames](std::uint64_t records) {
-      return stage->outputs_in_all(records * frames);
-    };
-  }
-}
-
-formats::OutputRequest request_for(const RecordingInfo& info, const Plan& plan,
-                                   const os::Path& out) {
-  if (plan.columns.empty()) throw InvalidArgument("it has no signal channel to write");
-  formats::OutputRequest request{.path = out};
-  for (std::size_t column = 0; column < plan.columns.size(); ++column) {
-    const dsp::Provenance& done = plan.provenance(column);
-    request.channels.push_back(
-        {plan.channel(column), done.source,
-         done.frames_per_record * Ratio{1, ticks_per_record(plan)}, done.is_computed,
-         done.is_computed ? note_of(done, dsp::join_steps(done.history)) : formats::FilterNote{}});
-  }
-  add_frame_counts(info, plan, request);
-  // The note of the whole output has the band of the computed channels of the highest rate.
-  const std::size_t fastest = std::ranges::max(plan.columns, {}, [&](std::size_t index) {
-    const dsp::Provenance& done = plan.chain.provenance[index];
-    return std::pair(done.is_computed, done.frames_per_record.value());
-  });
-  request.note = note_of(plan.chain.provenance[fastest], dsp::join_steps(plan.chain.steps));
-  return request;
-}
-
 // Their text reaches the output as events.
 void drop_annotation_channels(Plan& plan) {
   std::erase_if(plan.columns, [&](std::size_t index) {
     return plan.chain.channels[index].kind == ChannelKind::annotation;
   });
-}
-
-// Powers and a model's outputs have no step, and may range more widely than integers do.
-void store_windows(const RecordingInfo& info, formats::OutputRequest& request) {
-  if (formats::output_frames(info, request) == 0) {
-    throw InvalidArgument(fmt::format("{} is shorter than one window of {}",
-                                      info.segments.size() > 1 ? "every segment" : "the recording",
-                                      option_name("every")));
-  }
-  if (formats::is_table(request.path)) return;
-  const std::string extension = formats::extension_of(request.path);
-  if (extension == ".edf" || extension == ".bdf" || extension == ".rec") {
-    throw InvalidArgument(fmt::format(
-        "the integers of {} would round away the smaller results of {}; write .vhdr, .npy or .csv",
-        request.path.string(), option_name("every")));
-  }
-  // The frames cover less time than their segment, so its last events would fall into the next.
-  if (info.segments.size() > 1 && !formats::is_stream(request.path)) {
-    throw InvalidArgument(
-        fmt::format("{} cannot hold the times of windows in {} segments; write .csv or .npy",
-                    request.path.string(), with_commas(info.segments.size())));
-  }
-  if (!request.type && is_integer(info.type)) request.type = SampleType::float32;
 }
 
 void drop_columns(const JobOutput& output, Plan& plan) {

@@ -26,6 +26,9 @@ struct Plan {
   std::unique_ptr<formats::Reader> cropped{};
   double origin = 0;
 
+  /// The records of a cropped recording are ticks.
+  [[nodiscard]] std::size_t ticks_per_record() const { return crop ? crop->ticks_per_record : 1; }
+
   [[nodiscard]] const Channel& channel(std::size_t column) const {
     return chain.channels[columns[column]];
   }
