@@ -1,7 +1,14 @@
 # With CMAKE_UNITY_BUILD, a target's files are compiled in batches, so that headers are parsed once
 # a batch. A file that Highway includes again for each instruction set must stand alone. It
 # is also optimised in a debugging build, where it would be too slow to test.
+# Its vectors would stay in memory if a sanitizer watched their addresses, and compiling would then
+# take far longer. AddressSanitizer still checks every load and store of samples.
 function(firth_keep_simd_out_of_batches directory)
+  set(options $<$<CONFIG:Debug>:-O1>)
+  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,-]*address")
+    list(APPEND options -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr
+         -fno-sanitize-address-use-after-scope)
+  endif()
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     get_property(sources TARGET ${target} PROPERTY SOURCES)
@@ -12,7 +19,7 @@ function(firth_keep_simd_out_of_batches directory)
         if(dispatched)
           set_source_files_properties(${source} TARGET_DIRECTORY ${target}
                                       PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                                      COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
+                                      COMPILE_OPTIONS "${options}")
         endif()
       endif()
     endforeach()
