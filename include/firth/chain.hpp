@@ -1,4 +1,4 @@
-// Several steps over one stream of frames. docs/filtering.md has the whole contract.
+// Several steps over one stream of frames. docs/cpp.md has the whole contract.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Streaming multi-channel FIR filtering. docs/filtering.md has the whole contract.
+// Streaming multi-channel FIR filtering. docs/cpp.md has the whole contract.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// What Fir, Chain and Reference have in common. docs/filtering.md has the whole contract.
+// What Fir, Chain and Reference have in common. docs/cpp.md has the whole contract.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
 // Common referencing: taking the median or mean of all channels off each of them.
-// docs/referencing.md has the whole contract.
+// docs/cpp.md has the whole contract.
 #pragma once
 
 #include <cstddef>

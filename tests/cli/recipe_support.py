@@ -35,8 +35,14 @@ def shell(script, folder, warning=None):
     return result.stdout
 
 
+def recipes():
+    """The sections of the guides that have commands."""
+    found = sections("eeg.md") | sections("neuropixels.md") | sections("live.md")
+    return {title: text for title, text in found.items() if blocks(text, "sh")}
+
+
 def follow(recipe, folder, preamble="", warning=None):
-    shell(preamble + "".join(blocks(sections("recipes.md")[recipe], "sh")), folder, warning)
+    shell(preamble + "".join(blocks(recipes()[recipe], "sh")), folder, warning)
 
 
 def mne_taps(*arguments, **options):

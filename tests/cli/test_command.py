@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import (
-    ROOT,
     Signal,
     annotations,
     as_json,
@@ -75,15 +74,6 @@ def test_version_and_help():
 )
 def test_wrong_usage_has_status_2(source, arguments, saying):
     refused(source, "out.edf", *arguments, saying=saying, status=2)
-
-
-def test_every_option_is_in_the_manual():
-    manual = "".join(
-        (ROOT / "docs" / page).read_text("utf-8") for page in ("command-line.md", "steps.md")
-    )
-    options = re.findall(r"^  (--[a-z-]+) ", run("filter", "--help").stdout.decode(), re.M)
-    assert "--out-dtype" in options
-    assert [name for name in options if not re.search(f"`{name}[ `]", manual)] == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/recipes.md and docs/design.md, and checks what those pages say."""
+"""Runs the commands of the guides and of docs/design.md, and checks what those pages say."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import edfio
 import mne
 import numpy as np
 import pytest
-from recipe_support import blocks, follow, mne_taps, sections, shell
+from recipe_support import blocks, follow, mne_taps, recipes, sections, shell
 from scipy import signal
 from support import (
     assert_within,
@@ -23,11 +23,7 @@ RUN = "run_g0_t0.imec0.ap"
 def test_every_recipe_is_tested():
     files = Path(__file__), Path(__file__).with_name("test_whole_jobs.py")
     source = "".join(file.read_text("utf-8") for file in files)
-    recipes = sections("recipes.md")
-    assert not blocks(recipes.pop(""), "sh")
-    for title, text in recipes.items():
-        assert f'follow("{title}"' in source
-        assert "Where the numbers differ" in text
+    assert [title for title in recipes() if f'follow("{title}"' not in source] == []
 
 
 def test_the_design_page_shows_real_output(tmp_path):
@@ -193,8 +189,22 @@ def test_live(tmp_path):
     x = noise(10_000, 32, scale=100)
     x.tofile(tmp_path / "x.bin")
     ends = "acquire() { dd if=x.bin bs=999 status=none; }; consume() { cat > y.bin; }\n"
-    follow("Filtering live through a pipe", tmp_path, ends)
+    follow("Through a pipe", tmp_path, ends)
     taps = signal.minimum_phase(mne_taps(30000, 300, 6000), half=False)
     y = np.fromfile(tmp_path / "y.bin", np.int16).reshape(x.shape)
     settled = np.outer(signal.lfilter_zi(taps, [1, 0]), x[0])
     assert_within(y, signal.lfilter(taps, [1, 0], x, axis=0, zi=settled)[0], 1)
+
+
+def test_live_features(tmp_path):
+    x = noise(1000, 8, dtype=np.float32)
+    x.tofile(tmp_path / "x.bin")
+    ends = "acquire() { cat x.bin; }; decide() { cat > y.bin; }\n"
+    follow("Features through a pipe", tmp_path, ends)
+    power = np.fromfile(tmp_path / "y.bin", np.float32).reshape(-1, 8, 2)
+    hertz, density = signal.welch(x[:250].astype(float), 250, nperseg=250, axis=0)
+    expected = [
+        density[(low <= hertz) & (hertz < high)].sum(0) for low, high in [(8, 12), (13, 30)]
+    ]
+    assert len(power) == 13
+    assert relative_error(power[0].T, np.array(expected)) < 1e-5

@@ -1,4 +1,4 @@
-"""The whole jobs of docs/recipes.md, against MNE, SciPy and SpikeInterface."""
+"""The whole jobs of the guides, against MNE, SciPy and SpikeInterface."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import mne
 import numpy as np
 import pytest
 import spikeinterface.preprocessing as spre
-from recipe_support import blocks, follow, mne_taps, sections, shell
+from recipe_support import blocks, follow, mne_taps, recipes, shell
 from scipy import signal
 from spatial_support import write_electrodes
 from spikeinterface.core import NumpyRecording, concatenate_recordings
@@ -130,7 +130,7 @@ def test_neuropixels_equals_spikeinterface(workspace, header, shanks, unused):
     source = concatenate_recordings([read_spikeglx(workspace, stream_id="imec0.ap")])
     ids, rate = source.channel_ids, source.sampling_frequency
     Path("out").mkdir()
-    follow("Neuropixels for a spike sorter", workspace, warning="taps are longer than the 750")
+    follow("For a spike sorter", workspace, warning="taps are longer than the 750")
 
     ap, lfp = (read_spikeglx("out", stream_id=f"imec0.{band}") for band in ("ap", "lf"))
     for output in (ap, lfp):
@@ -148,7 +148,7 @@ def test_neuropixels_equals_spikeinterface(workspace, header, shanks, unused):
     mended = spre.interpolate_bad_channels(in_memory, [*bad, *ids[unused]])
     expected = spre.common_reference(mended, groups=groups).get_traces().astype(float)
 
-    (job,) = blocks(sections("recipes.md")["Neuropixels for a spike sorter"], "sh")
+    (job,) = blocks(recipes()["For a spike sorter"], "sh")
     unwhitened = job.partition("--whiten")[0].replace("out/run_g0_tcat.imec0.ap.bin", "ap.npy")
     shell(unwhitened, workspace)
     ours = np.load("ap.npy")[:, :384] / source.get_channel_gains()

@@ -1,4 +1,4 @@
-// A stream's state, and what its two stored forms share. docs/filtering.md gives their layouts.
+// A stream's state, and what its two stored forms share. docs/internals.md gives their layouts.
 #pragma once
 
 #include <array>
