@@ -201,6 +201,39 @@ def test_weights_in_a_file_of_their_own_go_into_the_output():
     np.testing.assert_array_equal(weights_in("out.onnx")["first.weight"], WEIGHTS["first.weight"])
 
 
+def test_weights_of_float64_and_their_copies_keep_that_type():
+    nodes = [
+        node("Identity", ["first"], ["second"]),
+        node("Cast", ["x"], ["a"], to=onnx.TensorProto.DOUBLE),
+        node("MatMul", ["a", "first"], ["b"]),
+        node("MatMul", ["b", "second"], ["c"]),
+        node("Cast", ["c"], ["y"], to=onnx.TensorProto.FLOAT),
+    ]
+    save(nodes, {"first": noise(5, 5).astype(float)}, (["n", 5], ["n", 5]))
+    assert train()["trained"] == ["first", "second"]
+    w = weights_in("out.onnx")
+    np.testing.assert_allclose(reference("out.onnx", X), X @ w["first"] @ w["second"], atol=1e-4)
+
+
+def test_a_branch_leaves_training_mode_and_takes_its_constants_along():
+    def branch(name, nodes, constants=()):
+        result = helper.make_tensor_value_info(name, 1, None)
+        return helper.make_graph(nodes, name, [], [result], constants)
+
+    shift = noise(3)
+    nodes = [node("Add", ["a", "shift"], ["b"]), node("Dropout", ["b", "ratio", "yes"], ["c"])]
+    taken = branch("c", nodes, [numpy_helper.from_array(shift, "shift")])
+    other = branch("d", [node("Relu", ["a"], ["d"])])
+    choice = node("If", ["yes"], ["y"], then_branch=taken, else_branch=other)
+    nodes = [node("MatMul", ["x", "w"], ["a"]), choice]
+    weights = {"w": noise(5, 3), "ratio": np.float32(0.5), "yes": True}
+    save(nodes, weights, save_as_external_data=True, location="w.data", size_threshold=0)
+    train()
+    Path("w.data").unlink()
+    expected = X @ weights_in("out.onnx")["w"] + shift
+    np.testing.assert_allclose(reference("out.onnx", X), expected, atol=1e-4)
+
+
 def test_a_fixed_batch_size_is_kept_to():
     save(network(), WEIGHTS, ([4, 5], [4, 3]))
     refuses("only batches of 4", "--batch 8")

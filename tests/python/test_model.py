@@ -92,6 +92,19 @@ def test_a_fit_that_fails_leaves_the_model_as_it_was():
     np.testing.assert_allclose(model(IMAGES), expected(IMAGES), atol=1e-4)
 
 
+def test_a_file_that_has_changed_is_not_taken_for_the_model(tmp_path):
+    path = tmp_path / "m.onnx"
+    path.write_bytes(DIGITS.read_bytes())
+    model = firth.Model(path)
+    other = onnx.load(path)
+    other.doc_string += "Another export"
+    onnx.save(other, path)
+    with pytest.raises(OSError, match="has changed"):
+        model.save(tmp_path / "new.onnx")
+    with pytest.raises(OSError, match="has changed"):
+        model.fit(IMAGES, np.arange(20) % 10)
+
+
 @pytest.mark.skipif(not SSVEP.exists(), reason=f"the public recordings are not in {SSVEP}")
 def test_the_example_learns_to_tell_two_flickers_apart():
     example = DIGITS.parents[3] / "examples/calibrate_bci.py"

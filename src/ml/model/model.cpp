@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <map>
+#include <system_error>
 #include <utility>
 
 #include "firth/error.hpp"
@@ -14,6 +17,17 @@
 #include "ml/training/fit.hpp"
 
 namespace firth {
+namespace {
+
+using FileVersion = std::pair<std::uintmax_t, std::filesystem::file_time_type>;
+
+FileVersion file_version(const std::filesystem::path& file) {
+  std::error_code ignored;  // A file that is gone has a version of its own.
+  return {std::filesystem::file_size(file, ignored),
+          std::filesystem::last_write_time(file, ignored)};
+}
+
+}  // namespace
 
 struct Model::State {
   State(const std::filesystem::path& file, const ModelOptions& chosen)
@@ -21,7 +35,9 @@ struct Model::State {
         batches(network, chosen.placement),
         options(chosen),
         files(network.files().begin(), network.files().end()),
-        path(std::filesystem::absolute(file)) {}
+        path(std::filesystem::absolute(file)) {
+    for (const auto& each : files) versions[std::filesystem::absolute(each)] = file_version(each);
+  }
 
   State(ml::onnx::ModelBytes contents, const ModelOptions& chosen)
       : network(contents),
@@ -30,6 +46,11 @@ struct Model::State {
         bytes(std::move(contents.bytes)) {}
 
   [[nodiscard]] ml::onnx::ModelBytes contents() const {
+    for (const auto& [file, version] : versions) {
+      if (file_version(file) == version) continue;
+      throw FileError(fmt::format(
+          "{}: has changed or gone since the model was loaded; load it again", file.string()));
+    }
     return path.empty() ? ml::onnx::ModelBytes{bytes} : ml::onnx::read_model_file(path);
   }
 
@@ -58,6 +79,8 @@ struct Model::State {
   // A model has one of these two. A file is read again when it is needed, to save its memory.
   std::filesystem::path path;
   std::string bytes;
+
+  std::map<std::filesystem::path, FileVersion> versions;  // Of the files, when they were loaded.
 
   std::vector<ml::TraceRunner> runners;  // For the caller's tensors.
 };

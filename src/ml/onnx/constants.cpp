@@ -248,13 +248,19 @@ std::string with_values_inside(std::string_view bytes, Reading& reading) {
   return result + bytes_field(raw_data, read_external(stored, stored_bytes(stored), reading));
 }
 
-std::string stored_constant(std::string_view name, const ArrayView& array) {
-  std::string result;
+std::string stored_constant(std::string_view name, const ArrayView& array,
+                            std::string_view original) {
+  const auto typed = [](std::int64_t code, const auto& values) {
+    return integer_field(tensor_field::data_type, code) +
+           bytes_field(tensor_field::raw_data, {reinterpret_cast<const char*>(values.data()),
+                                                std::span(values).size_bytes()});
+  };
+  std::string result = bytes_field(tensor_field::name, name);
   for (const std::size_t length : array.shape) result += integer_field(tensor_field::dims, length);
-  return result + integer_field(tensor_field::data_type, float32_code) +
-         bytes_field(tensor_field::name, name) +
-         bytes_field(tensor_field::raw_data, {reinterpret_cast<const char*>(array.values.data()),
-                                              array.values.size_bytes()});
+  if (parse_stored(original).type != float64_code)
+    return result + typed(float32_code, array.values);
+  return result +
+         typed(float64_code, std::vector<double>(array.values.begin(), array.values.end()));
 }
 
 }  // namespace firth::ml::onnx

@@ -22,7 +22,8 @@ namespace firth::ml::onnx {
 /// A TensorProto that needs no other file.
 [[nodiscard]] std::string with_values_inside(std::string_view bytes, Reading& reading);
 
-/// A new TensorProto.
-[[nodiscard]] std::string stored_constant(std::string_view name, const ArrayView& array);
+/// A new TensorProto, with the type of `original`, which is one of float32 or float64.
+[[nodiscard]] std::string stored_constant(std::string_view name, const ArrayView& array,
+                                          std::string_view original);
 
 }  // namespace firth::ml::onnx

@@ -98,9 +98,8 @@ std::vector<Declaration> read_body(std::string_view bytes, const std::vector<Con
 
 void read_branches(Node& node, const std::map<std::string_view, std::string_view>& attributes,
                    Reading& reading) {
-  constexpr std::size_t deepest = 16;
   enum : std::uint8_t { g = 6 };
-  if (node.inputs.size() != 1 || node.conditions.size() == deepest) {
+  if (node.inputs.size() != 1 || node.conditions.size() == deepest_branch) {
     throw InvalidArgument(fmt::format("{} has no one condition, or lies too deep", name_of(node)));
   }
   for (const bool truth : {true, false}) {

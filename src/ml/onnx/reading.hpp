@@ -9,6 +9,9 @@
 
 namespace firth::ml::onnx {
 
+/// How many branches of an If may lie within each other.
+inline constexpr std::size_t deepest_branch = 16;
+
 /// Counts things that take far more memory than their bytes in a file.
 class Limit {
  public:

@@ -10,18 +10,27 @@
 namespace firth::ml::onnx {
 namespace {
 
-std::string rewritten_attribute(std::string_view bytes, Reading& reading) {
-  enum : std::uint8_t { t = 5 };
+// `depth` counts the branches that lie around the graph.
+std::string rewritten_graph(std::string_view bytes, const Changes& changes, std::size_t depth,
+                            Reading& reading);
+
+std::string rewritten_attribute(std::string_view bytes, std::size_t depth, Reading& reading) {
+  enum : std::uint8_t { t = 5, g = 6 };
   std::string result;
   for (Message message(bytes); const auto field = message.next();) {
-    result += field->number() == t ? bytes_field(t, with_values_inside(field->bytes(), reading))
-                                   : std::string(field->encoded());
+    if (field->number() == t) {
+      result += bytes_field(t, with_values_inside(field->bytes(), reading));
+    } else if (field->number() == g && depth < deepest_branch) {
+      result += bytes_field(g, rewritten_graph(field->bytes(), {}, depth + 1, reading));
+    } else {
+      result += field->encoded();
+    }
   }
   return result;
 }
 
 std::string rewritten_node(std::string_view bytes, const std::vector<std::string>* new_inputs,
-                           Reading& reading) {
+                           std::size_t depth, Reading& reading) {
   enum : std::uint8_t { input = 1, output = 2, op_type = 4, attribute = 5 };
   enum : std::uint8_t { attribute_name = 1 };
   const std::string_view type = part_of(bytes, op_type).value_or("");
@@ -34,7 +43,7 @@ std::string rewritten_node(std::string_view bytes, const std::vector<std::string
       inputs.emplace_back(field->bytes());
     } else if (field->number() == attribute) {
       if (is_batch_norm && part_of(field->bytes(), attribute_name) == "training_mode") continue;
-      result += bytes_field(attribute, rewritten_attribute(field->bytes(), reading));
+      result += bytes_field(attribute, rewritten_attribute(field->bytes(), depth, reading));
     } else if (field->number() != output || !is_batch_norm || !has_output) {
       has_output = has_output || field->number() == output;
       result += field->encoded();
@@ -46,31 +55,34 @@ std::string rewritten_node(std::string_view bytes, const std::vector<std::string
   return result;
 }
 
-std::string rewritten_graph(std::string_view bytes, const Changes& changes, Reading& reading) {
+std::string rewritten_graph(std::string_view bytes, const Changes& changes, std::size_t depth,
+                            Reading& reading) {
   enum : std::uint8_t { node = 1, initializer = 5 };
   enum : std::uint8_t { initializer_name = 8 };
   std::string result;
-  std::set<std::string_view> written;
+  std::map<std::string_view, std::string_view> stored;
   std::size_t nodes = 0;
   for (Message message(bytes); const auto field = message.next();) {
     if (field->number() == node) {
       const auto inputs = changes.node_inputs.find(nodes);
       if (changes.removed_nodes.contains(nodes++)) continue;
       const auto* new_inputs = inputs == changes.node_inputs.end() ? nullptr : &inputs->second;
-      result += bytes_field(node, rewritten_node(field->bytes(), new_inputs, reading));
+      result += bytes_field(node, rewritten_node(field->bytes(), new_inputs, depth, reading));
     } else if (field->number() == initializer) {
       const std::string_view name = part_of(field->bytes(), initializer_name).value_or("");
       const auto changed = changes.initializers.find(name);
-      written.insert(name);
-      result += bytes_field(initializer, changed == changes.initializers.end()
-                                             ? with_values_inside(field->bytes(), reading)
-                                             : stored_constant(name, changed->second));
+      stored[name] = field->bytes();
+      result +=
+          bytes_field(initializer, changed == changes.initializers.end()
+                                       ? with_values_inside(field->bytes(), reading)
+                                       : stored_constant(name, changed->second, field->bytes()));
     } else {
       result += field->encoded();
     }
   }
-  for (const auto& [name, values] : changes.initializers) {
-    if (!written.contains(name)) result += bytes_field(initializer, stored_constant(name, values));
+  for (const auto& [name, original] : changes.originals) {
+    result += bytes_field(initializer,
+                          stored_constant(name, changes.initializers.at(name), stored[original]));
   }
   return result;
 }
@@ -83,7 +95,7 @@ std::string rewritten(const ModelBytes& model, const Changes& changes) {
   std::string result;
   for (Message message(model.bytes); const auto field = message.next();) {
     result += field->number() == body
-                  ? bytes_field(body, rewritten_graph(field->bytes(), changes, reading))
+                  ? bytes_field(body, rewritten_graph(field->bytes(), changes, 0, reading))
                   : std::string(field->encoded());
   }
   if (result.size() <= INT32_MAX) return result;

@@ -13,7 +13,8 @@ namespace firth::ml::onnx {
 
 /// Nodes are named by their Node::position.
 struct Changes {
-  std::map<std::string, Array, std::less<>> initializers;  ///< Those that are not there are added.
+  std::map<std::string, Array, std::less<>> initializers;
+  std::map<std::string, std::string> originals;  ///< What each new initializer is a copy of.
   std::map<std::size_t, std::vector<std::string>> node_inputs;
   std::set<std::size_t> removed_nodes;
 };

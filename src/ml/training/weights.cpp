@@ -96,6 +96,7 @@ class Separation {
     graph_->constants[copy] = graph_->constants.at(name);
     graph_->initializers[copy] = graph_->initializers.at(name);
     trainable_->changes.initializers[copy] = graph_->constants.at(name).download();
+    trainable_->changes.originals[copy] = name;
   }
 
   bool replace_identity(const onnx::Node& node) {
