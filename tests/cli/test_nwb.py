@@ -128,6 +128,13 @@ def test_scales_electrodes_and_events(read):
     assert list(out.electrodes["rel_x"]) == [48, 0, 16]
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_floating_point_samples_have_their_offset(read, dtype):
+    scale = {"conversion": 1e-6, "offset": -0.002, "channel_conversion": [0.25, 1.0, 2.0]}
+    series = read(write(data=SAMPLES.astype(dtype), **scale)).acquisition["probe"]
+    assert_values(values("in.nwb"), microvolts(series))
+
+
 def test_a_jump_of_the_time_stamps_is_a_gap_and_jitter_is_none():
     times = 10 + np.r_[0:400, 403:1003] / 30000
     described = info(write(timestamps=times))

@@ -95,6 +95,20 @@ const Hdf5Object& choose_nwb_series(const InputRequest& request, const NwbListin
   return listing.series[index.value_or(0)];
 }
 
+// Only integers can have a baseline, so that of float64 samples is subtracted as they are read.
+ReadFrames subtract_nwb_baselines(ReadFrames read_stored, RecordingInfo& info) {
+  std::vector<double> baselines;
+  for (Channel& channel : info.channels) baselines.push_back(std::exchange(channel.baseline, 0));
+  return [read = std::move(read_stored), baselines](std::uint64_t first, std::size_t count,
+                                                    const Block& block) {
+    read(first, count, block);
+    auto* sample = static_cast<double*>(block.column(0).data);
+    for (std::size_t frame = 0; frame < count; ++frame) {
+      for (const double baseline : baselines) *sample++ -= baseline;
+    }
+  };
+}
+
 // Puts the companions of a series among its channels, and returns what reads them all.
 ReadFrames add_nwb_companions(const NwbListing& listing, const Hdf5Object& series,
                               RecordingInfo& info) {
@@ -117,6 +131,14 @@ ReadFrames add_nwb_companions(const NwbListing& listing, const Hdf5Object& serie
                     series.file_name(), some_names(left_out)));
   }
 
+  const auto has_baseline = [](const Channel& each) { return each.baseline != 0; };
+  const bool is_shifted =
+      !is_integer(info.type) && (std::ranges::any_of(info.channels, has_baseline) ||
+                                 std::ranges::any_of(companions, [&](const auto& each) {
+                                   return has_baseline(each.second.channel);
+                                 }));
+  if (is_shifted) info.type = SampleType::float64;
+
   std::vector<Channel> electrodes = std::exchange(info.channels, {});
   std::vector<std::size_t> columns;
   std::vector<ReadFrames> readers;
@@ -134,9 +156,11 @@ ReadFrames add_nwb_companions(const NwbListing& listing, const Hdf5Object& serie
         hdf5_frames(companion.data, Layout::interleaved, info.type, {column}, companion_bytes));
   }
   readers.push_back(hdf5_frames(series.at("data"), Layout::interleaved, info.type, columns));
-  return [readers](std::uint64_t first, std::size_t count, const Block& block) {
+  ReadFrames read_all = [readers](std::uint64_t first, std::size_t count, const Block& block) {
     for (const ReadFrames& read : readers) read(first, count, block);
   };
+  if (!is_shifted) return read_all;
+  return subtract_nwb_baselines(std::move(read_all), info);
 }
 
 // NWB requires a time, so programs that have none write the start of 1970.
