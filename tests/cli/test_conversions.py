@@ -25,6 +25,8 @@ from recording_support import (
 )
 from scipy import io
 from support import Signal, as_json, corpus, noise, run, write_edf, write_spikeglx
+from test_mtscomp import compress
+from test_neuralynx import write_events, write_ncs
 
 pytestmark = pytest.mark.usefixtures("workspace")
 mne.set_log_level("ERROR")
@@ -152,6 +154,11 @@ def spikeglx():
     return [write_spikeglx("in.bin", samples.astype(np.int16))]
 
 
+def neuralynx():
+    write_events([(0.1, "lever")])
+    return [write_ncs("CSC1", [(0, noise(1000))], 2000)]
+
+
 def public(find, name, *options):
     return lambda: [find(name), *options]
 
@@ -171,6 +178,8 @@ SOURCES = {
     "biopac compressed": public(recording, "biopac/nojournal-5.0.1-c.acq", "--stream", "1000Hz"),
     "open ephys": lambda: [write_open_ephys("in", {"A": (1000, noise(500, 3))}, events=[9])],
     "spikeglx": spikeglx,
+    "neuralynx": neuralynx,
+    "mtscomp": lambda: [compress(noise(500, 2))],
     "eeglab": public(recording, "eeglab/eeglab_data.set"),
     "nwb": public(recording, "nwb/test_ElectricalSeries.nwb"),
     "mat": mat,
@@ -246,6 +255,14 @@ def test_raw_samples_with_json_keep_all_and_need_no_options():
     assert "cut off" in info("low.bin")["warnings"][0]
     Path("low.json").write_text(json.dumps(about | {"version": 2}))
     assert b"reads version 1" in run("info", "low.json").stderr
+
+
+def test_an_event_at_the_largest_time_leaves_fif_readable():
+    about = json.loads(Path(*described()).read_text())
+    about["events"] = {"onset": [1e308], "duration": [0], "text": ["far"]}
+    Path("in.json").write_text(json.dumps(about))
+    convert("in.json", "out_raw.fif")
+    assert [each["text"] for each in info("out_raw.fif")["events"]] == ["far"]
 
 
 def test_described_samples_never_replace_those_of_another_format():

@@ -245,6 +245,13 @@ def test_a_matrix_either_way_round(version, dtype):
     assert_values(values("rows.mat", "--layout", "planar"), x)
 
 
+@pytest.mark.parametrize("rate", [1e-300, 1e300])
+def test_a_rate_that_no_recording_has(rate):
+    refused(save("in.set", dataset(srate=rate)), *job(), saying="'srate' is not a rate")
+    save("in.mat", {"x": SAMPLES.T, "Fs": rate})
+    refused("in.mat", "out.npy", "--lowpass", 0.1, saying="--rate")
+
+
 def test_a_compressed_matrix_is_read_again_for_a_second_pass():
     x = noise(50_000, 3, scale=1e-3, dtype=np.float64)
     summary = as_json("convert", save("in.mat", {"x": x}), "out.bdf", "--rate", 500)

@@ -200,9 +200,10 @@ std::vector<Annotation> output_annotations(const Source& source, const NewInfo& 
   const double stored_rate = static_cast<float>(made.rate);
   const auto time_of = [&](double onset) {
     const std::size_t segment = segment_at(info, onset);
-    return (static_cast<double>(made.stretches[segment].first_sample) +
-            ((onset - info.segments[segment].onset) * made.rate)) /
-           stored_rate;
+    const double sample = static_cast<double>(made.stretches[segment].first_sample) +
+                          ((onset - info.segments[segment].onset) * made.rate);
+    constexpr double farthest = 1e300;  // A damaged input's time must not become infinite.
+    return std::clamp(sample / stored_rate, -farthest, farthest);
   };
   std::set<std::string> names;
   for (const StoredChannel& channel : made.channels) names.insert(channel.name);
