@@ -19,6 +19,7 @@ namespace firth::cli {
 namespace {
 
 constexpr std::size_t help_column = 30;
+constexpr std::string_view any_output = ".edf .bdf .vhdr .fif .set .nwb .wav .json .npy .csv";
 
 // The options that have been given since their step, their output or the job began.
 using GivenOptions = std::shared_ptr<std::set<const JobOption*>>;
@@ -90,6 +91,11 @@ void add_explain(CLI::App& command, bool& explain) {
       ->group("Compute");
 }
 
+void add_join(CLI::App& command, bool& join) {
+  add_switch(command, "--join", join, "Every file named but the last is a part of one recording")
+      ->group("Time");
+}
+
 void add_steps_and_outputs(CLI::App& command, FilterArguments& to) {
   const auto given = std::make_shared<GivenOptions::element_type>();
   for (const JobOption& option : job_options())
@@ -145,10 +151,9 @@ void declare(CLI::App& command, FilterArguments& to) {
   add_text(command, "IN", "", to.in, "A recording, .npy or raw samples; - is standard input")
       ->required();
   add_text(command, "OUT", "", to.rest,
-           "The input's own format, .edf, .bdf, .vhdr, .npy or .csv; - is standard output");
+           fmt::format("The input's own format, or one of\n{}; - is standard output", any_output));
   add_steps_and_outputs(command, to);
-  add_switch(command, "--join", to.join, "Every file named but the last is a part of one recording")
-      ->group("Time");
+  add_join(command, to.join);
   add_study_options(command, to.study);
   add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
   add_explain(command, to.explain);
@@ -161,10 +166,11 @@ void declare(CLI::App& command, ConvertArguments& to) {
       "\n  firth convert --out-dir converted raw --to vhdr");
   add_text(command, "IN", "", to.in, "A recording in any format that 'firth filter' reads")
       ->required();
-  add_text(command, "OUT", "", to.rest, "A name that ends in .edf, .bdf, .vhdr, .npy or .csv");
-  add_table_options(
-      command, to.options,
-      {"Input", "Input channels", "drop", "save-probe", "out-dtype", "force", "threads"});
+  add_text(command, "OUT", "", to.rest, fmt::format("A name that ends in one of\n{}", any_output));
+  add_table_options(command, to.options,
+                    {"Input", "Input channels", "drop", "save-probe", "out-dtype", "force",
+                     "threads", "start", "stop", "events"});
+  add_join(command, to.join);
   add_study_options(command, to.study);
   add_switch(command, "--quiet", to.quiet, "Print only warnings and errors");
 }

@@ -63,6 +63,7 @@ struct ConvertArguments {
   std::string in;
   std::vector<std::string> rest;
   StudyArguments study;
+  bool join = false;
   bool quiet = false;
   OptionValues options;
 };

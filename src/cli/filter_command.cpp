@@ -111,6 +111,20 @@ class FilterCommand {
   std::size_t warnings_printed_ = 0;
 };
 
+ExitStatus run_one_or_many(FilterArguments& arguments, FilterFileOptions job, Style style) {
+  expand_wildcards(arguments);
+  const bool many = !arguments.study.out_dir.empty();
+  if (many && arguments.join) throw UsageError("--join makes one output, and takes no --out-dir");
+  if (arguments.join && !arguments.rest.empty()) {
+    job.joined.assign(arguments.rest.begin(), arguments.rest.end() - 1);
+    arguments.rest = {arguments.rest.back()};
+  }
+  if (many) return run_study(arguments, job, style);
+  check_one_job(arguments, style);
+  check_usage([&] { validate(job); });
+  return FilterCommand(arguments, std::move(job), style).run_one();
+}
+
 }  // namespace
 
 void FilterArguments::end_step() {
@@ -124,31 +138,18 @@ void FilterArguments::end_output() {
 
 ExitStatus run(FilterArguments arguments, Style style) {
   arguments.end_output();
-  expand_wildcards(arguments);
-  FilterFileOptions job = with_outputs(arguments.options.job, arguments.outputs);
-  const bool many = !arguments.study.out_dir.empty();
-  if (many && arguments.join) throw UsageError("--join makes one output, and takes no --out-dir");
-  if (arguments.join && !arguments.rest.empty()) {
-    job.joined.assign(arguments.rest.begin(), arguments.rest.end() - 1);
-    arguments.rest = {arguments.rest.back()};
-  }
-  if (many) return run_study(arguments, job, style);
-  check_one_job(arguments, style);
-  check_usage([&] { validate(job); });
-  return FilterCommand(arguments, std::move(job), style).run_one();
+  return run_one_or_many(arguments, with_outputs(arguments.options.job, arguments.outputs), style);
 }
 
 ExitStatus run(const ConvertArguments& arguments, Style style) {
   FilterArguments as_filter{.in = arguments.in,
                             .rest = arguments.rest,
                             .study = arguments.study,
+                            .join = arguments.join,
                             .quiet = arguments.quiet};
-  expand_wildcards(as_filter);
   FilterFileOptions job = with_outputs(arguments.options.job, {&arguments.options.output, 1});
   job.only_convert = true;
-  if (!arguments.study.out_dir.empty()) return run_study(as_filter, job, style);
-  check_one_job(as_filter, style);
-  return FilterCommand(as_filter, std::move(job), style).run_one();
+  return run_one_or_many(as_filter, std::move(job), style);
 }
 
 }  // namespace firth::cli

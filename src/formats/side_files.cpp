@@ -17,10 +17,6 @@ namespace {
 
 thread_local FolderCache* current_folder_cache = nullptr;
 
-os::FileStatus status_of_folder(const os::Path& folder) {
-  return os::status_of(folder.empty() ? "." : folder);
-}
-
 }  // namespace
 
 FolderCache::FolderCache() : outer_(std::exchange(current_folder_cache, this)) {}
@@ -29,15 +25,9 @@ FolderCache::~FolderCache() {
   current_folder_cache = outer_;
 }
 
-void FolderCache::add(const os::Path& file) {
-  const auto folder = folders_.find(status_of_folder(file.parent_path()).id);
-  const std::string name = file.filename().string();
-  if (folder != folders_.end()) folder->second.emplace(lower_case(name), name);
-}
-
 std::vector<os::Path> FolderCache::names_starting_with(const os::Path& folder,
                                                        std::string_view start) {
-  const os::FileStatus status = status_of_folder(folder);
+  const os::FileStatus status = os::status_of(folder.empty() ? "." : folder);
   if (status.kind != os::FileKind::folder) return {};
   const auto [place, is_new] = folders_.try_emplace(status.id);
   Names& names = place->second;

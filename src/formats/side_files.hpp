@@ -24,9 +24,6 @@ class FolderCache {
   FolderCache& operator=(const FolderCache&) = delete;
   ~FolderCache();
 
-  /// Tells it of a file that has been made since.
-  void add(const os::Path& file);
-
   [[nodiscard]] std::vector<os::Path> names_starting_with(const os::Path& folder,
                                                           std::string_view start);
 

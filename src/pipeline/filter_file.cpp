@@ -11,13 +11,13 @@
 #include "base/option_name.hpp"
 #include "dsp/plan/context.hpp"
 #include "firth/job_options.hpp"
+#include "formats/bids/reader.hpp"
 #include "formats/timeline/join.hpp"
 #include "pipeline/job.hpp"
 #include "pipeline/output.hpp"
 #include "pipeline/progress_reporter.hpp"
-#include "schedule/opencl_executor.hpp"
-
 #include "pipeline/time_logs.hpp"
+#include "schedule/opencl_executor.hpp"
 
 namespace firth {
 namespace pipeline {
@@ -60,7 +60,6 @@ class FileJob {
     pipe_ = dynamic_cast<formats::PipeReader*>(reader_.get());
     warnings_ = info().warnings;
     input_.emplace(describe_input(*reader_, options, [this] { progress_.while_reading(); }));
-    input_->is_in_study = study != nullptr;
     if (study != nullptr) forget_absent_skips(*input_, steps.front());
     warnings_ = input_->warnings;
     if (const os::Path& file = options.channel_overrides.positions; !file.empty()) {
@@ -128,7 +127,11 @@ class FileJob {
     for (const Output& output : outputs_) {
       const std::vector<StreamEvent>& events = output.described().info().events;
       if (!time_logs_) time_logs_.emplace(*input_, events, output.times(), options, files_);
-      time_logs_->add_beside(output.plan().request.path, events, output.times(), warnings_);
+      // An input's own header lacks the events of its sidecar. A study writes a sidecar for them.
+      const formats::OutputRequest& request = output.plan().request;
+      const bool lacks_events = study_ == nullptr && formats::has_sidecar_events(*reader_) &&
+                                formats::keeps_header(output.described(), request);
+      time_logs_->add_beside(request.path, events, output.times(), lacks_events, warnings_);
     }
   }
 

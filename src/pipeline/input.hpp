@@ -18,7 +18,6 @@ struct Input {
   dsp::Verdicts bad_reasons{};             ///< For each channel.
   std::optional<dsp::WholeInput> whole{};  ///< Unless it is a pipe.
   std::vector<std::string> warnings{};     ///< With the reader's.
-  bool is_in_study = false;
 };
 
 /// Throws InvalidArgument if `overrides` would be wrong for every recording.

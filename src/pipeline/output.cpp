@@ -7,7 +7,6 @@
 #include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "dsp/design/response.hpp"
-#include "formats/bids/reader.hpp"
 #include "formats/channels.hpp"
 #include "formats/geometry/probe_files.hpp"
 #include "formats/taps/matrix_file.hpp"
@@ -113,14 +112,6 @@ Output::Output(const Input& input, const JobOutput& wanted, std::span<const Step
                .segments = input_.info().segments.size(),
                .passes = 0} {
   for (const std::string& warning : plan_.chain.warnings) add_warning(warning);
-  const std::optional<os::Path> events = formats::sidecar_of_events(input_);
-  if (events && !input.is_in_study && options.events.empty() &&
-      formats::keeps_header(described(), plan_.request)) {
-    add_warning(
-        fmt::format("the events of {} are not in the output; they go along into a folder of "
-                    "outputs, or another format",
-                    events->filename().string()));
-  }
 }
 
 void Output::open(formats::OutputFiles& files) {

@@ -25,6 +25,18 @@ dsp::ChannelList triggers_of(const Input& input, std::string_view option) {
   return triggers;
 }
 
+// None, with a warning, if one has no rate.
+dsp::ChannelList timed_triggers(const Input& input, std::vector<std::string>& warnings) {
+  const auto is_timeless = [](const Channel& each) {
+    return each.kind == ChannelKind::trigger && !each.rate;
+  };
+  if (std::ranges::none_of(input.channels, is_timeless)) return triggers_of(input, "events");
+  warnings.push_back(
+      fmt::format("this table leaves out the triggers; with {}, they would be listed beside it",
+                  option_name("rate")));
+  return {};
+}
+
 // Where no header says, it is the word that follows a probe's channels.
 formats::SyncLine sync_line_of(const Input& input) {
   if (const auto line = input.reader.sync_line()) return *line;
@@ -62,27 +74,27 @@ void TimeLogs::add_table(const os::Path& path, const dsp::ChannelList& triggers,
 }
 
 void TimeLogs::add_beside(const os::Path& output, const std::vector<StreamEvent>& events,
-                          formats::LoggedTimes times, std::vector<std::string>& warnings) {
-  if (!formats::is_table(output) || formats::is_stream(output)) return;
-  // The name is the table's own, so what is there is of an older table, and goes with that.
-  const os::Path path = os::Path(output) += ".events.tsv";
-  files_.allow_replacing(path);
-  files_.before_placing([&files = files_, path] { files.remove(path); });
-  if (!options_.events.empty() || formats::keeps_every_column(input_.reader.info(), output)) return;
-
-  const auto is_timeless = [](const Channel& each) {
-    return each.kind == ChannelKind::trigger && !each.rate;
-  };
-  if (std::ranges::any_of(input_.channels, is_timeless)) {
-    warnings.push_back(
-        fmt::format("this table leaves out the triggers; with {}, they would be listed beside it",
-                    option_name("rate")));
+                          formats::LoggedTimes times, bool lacks_events,
+                          std::vector<std::string>& warnings) {
+  if (formats::is_stream(output)) {
+    if (!lacks_events || !options_.events.empty()) return;
+    warnings.push_back(fmt::format("the events are not in the output; {} lists them in a file",
+                                   option_name("events")));
     return;
   }
-  const dsp::ChannelList triggers = triggers_of(input_, "events");
-  if (events.empty() && triggers.empty()) return;
-  add_table(path, triggers, events, times);
-  beside_.emplace_back(path, &tables_.back());
+  const os::Path path = os::Path(output) += ".events.tsv";
+  const bool lacks_triggers =
+      formats::is_table(output) && !formats::keeps_every_column(input_.reader.info(), output);
+  if (options_.events.empty() && (lacks_events || lacks_triggers)) {
+    const dsp::ChannelList triggers =
+        lacks_triggers ? timed_triggers(input_, warnings) : dsp::ChannelList();
+    if (!events.empty() || !triggers.empty()) {
+      add_table(path, triggers, events, times);
+      beside_.emplace_back(path, &tables_.back());
+    }
+  }
+  // Unless a new list takes its place, an old one would pass for that of this output.
+  files_.remove(path);
 }
 
 void TimeLogs::add(const formats::RecordsInBlock& records) {
@@ -93,7 +105,9 @@ void TimeLogs::add(const formats::RecordsInBlock& records) {
 void TimeLogs::finish(std::vector<std::string>& warnings) {
   for (formats::EventTable& table : tables_) table.finish();
   for (const auto& [path, table] : beside_) {
-    if (table->is_empty()) files_.withdraw(path);
+    if (!table->is_empty()) continue;
+    files_.withdraw(path);
+    files_.remove(path);
   }
   if (edges_) edges_->finish(warnings);
 }

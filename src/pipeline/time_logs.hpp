@@ -18,10 +18,12 @@ class TimeLogs {
   TimeLogs(const Input& input, const std::vector<StreamEvent>& events, formats::LoggedTimes times,
            const FilterFileOptions& options, formats::OutputFiles& files);
 
-  /// A table has no room for events and triggers, so unless `options` name a file for them, they go
-  /// into one beside it. Any other `output` is left alone.
+  /// Unless `options` name a file for them, events go into one beside an `output` that is a table
+  /// or that `lacks_events`, and so do a table's triggers. Throws FileError if a file of that name
+  /// exists and may not be replaced.
   void add_beside(const os::Path& output, const std::vector<StreamEvent>& events,
-                  formats::LoggedTimes times, std::vector<std::string>& warnings);
+                  formats::LoggedTimes times, bool lacks_events,
+                  std::vector<std::string>& warnings);
 
   void add(const formats::RecordsInBlock& records);
   void finish(std::vector<std::string>& warnings);

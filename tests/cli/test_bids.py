@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from recorder_support import column, info, recording
 from recording_support import write_brainvision
-from support import as_json, assert_within, filter_file, noise, refused, run, snapshot, warned
+from support import as_json, assert_within, filter_file, noise, refused, run, snapshot
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -82,7 +82,9 @@ def test_a_job_goes_by_the_sidecars(dataset):
     summary = filter_file(dataset, "out.vhdr", "--reference", "mean")
     y = np.fromfile("out.eeg", "<i2").reshape(-1, 5)
     assert_within(y[:, 0], (X[:, 0] - X[:, 1]) / 2, 0.51)
-    assert np.array_equal(y[:, 2:], X[:, 2:]) and warned(summary, "events", "not in the output")
+    assert np.array_equal(y[:, 2:], X[:, 2:]) and summary["files"][-1] == "out.vhdr.events.tsv"
+    listed = {x["trial_type"]: float(x["onset"]) for x in read_table("out.vhdr.events.tsv")}
+    assert [listed[text] for text in ("go", "wait", "7")] == [0.25, 0.5, 2]
     as_json("convert", dataset, "out.edf")
     assert {"go", "wait", "7"} <= {event["text"] for event in info("out.edf")["events"]}
     refused(

@@ -10,6 +10,7 @@ from recording_support import annotation_channel, write_wfdb
 from scipy import signal
 from support import (
     Signal,
+    as_json,
     assert_within,
     causal,
     filter_file,
@@ -256,6 +257,29 @@ def test_the_table_of_events_has_annotations_and_trigger_changes_in_order():
         assert rows_of(f"{table}.events.tsv") == rows_of("events.tsv")
     filter_file(source, "bare.npy", *copying(), "--stop", 1, "--force")
     assert not Path("bare.npy.events.tsv").exists()
+
+
+@pytest.mark.parametrize("events", [[], [(0.5, 0, "go")]])
+def test_a_list_of_events_beside_the_output_goes_only_with_force(events):
+    signals = [Signal("Cz", noise(100)), annotation_channel([0], events)]
+    source = write_edf("in.edf", signals, 1, variant="EDF+C")
+    own = Path("out.npy.events.tsv")
+    own.write_text("scored by hand")
+    refused(source, "out.npy", *copying(), saying="out.npy.events.tsv: already exists")
+    assert own.read_text() == "scored by hand"
+    filter_file(source, "out.npy", *copying(), "--force")
+    assert (rows_of(own) == [(0.5, 0, "go", "n/a")]) if events else not own.exists()
+    listed = run("info", ".", "--rate", 100).stdout.decode()
+    assert "out.npy" in listed and "events.tsv" not in listed
+
+
+def test_convert_joins_and_crops():
+    x = noise(200, 2)
+    x[:100].tofile("a.dat")
+    x[100:].tofile("b.dat")
+    raw = ("--channels", 2, "--dtype", "int16", "--rate", 100)
+    as_json("convert", "a.dat", "b.dat", "out.npy", *raw, "--join", "--start", 0.5, "--stop", 1.5)
+    assert np.array_equal(np.load("out.npy"), x[50:150])
 
 
 def test_an_events_text_stays_text_in_a_spreadsheet():

@@ -146,11 +146,11 @@ class BidsReader final : public Reader {
       read_bids_events(info_.files.emplace_back(*table), encoding, info_);
       split_at_bids_breaks(std::span(info_.events).subspan(before), info_);
       sort_events(info_.events);
-      if (info_.events.size() > before) events_ = table;
+      adds_events_ = info_.events.size() > before;
     }
   }
 
-  [[nodiscard]] const std::optional<os::Path>& events() const noexcept { return events_; }
+  [[nodiscard]] bool adds_events() const noexcept { return adds_events_; }
 
   [[nodiscard]] const RecordingInfo& info() const noexcept override { return info_; }
   [[nodiscard]] const BlockShape& shape() const noexcept override { return own_->shape(); }
@@ -193,7 +193,7 @@ class BidsReader final : public Reader {
  private:
   std::unique_ptr<Reader> own_;
   RecordingInfo info_;
-  std::optional<os::Path> events_;
+  bool adds_events_ = false;
 };
 
 }  // namespace
@@ -205,9 +205,9 @@ std::unique_ptr<Reader> with_bids_sidecars(std::unique_ptr<Reader> reader,
   return std::make_unique<BidsReader>(std::move(reader), *file, request.raw.encoding);
 }
 
-std::optional<os::Path> sidecar_of_events(const Reader& reader) {
+bool has_sidecar_events(const Reader& reader) {
   const auto* const bids = dynamic_cast<const BidsReader*>(&reader);
-  return bids == nullptr ? std::nullopt : bids->events();
+  return bids != nullptr && bids->adds_events();
 }
 
 }  // namespace firth::formats

@@ -12,8 +12,8 @@ namespace firth::formats {
 [[nodiscard]] std::unique_ptr<Reader> with_bids_sidecars(std::unique_ptr<Reader> reader,
                                                          const InputRequest& request);
 
-/// The table whose events `reader` has besides those of its own files, if there is one. An output
-/// that keeps the header does not hold them.
-[[nodiscard]] std::optional<os::Path> sidecar_of_events(const Reader& reader);
+/// Whether `reader` has events besides those of its own files. An output that keeps the header does
+/// not hold them.
+[[nodiscard]] bool has_sidecar_events(const Reader& reader);
 
 }  // namespace firth::formats

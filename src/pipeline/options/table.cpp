@@ -159,7 +159,7 @@ std::vector<OptionSection> option_sections() {
       {"save-probe", member<output, &JobOutput::save_probe>("F.json"),
        "Write the output's probe for probeinterface, and F.kilosort.json"},
       {"out-dtype", choice<output, &JobOutput::out_type>(types),
-       "The type of raw, .vhdr, .npy or .csv samples; an integer type saturates"},
+       "The type of the samples, where the format has a choice; an integer type saturates"},
       {"allow-trigger-loss", member<output, &JobOutput::allow_trigger_loss>(),
        "Decimate even if triggers are too close together to survive"},
       {"report", member<output, &JobOutput::report>("F.html"),

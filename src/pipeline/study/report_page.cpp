@@ -227,12 +227,9 @@ class StudyPage {
     if (both.empty()) return "";
     return fmt::format(
         "<h2>Mains and drift</h2>\n{}<p class=\"note\">Mains is the RMS in a band 1.5 Hz wide at "
-        "50 "
-        "or 60 Hz, whichever is stronger in the input. Drift is the standard deviation of the "
-        "means "
-        "of single seconds. Each is the median of a sample of good channels, from seconds across "
-        "the "
-        "recording. Outliers have a ring.</p>\n",
+        "50 or 60 Hz, whichever is stronger in the input. Drift is the standard deviation of the "
+        "means of single seconds. Each is the median of a sample of good channels, from seconds "
+        "across the recording. Outliers have a ring.</p>\n",
         svg_picture(1180, 310, "Mains and drift in each recording", both));
   }
 
