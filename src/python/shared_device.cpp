@@ -66,9 +66,21 @@ nb::object pinned_bytes(const SharedDevice& device, std::size_t count) {
   return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(pinned.release()->data(), {count}, owner));
 }
 
+// CuPy divides a stride in bytes by the item size as an unsigned number, so that a negative one
+// arrives as a huge one. Multiplying it back restores the sign, and leaves any other as it is.
+std::vector<std::int64_t> signed_steps(const nb::ndarray<nb::ro>& array) {
+  const std::size_t size = array.itemsize();
+  std::vector<std::int64_t> steps(array.stride_ptr(), array.stride_ptr() + array.ndim());
+  for (std::int64_t& step : steps) {
+    const std::uint64_t bytes = static_cast<std::uint64_t>(step) * size;
+    step = static_cast<std::int64_t>(bytes) / static_cast<std::int64_t>(size);
+  }
+  return steps;
+}
+
 nb::tuple borrow_array(const SharedDevice& device, const nb::ndarray<nb::ro>& array) {
   const std::vector<std::int64_t> shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
-  const std::vector<std::int64_t> steps(array.stride_ptr(), array.stride_ptr() + array.ndim());
+  const std::vector<std::int64_t> steps = signed_steps(array);
   std::size_t before = 0;  // Elements below the first, and from it on.
   std::size_t after = 1;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {

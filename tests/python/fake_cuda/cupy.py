@@ -12,6 +12,17 @@ _thread = threading.local()
 _kept = []  # Whatever a stream may yet use.
 
 
+class _Tensor(ctypes.Structure):
+    """DLPack's DLTensor, as far as its strides."""
+
+    _fields_ = (("earlier_fields", ctypes.c_byte * 32), ("steps", ctypes.POINTER(ctypes.c_uint64)))
+
+
+_tensor_in = ctypes.PYFUNCTYPE(ctypes.POINTER(_Tensor), ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
 class Stream:
     def __init__(self, non_blocking=False):
         self.ptr = id(self)
@@ -40,7 +51,12 @@ class ndarray:  # noqa: N801
         return 2, 0
 
     def __dlpack__(self, stream):
-        return self._values.__dlpack__()
+        """As in CuPy, the strides in bytes are divided as unsigned numbers."""
+        capsule = self._values.__dlpack__()
+        if steps := _tensor_in(capsule, b"dltensor").contents.steps:
+            for axis, stride in enumerate(self._values.strides):
+                steps[axis] = stride % 2**64 // self.dtype.itemsize
+        return capsule
 
     def __getitem__(self, index):
         return ndarray(self._values[index])
