@@ -17,6 +17,7 @@ from module_support import (
     relative_error,
     run_python,
 )
+from scipy import signal
 
 import firth
 
@@ -84,7 +85,7 @@ def test_the_quick_tests_pass_on_a_stand_in_for_the_gpu(tmp_path):
         "FIRTH_CACHE_DIR": str(tmp_path),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
-    chosen = "cupy and not (float64 or each_method or each_stage)"
+    chosen = "cupy and not (float64 or each_method or each_stage or recursive_passes)"
     command = [sys.executable, "-m", "pytest", "-k", chosen, __file__, here / "test_resident.py"]
     process = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
     assert process.returncode == 0 and "skipped" not in process.stdout, process.stdout
@@ -112,7 +113,6 @@ def test_each_method_of_filtering_matches_scipy(library, length, axis, dtype):
         {"band": (300, 6000)},
         {"lowpass": 400, "decimate": 12},
         {"band": (300, 6000), "method": "butter", "order": 5, "phase": "causal"},
-        {"highpass": 300, "method": "butter", "phase": "filtfilt"},
         {"resample": 12500},
         {"align_adc": True},
         {"interpolate": True},
@@ -131,6 +131,17 @@ def test_each_stage_matches_the_cpu(library, options, dtype):
     y = library.down(firth.apply(library.up(x), options, **settings))
     wanted = firth.apply(x.astype(float), options, device="cpu", **settings)
     assert relative_error(y, wanted) < (1e-9 if dtype == "float64" else 1e-5)
+
+
+@pytest.mark.parametrize(("dtype", "bound"), [("int16", 1e-5), ("float64", 1e-6)])
+def test_two_recursive_passes_match_scipy(library, dtype, bound):
+    """The bounds are those of docs/steps.md."""
+    x, sos = noise((30000, 96), dtype), signal.butter(4, 300, "high", fs=RATE, output="sos")
+    step = firth.Step(highpass=300, method="butter", order=4, phase="filtfilt")
+    wanted = signal.sosfiltfilt(sos, x.astype(float), axis=0)
+    on_gpu = library.down(firth.apply(library.up(x), step, rate=RATE, axis=0))
+    assert relative_error(on_gpu, wanted) < bound
+    assert relative_error(firth.apply(x, step, rate=RATE, axis=0, device="cpu"), wanted) < bound
 
 
 @pytest.mark.parametrize("streaming", [False, True])
