@@ -154,8 +154,10 @@ class ChainSpec:
 
     def groups(self, x: AnyArray, out: AnyArray) -> Iterator[tuple[AnyArray, AnyArray, Self]]:
         """Views of channels × frames that cover arrays whose last axis is time, and their specs."""
-        x, out = (x, out) if x.ndim > 1 else (x[None], out[None])
-        return ((x[signal], out[signal], self) for signal in np.ndindex(x.shape[:-2]))
+        if x.ndim > 2:
+            yield from ((x[signal], out[signal], self) for signal in np.ndindex(x.shape[:-2]))
+        else:
+            yield (x, out, self) if x.ndim == 2 else (x[None], out[None], self)
 
 
 def apply(

@@ -36,16 +36,18 @@ class Findings:
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
-        self._counts = np.zeros(2, np.int64)
+        self._clipped = self._not_finite = 0
 
     def add(self, chain: _core.Chain) -> None:
         self.warnings += chain.new_warnings()
         if "int" in chain.output_type():
-            self._counts += np.sum(chain.counts(), axis=0)
+            clipped, not_finite = np.sum(chain.counts(), axis=0)
+            self._clipped += clipped
+            self._not_finite += not_finite
 
     def tell(self) -> None:
         warn(dict.fromkeys(self.warnings))
-        clipped, not_finite = self._counts
+        clipped, not_finite = self._clipped, self._not_finite
         if clipped:
             warn([f"{clipped:,} samples were clipped at the limits of the output's type"])
         if not_finite:

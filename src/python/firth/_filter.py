@@ -72,6 +72,9 @@ class FilterSpec(ChainSpec):
         spec = self.select(x.shape[:-1], ())
         x, out, *taps = _fewest_axes([x, out] if spec is self else [x, out, spec.taps])
         size = _group_size(x, out, self.taps.shape[-1])
+        if x.ndim == 2 and len(x) <= size:  # The usual case, which needs no slices.
+            yield x, out, self._with_taps(taps[0]) if taps else self
+            return
         outer: Shape
         for outer in np.ndindex(x.shape[:-2]):
             for first in range(0, x.shape[-2], size):

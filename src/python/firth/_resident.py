@@ -44,11 +44,18 @@ def apply(
     shape = spec.result_shape(planned, x.shape, axis)
     if room is None:
         room = place.view(out := place.result_like(x, shape, dtype))
-    check_out(room, shape, dtype)
+    else:
+        check_out(room, shape, dtype)
     if room.size:
-        time_last = [*without_item(tuple(range(x.ndim)), axis), axis]
-        _run(spec, key, place, x.transpose(time_last), room.transpose(time_last))
+        _run(spec, key, place, _time_last(x, axis), _time_last(room, axis))
     return out
+
+
+def _time_last(array: DeviceArray, axis: int) -> DeviceArray:
+    if axis == array.ndim - 1:
+        return array
+    shape, steps = ((*without_item(each, axis), each[axis]) for each in (array.shape, array._steps))
+    return array._view(array._offset, shape, steps)
 
 
 def _run(
