@@ -36,7 +36,7 @@ PUBLIC_HEADERS: dict[str, set[str]] = {
         "view.hpp",
     },
     "opencl": {"device_view.hpp", "opencl", "opencl.hpp"},
-    "schedule": {"split_kernel.hpp"},
+    "schedule": {"shared_context.hpp", "split_kernel.hpp"},
     "dsp": {
         "chain.hpp",
         "design.hpp",
