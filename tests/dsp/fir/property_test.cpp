@@ -74,11 +74,11 @@ FirOptions draw_options() {
 }
 
 void draw_damage(Signal& signal) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
+  constexpr double huge = std::numeric_limits<double>::infinity();
   for (std::size_t left = draw("values that are not finite", 1, 4); left > 0; --left) {
     std::vector<double>& channel = signal[draw("channel", 0, signal.size() - 1)];
     const std::size_t frame = draw("frame", 0, channel.size() - 1);
-    channel[frame] = draw_from("value", std::array{std::nan(""), infinity, -infinity});
+    channel[frame] = draw_from("value", std::array{std::nan(""), huge, -huge});
   }
 }
 
