@@ -1,7 +1,7 @@
 """Runs clang-tidy over all the C++, and remembers which translation units passed.
 
 The arguments are build folders, whose compile commands are used. A later folder adds only the
-units with a file that no earlier one has: the Windows build, for its own files.
+units with a file that no earlier one has: the Windows build, and one that lacks libraries.
 """
 
 import argparse

@@ -52,7 +52,7 @@ Json answer_check(const std::string& id, const KernelChecks& checks, const Tell&
   try {
     const Context context(select_device(id));
     is_open = true;
-    const DeviceCheck check = check_device(context);
+    DeviceCheck check = check_device(context);
     if (!is_accelerator(context.device().info())) return check;
     for (const detail::KernelCheck& each : checks) {
       tell(each.activity);

@@ -34,6 +34,14 @@ bool has_time_limit(const Request& request) {
   return request.task != Task::examine;
 }
 
+// Anyone could put a program there, as in /tmp. Windows has no such bit.
+bool is_open_to_all(const std::filesystem::path& folder) {
+  using std::filesystem::perms;
+  std::error_code error;
+  return !os::is_windows &&
+         (status(folder, error).permissions() & perms::others_write) != perms::none;
+}
+
 void write_line(std::string_view mark, std::string_view text) {
   fmt::print("\n{}{}\n", mark, text);
   static_cast<void>(std::fflush(stdout));
@@ -66,7 +74,9 @@ std::vector<std::filesystem::path> command_candidates() {
   if (const auto named = os::environment_path("FIRTH_COMMAND")) return {*named};
 
   std::vector<std::filesystem::path> folders;
-  if (own) folders = {own->parent_path() / "bin", own->parent_path()};  // The first is a wheel's.
+  if (own && !is_open_to_all(own->parent_path())) {
+    folders = {own->parent_path() / "bin", own->parent_path()};  // The first is a wheel's.
+  }
   folders.emplace_back(FIRTH_COMMAND_FOLDER);
   std::ranges::copy(folders_in("PATH"), std::back_inserter(folders));
   std::erase_if(folders, [](const std::filesystem::path& folder) { return folder.is_relative(); });
@@ -99,7 +109,8 @@ Reply send(const std::filesystem::path& command, const Request& request,
     const std::optional<std::string> end = child.end();  // First, so that no last word is missed.
     const std::string more = child.read();
     const std::string before = reply.activity;
-    if (take_lines(output += more, reply)) return reply;
+    output += more;
+    if (take_lines(output, reply)) return reply;
     if (end && more.empty()) return {Reply::End::crashed, *end, reply.activity};
     if (reply.activity != before) deadline = RequestClock::now() + request.patience;
     if (has_time_limit(request) && RequestClock::now() > deadline) {

@@ -47,7 +47,7 @@ void have_examined(const DriverSearch& search, const std::function<bool()>& is_w
     try {
       const Reply reply = send(command, request, is_wanted);
       if (reply.end == Reply::End::answered) return adopt_verdicts(reply.text);
-    } catch (const Error&) {
+    } catch (const std::exception&) {
       // As with a command of another version, the next may do.
     }
   }

@@ -273,8 +273,8 @@ std::vector<std::string> wfdb_seeds() {
                             little_endian(2, {(1U << 10U) + 3, 59U << 10U, 0, 2000, 5U << 10U, 0});
   std::vector<std::string> seeds;
   for (const char* header :
-       {"in 2 360 6 12:00:00 01/02/2020\nin.dat 212 200(10)/mV 11 1024 0 0 0 lead II\n"
-        "in.dat 212 200 11 1024 0 0 0 V5\n# Age: 60\n",
+       {("in 2 360 6 12:00:00 01/02/2020\nin.dat 212 200(10)/mV 11 1024 0 0 0 lead II\n"
+         "in.dat 212 200 11 1024 0 0 0 V5\n# Age: 60\n"),
         "in 3 250/1000(5)\r\nin.dat 16+4 100/uV\r\nin.xyz 80 0 8 0\r\nin.xyz 80\r\n",
         "in 2 500 4\nin.dat 16x2 200\nin.dat 16 200 16 0 0 0 0 Marker\n",
         "in 3 250\nin.dat 310:1\nin.dat 310\nin.xyz 8 200 12 0 5\n",

@@ -69,9 +69,9 @@ class MatSamples {
   template <class From, class To>
   static void convert(const char* from, std::endian order, void* to, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
+      const From value = load_number<From>(from + (i * sizeof(From)), order);
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 samples are numbers.
-      static_cast<To*>(to)[i] =
-          static_cast<To>(load_number<From>(from + (i * sizeof(From)), order));
+      static_cast<To*>(to)[i] = static_cast<To>(value);
     }
   }
 

@@ -34,9 +34,11 @@ struct Model::State {
       : network(file),
         batches(network, chosen.placement),
         options(chosen),
-        files(network.files().begin(), network.files().end()),
         path(std::filesystem::absolute(file)) {
-    for (const auto& each : files) versions[std::filesystem::absolute(each)] = file_version(each);
+    for (const auto& each : network.files()) {
+      files.push_back(std::filesystem::absolute(each));
+      versions[files.back()] = file_version(each);
+    }
   }
 
   State(ml::onnx::ModelBytes contents, const ModelOptions& chosen)

@@ -17,7 +17,7 @@ Tensor listed_reals(Call& call, std::string_view name, std::vector<float> otherw
 
 // Samples × features.
 Tensor features_of(const Call& call) {
-  const Tensor x = cast(call.tensor(0), ElementType::float32);
+  Tensor x = cast(call.tensor(0), ElementType::float32);
   if (x.shape().size() == 1) return x.reshape({1, x.size()});
   expect_rank(call, 0, 2);
   return x;

@@ -17,7 +17,7 @@ namespace firth::opencl::cuda {
 
 [[nodiscard]] const Api& cuda_api();
 void add_commands(Api& api);
-void add_programs(Api& api);
+void add_programs(Api& table);
 
 struct Gpu;
 

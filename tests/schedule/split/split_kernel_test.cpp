@@ -259,10 +259,10 @@ TEST_F(Splitting, ADeviceTooSmallForAWholeArrayIsDroppedWithOneWarning) {
     EXPECT_EQ(shares[1].share, 1);
     ASSERT_EQ(update.warnings().size(), 1U);
     EXPECT_NE(update.warnings()[0].find("its work was done elsewhere"), std::string::npos);
-    EXPECT_NE(update.warnings()[0].find("do not fit"), std::string::npos);
+    EXPECT_NE(update.warnings()[0].find("in one buffer"), std::string::npos);
   }
   SplitKernel alone(update_source, "update", {.devices = {small(8)}});
-  EXPECT_TRUE(throws<OutOfMemory>([&] { Update(1000).run(alone); }, {"do not fit"}));
+  EXPECT_TRUE(throws<OutOfMemory>([&] { Update(1000).run(alone); }, {"in one buffer"}));
 }
 
 TEST_F(Splitting, TheRowsThatAFailedDeviceFinishedAreNotDoneAgain) {
