@@ -217,7 +217,7 @@ def train(base: Rig, options: argparse.Namespace) -> Iterator[Case]:
         peer = rig.pytorch_training(networks.untrained(path.stem))
         case = Case(f"train, batch {len(x)}, on {rig.device}", partial(np.copy, peer[1]), 1e-3)
         case.run("firth", "firth", partial(rig.firth, "train", model=path))
-        case.run("eager PyTorch", "peer", partial(operator.getitem, [peer], 0))
+        case.run("eager PyTorch", "peer", lambda: peer)  # noqa: B023 (It is called at once.)
         if options.steps:
             print_steps(rig, path, "train_steps")
         yield case

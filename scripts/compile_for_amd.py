@@ -169,7 +169,7 @@ def main() -> None:
 
     print("chip     vector scalar spilled private  local  kernel")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = pool.map(lambda job: compile_for(*job, libraries), jobs)
+        results = pool.map(lambda job: compile_for(job[0], job[1], libraries), jobs)
         for (chip, variant), usages in zip(jobs, results, strict=True):
             if not usages:
                 faults.append(f"no kernel of {variant} is in the output for {chip}")

@@ -44,7 +44,10 @@ def array_contenders(job: Job, programs: Path) -> list[Contender]:
 
     def in_python(out: Array | None, detail: str) -> Outcome:
         def call() -> Array:
-            return firth.filter(x, taps, phase="causal", out=out, device="cpu", threads=job.threads)
+            y: Array = firth.filter(
+                x, taps, phase="causal", out=out, device="cpu", threads=job.threads
+            )
+            return y
 
         reused[rows] = np.nan
         seconds, y = timed(call, 0)
