@@ -68,7 +68,7 @@ def test_the_job_of_the_readme_equals_mne(workspace):
         pytest.skip(f"{source} is absent")
     for file in source.glob("eeglab_data.*"):
         shutil.copy(file, workspace)
-    shell(blocks(PAGES[0].read_text("utf-8"), "sh")[1], workspace)
+    shell(blocks(PAGES[0].read_text("utf-8"), "sh")[1], workspace, warning="but not 'position'")
 
     theirs = mne.io.read_raw_eeglab("eeglab_data.set", eog=["EOG1", "EOG2"], preload=True)
     theirs.filter(1, 40, picks="all").set_eeg_reference("average")

@@ -4,6 +4,8 @@ import ast
 import inspect
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -63,3 +65,16 @@ def test_the_benchmark_checks_and_compares_each_contender(tmp_path):
     cases = json.loads((tmp_path / "bench.json").read_text())["cases"]
     roles = [[each["role"] for each in case["results"] if each["correct"]] for case in cases]
     assert roles == [["firth", "firth", "peer"], ["firth", "peer"]]
+
+
+def test_the_python_of_the_readme_runs(tmp_path, monkeypatch):
+    source = ROOT.parent / "shared/recordings/eeglab"
+    if not source.exists():
+        pytest.skip(f"{source} is absent")
+    monkeypatch.chdir(tmp_path)
+    for file in source.iterdir():
+        shutil.copy(file, tmp_path)
+    job, names = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1], {}
+    with pytest.warns(firth.FirthWarning):
+        exec(job, names)
+    assert names["alpha"].shape == firth.read("clean.edf").data.shape == (32, 30504)
