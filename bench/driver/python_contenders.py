@@ -85,7 +85,9 @@ def resident_contenders(job: Job, programs: Path, gpu: str) -> list[Contender]:
     everyone = pair("DeviceArray", own, own.wait, firth.DeviceArray.numpy)
     if find_spec("torch") and (torch := import_module("torch")).cuda.is_available():
         tensor = torch.from_numpy(host).cuda()
-        everyone += pair("PyTorch", tensor, torch.cuda.synchronize, torch.Tensor.cpu)
+        everyone += pair(
+            "PyTorch", tensor, torch.cuda.current_stream().synchronize, torch.Tensor.cpu
+        )
     if find_spec("cupy") and (cupy := import_module("cupy")).cuda.is_available():
         everyone += pair("CuPy", cupy.asarray(host), cupy.cuda.Device().synchronize, cupy.asnumpy)
     options = (f"--device={gpu}", "--memory=device", f"--seconds={GPU_SECONDS}")

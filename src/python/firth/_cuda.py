@@ -51,7 +51,7 @@ class CudaPlace(Place):
 class TorchPlace(CudaPlace):
     def empty(self, shape: Shape, dtype: DType, order: list[int]) -> Any:
         kind, steps = getattr(self._library, ENGINE_TYPES[dtype]), _strides.dense_in(shape, order)
-        return self._library.empty_strided(shape, steps, dtype=kind, device=self.home.device.id)
+        return self._library.empty_strided(shape, steps, dtype=kind, device=self._index)
 
     def stream(self) -> int:
         return int(self._current_stream().cuda_stream)
@@ -85,6 +85,10 @@ class CuPyPlace(CudaPlace):
 
 def foreign_place(array: Any) -> Place | None:
     """For an array that has DLPack's methods. None if it is in host memory."""
+    # A tensor's own answer to DLPack's question takes as long as a launch.
+    torch = sys.modules.get("torch")
+    if torch and isinstance(array, torch.Tensor) and array.is_cuda and not torch.version.hip:
+        return _place(TorchPlace, array.get_device(), "a PyTorch tensor", "torch")
     memory, index = array.__dlpack_device__()
     if memory in _HOST_MEMORY:
         return None
@@ -92,8 +96,6 @@ def foreign_place(array: Any) -> Place | None:
         raise DeviceError(
             "firth can share memory only with arrays on an NVIDIA GPU; copy this one to the host"
         )
-    if isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ())):
-        return _place(TorchPlace, index, "a PyTorch tensor", "torch")
     if isinstance(array, getattr(sys.modules.get("cupy"), "ndarray", ())):
         return _place(CuPyPlace, index, "a CuPy array", "cupy")
     raise TypeError(
