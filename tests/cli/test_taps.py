@@ -370,6 +370,7 @@ class TestMat:
             (mat_array(6, (40_000, 40_000), element(9, bytes(8))), "claims 1600000000 values"),
             (mat_array(1, (40_000, 40_000), b""), "100,000 arrays"),
             (struct.pack("<II", 14, 1 << 30), "damaged"),
+            (mat_array(4, (1, 4), struct.pack("<II8x", 16, 0x7F00_0000)), "damaged"),
         ]:
             refused(*job(saved_mat5(mat_array(1, (1, 1), inner, b"c"), packed)), saying=saying)
 

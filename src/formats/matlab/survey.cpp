@@ -248,11 +248,18 @@ class Mat5Survey {
                               byte_size(most_kept_mat_bytes), limits_.advice));
   }
 
-  void note_place(std::uint64_t& left) {
-    const Tag tag = take_inner_tag(left);
-    places_[key_] = {bytes_.compressed(), bytes_.position() - (tag.small.empty() ? 0 : 4),
-                     tag.length + tag.small.size(), tag.type, big_endian_};
-    bytes_.skip(tag.length);
+  // matio allocates whatever each element of values claims, so all must lie within their array.
+  void check_values(std::uint64_t& left, bool is_placed) {
+    constexpr int most_elements = 4;  // Those of a complex sparse matrix.
+    for (int element = 0; element < most_elements && left >= 8; ++element) {
+      const Tag tag = take_inner_tag(left);
+      if (is_placed && element == 0) {
+        places_[key_] = {bytes_.compressed(), bytes_.position() - (tag.small.empty() ? 0 : 4),
+                         tag.length + tag.small.size(), tag.type, big_endian_};
+      }
+      bytes_.skip(tag.length);
+      skip_padding(tag, left);
+    }
   }
 
   // NOLINTBEGIN(misc-no-recursion): it stops at the limit of depth.
@@ -286,10 +293,10 @@ class Mat5Survey {
     const Content content = check_claims(left);
     if (content == Content::fields_of_one || content == Content::arrays) {
       check_members(left, is_placed && content == Content::fields_of_one);
-    } else if (bytes_.compressed()) {
-      keep(std::min(left, mat_bytes_for_each_array));
+    } else {
+      if (bytes_.compressed()) keep(std::min(left, mat_bytes_for_each_array));
+      check_values(left, content == Content::numbers && is_placed);
     }
-    if (content == Content::numbers && is_placed) note_place(left);
     bytes_.skip(left);
   }
   // NOLINTEND(misc-no-recursion)
