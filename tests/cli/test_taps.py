@@ -371,6 +371,7 @@ class TestMat:
             (mat_array(1, (40_000, 40_000), b""), "100,000 arrays"),
             (struct.pack("<II", 14, 1 << 30), "damaged"),
             (mat_array(4, (1, 4), struct.pack("<II8x", 16, 0x7F00_0000)), "damaged"),
+            (mat_array(2, (1, 1), element(5, b"\x20\0\0\0") + element(1, bytes(48))), "damaged"),
         ]:
             refused(*job(saved_mat5(mat_array(1, (1, 1), inner, b"c"), packed)), saying=saying)
 

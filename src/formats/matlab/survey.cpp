@@ -233,7 +233,10 @@ class Mat5Survey {
     }
     const std::uint32_t name_bytes = word(take_short_element(left, MAT_T_INT32), 0);
     const Tag names = take_inner_tag(left);
-    const std::uint64_t fields = (names.length + names.small.size()) / std::max(name_bytes, 1U);
+    const std::uint64_t all_bytes = names.length + names.small.size();
+    const std::uint64_t fields = all_bytes / std::max(name_bytes, 1U);
+    // matio would go on after the last whole name, and so read other arrays than are checked here.
+    if (fields * name_bytes != all_bytes) reject_damaged_mat(name_);
     count_arrays(std::max(count, 1.0) * static_cast<double>(std::max<std::uint64_t>(fields, 1)));
     keep(names.length);
     bytes_.skip(names.length);
