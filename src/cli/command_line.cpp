@@ -1,5 +1,6 @@
 // The commands and their arguments, as CLI11 parses them and lists them in the help.
 #include <fmt/format.h>
+#include <array>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -290,6 +291,24 @@ void add_command(CLI::App& app, const std::string& name, Style style, ExitStatus
   command.callback([arguments, style, &status] { status = run(*arguments, style); });
 }
 
+struct NamedCommand {
+  const char* name;
+  decltype(&add_command<InfoArguments>) add;
+};
+
+constexpr auto all_commands = std::to_array<NamedCommand>({
+    {"filter", add_command<FilterArguments>},
+    {"convert", add_command<ConvertArguments>},
+    {"design", add_command<DesignArguments>},
+    {"info", add_command<InfoArguments>},
+#ifdef FIRTH_WITH_ML
+    {"infer", add_command<InferArguments>},
+    {"train", add_command<TrainArguments>},
+#endif
+    {"devices", add_command<DevicesArguments>},
+    {"doctor", add_command<DoctorArguments>},
+});
+
 }  // namespace
 
 ExitStatus run_command_line(const std::vector<std::string>& words, Style style) {
@@ -305,16 +324,14 @@ ExitStatus run_command_line(const std::vector<std::string>& words, Style style) 
 'firth COMMAND --help' lists a command's options. @FILE stands for the words in that file.)");
 
   ExitStatus status = ExitStatus::done;
-  add_command<FilterArguments>(app, "filter", style, status);
-  add_command<ConvertArguments>(app, "convert", style, status);
-  add_command<DesignArguments>(app, "design", style, status);
-  add_command<InfoArguments>(app, "info", style, status);
-#ifdef FIRTH_WITH_ML
-  add_command<InferArguments>(app, "infer", style, status);
-  add_command<TrainArguments>(app, "train", style, status);
-#endif
-  add_command<DevicesArguments>(app, "devices", style, status);
-  add_command<DoctorArguments>(app, "doctor", style, status);
+  // Declaring every command's options would add a tenth to the time of a start.
+  const std::string first = words.empty() ? "" : words.front();
+  const bool needs_all =
+      first != "--version" &&
+      std::ranges::none_of(all_commands, [&](const auto& each) { return first == each.name; });
+  for (const auto& [name, add] : all_commands) {
+    if (needs_all || first == name) add(app, name, style, status);
+  }
   app.require_subcommand(-1);
 
   try {
