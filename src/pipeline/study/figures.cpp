@@ -14,6 +14,8 @@
 namespace firth::pipeline {
 namespace {
 
+constexpr int figures_version = 1;
+
 // Voltages are compared in µV, whatever unit their files have.
 std::pair<std::string, double> comparable_unit(const std::string& unit) {
   const std::string usual = formats::usual_unit(unit);
@@ -106,7 +108,8 @@ os::Path figures_beside(os::Path page) {
 }
 
 void write_figures(const RecordingFigures& figures, os::File& file) {
-  const formats::Json fields = {{"seconds", figures.seconds},
+  const formats::Json fields = {{"version", figures_version},
+                                {"seconds", figures.seconds},
                                 {"rate", figures.rate},
                                 {"channels", figures.channels},
                                 {"bad_channels", figures.bad_channels},
@@ -126,6 +129,7 @@ std::optional<RecordingFigures> read_figures(const os::Path& path) {
   try {
     const formats::Json fields =
         formats::parse_json(path.string(), formats::read_whole(path, most_bytes, what), what);
+    if (fields.at("version") != figures_version) return std::nullopt;
     const auto both = [&](const char* key) {
       return BeforeAndAfter{stored_figure(fields.at(key).at(0)),
                             stored_figure(fields.at(key).at(1))};
