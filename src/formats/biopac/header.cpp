@@ -8,6 +8,7 @@
 #include "formats/channels.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 
 namespace firth::formats {
 namespace {
@@ -37,8 +38,7 @@ std::size_t read_acq_graph(Cursor& file, AcqHeader& header) {
   if (file.read<std::int16_t>() == 2 && !modern)
     reject(file.name(), "holds a spectrum, not a recording");
   header.base_rate = 1000 / file.read_at<double>(16);
-  if (!(header.base_rate > 1e-9 && header.base_rate < 1e12))
-    file.refuse_damaged(16, "it has no rate");
+  if (!is_possible_rate(header.base_rate)) file.refuse_damaged(16, "it has no rate");
   if (header.revision >= acq_revision::v3_8) {
     header.compressed = file.read_at<std::int32_t>(modern ? 972 : 1936) != 0;
   }

@@ -12,6 +12,7 @@
 #include "formats/json.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 
 namespace firth::formats {
 namespace {
@@ -102,7 +103,7 @@ RawDescription description_from(const std::string& file, const Json& root) {
                .records = whole_number(root.at("frames"))},
       .history = root.value("history", std::vector<std::string>())};
   const auto rate = root.at("rate").get<double>();
-  if (!(rate > 1e-9 && rate < 1e12)) throw InvalidArgument("its rate is none");
+  if (!is_possible_rate(rate)) throw InvalidArgument("its rate is none");
   check_channel_count(file, std::ssize(root.at("channels")));
   for (const Json& item : root["channels"]) {
     all.info.channels.push_back(described_channel(item, rate));

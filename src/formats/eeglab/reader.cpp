@@ -11,6 +11,7 @@
 #include "formats/eeglab/dataset.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 #include "formats/side_files.hpp"
 
 namespace firth::formats {
@@ -100,7 +101,7 @@ std::unique_ptr<Reader> open_eeglab(const InputRequest& request) {
   RecordingInfo info{.format = "EEGLAB", .files = {header}};
   const std::unique_ptr<MatArray> dataset = open_eeglab_dataset(header, request);
   const double rate = dataset->number("srate").value_or(0);
-  if (rate <= 1e-9 || rate >= 1e12) reject(name, "its 'srate' is not a rate");
+  if (!is_possible_rate(rate)) reject(name, "its 'srate' is not a rate");
   const std::int64_t channels = eeglab_length(*dataset, "nbchan", name);
   const std::int64_t epoch_frames = eeglab_length(*dataset, "pnts", name);
   const std::int64_t epochs =

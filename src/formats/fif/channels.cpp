@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "formats/channels.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 #include "formats/reading/cursor.hpp"
 #include "formats/sink.hpp"
 
@@ -186,7 +187,7 @@ std::vector<StoredChannel> stored_channels(std::string_view file, const Node& in
 std::vector<Channel> describe_channels(std::string_view file, const Node& info,
                                        std::span<const StoredChannel> stored) {
   const double rate = info.tag_of(tag::rate).number_or(0);
-  if (!(rate > 1e-9 && rate < 1e12)) reject(file, "its rate is missing or is none");
+  if (!is_possible_rate(rate)) reject(file, "its rate is missing or is none");
   std::set<std::string> bad;
   for (const Node* list : info.blocks_of(block::bad_channels)) {
     const Node& names = list->tag_of(tag::channel_names);

@@ -13,6 +13,7 @@
 #include "formats/limits.hpp"
 #include "formats/matlab/array.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 #include "formats/reading/streams.hpp"
 #include "formats/table.hpp"
 
@@ -47,7 +48,7 @@ struct MatSearch {
     std::set<double> own_rates;
     for (const std::string& name : parent.fields) {
       const double rate = names_mat_rate(name) ? parent.number(name).value_or(0) : 0;
-      if (rate > 1e-9 && rate < 1e12) own_rates.insert(rate);
+      if (is_possible_rate(rate)) own_rates.insert(rate);
     }
     if (!own_rates.empty()) rates = std::move(own_rates);
     for (std::size_t i = 0; i < parent.fields.size(); ++i) {

@@ -9,16 +9,13 @@
 #include "formats/limits.hpp"
 #include "formats/nwb/contents.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 #include "formats/reading/runs.hpp"
 
 namespace firth::formats {
 namespace {
 
 constexpr std::uint64_t nwb_stamps_at_once = 1U << 20U;
-
-bool is_nwb_rate(double rate) {
-  return rate > 1e-9 && rate < 1e12;
-}
 
 class NwbStamps {
  public:
@@ -43,7 +40,8 @@ class NwbStamps {
     const auto late = steps.end() - std::ranges::upper_bound(steps, 1.5 * usual);
     const bool is_steady =
         usual > 0 && early <= std::ssize(steps) / 1000 && late <= 2 + (std::ssize(steps) / 20);
-    if (!is_nwb_rate(1 / (is_steady ? usual : mean))) stamps_.refuse("does not rise at any rate");
+    if (!is_possible_rate(1 / (is_steady ? usual : mean)))
+      stamps_.refuse("does not rise at any rate");
     if (is_steady) return steady_runs(usual);
     RunFinder finder(stamps_.file_name(), 1 / mean);
     for_each([&](std::uint64_t /*frame*/, double time) { finder.add(time, false); });
@@ -116,7 +114,8 @@ NwbTiming nwb_timing(const Hdf5Object& series, std::uint64_t frames,
     timing.runs = NwbStamps(series.at("timestamps"), frames, while_waiting).runs();
     timing.rate = nwb_measured_rate(timing.runs);
   }
-  if (!is_nwb_rate(timing.rate) || (timing.runs.size() > 10 && timing.runs.size() > frames / 2)) {
+  if (!is_possible_rate(timing.rate) ||
+      (timing.runs.size() > 10 && timing.runs.size() > frames / 2)) {
     series.refuse("has no regular rate");
   }
   return timing;

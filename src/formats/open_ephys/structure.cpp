@@ -10,6 +10,7 @@
 #include "formats/channels.hpp"
 #include "formats/json.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 #include "formats/request.hpp"
 
 namespace firth::formats {
@@ -130,7 +131,7 @@ std::vector<Channel> EphysStructure::channels(std::size_t stream) const {
   OebinJson root = parse_oebin(name_, text_);
   OebinJson& entry = root["continuous"][stream];
   const double rate = streams_[stream].rate;
-  if (!(rate > 1e-9 && rate < 1e12)) reject(name_, "sample_rate is missing or not a rate");
+  if (!is_possible_rate(rate)) reject(name_, "sample_rate is missing or not a rate");
   const OebinJson& list = entry["channels"];
   if (!list.is_array() || json_number(entry, "num_channels") != static_cast<double>(list.size())) {
     reject(name_, fmt::format("num_channels is {}, but {} channels are listed",

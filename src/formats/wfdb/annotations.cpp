@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 #include "formats/request.hpp"
 #include "formats/side_files.hpp"
 
@@ -106,7 +107,7 @@ std::optional<double> stated_clock(const AnnotationItem& item, std::int64_t time
     return std::nullopt;
   }
   const double clock = to_number(item.text().substr(resolution_note.size())).value_or(0);
-  return clock > 1e-9 && clock < 1e12 ? std::optional(clock) : std::nullopt;
+  return is_possible_rate(clock) ? std::optional(clock) : std::nullopt;
 }
 
 // The letter by which PhysioNet knows a code.

@@ -12,6 +12,7 @@
 #include "formats/clock_time.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 #include "formats/side_files.hpp"
 
 namespace firth::formats {
@@ -131,7 +132,7 @@ std::size_t WfdbHeader::parse_record_line() {
   check_channel_count(name_, *signals);
   if (const std::string_view text = field(line, hea_rate); !text.empty()) {
     rate_ = to_number(up_to(text, "/")).value_or(0);
-    if (!(rate_ > 1e-9 && rate_ < 1e12)) reject_field(line, hea_rate, "a rate");
+    if (!is_possible_rate(rate_)) reject_field(line, hea_rate, "a rate");
   }
   if (const std::string_view text = field(line, hea_length); !text.empty()) {
     const std::int64_t length = to_integer(text).value_or(-1);

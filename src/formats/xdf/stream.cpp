@@ -13,6 +13,7 @@
 #include "formats/channels.hpp"
 #include "formats/clock_time.hpp"
 #include "formats/parsing.hpp"
+#include "formats/possible_rate.hpp"
 
 namespace firth::formats {
 namespace {
@@ -137,7 +138,7 @@ XdfStream parse_xdf_stream(std::string_view file, std::uint32_t id, std::string 
   if (channels < 0) refuse("channel_count is missing or not a count");
   stream.channels = channels;
   stream.rate = to_number(info.child_value("nominal_srate")).value_or(-1);
-  if (stream.rate != 0 && !(stream.rate > 1e-9 && stream.rate < 1e12)) {
+  if (stream.rate != 0 && !is_possible_rate(stream.rate)) {
     refuse("nominal_srate is missing or not a rate");
   }
   return stream;
