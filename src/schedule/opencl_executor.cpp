@@ -86,6 +86,10 @@ std::size_t OpenClExecutor::long_scratch_bytes() const {
   return std::min({most_long_scratch_bytes, info().max_allocation, info().global_memory / 32});
 }
 
+std::size_t OpenClExecutor::batch_samples(SampleType real) const {
+  return std::max(scratch_bytes() / 2, long_scratch_bytes() / 4) / size_of(real);
+}
+
 void OpenClExecutor::reserve(RawBuffer& buffer, std::size_t bytes) const {
   if (buffer.size() >= bytes) return;
   if (bytes > info().max_allocation) {

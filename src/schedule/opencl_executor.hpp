@@ -45,6 +45,10 @@ class OpenClExecutor final : public Executor {
   /// The same for work that is quicker on a longer stretch of time. On a large device it is more.
   [[nodiscard]] std::size_t long_scratch_bytes() const;
 
+  /// The samples of a batch that goes from one kernel to the next. Each launch ends with compute
+  /// units idle, so a large device has larger batches.
+  [[nodiscard]] std::size_t batch_samples(SampleType real) const;
+
   /// Makes `buffer` at least `bytes` long. Growing loses the contents.
   void reserve(RawBuffer& buffer, std::size_t bytes) const;
 

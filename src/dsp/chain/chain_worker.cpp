@@ -29,12 +29,10 @@ constexpr std::size_t least_large_slices = 16;
 
 SliceSizes slices_on(schedule::OpenClExecutor& device, const Conversion& conversion,
                      const Samples& in) {
-  const std::size_t widest = conversion.has_float64() ? sizeof(double) : sizeof(float);
-  const std::size_t room = device.scratch_bytes() / widest / 2;
-  if (in.buffer != nullptr) {  // Nothing crosses the bus, so the fewer slices the better.
-    const std::size_t long_room = std::max(room, device.long_scratch_bytes() / widest / 4);
-    return {long_room, 0, long_room};
-  }
+  const SampleType widest = conversion.has_float64() ? SampleType::float64 : SampleType::float32;
+  const std::size_t room = device.batch_samples(widest);
+  // If nothing crosses the bus, then the fewer slices the better.
+  if (in.buffer != nullptr) return {room, 0, room};
   SliceSizes sizes = bus_slices;
   sizes.most_samples = std::min(sizes.most_samples, room);
   const std::size_t share = in.channels * in.frames / least_large_slices;

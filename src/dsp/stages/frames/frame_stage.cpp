@@ -119,7 +119,7 @@ class OpenClFrameStage final : public BoundStage {
         context_(*binding.executor.opencl(), binding.conversion.real),
         converter_(context_, binding.conversion) {
     const std::size_t samples = binding.overrides.slice_samples.value_or(
-        context_.executor().scratch_bytes() / size_of(context_.real()) / 2);
+        context_.executor().batch_samples(context_.real()));
     batch_frames_ = std::max<std::size_t>(
         samples / most_channels(binding.conversion.in_channels(), operations), 1);
     for (const FrameOperationPointer& each : operations) kernels_.push_back(each->bind(context_));

@@ -16,7 +16,9 @@ namespace firth::dsp::opencl {
 namespace {
 
 // A batch brings the frames that its taps reach back to, so it is at least this many times as long.
+// It has fewer channels rather than fall short of the second number, which suits long transforms.
 constexpr std::size_t reaches_per_batch = 4;
+constexpr std::size_t reaches_per_long_batch = 16;
 
 class OpenClConvolver final : public Convolver {
  public:
@@ -26,7 +28,7 @@ class OpenClConvolver final : public Convolver {
         converter_(context_, binding.conversion),
         conversion_(&converter_.conversion()),
         scratch_samples_(binding.overrides.slice_samples.value_or(
-            context_.executor().scratch_bytes() / size_of(conversion_->real) / 2)),
+            context_.executor().batch_samples(conversion_->real))),
         filter_of_channel_(context_.executor().context().upload(bank.filter_of_channel())),
         methods_(context_.executor().info(), conversion_->real, binding.overrides.algorithm) {}
 
@@ -56,8 +58,14 @@ class OpenClConvolver final : public Convolver {
  private:
   [[nodiscard]] Batches batches_of(const Tile& tile, std::size_t samples) const {
     const std::size_t decimate = bank_->decimate();
-    return {tile.out.channels, tile.out.frames, samples / decimate,
-            divide_up(reaches_per_batch * tile.taps.count, decimate)};
+    const std::size_t outputs = samples / decimate;
+    const auto outputs_in = [&](std::size_t reaches) {
+      return divide_up(reaches * tile.taps.count, decimate);
+    };
+    const std::size_t wanted =
+        std::min({outputs_in(reaches_per_long_batch), tile.out.frames, outputs});
+    return {tile.out.channels, tile.out.frames, outputs,
+            std::max(wanted, outputs_in(reaches_per_batch))};
   }
 
   [[nodiscard]] Tile batch_of(const Tile& tile, Batch batch) const {
