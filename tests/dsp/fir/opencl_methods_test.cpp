@@ -51,7 +51,7 @@ TEST(OpenclMethods, FitTheDevice) {
       for (const std::size_t count : {2, 30, 60'000}) {
         limits.expect_to_hold(limits.methods().for_rows({taps}, count, count), taps);
         if (const std::optional<Method> method =
-                limits.methods().for_interleaved({taps}, count, count)) {
+                limits.methods().for_interleaved({taps}, count, count, count)) {
           limits.expect_to_hold(*method, taps);
           ++with_lanes;
         }
@@ -68,9 +68,20 @@ TEST(OpenclMethods, AreInPartsOrInARingOnlyForLargeTiles) {
     const bool is_large = channels == 384;
     EXPECT_EQ(methods.for_rows({8191}, channels, 1 << 19).form.parts > 1, is_large);
     EXPECT_EQ(methods.for_rows({33'001}, channels, 1 << 19).form.in_ring, is_large);
-    const Method interleaved = methods.for_interleaved({511}, channels, 1 << 19).value_or(Method{});
+    const Method interleaved =
+        methods.for_interleaved({511}, channels, 1 << 19, channels).value_or(Method{});
     EXPECT_EQ(interleaved.form.parts > 1, is_large);
   }
+}
+
+TEST(OpenclMethods, HaveMoreLanesWhereFramesDoNotStartOnSectors) {
+  const Limits limits{1024, 48 << 10, SampleType::float32};
+  const auto method_for = [&](std::size_t frame_stride) {
+    return limits.methods().for_interleaved({31}, 384, 1 << 19, frame_stride).value_or(Method{});
+  };
+  EXPECT_GT(method_for(385).form.lanes, method_for(384).form.lanes);
+  EXPECT_EQ(method_for(392), method_for(384));
+  limits.expect_to_hold(method_for(385), 31);
 }
 
 TEST(OpenclMethods, NeedNoOtherProgramOnceSettled) {
@@ -79,7 +90,7 @@ TEST(OpenclMethods, NeedNoOtherProgramOnceSettled) {
       for (const std::size_t first : {30, 1'000'000}) {
         Methods methods = limits.methods();
         const std::vector<FftForm> built = methods.settle_on({taps}, first);
-        EXPECT_FALSE(methods.for_interleaved({taps}, 64, first));
+        EXPECT_FALSE(methods.for_interleaved({taps}, 64, first, 64));
         for (const std::size_t fewer : {std::size_t{1}, taps / 2, taps}) {
           for (const std::size_t outputs : {1, 1'000'000}) {
             const Method method = methods.for_rows({fewer}, 64, outputs);

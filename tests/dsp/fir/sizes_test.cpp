@@ -96,6 +96,13 @@ TEST_P(LargeForms, InPartsOnInterleavedChannels) {
   }
 }
 
+TEST_P(LargeForms, InPartsOnFramesThatDoNotStartOnSectors) {
+  Job job = interleaved_job(31, 57, 5000);
+  job.out_arrangements = {Arrangement::interleaved};
+  job.judge_every = 7;
+  EXPECT_TRUE(passes(backend(), job));
+}
+
 TEST_P(LargeForms, InPartsOnRows) {
   for (const std::size_t length : {2601, 8191}) {
     Job job{.taps = random_bank(length, 2, 2), .input = noise(2, 110'000), .judge_every = 301};

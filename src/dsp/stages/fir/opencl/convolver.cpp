@@ -3,6 +3,7 @@
 #include "dsp/stages/fir/convolver.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <utility>
 
@@ -105,8 +106,8 @@ class OpenClConvolver final : public Convolver {
     };
     if (!suits(tile.block) || !suits(tile.out) || conversion_->has_baseline) return false;
     const std::size_t decimate = bank_->decimate();
-    const auto method =
-        methods_.for_interleaved({tile.taps.count, decimate}, tile.out.channels, tile.out.frames);
+    const auto method = methods_.for_interleaved({tile.taps.count, decimate}, tile.out.channels,
+                                                 tile.out.frames, std::abs(tile.out.frame_stride));
     if (!method) return false;
     RowFilter* filter = filter_for(tile.taps, *method);
     if (filter == nullptr) return convolve_interleaved(tile);

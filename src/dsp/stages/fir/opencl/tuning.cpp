@@ -56,11 +56,17 @@ constexpr std::size_t registers_in_large_group = 64;
 struct FormInParts {
   std::size_t fewest_taps, most_taps;
   std::size_t points, lanes, parts;
+  bool needs_split_sectors = false;
 };
 
-constexpr std::array<FormInParts, 5> forms_in_parts{{{130, 257, 256, 16, 2},
+// A GPU's cache holds sectors of this many bytes, and writing part of one is slow. Where frames do
+// not start on sectors, as with 385 channels, more lanes leave fewer of them split between groups.
+constexpr std::size_t sector_bytes = 32;
+
+constexpr std::array<FormInParts, 6> forms_in_parts{{{1, 129, 256, 32, 2, true},
+                                                     {130, 257, 256, 16, 2},
                                                      {258, 950, 256, 16, 4},
-                                                     {951, 2400, 512, 8, 4},
+                                                     {951, 2400, 1024, 8, 2},
                                                      {2600, 7000, 4096, 1, 2},
                                                      {7001, 14400, 4096, 1, 4}}};
 constexpr std::size_t registers_for_each_part = 64;
@@ -179,13 +185,14 @@ bool Methods::takes_large_forms(std::size_t channels, std::size_t sums) const no
 }
 
 std::optional<Method> Methods::in_parts(Layout layout, Phases phases, std::size_t channels,
-                                        std::size_t outputs) const noexcept {
+                                        std::size_t outputs, bool splits_sectors) const noexcept {
   const std::size_t sums = sums_for(phases, outputs);
   if (!takes_large_forms(channels, sums)) return {};
-  for (const auto& [fewest_taps, most_taps, points, lanes, parts] : forms_in_parts) {
+  for (const auto& [fewest_taps, most_taps, points, lanes, parts, needs_split_sectors] :
+       forms_in_parts) {
     const bool suits = (lanes > 1) == (layout == Layout::interleaved) &&
-                       fill_lanes(channels, lanes) && fewest_taps <= phases.taps &&
-                       phases.taps <= most_taps &&
+                       (splits_sectors || !needs_split_sectors) && fill_lanes(channels, lanes) &&
+                       fewest_taps <= phases.taps && phases.taps <= most_taps &&
                        sums >= least_blocks_in_parts * fft_step(points * parts, phases.taps);
     std::optional<FftForm> form = suits ? fitting(points, lanes) : std::nullopt;
     if (!form) continue;
@@ -211,9 +218,13 @@ Method Methods::for_rows(Phases phases, std::size_t channels, std::size_t output
 }
 
 std::optional<Method> Methods::for_interleaved(Phases phases, std::size_t channels,
-                                               std::size_t outputs) const noexcept {
+                                               std::size_t outputs,
+                                               std::size_t frame_stride) const noexcept {
   if (settled_ || algorithm_ == Algorithm::direct || phases.taps <= phases.decimate) return {};
-  if (const auto large = in_parts(Layout::interleaved, phases, channels, outputs)) return large;
+  const bool splits_sectors = frame_stride * real_bytes_ % sector_bytes != 0;
+  if (const auto large = in_parts(Layout::interleaved, phases, channels, outputs, splits_sectors)) {
+    return large;
+  }
 
   for (const auto& [bytes, points_per_tap] : interleavings) {
     const std::size_t points =

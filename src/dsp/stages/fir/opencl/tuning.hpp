@@ -61,8 +61,10 @@ class Methods {
                                 std::size_t outputs) const noexcept;
 
   /// For interleaved samples on the device, if filtering them where they lie is quickest.
+  /// `frame_stride` is the output's, without its sign.
   [[nodiscard]] std::optional<Method> for_interleaved(Phases phases, std::size_t channels,
-                                                      std::size_t outputs) const noexcept;
+                                                      std::size_t outputs,
+                                                      std::size_t frame_stride) const noexcept;
 
   /// Leaves only forms whose work-groups are smaller. False if there are none.
   bool rule_out(const FftForm& too_large) noexcept;
@@ -75,7 +77,8 @@ class Methods {
   [[nodiscard]] Method usual_for_rows(Phases phases, std::size_t outputs) const noexcept;
   [[nodiscard]] bool takes_large_forms(std::size_t channels, std::size_t sums) const noexcept;
   [[nodiscard]] std::optional<Method> in_parts(Layout layout, Phases phases, std::size_t channels,
-                                               std::size_t outputs) const noexcept;
+                                               std::size_t outputs,
+                                               bool splits_sectors = false) const noexcept;
   [[nodiscard]] FftForm form_of(std::size_t points, std::size_t lanes = 1) const noexcept;
   [[nodiscard]] std::optional<FftForm> fitting(std::size_t points,
                                                std::size_t lanes) const noexcept;
