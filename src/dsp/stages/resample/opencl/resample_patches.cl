@@ -56,7 +56,7 @@ INLINE void fill_band(local real* band, int lane, global const real* taps, int f
 
 INLINE void add_frames(real sums[2][OUTPUTS], local const real* cells, local const real4* band,
                        int frames) {
-#pragma unroll 4
+#pragma unroll 8
   for (int k = 0; k < frames; ++k) {
     const real4 low = band[2 * k];
     const real4 high = band[2 * k + 1];

@@ -5,7 +5,7 @@
 
 // KernelResampling in resampler.cpp is the host's side of this. Offsets and strides count samples.
 typedef struct {
-  long in_offset;  // Of the oldest frame that the first output reaches.
+  long in_offset;  // Of the oldest frame that an output `first_row` before the first would reach.
   long in_channel_stride, in_frame_stride;
   long out_offset, out_channel_stride, out_frame_stride;
   int channels, outputs;
@@ -16,6 +16,5 @@ typedef struct {
 
 // The oldest frame that an output reaches.
 INLINE int frame_of(Tile tile, int output) {
-  return (long)(tile.first_row + output) * tile.down / tile.up -
-         (long)tile.first_row * tile.down / tile.up;
+  return (long)(tile.first_row + output) * tile.down / tile.up;
 }

@@ -89,9 +89,7 @@ class OpenClResampler final : public Resampler {
 
   // Outputs that reach into the past go first, so that the others can read the block where it lies.
   void resample(const ResampleTile& tile) override {
-    const std::uint64_t first_in_block =
-        filter_->ratio.ceiling_of(tile.end - tile.block.frames + filter_->reach);
-    const std::size_t head = first_in_block - std::min(first_in_block, tile.first_output);
+    const std::size_t head = std::max(first_in_block(tile), tile.first_output) - tile.first_output;
     const bool is_large = tile.block.channels * tile.block.frames >= least_in_place_;
     if (head == 0 || head >= tile.out.frames || !is_large || !can_read(tile.block))
       return resample_in_batches(tile);
@@ -100,6 +98,11 @@ class OpenClResampler final : public Resampler {
   }
 
  private:
+  // The first output that does not reach into the past.
+  [[nodiscard]] std::uint64_t first_in_block(const ResampleTile& tile) const noexcept {
+    return filter_->ratio.ceiling_of(tile.end - tile.block.frames + filter_->reach);
+  }
+
   [[nodiscard]] bool can_write(const Samples& samples) const noexcept {
     return samples.type == context_.real() && (in_patches_ || samples.frame_stride == 1);
   }
@@ -110,7 +113,10 @@ class OpenClResampler final : public Resampler {
 
   // A batch has at least the outputs of the taps' length, so its input is at most twice its share.
   void resample_in_batches(const ResampleTile& tile) {
-    const std::size_t room = context_.executor().scratch_bytes() / size_of(context_.real()) / 2;
+    const bool needs_no_scratch =
+        tile.first_output >= first_in_block(tile) && can_read(tile.block) && can_write(tile.out);
+    const std::size_t room = needs_no_scratch ? largest_batch_samples
+                                              : context_.executor().batch_samples(context_.real());
     Batches(tile.out.channels, tile.out.frames, std::min(room, filter_->ratio.ceiling_of(room)),
             filter_->ratio.ceiling_of(filter_->length()))
         .each([&](Batch batch) { resample_batch(tile.slice(batch.frame, batch.frames), batch); });
@@ -148,18 +154,20 @@ class OpenClResampler final : public Resampler {
                                            : context_.executor().rows(out_memory_, context_.real(),
                                                                       batch.channels, batch.frames);
     const auto count = [](std::uint64_t value) { return static_cast<std::int32_t>(value); };
-    const KernelResampling shape{.in_offset = in.offset,
-                                 .in_channel_stride = in.channel_stride,
-                                 .in_frame_stride = in.frame_stride,
-                                 .out_offset = results.offset,
-                                 .out_channel_stride = results.channel_stride,
-                                 .out_frame_stride = results.frame_stride,
-                                 .channels = count(batch.channels),
-                                 .outputs = count(batch.frames),
-                                 .up = count(filter_->ratio.up),
-                                 .down = count(filter_->ratio.down),
-                                 .length = count(filter_->length()),
-                                 .first_row = count(tile.first_output % filter_->ratio.up)};
+    const std::uint64_t first_row = tile.first_output % filter_->ratio.up;
+    const KernelResampling shape{
+        .in_offset = in.offset - (count(filter_->centre(first_row)) * in.frame_stride),
+        .in_channel_stride = in.channel_stride,
+        .in_frame_stride = in.frame_stride,
+        .out_offset = results.offset,
+        .out_channel_stride = results.channel_stride,
+        .out_frame_stride = results.frame_stride,
+        .channels = count(batch.channels),
+        .outputs = count(batch.frames),
+        .up = count(filter_->ratio.up),
+        .down = count(filter_->ratio.down),
+        .length = count(filter_->length()),
+        .first_row = count(first_row)};
     kernel_(context_.queue(), launch_for(batch), shape, taps_, *in.buffer, *results.buffer);
     if (!can_write(out)) converter_.copy(results, out, batch.channel);
   }
