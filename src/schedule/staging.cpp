@@ -4,6 +4,9 @@
 #include <bit>
 #include <utility>
 
+#include "base/aligned_buffer.hpp"
+#include "base/copy_samples.hpp"
+#include "base/os/prefetch.hpp"
 #include "firth/error.hpp"
 #include "opencl/pinned.hpp"
 #include "schedule/samples.hpp"
@@ -15,9 +18,11 @@ namespace {
 // Milliseconds on the bus, which dwarf the cost of a command. Pinning more would only take time.
 constexpr std::size_t most_transfer_bytes = std::size_t{16} << 20;
 
-// Smaller results may well be in the cache when they are used. Input is never streamed, since the
-// device reads it from the cache.
+// Smaller copies may well be in the cache when the caller or the device reads them.
 constexpr std::size_t least_streamed_bytes = std::size_t{8} << 20;
+
+// The place of a live block's results is fetched into the cache while the device works.
+constexpr std::size_t most_prefetched_bytes = std::size_t{128} << 10;
 
 template <class Void>
 std::span<std::byte> bytes_of(BasicView<Void> samples, void* data) {
@@ -28,6 +33,12 @@ bool is_packed(ConstView samples) {
   const View packed = Samples::of(samples).packed_at(nullptr);
   return (samples.channels == 1 || samples.channel_stride == packed.channel_stride) &&
          (samples.frames == 1 || samples.frame_stride == packed.frame_stride);
+}
+
+void prefetch_if_small(View samples) {
+  const std::span<std::byte> bytes = bytes_of(samples, samples.data);
+  if (bytes.size() > most_prefetched_bytes || !is_packed(samples)) return;
+  for (std::size_t i = 0; i < bytes.size(); i += cache_line) prefetch_to_l2(&bytes[i]);
 }
 
 // Cuts samples so that each transfer is one stretch of their packed form, and calls
@@ -96,18 +107,18 @@ Staging::Slot& Staging::next_slot(Ring& ring, ConstView samples) {
 
 // Frees a slot's pinned memory for another transfer.
 void Staging::settle(Slot& slot) {
-  std::exchange(slot.transfer, {}).wait();
   const View to = std::exchange(slot.destination, {});
-  if (to.frames == 0 || slot.is_direct) return;
-  const bool is_large = Samples::of(to).packed_bytes() >= least_streamed_bytes;
-  copy(Samples::of(to).packed_at(slot.pinned.data()), to,
-       is_large ? copy_streaming : copy_through_cache);
+  const bool is_staged = to.frames > 0 && !slot.is_direct;
+  if (is_staged) prefetch_if_small(to);
+  std::exchange(slot.transfer, {}).wait();
+  if (is_staged) copy(Samples::of(to).packed_at(slot.pinned.data()), to);
 }
 
-void Staging::copy(ConstView from, View to, CopyBytes copy_bytes) {
+void Staging::copy(ConstView from, View to) {
+  const bool is_large = Samples::of(to).packed_bytes() >= least_streamed_bytes;
   const std::size_t threads = pool_->threads();
   pool_->set_threads(std::min(threads, most_threads_));
-  copy_samples(from, to, *pool_, copy_bytes);
+  copy_samples(from, to, *pool_, is_large ? copy_streaming : copy_through_cache);
   pool_->set_threads(threads);
 }
 
@@ -117,7 +128,7 @@ Event Staging::upload(ConstView from, const RawBuffer& to, Traffic traffic, cons
   for_each_transfer(from, [&](View samples, std::size_t first_byte) {
     Slot& slot = next_slot(uploads_, samples);
     void* const source = slot.is_direct ? samples.data : slot.pinned.data();
-    if (!slot.is_direct) copy(samples, Samples::of(samples).packed_at(source), copy_through_cache);
+    if (!slot.is_direct) copy(samples, Samples::of(samples).packed_at(source));
     last = slot.transfer = queue.write_async(to, first_byte, bytes_of(samples, source), after);
     if (traffic == Traffic::overlapped) queue.flush();
   });

@@ -15,7 +15,6 @@
 #include <cstdint>
 #include <span>
 
-#include "base/copy_samples.hpp"
 #include "base/thread_pool.hpp"
 #include "firth/opencl/context.hpp"
 #include "firth/view.hpp"
@@ -68,7 +67,7 @@ class Staging {
   [[nodiscard]] Slot& next_slot(Ring& ring, ConstView samples);
   [[nodiscard]] const Queue& queue_for(Ring& ring, Traffic traffic);
   void settle(Slot& slot);
-  void copy(ConstView from, View to, CopyBytes copy_bytes);
+  void copy(ConstView from, View to);
 
   Context context_;
   Queue queue_;

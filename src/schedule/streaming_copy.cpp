@@ -6,6 +6,7 @@
 
 #include "base/aligned_buffer.hpp"
 #include "base/arithmetic.hpp"
+#include "base/os/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "schedule/streaming_copy.cpp"
@@ -20,7 +21,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 void stream_lines(std::uint8_t* to, const std::uint8_t* from, std::size_t bytes) {
   constexpr hn::CappedTag<std::uint8_t, cache_line> d;
+  constexpr std::size_t ahead = 2048;  // The hardware's own prefetching stops at each page's end.
   for (std::size_t i = 0; i < bytes; i += hn::Lanes(d)) {
+    prefetch_to_l2(from + std::min(i + ahead, bytes));
     hn::Stream(hn::LoadU(d, from + i), d, to + i);
   }
   hwy::FlushStream();
