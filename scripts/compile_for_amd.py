@@ -88,7 +88,7 @@ def stage_variants(float64: int, every_one: bool) -> Iterator[Variant]:
     yield from each("dsp/stages/envelope/magnitude.cl")
     yield from each("dsp/stages/fir/opencl/direct.cl", GROUP=128)
     yield from each("dsp/stages/matrix/channel_matrix.cl", FRAMES=4)
-    for channels, group, frames in [(32, 32, 32), (384, 512, 32), (4096, 256, 8)]:
+    for channels, group, frames in [(32, 32, 16), (384, 256, 16), (4096, 256, 8)]:
         yield from each(
             "dsp/stages/reference/reference.cl", CHANNELS=channels, GROUP=group, MOST_FRAMES=frames
         )

@@ -53,9 +53,10 @@ ChannelMatrix cleaning_matrix(std::size_t channels) {
 }
 
 void expect_product(const Backend& backend, const ChannelMatrix& matrix, std::size_t frames,
-                    SampleType type) {
+                    SampleType type, Arrangement out = Arrangement::planar) {
   ChainJob job{{{.matrix = matrix}}, noise(matrix.inputs, frames), {}, type, type, {1, 7, 0, 1000}};
   job.in_arrangement = Arrangement::interleaved;
+  job.out_arrangement = out;
   job.input.back()[frames / 2] = NAN;
   EXPECT_TRUE(
       is_near(run(backend, job), product_of(matrix, job.input), is_wide(type) ? 1e-12 : 2e-5))
@@ -83,6 +84,20 @@ TEST_P(Mixing, DenseSparseAndLowRankMatricesEqualTheDirectSums) {
           banded_matrix(385, 385, 4), banded_matrix(3, 70, 70), banded_matrix(21, 8, 2),
           cleaning_matrix(50)}) {
       expect_product(backend(), matrix, 1301, type);
+    }
+  }
+}
+
+// A device writes these where they lie if its tiles of 8 rows are whole and in order.
+TEST_P(Mixing, MatricesGiveInterleavedResults) {
+  ChannelMatrix reversed = banded_matrix(16, 16, 1);
+  for (auto row = reversed.weights.begin(); row != reversed.weights.end(); row += 16) {
+    std::reverse(row, row + 16);
+  }
+  for (const SampleType type : {SampleType::float32, SampleType::float64}) {
+    for (const ChannelMatrix& matrix : {banded_matrix(40, 40, 3), banded_matrix(16, 21, 21),
+                                        banded_matrix(41, 41, 3), cleaning_matrix(48), reversed}) {
+      expect_product(backend(), matrix, 1301, type, Arrangement::interleaved);
     }
   }
 }
@@ -121,6 +136,8 @@ TEST_P(Mixing, DestripingIsTheSameInBlocksAfterARestoreAndInAnyWindow) {
 TEST_P(TinyMixing, Matrices) {
   expect_product(backend(), banded_matrix(11, 9, 2), 21, SampleType::float32);
   expect_product(backend(), cleaning_matrix(9), 21, SampleType::float32);
+  expect_product(backend(), banded_matrix(8, 9, 2), 21, SampleType::float32,
+                 Arrangement::interleaved);
 }
 
 TEST_P(TinyMixing, Destriping) {

@@ -306,6 +306,17 @@ TEST_P(Referencing, TakesEveryArrangementToEveryOther) {
   }
 }
 
+// A device writes these where they lie.
+TEST_P(Referencing, GivesLiveBlocksOfInterleavedResults) {
+  for (const Statistic statistic : statistics) {
+    for (const Arrangement out : {Arrangement::interleaved, Arrangement::interleaved_with_gaps}) {
+      Task task{.input = noise(384, 30), .out_arrangement = out};
+      task.options.statistic = statistic;
+      EXPECT_TRUE(passes(backend(), task)) << name_of(out);
+    }
+  }
+}
+
 // What a Fir gives for a Neuropixels probe, on its way into frames that have a sync word.
 Task probe_task(std::size_t frames) {
   return {.input = noise(384, frames, 33'000),
@@ -378,6 +389,8 @@ FIRTH_RUN_ON(TinyReferencing, backends());
 TEST_P(TinyReferencing, ReachesBothKernelsInBothPrecisions) {
   EXPECT_TRUE(passes(backend(), {decaying_noise(70, 18), {}, SampleType::float32}));
   EXPECT_TRUE(passes(backend(), {decaying_noise(5, 18), {}, SampleType::float64}));
+  EXPECT_TRUE(passes(
+      backend(), {.input = decaying_noise(70, 18), .out_arrangement = Arrangement::interleaved}));
 }
 
 Reference cpu_reference(ReferenceOptions options) {

@@ -160,7 +160,13 @@ class OpenClFrameStage final : public BoundStage {
       rows = place_for(0, in.channels);
       if (!conversion.are_rows(in) || !coincide(in, rows)) converter_.copy(in, rows);
     }
+    const bool may_write_interleaved =
+        !holds_rows && out.type == conversion.real && out.channel_stride == 1;
     for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      if (i + 1 == kernels_.size() && may_write_interleaved &&
+          kernels_[i]->writes_interleaved(out)) {
+        return kernels_[i]->run(rows, out);
+      }
       const FrameOperation& operation = *(*operations_)[i];
       const bool stays = operation.works_in_place() && (i > 0 || !reads_input_directly);
       const Samples result = stays ? rows : place_for(i + 1, operation.out_channels());

@@ -43,8 +43,12 @@ class OpenClFrameKernel {
   /// not be copied there first for an operation that works in place.
   [[nodiscard]] virtual bool writes_every_row() const noexcept { return false; }
 
+  /// Whether it is quicker to write these interleaved results, of the working precision, than to
+  /// write rows and convert them.
+  [[nodiscard]] virtual bool writes_interleaved(const Samples& /*out*/) const { return false; }
+
   /// Enqueues the work on rows, of at most largest_batch_samples. It leaves `in` as it is, unless
-  /// that is `out`.
+  /// that is `out`. `out` is rows too, unless writes_interleaved() accepts it.
   virtual void run(const Samples& in, const Samples& out) = 0;
 };
 

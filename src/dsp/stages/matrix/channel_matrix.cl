@@ -18,7 +18,7 @@
 typedef struct {
   long in_offset, in_stride;
   long sums_stride;
-  long out_offset, out_stride;
+  long out_offset, out_stride, out_frame_stride;
   int frames, tiles;
 } Pass;
 
@@ -62,6 +62,18 @@ INLINE void compute_tile(real totals[HEIGHT][FRAMES], Tile tile, Source in, Sour
   add_columns(totals, sums, tile.first_sum, tile.end, columns, weights, skips_zeros);
 }
 
+// The host gives interleaved results only if each tile has HEIGHT channels that lie side by side, a
+// multiple of HEIGHT from the first.
+INLINE void store_interleaved(real totals[HEIGHT][FRAMES], global real* results, long step,
+                              int frames_left) {
+  EACH(k, FRAMES) {
+    if (k * LANES >= frames_left) continue;
+    global real4* place = (global real4*)(results + k * step);
+    place[0] = (real4)(totals[0][k], totals[1][k], totals[2][k], totals[3][k]);
+    place[1] = (real4)(totals[4][k], totals[5][k], totals[6][k], totals[7][k]);
+  }
+}
+
 kernel void multiply(Pass pass, global const Tile* tiles, global const int* rows,
                      global const int* columns, global const real4* weights, global const real* in,
                      global const real* sums, global real* out) {
@@ -85,12 +97,18 @@ kernel void multiply(Pass pass, global const Tile* tiles, global const int* rows
     compute_tile(totals, tile, inputs, shared_sums, columns, weights, true);
   }
 
+  rows += number * HEIGHT;
+  out += pass.out_offset + frame * pass.out_frame_stride;
+  const long step = LANES * pass.out_frame_stride;
+  if (pass.out_frame_stride != 1 && (size_t)out % sizeof(real4) == 0) {
+    store_interleaved(totals, out + rows[0], step, left);
+    return;
+  }
   EACH(row, HEIGHT) {
-    const int channel = rows[number * HEIGHT + row];
-    if (channel < 0) continue;
-    global real* results = out + pass.out_offset + channel * pass.out_stride + frame;
+    if (rows[row] < 0) continue;
+    global real* results = out + rows[row] * pass.out_stride;
     EACH(k, FRAMES) {
-      if (k * LANES < left) results[k * LANES] = totals[row][k];
+      if (k * LANES < left) results[k * step] = totals[row][k];
     }
   }
 }

@@ -43,10 +43,21 @@ class CpuMatrix final : public CpuFrameKernel {
   std::vector<Real> output_weights_;
 };
 
+bool has_rows_in_order(const MatrixTiles& tiles) {
+  std::int32_t next = 0;
+  return std::ranges::all_of(tiles.rows, [&](std::int32_t row) { return row == next++; });
+}
+
 class OpenClMatrix final : public OpenClFrameKernel {
  public:
   OpenClMatrix(const SparseMatrix& matrix, const opencl::KernelContext& context)
       : OpenClMatrix(TiledMatrix(matrix, height), context) {}
+
+  // Each tile must fill whole sectors of the cache.
+  [[nodiscard]] bool writes_interleaved(const Samples& out) const override {
+    return out.channels == channels_in_order_ && out.offset % height == 0 &&
+           out.frame_stride % height == 0;
+  }
 
   void run(const Samples& in, const Samples& out) override {
     Samples sums = in;
@@ -65,7 +76,7 @@ class OpenClMatrix final : public OpenClFrameKernel {
   struct KernelPass {
     std::int64_t in_offset, in_stride;
     std::int64_t sums_stride;
-    std::int64_t out_offset, out_stride;
+    std::int64_t out_offset, out_stride, out_frame_stride;
     std::int32_t frames, tiles;
   };
 
@@ -86,7 +97,8 @@ class OpenClMatrix final : public OpenClFrameKernel {
         items_(context.executor().group_size(128, kernel_)),
         sum_count_(matrix.sum_count),
         sums_(upload(matrix.sums)),
-        outputs_(upload(matrix.outputs)) {}
+        outputs_(upload(matrix.outputs)),
+        channels_in_order_(has_rows_in_order(matrix.outputs) ? matrix.outputs.rows.size() : 0) {}
 
   [[nodiscard]] DeviceTiles upload(const MatrixTiles& all) const {
     const Context& context = context_.executor().context();
@@ -103,6 +115,7 @@ class OpenClMatrix final : public OpenClFrameKernel {
                            .sums_stride = sums.channel_stride,
                            .out_offset = out.offset,
                            .out_stride = out.channel_stride,
+                           .out_frame_stride = out.frame_stride,
                            .frames = static_cast<std::int32_t>(in.frames),
                            .tiles = static_cast<std::int32_t>(pass.count)};
     kernel_(context_.queue(), {.global = round_up(items, items_), .group = items_}, shape,
@@ -117,6 +130,7 @@ class OpenClMatrix final : public OpenClFrameKernel {
   std::size_t sum_count_;
   DeviceTiles sums_;
   DeviceTiles outputs_;
+  std::size_t channels_in_order_;  // Those of the output tiles, if they are 0, 1, 2, …; or else 0.
   schedule::Memory sum_memory_;
 };
 

@@ -96,15 +96,16 @@ std::size_t rounded_channels(const Groups& groups) {
   return round_up(largest, std::max<std::size_t>(std::bit_ceil(largest) / 4, 32));
 }
 
-// A work-group has enough frames to fill a cache line, unless its registers could not hold them.
+// A work-group has enough frames to fill 64 bytes of each row, unless its registers could not hold
+// them. With more, it would wait longer for the last of its medians.
 std::size_t frames_for(std::size_t channels) {
   constexpr std::size_t most_held_samples = 32 << 10;
-  return std::min<std::size_t>(most_held_samples / std::bit_ceil(channels), 32);
+  return std::min<std::size_t>(most_held_samples / std::bit_ceil(channels), 16);
 }
 
 opencl::GroupProgram build_reference(const opencl::KernelContext& context, std::size_t channels) {
   return context.build_for_group(kernels::reference,
-                                 std::min<std::size_t>(std::bit_ceil(channels), 512),
+                                 std::clamp<std::size_t>(std::bit_ceil(channels) / 2, 32, 512),
                                  {{"CHANNELS", channels}, {"MOST_FRAMES", frames_for(channels)}});
 }
 
@@ -125,18 +126,26 @@ class OpenClReference final : public OpenClFrameKernel {
 
   [[nodiscard]] bool writes_every_row() const noexcept override { return has_every_channel_; }
 
-  void run(const Samples& in, const Samples& rows) override {
-    const std::size_t work_groups = divide_up(rows.frames, frames_per_work_group_);
+  // Its stores are then far apart, but for a live block they take less time than another launch.
+  [[nodiscard]] bool writes_interleaved(const Samples& out) const override {
+    constexpr std::size_t most_channels = 512;
+    constexpr std::size_t most_frames = 128;
+    return has_every_channel_ && out.channels <= most_channels && out.frames <= most_frames;
+  }
+
+  void run(const Samples& in, const Samples& out) override {
+    const std::size_t work_groups = divide_up(out.frames, frames_per_work_group_);
     for (std::size_t group = 0; group < groups_->count(); ++group) {
       const KernelFrames shape{.in_offset = in.offset,
                                .in_stride = in.channel_stride,
-                               .out_offset = rows.offset,
-                               .out_stride = rows.channel_stride,
+                               .out_offset = out.offset,
+                               .out_stride = out.channel_stride,
+                               .out_frame_stride = out.frame_stride,
                                .first = static_cast<std::int32_t>(groups_->starts[group]),
                                .channels = static_cast<std::int32_t>(groups_->size(group)),
-                               .frames = static_cast<std::int32_t>(rows.frames)};
+                               .frames = static_cast<std::int32_t>(out.frames)};
       kernel_(queue_, {.global = work_groups * built_.group, .group = built_.group}, shape,
-              *in.buffer, *rows.buffer, channels_, weights_, inverse_weights_);
+              *in.buffer, *out.buffer, channels_, weights_, inverse_weights_);
     }
   }
 
@@ -144,7 +153,7 @@ class OpenClReference final : public OpenClFrameKernel {
   // As Shape in reference.cl.
   struct KernelFrames {
     std::int64_t in_offset, in_stride;
-    std::int64_t out_offset, out_stride;
+    std::int64_t out_offset, out_stride, out_frame_stride;
     std::int32_t first, channels;
     std::int32_t frames;
     std::int32_t unused = 0;

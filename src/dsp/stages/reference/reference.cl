@@ -22,7 +22,7 @@
 // samples.
 typedef struct {
   long in_offset, in_stride;
-  long out_offset, out_stride;
+  long out_offset, out_stride, out_frame_stride;
   int first, channels;  // These entries of the tables make up the reference.
   int frames;
   int unused;
@@ -49,7 +49,8 @@ INLINE Share share_of(Shape shape, global const real* in, global real* out,
   share.lane = get_local_id(0) % FRAMES;
   share.frame = get_group_id(0) * FRAMES + share.lane;
   share.samples = in + shape.in_offset + min(share.frame, shape.frames - 1);
-  share.results = out + shape.out_offset + min(share.frame, shape.frames - 1);
+  share.results =
+      out + shape.out_offset + min(share.frame, shape.frames - 1) * shape.out_frame_stride;
   share.in_stride = shape.in_stride;
   share.out_stride = shape.out_stride;
   share.row_of = row_of + shape.first;
