@@ -20,6 +20,9 @@ inline constexpr std::string_view unscaled_unit = "counts";
 /// the words.
 [[nodiscard]] ChannelKind kind_from_label(std::string_view label);
 
+/// Whether this is the label of BioSemi's trigger channel.
+[[nodiscard]] bool is_status_label(std::string_view label);
+
 /// Whether the label makes a trigger only as a counter or a clock, which its values can disprove.
 [[nodiscard]] bool names_counter(std::string_view label);
 

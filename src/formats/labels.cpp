@@ -227,6 +227,10 @@ ChannelKind kind_from_label(std::string_view label) {
   return has_codes(parts) || is_counter(parts) ? ChannelKind::trigger : ChannelKind::signal;
 }
 
+bool is_status_label(std::string_view label) {
+  return lower_case(label) == "status";
+}
+
 bool names_counter(std::string_view label) {
   const Label parts(label);
   return is_counter(parts) && !has_codes(parts);

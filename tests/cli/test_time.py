@@ -239,16 +239,17 @@ def test_files_that_cannot_be_joined_are_refused():
     refused(*probes, "c.imec0.ap.bin", "--join", *copying(), saying="over an hour")
 
 
-def test_the_table_of_events_has_annotations_and_trigger_changes_in_order():
+@pytest.mark.parametrize("label", ["Status", "STATUS"])
+def test_the_table_of_events_has_annotations_and_trigger_changes_in_order(label):
     status = np.full(300, 0x100000)
     status[120:130] += 5
     status[200:] += 0x10000  # A change of the amplifier's state is no event.
     full = {"digital_min": "-8388608", "digital_max": "8388607"}
     source = write_edf(
-        "in.bdf", [Signal("Cz", noise(300), **full), Signal("Status", status, **full)], 3
+        "in.bdf", [Signal("Cz", noise(300), **full), Signal(label, status, **full)], 3
     )
     summary = filter_file(source, "out.npy", *copying(), "--events", "events.tsv")
-    assert rows_of("events.tsv") == [(1.2, 0, "Status", "5"), (1.3, 0, "Status", "0")]
+    assert rows_of("events.tsv") == [(1.2, 0, label, "5"), (1.3, 0, label, "0")]
     assert summary["warnings"] == []
     assert not Path("out.npy.events.tsv").exists()
 

@@ -206,8 +206,4 @@ void EdfHeader::set_records(std::uint64_t count) {
   put_text(text_, records_place, digits.size() <= records_place.width ? digits : "-1");
 }
 
-bool is_status_label(std::string_view label) {
-  return lower_case(label) == "status";
-}
-
 }  // namespace firth::formats

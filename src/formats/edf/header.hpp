@@ -91,7 +91,4 @@ class EdfHeader {
   std::size_t channels_ = 0;
 };
 
-/// Whether this is the label of BioSemi's trigger channel.
-[[nodiscard]] bool is_status_label(std::string_view label);
-
 }  // namespace firth::formats

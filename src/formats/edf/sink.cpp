@@ -10,6 +10,7 @@
 #include "base/option_name.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
+#include "formats/channels.hpp"
 #include "formats/edf/new_header.hpp"
 #include "formats/edf/output_header.hpp"
 #include "formats/edf/writer.hpp"

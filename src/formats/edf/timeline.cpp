@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "formats/channels.hpp"
 #include "formats/events.hpp"
 #include "formats/limits.hpp"
 #include "formats/parsing.hpp"

@@ -11,6 +11,7 @@
 #include "base/sample_dispatch.hpp"
 #include "base/text.hpp"
 #include "firth/error.hpp"
+#include "formats/channels.hpp"
 #include "formats/fif/new_info.hpp"
 #include "formats/fif/part.hpp"
 #include "formats/parsing.hpp"
@@ -267,7 +268,7 @@ class ScaledFifWriter final : public ScaledFrameWriter {
 std::optional<std::size_t> biosemi_status(const RecordingInfo& info, const OutputRequest& request) {
   for (std::size_t i = 0; i < request.channels.size() && info.format.starts_with("BDF"); ++i) {
     const Channel& channel = request.channels[i].description;
-    if (channel.kind == ChannelKind::trigger && channel.name == "Status") return i;
+    if (channel.kind == ChannelKind::trigger && is_status_label(channel.name)) return i;
   }
   return std::nullopt;
 }

@@ -9,6 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "base/sample_dispatch.hpp"
+#include "formats/channels.hpp"
 #include "formats/csv/cells.hpp"
 
 namespace firth::formats {
@@ -44,7 +45,7 @@ void for_each_frame(const RecordingInfo& info, std::span<const RecordRange> fill
 // A 16-bit word has no sign, and the upper byte of BioSemi's Status is the amplifier's state.
 double code_of(const RecordingInfo& info, const Channel& channel, double stored) {
   const bool is_word = info.type == SampleType::int16 && channel.gain == 1 && channel.baseline == 0;
-  if (is_word || (info.format.starts_with("BDF") && channel.name == "Status")) {
+  if (is_word || (info.format.starts_with("BDF") && is_status_label(channel.name))) {
     return static_cast<std::uint16_t>(std::llround(stored - channel.baseline));
   }
   return std::isnan(stored) ? 0 : channel.gain * (stored - channel.baseline);
