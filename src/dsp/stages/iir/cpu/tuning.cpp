@@ -9,7 +9,9 @@ namespace {
 
 // A causal batch stays in L1. Interleaved, the frames that a thread is at and the next ones stay in
 // L2 for a whole probe. Planar rows are read in runs that are long enough to stream.
+// Narrower vectors take more frames, over which to spread the work of starting a panel.
 constexpr std::size_t interleaved_batch_frames = 64;
+constexpr std::size_t narrow_interleaved_batch_frames = 128;
 constexpr std::size_t planar_batch_frames = 512;
 
 // A batch goes over its look-ahead twice more, so it is this many times as long, while a panel of
@@ -38,8 +40,10 @@ RecursionBatches recursion_batches(const IirFilter& filter, const RecursionShape
                                    std::size_t threads) {
   const std::size_t frame_bytes = shape.lanes * shape.real_bytes;
   const std::size_t ahead = filter.look_ahead;
+  const std::size_t interleaved_frames =
+      frame_bytes < cache_line ? narrow_interleaved_batch_frames : interleaved_batch_frames;
   const std::size_t longest =
-      std::max({shape.is_interleaved ? interleaved_batch_frames : planar_batch_frames, ahead,
+      std::max({shape.is_interleaved ? interleaved_frames : planar_batch_frames, ahead,
                 std::min(look_aheads_per_batch * ahead, most_panel_bytes / frame_bytes)});
   const std::size_t frames =
       ahead == 0 ? longest : divide_up(shape.frames, divide_up(shape.frames, longest));
