@@ -16,7 +16,7 @@ namespace {
 // Rows start on a 128-byte memory transaction.
 constexpr std::size_t row_alignment = 32;
 
-// Kernels on this much run for long enough that the gaps between them do not count.
+// Kernels on this much run for long enough that the gaps between them count for little.
 constexpr std::uint64_t most_scratch_bytes = 256 << 20;
 
 // On this much, a recursive filter has enough long stretches to fill a large GPU.

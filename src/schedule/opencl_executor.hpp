@@ -39,7 +39,7 @@ class OpenClExecutor final : public Executor {
   /// How many rows() of this length fit the device's largest buffer.
   [[nodiscard]] std::size_t most_rows(SampleType type, std::size_t frames) const;
 
-  /// The most that one buffer may take for samples on their way from one kernel to the next.
+  /// The most that one scratch buffer usually takes.
   [[nodiscard]] std::size_t scratch_bytes() const;
 
   /// The same for work that is quicker on a longer stretch of time. On a large device it is more.

@@ -102,6 +102,27 @@ TEST_P(Mixing, MatricesGiveInterleavedResults) {
   }
 }
 
+// From one of these first channels, the results start on a sector.
+TEST_P(Mixing, MatricesWriteSomeChannelsOfWiderFramesAndNoMore) {
+  constexpr std::size_t frames = 301;
+  const ChannelMatrix matrix = banded_matrix(16, 16, 3);
+  const ChainJob job{{{.matrix = matrix}}, noise(16, frames)};
+  const Signal product = product_of(matrix, job.input);
+  Chain chain = make_chain(backend(), job);
+  for (std::size_t first = 0; first < 8; ++first) {
+    Block in(job.in_type, Arrangement::planar, job.input, 0, frames);
+    Block out(job.out_type, Arrangement::interleaved, 24, 2 * frames);
+    hand_over(backend(), in, out, [&](const auto& from, const auto& to) {
+      EXPECT_EQ(chain.process(from, to.slice_channels(first, 16)), frames);
+    });
+    Signal expected(24, std::vector<double>(2 * frames, NAN));
+    for (std::size_t i = 0; i < 16; ++i) std::ranges::copy(product[i], expected[first + i].begin());
+    Signal found;
+    append(found, out.view());
+    EXPECT_TRUE(is_near(found, expected, 2e-5)) << "from channel " << first;
+  }
+}
+
 TEST_P(Mixing, JoinedMatricesAndAMedianActInTheirOrder) {
   const ChannelMatrix first = cleaning_matrix(20);
   const ChannelMatrix second = banded_matrix(3, 20, 20);

@@ -10,19 +10,22 @@
 namespace firth::dsp::opencl {
 namespace {
 
+constexpr std::size_t largest_buffer = std::size_t{1} << 30;
+
 struct Limits {
   std::size_t group;
   std::size_t local_bytes;
   SampleType real;
 
-  [[nodiscard]] Methods methods() const {
+  [[nodiscard]] Methods methods(std::size_t filters = 1) const {
     DeviceInfo device;
     device.max_group_size = group;
     device.max_group_shape = {group, 1, 1};
     device.local_memory = local_bytes;
     device.extensions = {"cl_nv_compiler_options"};
     device.compute_units = 100;
-    return {device, real, Algorithm::automatic};
+    device.max_allocation = largest_buffer;
+    return {device, real, Algorithm::automatic, filters};
   }
 
   void expect_to_hold(const Method& method, std::size_t taps) const {
@@ -59,6 +62,15 @@ TEST(OpenclMethods, FitTheDevice) {
     }
   }
   EXPECT_GT(with_lanes, 0U);
+}
+
+TEST(OpenclMethods, HaveSpectraThatFitABuffer) {
+  const Limits limits{1024, 48 << 10, SampleType::float64};
+  const auto bytes_of_a_spectrum = [&](std::size_t filters) {
+    return limits.methods(filters).for_rows({50'001}, 140, 500'000).fft_size * 2 * sizeof(double);
+  };
+  ASSERT_GT(140 * bytes_of_a_spectrum(1), largest_buffer);
+  EXPECT_LE(140 * bytes_of_a_spectrum(140), largest_buffer);
 }
 
 // Tiles from the host are smaller than this, and should not wait for another program.

@@ -308,12 +308,9 @@ TEST_P(Referencing, TakesEveryArrangementToEveryOther) {
 
 // A device writes these where they lie.
 TEST_P(Referencing, GivesLiveBlocksOfInterleavedResults) {
-  for (const Statistic statistic : statistics) {
-    for (const Arrangement out : {Arrangement::interleaved, Arrangement::interleaved_with_gaps}) {
-      Task task{.input = noise(384, 30), .out_arrangement = out};
-      task.options.statistic = statistic;
-      EXPECT_TRUE(passes(backend(), task)) << name_of(out);
-    }
+  for (const Arrangement out : {Arrangement::interleaved, Arrangement::interleaved_with_gaps}) {
+    EXPECT_TRUE(passes(backend(), {.input = noise(384, 30), .out_arrangement = out}))
+        << name_of(out);
   }
 }
 

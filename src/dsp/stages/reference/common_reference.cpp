@@ -96,7 +96,7 @@ std::size_t rounded_channels(const Groups& groups) {
   return round_up(largest, std::max<std::size_t>(std::bit_ceil(largest) / 4, 32));
 }
 
-// A work-group has enough frames to fill 64 bytes of each row, unless its registers could not hold
+// A work-group has 16 frames, or 64 bytes of each float32 row, unless its registers could not hold
 // them. With more, it would wait longer for the last of its medians.
 std::size_t frames_for(std::size_t channels) {
   constexpr std::size_t most_held_samples = 32 << 10;

@@ -31,7 +31,8 @@ class OpenClConvolver final : public Convolver {
         scratch_samples_(binding.overrides.slice_samples.value_or(
             context_.executor().batch_samples(conversion_->real))),
         filter_of_channel_(context_.executor().context().upload(bank.filter_of_channel())),
-        methods_(context_.executor().info(), conversion_->real, binding.overrides.algorithm) {}
+        methods_(context_.executor().info(), conversion_->real, binding.overrides.algorithm,
+                 bank.filters()) {}
 
   Converter& converter() noexcept override { return converter_; }
 

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "opencl/nvidia.hpp"
 
@@ -114,13 +115,15 @@ std::size_t fft_step(std::size_t size, std::size_t taps) noexcept {
   return valid < step_alignment ? valid : round_down(valid, step_alignment);
 }
 
-Methods::Methods(const DeviceInfo& device, SampleType real, Algorithm algorithm)
+Methods::Methods(const DeviceInfo& device, SampleType real, Algorithm algorithm,
+                 std::size_t filters)
     : algorithm_(algorithm),
       real_bytes_(size_of(real)),
       local_bytes_(device.local_memory),
       largest_group_(
           std::min({device.max_group_size, device.max_group_shape[0], largest_useful_group})),
-      least_large_tile_(least_large_tile(device, real, algorithm)) {}
+      least_large_tile_(least_large_tile(device, real, algorithm)),
+      largest_held_fft_(device.max_allocation / (2 * real_bytes_ * filters)) {}
 
 FftForm Methods::form_of(std::size_t points, std::size_t lanes) const noexcept {
   FftForm form{.points = points, .lanes = lanes};
@@ -162,7 +165,7 @@ Method Methods::usual_for_rows(Phases phases, std::size_t outputs) const noexcep
   const std::size_t largest = largest_points();
   const std::size_t smallest = std::max(largest / 2, fewest_group_points);
   Method best;
-  std::size_t least = std::numeric_limits<std::size_t>::max();
+  std::pair<bool, std::size_t> least{true, std::numeric_limits<std::size_t>::max()};
   for (std::size_t points = largest; points >= smallest; points /= 2) {
     const std::size_t cost =
         points == most_group_points ? cost_in_largest_group : cost_in_smaller_group;
@@ -172,8 +175,9 @@ Method Methods::usual_for_rows(Phases phases, std::size_t outputs) const noexcep
       if (2 * size < phases.taps || !allows(form)) continue;
       const std::size_t blocks = divide_up(sums, fft_step(size, phases.taps));
       const std::size_t time = blocks * size * (cost + ((passes - 1) * cost_of_pass));
-      if (time >= least) continue;
-      least = time;
+      const std::pair rank{size > largest_held_fft_, time};
+      if (rank >= least) continue;
+      least = rank;
       best = {form, size};
     }
   }

@@ -54,7 +54,8 @@ struct Method {
 /// there are few.
 class Methods {
  public:
-  Methods(const DeviceInfo& device, SampleType real, Algorithm algorithm);
+  /// `filters` is the number of different sets of taps.
+  Methods(const DeviceInfo& device, SampleType real, Algorithm algorithm, std::size_t filters);
 
   /// For `outputs` outputs of each channel, from rows to rows.
   [[nodiscard]] Method for_rows(Phases phases, std::size_t channels,
@@ -90,6 +91,7 @@ class Methods {
   std::size_t local_bytes_;
   std::size_t largest_group_;
   std::size_t least_large_tile_;  // In samples.
+  std::size_t largest_held_fft_;  // With more points, the spectra would not fit one buffer.
   std::optional<std::vector<FftForm>> settled_;
 };
 

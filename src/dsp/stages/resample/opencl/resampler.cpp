@@ -115,8 +115,9 @@ class OpenClResampler final : public Resampler {
   void resample_in_batches(const ResampleTile& tile) {
     const bool needs_no_scratch =
         tile.first_output >= first_in_block(tile) && can_read(tile.block) && can_write(tile.out);
-    const std::size_t room = needs_no_scratch ? largest_batch_samples
-                                              : context_.executor().batch_samples(context_.real());
+    const std::size_t room =
+        needs_no_scratch ? largest_batch_samples
+                         : context_.executor().scratch_bytes() / size_of(context_.real()) / 2;
     Batches(tile.out.channels, tile.out.frames, std::min(room, filter_->ratio.ceiling_of(room)),
             filter_->ratio.ceiling_of(filter_->length()))
         .each([&](Batch batch) { resample_batch(tile.slice(batch.frame, batch.frames), batch); });
