@@ -64,8 +64,8 @@ Signal recursively_filtered(const ChainJob& job) {
 }
 
 // Slow poles need a float64 state, and quick ones do not.
-Step recursive_step(double low, Phase phase, Pad pad) {
-  const DesignOptions band{.band = Band{low, 200}, .method = DesignMethod::butter, .order = 3};
+Step recursive_step(double low, Phase phase, Pad pad, std::size_t order = 3) {
+  const DesignOptions band{.band = Band{low, 200}, .method = DesignMethod::butter, .order = order};
   return {.iir = design_sections(1000, band), .phase = phase, .pad = pad};
 }
 
@@ -114,6 +114,13 @@ TEST_P(RecursiveFilters, EqualTheTextbookRecursionOnEachRunOfSamples) {
       expect_in_every_way(backend(), job, recursively_filtered(job), 0.005);
     }
   }
+}
+
+// Past 12 sections, a device's loop over them is not unrolled.
+TEST_P(RecursiveFilters, OfManySections) {
+  const ChainJob job{{recursive_step(100, Phase::zero, Pad::reflect, 14)},
+                     noise_with_gaps(5, 6000)};
+  expect_in_every_way(backend(), job, recursively_filtered(job), 0.005);
 }
 
 TEST_P(RecursiveFilters, TakeAndGiveIntegers) {
