@@ -21,7 +21,7 @@ constexpr std::size_t most_transfer_bytes = std::size_t{16} << 20;
 // Smaller copies may well be in the cache when the caller or the device reads them.
 constexpr std::size_t least_streamed_bytes = std::size_t{8} << 20;
 
-// The place of a live block's results is fetched into the cache while the device works.
+// For results up to this size, the caller's memory is prefetched while the device works.
 constexpr std::size_t most_prefetched_bytes = std::size_t{128} << 10;
 
 template <class Void>

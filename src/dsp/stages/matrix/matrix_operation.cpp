@@ -53,10 +53,10 @@ class OpenClMatrix final : public OpenClFrameKernel {
   OpenClMatrix(const SparseMatrix& matrix, const opencl::KernelContext& context)
       : OpenClMatrix(TiledMatrix(matrix, height), context) {}
 
-  // Each tile must fill whole sectors of the cache.
+  // The kernel stores a tile's channels as vectors, so they must be neighbours and be aligned.
   [[nodiscard]] bool writes_interleaved(const Samples& out) const override {
-    return out.channels == channels_in_order_ && out.offset % height == 0 &&
-           out.frame_stride % height == 0;
+    return has_rows_in_order_ && out.channels == outputs_.count * height &&
+           out.offset % height == 0 && out.frame_stride % height == 0;
   }
 
   void run(const Samples& in, const Samples& out) override {
@@ -98,7 +98,7 @@ class OpenClMatrix final : public OpenClFrameKernel {
         sum_count_(matrix.sum_count),
         sums_(upload(matrix.sums)),
         outputs_(upload(matrix.outputs)),
-        channels_in_order_(has_rows_in_order(matrix.outputs) ? matrix.outputs.rows.size() : 0) {}
+        has_rows_in_order_(has_rows_in_order(matrix.outputs)) {}
 
   [[nodiscard]] DeviceTiles upload(const MatrixTiles& all) const {
     const Context& context = context_.executor().context();
@@ -130,7 +130,7 @@ class OpenClMatrix final : public OpenClFrameKernel {
   std::size_t sum_count_;
   DeviceTiles sums_;
   DeviceTiles outputs_;
-  std::size_t channels_in_order_;  // Those of the output tiles, if they are 0, 1, 2, …; or else 0.
+  bool has_rows_in_order_;  // The output tiles are whole, and have rows 0, 1, 2 and so on.
   schedule::Memory sum_memory_;
 };
 

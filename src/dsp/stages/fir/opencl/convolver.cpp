@@ -17,8 +17,9 @@ namespace firth::dsp::opencl {
 namespace {
 
 // A batch brings the frames that its taps reach back to, so it is at least this many times as long.
-// It has fewer channels rather than fall short of the second number, which suits long transforms.
 constexpr std::size_t reaches_per_batch = 4;
+
+// Long transforms waste less on a batch of this length. It is cut to fewer channels to get there.
 constexpr std::size_t reaches_per_long_batch = 16;
 
 class OpenClConvolver final : public Convolver {

@@ -57,7 +57,7 @@ constexpr std::size_t registers_in_large_group = 64;
 struct FormInParts {
   std::size_t fewest_taps, most_taps;
   std::size_t points, lanes, parts;
-  bool needs_split_sectors = false;
+  bool needs_split_sectors = false;  // It is only for frames that do not start on a sector.
 };
 
 // A GPU's cache holds sectors of this many bytes, and writing part of one is slow. Where frames do

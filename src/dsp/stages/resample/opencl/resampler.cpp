@@ -155,6 +155,7 @@ class OpenClResampler final : public Resampler {
                                            : context_.executor().rows(out_memory_, context_.real(),
                                                                       batch.channels, batch.frames);
     const auto count = [](std::uint64_t value) { return static_cast<std::int32_t>(value); };
+    // The kernel numbers outputs from `first_row`, so its frame 0 lies before `in` starts.
     const std::uint64_t first_row = tile.first_output % filter_->ratio.up;
     const KernelResampling shape{
         .in_offset = in.offset - (count(filter_->centre(first_row)) * in.frame_stride),
